@@ -1,0 +1,32 @@
+cmake_minimum_required(VERSION 3.20)
+project(learnsweep VERSION 0.1.0 LANGUAGES C CXX
+  DESCRIPTION "Sweeps of on-line learning, with the theory beside them")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Kind of build" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+
+option(LEARNSWEEP_TESTS "Build the tests" ON)
+option(LEARNSWEEP_BENCHMARKS "Build the benchmarks" OFF)
+
+include(tools/cmake/layers.cmake)
+
+# Each layer depends only on those before it.
+foreach(layer numerics models engines theory sweep store runner cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
+    add_subdirectory(src/${layer})
+  endif()
+endforeach()
+
+if(LEARNSWEEP_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()
+if(LEARNSWEEP_BENCHMARKS)
+  add_subdirectory(tools/benchmarks)
+endif()

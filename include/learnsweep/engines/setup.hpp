@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "learnsweep/models/catalog.hpp"
+
+namespace learnsweep {
+
+/// What all points of a sweep share.
+struct Protocol {
+  std::uint64_t seed = 1;
+  std::vector<double> alpha;        ///< recording times, ascending
+  std::vector<std::string> record;  ///< extra observables, sorted
+};
+
+/// A resolved point, and how much of it is wanted.
+struct Request {
+  Point point;
+  std::uint64_t replicas = 1;
+  double alpha_max = std::numeric_limits<double>::infinity();
+};
+
+/// round(alpha·N): the examples seen by a recording time.
+std::int64_t step_at(double alpha, std::uint64_t size);
+
+/// A point made ready to compute.
+struct Setup {
+  /// Throws a Refusal if the catalogue cannot build the point.
+  Setup(const Catalog& catalog, const Protocol& protocol, const Request& request);
+
+  Model model;
+  std::uint64_t seed;
+  /// The step of each recording time up to `alpha_max`. Neighbours may be equal.
+  std::vector<std::int64_t> steps;
+  std::vector<Quantity> observables;  ///< of `history` and `trajectory` scope
+  std::vector<Quantity> predictions;  ///< of `theory` scope
+
+  [[nodiscard]] const Process& process() const { return *model.process; }
+  [[nodiscard]] std::int64_t last_step() const { return steps.empty() ? 0 : steps.back(); }
+
+  /// Points with equal keys see the same random numbers, so a block draws them once for all.
+  [[nodiscard]] std::string sharing_key() const;
+  /// A block is fastest if its number of replicas is a multiple of this.
+  [[nodiscard]] std::size_t replica_granule() const;
+};
+
+/// What one whole trajectory of a point costs. Times are for the reference machine.
+struct Estimate {
+  double input_seconds = 0;    ///< paid once by all points of a block that share a replica
+  double own_seconds = 0;      ///< learning and measuring
+  double input_bytes = 0;      ///< teachers and buffers, also shared; one replica is live at a time
+  double working_bytes = 0;    ///< the live state, and its copy when it is saved
+  double history_bytes = 0;    ///< the recorded values
+  std::size_t state_size = 0;  ///< doubles in a saved state, at most
+};
+
+Estimate estimate(const Setup& setup);
+
+}  // namespace learnsweep

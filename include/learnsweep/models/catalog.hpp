@@ -1,0 +1,109 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "learnsweep/models/errors.hpp"
+#include "learnsweep/models/keys.hpp"
+#include "learnsweep/models/process.hpp"
+#include "learnsweep/models/quantities.hpp"
+
+namespace learnsweep {
+
+class Likelihood;
+
+struct TaskEntry {
+  std::string name;
+  std::string summary;
+  /// What learners match on: "classification", "regression", or a kind of the task's own.
+  std::string kind;
+  /// For a task that takes no learner, such as the walk.
+  std::function<std::unique_ptr<Process>(Keys&)> build;
+};
+
+/// A learner on some kinds of task. One name may have several entries, for different kinds.
+struct LearnerEntry {
+  std::string name;
+  std::string summary;
+  std::vector<std::string> task_kinds;
+  /// Reads its keys, and throws a Refusal for values that it cannot serve.
+  std::function<std::unique_ptr<Process>(Keys&)> build;
+};
+
+struct InputEntry {
+  std::string name;
+  std::string summary;
+  std::function<std::unique_ptr<InputLaw>(Keys&)> build;
+};
+
+/// A distribution P(y|h) of the label given one field. It serves as a `task` and as a `model`.
+struct LikelihoodEntry {
+  std::string name;
+  std::string summary;
+  bool classifies = true;  ///< y is ±1, and `flip` applies; otherwise y is real
+  std::function<std::unique_ptr<Likelihood>(double noise, double flip)> build;
+};
+
+/// A resolved point with its process.
+struct Model {
+  Point point;
+  Engine engine = Engine::full;
+  std::shared_ptr<const Process> process;
+};
+
+/// Everything that a sweep file can name. The layers above learn of models only from here.
+class Catalog {
+ public:
+  /// Holds the keys and quantities that all models share, and no model.
+  Catalog();
+
+  /// Adding a task, learner, input law or likelihood also adds it to the choices of its key.
+  void add(TaskEntry task);
+  void add(LearnerEntry learner);
+  void add(InputEntry law);
+  void add(LikelihoodEntry likelihood);
+  /// These two throw std::logic_error if the name is taken.
+  void add(KeySpec key);
+  void add(QuantitySpec quantity);
+
+  [[nodiscard]] const std::vector<TaskEntry>& tasks() const { return tasks_; }
+  [[nodiscard]] const std::vector<LearnerEntry>& learners() const { return learners_; }
+  [[nodiscard]] const std::vector<InputEntry>& input_laws() const { return input_laws_; }
+  [[nodiscard]] const std::vector<LikelihoodEntry>& likelihoods() const { return likelihoods_; }
+  [[nodiscard]] const std::vector<KeySpec>& keys() const { return keys_; }
+  [[nodiscard]] const std::vector<QuantitySpec>& quantities() const { return quantities_; }
+
+  /// These return null if there is no such thing. Names must match exactly.
+  [[nodiscard]] const KeySpec* find_key(std::string_view name) const;
+  [[nodiscard]] const QuantitySpec* find_quantity(std::string_view name) const;
+  [[nodiscard]] const LikelihoodEntry* find_likelihood(std::string_view name) const;
+  [[nodiscard]] const LearnerEntry* find_learner(std::string_view name, const TaskEntry& task) const;
+
+  /// Builds the model that `keys` describe, or throws a Refusal. It asks `keys` for just the keys
+  /// that the model uses. `record` lists the sweep's extra observables, which can decide the
+  /// engine. Building from a resolved point gives that point again.
+  [[nodiscard]] Model build(const KeySource& keys, std::span<const std::string> record = {}) const;
+
+  /// The quantities that `process` provides and `record` allows, in the catalogue's order.
+  [[nodiscard]] std::vector<Quantity> quantities_of(const Process& process,
+                                                    std::span<const std::string> record) const;
+
+ private:
+  void add_choice(std::string_view key, const std::string& choice);
+
+  std::vector<TaskEntry> tasks_;
+  std::vector<LearnerEntry> learners_;
+  std::vector<InputEntry> input_laws_;
+  std::vector<LikelihoodEntry> likelihoods_;
+  std::vector<KeySpec> keys_;
+  std::vector<QuantitySpec> quantities_;
+};
+
+/// A catalogue of all the models that come with learnsweep.
+Catalog standard_catalog();
+
+}  // namespace learnsweep

@@ -1,0 +1,77 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "learnsweep/numerics/aligned.hpp"
+#include "learnsweep/numerics/streams.hpp"
+
+namespace learnsweep {
+
+/// The random numbers from which a task makes its label. Points share them, whatever their noise.
+struct LabelNoise {
+  double normal = 0;
+  double uniform = 0.5;  ///< in (0, 1)
+  double flip = 0.5;     ///< another uniform, compared with the probability `flip`
+};
+
+/// The fixed part of one replica on the full engine. All points of a block share it.
+struct World {
+  StreamKey key;
+  /// Orthonormal under the input covariance Σ, in random directions.
+  std::vector<Vector> teachers;
+  /// Σ's diagonal; empty for the identity.
+  Vector variances;
+
+  [[nodiscard]] std::size_t size() const { return key.size; }
+  /// uᵀΣv
+  [[nodiscard]] double overlap(std::span<const double> u, std::span<const double> v) const;
+  /// A random unit vector that is orthogonal to the teachers and to `others`, all under Σ.
+  /// Draws with different `index` are independent.
+  [[nodiscard]] Vector orthogonal_direction(Purpose purpose, std::uint64_t index,
+                                            std::span<const Vector> others = {}) const;
+  /// A unit vector in a uniformly random direction.
+  [[nodiscard]] Vector random_direction(Purpose purpose, std::uint64_t index) const;
+};
+
+/// One example on the full engine.
+struct Example {
+  std::int64_t step = 0;      ///< examples seen before this one
+  std::span<const double> x;  ///< padded
+  double squared_length = 0;  ///< |x|²
+  std::span<const double> teacher_fields;
+  LabelNoise noise;
+};
+
+/// The reduced engine advances up to this many replicas side by side.
+inline constexpr std::size_t kMaxLanes = 32;
+
+/// One value for each replica in a block on the reduced engine.
+struct alignas(64) Lanes {
+  double value[kMaxLanes] = {};  // NOLINT(*-avoid-c-arrays)
+
+  double& operator[](std::size_t lane) { return value[lane]; }
+  const double& operator[](std::size_t lane) const { return value[lane]; }
+};
+
+/// One example for each lane, in an orthonormal basis that begins with the M teachers, goes on
+/// with K directions that span the students with them, and leaves N − M − K others.
+struct LaneExample {
+  std::int64_t step = 0;
+  std::size_t lanes = 0;   ///< in use; the rest of the last Pack holds harmless values
+  std::span<Lanes> along;  ///< M teacher fields, then K further components
+  Lanes rest;              ///< squared length in the other directions
+  /// The members of LabelNoise. Only those that a process asks for are filled.
+  Lanes normal, uniform, flip;
+};
+
+/// Which members of LabelNoise a process reads.
+struct NoiseNeeds {
+  bool normal = false;
+  bool uniform = false;
+  bool flip = false;
+};
+
+}  // namespace learnsweep

@@ -1,0 +1,88 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "learnsweep/models/input_law.hpp"
+#include "learnsweep/models/keys.hpp"
+#include "learnsweep/models/likelihood.hpp"
+#include "learnsweep/models/potential.hpp"
+#include "learnsweep/models/quantities.hpp"
+
+namespace learnsweep {
+
+/// A student's place relative to the teacher: w = r B + p e, with e a unit vector across B.
+struct Overlap {
+  double r = 0;
+  double p = 0;
+
+  [[nodiscard]] double q() const { return r * r + p * p; }
+};
+
+/// Where a student with one weight vector starts: the keys `start`, `q0` and `r0`.
+struct FieldStart {
+  bool random = false;
+  double q0 = 1;
+  double r0 = 0;
+
+  static FieldStart read(Keys& keys, double default_q0);
+
+  [[nodiscard]] Vector weights(const World& world) const;
+  /// The same distribution, for the reduced engine.
+  [[nodiscard]] Overlap overlap(const StreamKey& key) const;
+};
+
+/// A vector with these overlaps, in a direction that the world's key decides.
+Vector weights_with(const Overlap& overlap, const World& world);
+Overlap overlap_of(std::span<const double> weights, const World& world);
+
+/// A node of the average over one example, for N → ∞ and a given overlap.
+struct FieldNode {
+  double weight;
+  double field;             ///< h
+  double label;             ///< y
+  double teacher_mean;      ///< E[b | h, y]
+  double teacher_variance;  ///< Var[b | h, y]
+};
+
+/// All of a point that has one teacher and one student vector, apart from its learner.
+struct FieldSetting {
+  enum class Kind : std::uint8_t { classification, regression, axis, no_teacher };
+
+  Kind kind = Kind::no_teacher;
+  std::uint64_t size = 0;
+  std::shared_ptr<const InputLaw> inputs;
+  /// What makes the labels. On `axis` it is the potential.
+  std::shared_ptr<const Likelihood> truth;
+  /// What the student believes: null until `read_model`.
+  std::shared_ptr<const Likelihood> model;
+  /// Whether the two are the same.
+  bool realizable = true;
+  FieldStart start;
+
+  /// Reads `task`, `N`, the input law, the task's keys and the start.
+  static FieldSetting read(Keys& keys, double default_q0);
+
+  enum class Smoothness : std::uint8_t { any, required };
+  /// Reads `model`, `model_noise` and `model_flip`, for a learner with a likelihood.
+  void read_model(Keys& keys, Smoothness smoothness);
+
+  /// Null unless the task is `axis`.
+  [[nodiscard]] const Potential* potential() const;
+  [[nodiscard]] double label(const Example& example) const;
+  [[nodiscard]] double generalisation_error(const Overlap& overlap) const;
+  /// Sets "q", "r" and "eg".
+  void report(const Overlap& overlap, const Recorder& recorder) const;
+
+  /// Nodes for the average over an example with Gaussian inputs. They resolve a kink at h = 0, and
+  /// structure there as narrow as `learner_width`.
+  [[nodiscard]] std::vector<FieldNode> nodes(const Overlap& overlap, double learner_width) const;
+};
+
+/// The law that the key `inputs` names.
+std::unique_ptr<InputLaw> read_inputs(Keys& keys);
+
+}  // namespace learnsweep

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <algorithm>
+#include <span>
+#include <vector>
+
+#include "learnsweep/models/quantities.hpp"
+
+namespace learnsweep {
+
+/// The deterministic limit N → ∞ of a process: Reents and Urbanczik's dQ/dα = G(Q), equation (11).
+///
+/// A flow is written in coordinates of its own choice, since the order parameters themselves lose
+/// digits as the student nears the teacher. By default the coordinates are the order parameters.
+class Flow {
+ public:
+  virtual ~Flow() = default;
+
+  /// The coordinates at α = 0.
+  [[nodiscard]] virtual std::vector<double> start() const = 0;
+  virtual void drift(double alpha, std::span<const double> at, std::span<double> rate) const = 0;
+  /// Sets the observables, under the simulation's names: "q", "eg", ...
+  virtual void report(std::span<const double> at, const Recorder& recorder) const = 0;
+
+  /// Whether the flow also describes the fluctuations, through the next three functions.
+  [[nodiscard]] virtual bool has_fluctuations() const { return false; }
+  /// N times the covariance of the start, row-major. Empty means zero.
+  [[nodiscard]] virtual std::vector<double> start_covariance() const { return {}; }
+  /// The covariance of one step's increment, equation (9), row-major.
+  virtual void diffusion(double /*alpha*/, std::span<const double> /*at*/,
+                         std::span<double> /*covariance*/) const {}
+  /// For each coordinate, a distance over which the drift is smooth; 0 on a singular boundary.
+  virtual void smooth_scales(std::span<const double> /*at*/, std::span<double> scales) const {
+    std::ranges::fill(scales, 1.0);
+  }
+
+  /// The order parameters, as `State::order_parameters` lists them, at these coordinates.
+  [[nodiscard]] virtual std::vector<double> order_parameters(std::span<const double> at) const {
+    return {at.begin(), at.end()};
+  }
+  /// G itself: the rates of the order parameters. NaN where no state has them.
+  virtual void order_drift(double alpha, std::span<const double> order,
+                           std::span<double> rate) const {
+    drift(alpha, order, rate);
+  }
+};
+
+}  // namespace learnsweep

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+
+#include "learnsweep/models/examples.hpp"
+
+namespace learnsweep {
+
+class VectorStream;
+
+/// The distribution of the inputs. The engines draw a standard normal vector, and the law reshapes
+/// it; so the base class is the law `gaussian` with a unit covariance.
+class InputLaw {
+ public:
+  virtual ~InputLaw() = default;
+
+  /// Equal for two laws just if they turn the same random numbers into the same inputs.
+  [[nodiscard]] virtual std::string identity() const = 0;
+
+  /// Σ's diagonal, padded; empty for the identity.
+  [[nodiscard]] virtual Vector variances(std::size_t /*size*/) const { return {}; }
+
+  /// Fills the padded `x` from `stream`. How much it draws must depend on N alone. `shape` serves
+  /// for anything else, and is this step's own.
+  virtual void draw(const World& world, VectorStream& stream, ScalarStream& shape,
+                    std::span<double> x) const;
+
+  /// Whether the law is invariant under rotations about the teachers, so that the reduced engine
+  /// is exact.
+  [[nodiscard]] virtual bool reducible() const { return false; }
+  /// Turns the lanes' standard normal inputs into this law's. `uniform` is fresh at each step if
+  /// `needs_lane_uniform`.
+  virtual void reshape(LaneExample& /*example*/, double /*size*/, const Lanes& /*uniform*/) const {}
+  [[nodiscard]] virtual bool needs_lane_uniform() const { return false; }
+
+  /// Whether the fields tend to those of unit Gaussian inputs as N grows, so that flows hold.
+  [[nodiscard]] virtual bool closes_flow() const { return true; }
+  /// The fraction of examples that move a learner as N → ∞.
+  [[nodiscard]] virtual double activity() const { return 1; }
+  /// Time to draw one component, on the reference machine.
+  [[nodiscard]] virtual double nanoseconds_per_component() const { return 0.6; }
+};
+
+}  // namespace learnsweep

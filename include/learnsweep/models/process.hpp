@@ -1,0 +1,121 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "learnsweep/models/archive.hpp"
+#include "learnsweep/models/examples.hpp"
+#include "learnsweep/models/flow.hpp"
+#include "learnsweep/models/input_law.hpp"
+#include "learnsweep/models/quantities.hpp"
+
+// The one interface through which models enter: the framework of Reents and Urbanczik,
+// equations (5) to (11). A process has a state J, an increment f(J, ξ) and order parameters.
+
+namespace learnsweep {
+
+enum class Engine : std::uint8_t { full, reduced };
+
+/// A trajectory has diverged once q passes this.
+inline constexpr double kDivergenceThreshold = 1e100;
+
+/// A long measurement calls this every few milliseconds. It throws if the run must stop, and the
+/// measurement is then made afresh later.
+using Interruption = std::function<void()>;
+
+/// One trajectory on the full engine: the state J, with its N-vectors.
+class State {
+ public:
+  virtual ~State() = default;
+
+  /// Equation (5): adds the increment for one example. May throw Breakdown.
+  virtual void learn(const Example& example) = 0;
+  /// Measures after `step` examples, and must leave the trajectory as it is. May throw Breakdown.
+  /// A "q" past the threshold marks the trajectory as diverged; NaN means only "undefined".
+  virtual void observe(std::int64_t step, const Recorder& recorder,
+                       const Interruption& interruption) const = 0;
+  /// Names all that `learn` changes. Checkpoints and extension in time rest on this alone.
+  virtual void archive(Archive& archive) = 0;
+
+  /// Equation (6), in the order of `Process::order_names`.
+  [[nodiscard]] virtual std::vector<double> order_parameters() const { return {}; }
+  /// Becomes a state with these order parameters. False if there is none.
+  virtual bool place(std::span<const double> /*order*/) { return false; }
+};
+
+/// Up to kMaxLanes replicas on the reduced engine. No lane's values may depend on another's.
+class LaneStates {
+ public:
+  virtual ~LaneStates() = default;
+
+  /// Puts a replica at its start.
+  virtual void start(std::size_t lane, const StreamKey& key) = 0;
+  /// The exact step of the order parameters. A lane that diverges must go on reporting an
+  /// infinite "q".
+  virtual void learn(const LaneExample& example) = 0;
+  virtual void observe(std::size_t lane, std::int64_t step, const Recorder& recorder) const = 0;
+  virtual void archive(std::size_t lane, Archive& archive) = 0;
+
+  [[nodiscard]] virtual std::vector<double> order_parameters(std::size_t lane) const = 0;
+  virtual bool place(std::size_t lane, std::span<const double> order) = 0;
+};
+
+/// What one trajectory costs, apart from its inputs. Times are for the reference machine.
+struct Cost {
+  double step_seconds = 0;
+  double observation_seconds = 0;  ///< one recording
+  double memory_bytes = 0;         ///< the peak, in learning or measuring
+  double state_size = 0;           ///< doubles that `archive` saves, at most
+};
+
+/// One point's model: a task, an input law and a learner. Building one must be cheap, since a sweep
+/// builds one for each point just to validate it. Threads share it, so it never changes.
+class Process {
+ public:
+  virtual ~Process() = default;
+
+  /// N
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  [[nodiscard]] virtual const InputLaw& inputs() const = 0;
+  /// M and K: how many teacher and student vectors there are.
+  [[nodiscard]] virtual std::size_t teachers() const { return 1; }
+  [[nodiscard]] virtual std::size_t students() const { return 1; }
+  [[nodiscard]] virtual NoiseNeeds noise_needs() const = 0;
+
+  /// Whether it sets this quantity of the catalogue, theory included.
+  [[nodiscard]] virtual bool provides(std::string_view quantity) const = 0;
+  /// The length of one of those quantities' axes.
+  [[nodiscard]] virtual std::size_t extent(std::string_view /*axis*/) const { return size(); }
+  /// For a trajectory that has seen `steps` examples, and records `quantities`.
+  [[nodiscard]] virtual Cost cost(Engine engine, std::int64_t steps,
+                                  std::span<const Quantity> quantities) const = 0;
+
+  /// A replica at its start. The process and `world` outlive it.
+  [[nodiscard]] virtual std::unique_ptr<State> start(const World& world) const = 0;
+
+  /// Why the learner has no exact reduced step, as in "it keeps a matrix"; empty if it has one.
+  [[nodiscard]] virtual std::string why_irreducible() const {
+    return "the model has no reduced step";
+  }
+  [[nodiscard]] virtual std::unique_ptr<LaneStates> lanes() const { return nullptr; }
+
+  /// Empty if no fixed number of order parameters describes the process.
+  [[nodiscard]] virtual std::vector<std::string> order_names() const { return {}; }
+  /// Null if there is none. The process outlives it.
+  [[nodiscard]] virtual std::unique_ptr<Flow> flow() const { return nullptr; }
+  /// False if finite systems leave the flow from this start, however large they are. The theory
+  /// columns are then NaN.
+  [[nodiscard]] virtual bool follows_flow() const { return true; }
+  /// Sets the theory columns that do not come from the flow, under their full names: one
+  /// recorder for each of `steps`.
+  virtual void predict(std::span<const std::int64_t> /*steps*/,
+                       std::span<const Recorder> /*recorders*/) const {}
+};
+
+}  // namespace learnsweep

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace learnsweep {
+
+/// A dataset of the results file that models fill.
+struct QuantitySpec {
+  enum class Scope : std::uint8_t {
+    history,     ///< point, replica, alpha, axes...
+    trajectory,  ///< point, replica, axes...
+    theory,      ///< point, alpha, axes...
+  };
+
+  std::string name;
+  std::string meaning;
+  Scope scope = Scope::history;
+  /// Names of further dimensions. Each point has its own extents: see `Process::extent`.
+  std::vector<std::string> axes;
+  /// The name under `record` that asks for it; empty if it is recorded without asking.
+  std::string record;
+  /// In every results file, even if no point provides it.
+  bool always = false;
+  /// Asking for it puts a point that provides it on the full engine.
+  bool needs_full_engine = false;
+};
+
+/// A quantity as one point provides it.
+struct Quantity {
+  std::string name;
+  QuantitySpec::Scope scope = QuantitySpec::Scope::history;
+  std::vector<std::size_t> extents;  ///< one for each of the spec's axes
+
+  /// Numbers per recording time.
+  [[nodiscard]] std::size_t size() const;
+};
+
+/// The values of a list of quantities, one array each: row-major, with the recording time first
+/// (`trajectory` scope has none). NaN where unset.
+using Columns = std::vector<std::vector<double>>;
+
+Columns blank_columns(std::span<const Quantity> quantities, std::size_t times);
+
+/// Takes a model's values at one recording time. It ignores those that were not asked for.
+class Recorder {
+ public:
+  /// `prefix` goes before every name: a flow reports "q", and that lands in "theory_q".
+  Recorder(std::span<const Quantity> quantities, Columns& columns, std::size_t time,
+           std::string_view prefix = "")
+      : quantities_(quantities), columns_(columns), time_(time), prefix_(prefix) {}
+
+  [[nodiscard]] bool wants(std::string_view name) const { return !slot(name).empty(); }
+  void set(std::string_view name, double value) const;
+  void set(std::string_view name, std::span<const double> values) const;
+  /// The place of a quantity's values, to fill directly; empty if it is not wanted.
+  [[nodiscard]] std::span<double> slot(std::string_view name) const;
+
+ private:
+  std::span<const Quantity> quantities_;
+  Columns& columns_;
+  std::size_t time_;
+  std::string_view prefix_;
+};
+
+}  // namespace learnsweep

@@ -1,0 +1,28 @@
+#pragma once
+
+#include <cmath>
+
+#include "learnsweep/models/keys.hpp"
+
+namespace learnsweep {
+
+/// The learning rate η = eta / (1 + alpha/eta_time)^eta_decay, and the weight decay.
+struct RateSchedule {
+  double eta = 1;
+  double decay = 0;
+  double time = 1;
+  double weight_decay = 0;
+
+  static RateSchedule read(Keys& keys) {
+    return {keys.number("eta"), keys.number("eta_decay"), keys.number("eta_time"),
+            keys.number("weight_decay")};
+  }
+
+  [[nodiscard]] double rate(double alpha) const {
+    if (decay == 0) return eta;
+    const double age = 1 + alpha / time;
+    return eta / (decay == 1 ? age : std::pow(age, decay));
+  }
+};
+
+}  // namespace learnsweep

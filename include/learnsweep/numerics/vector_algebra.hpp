@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+
+namespace learnsweep {
+
+// The full engine's O(N) operations, on padded vectors of equal length. Unlike Eigen's, their
+// order of summation is ours to keep fixed.
+
+double dot(std::span<const double> u, std::span<const double> v);
+
+/// Σ u_i weight_i v_i; the plain dot product if `weight` is empty.
+double dot(std::span<const double> u, std::span<const double> v, std::span<const double> weight);
+
+/// w = keep·w + gain·x
+void scale_and_add(double keep, std::span<double> w, double gain, std::span<const double> x);
+
+void scale(std::span<double> w, double factor);
+
+}  // namespace learnsweep

@@ -1,0 +1,1 @@
+learnsweep_layer(engines PUBLIC learnsweep_models)

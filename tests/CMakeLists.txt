@@ -1,0 +1,34 @@
+# One test program for each layer. Suites whose names begin with "Slow" form the slow tier.
+find_package(GTest REQUIRED)
+include(GoogleTest)
+
+add_library(test_settings INTERFACE)
+target_link_libraries(test_settings INTERFACE learnsweep_settings GTest::gmock_main)
+target_include_directories(test_settings INTERFACE ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+# The work happens in the library, so light optimisation here saves much build time.
+target_compile_options(test_settings INTERFACE ${LEARNSWEEP_WARNINGS} $<$<CONFIG:Release>:-Og>)
+target_compile_definitions(test_settings INTERFACE LEARNSWEEP_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+# learnsweep_tests(FOLDER libraries...)
+function(learnsweep_tests folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  if(NOT sources)
+    return()
+  endif()
+  add_executable(test_${folder} ${sources})
+  target_link_libraries(test_${folder} PRIVATE test_settings ${ARGN})
+  target_precompile_headers(test_${folder} PRIVATE <gmock/gmock.h>)
+  gtest_discover_tests(test_${folder} TEST_FILTER "-Slow*" PROPERTIES LABELS fast)
+  gtest_discover_tests(test_${folder} TEST_FILTER "Slow*" PROPERTIES LABELS slow)
+endfunction()
+
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+
+learnsweep_tests(numerics learnsweep_numerics)
+learnsweep_tests(models learnsweep_engines learnsweep_theory Eigen3::Eigen)
+learnsweep_tests(engines learnsweep_engines learnsweep_theory)
+learnsweep_tests(theory learnsweep_engines learnsweep_theory)
+learnsweep_tests(sweep learnsweep_sweep)
+learnsweep_tests(store learnsweep_store)
+learnsweep_tests(runner learnsweep_runner)
+learnsweep_tests(cli learnsweep_cli)

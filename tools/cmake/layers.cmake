@@ -1,0 +1,36 @@
+# The compiler settings that every layer shares, and the function that declares a layer.
+include(GNUInstallDirs)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set(default_arch x86-64-v3)
+endif()
+set(LEARNSWEEP_ARCH "${default_arch}" CACHE STRING
+  "Value of -march: x86-64-v3, native, x86-64-v2, ... Empty keeps the compiler's default")
+
+add_library(learnsweep_settings INTERFACE)
+target_compile_features(learnsweep_settings INTERFACE cxx_std_20)
+target_include_directories(learnsweep_settings INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+# Left to itself the compiler fuses multiply-adds differently wherever a function is inlined, and
+# a trajectory's bits would depend on the path that computed it.
+target_compile_options(learnsweep_settings INTERFACE -ffp-contract=off -fno-math-errno)
+if(LEARNSWEEP_ARCH)
+  target_compile_options(learnsweep_settings INTERFACE -march=${LEARNSWEEP_ARCH})
+endif()
+
+set(LEARNSWEEP_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
+
+# learnsweep_layer(NAME [PUBLIC libraries...] [PRIVATE libraries...])
+# Builds every source below the current folder, but main.cpp, into the library learnsweep_NAME.
+function(learnsweep_layer name)
+  cmake_parse_arguments(LAYER "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(learnsweep_${name} STATIC ${sources})
+  target_link_libraries(learnsweep_${name}
+    PUBLIC learnsweep_settings ${LAYER_PUBLIC}
+    PRIVATE ${LAYER_PRIVATE})
+  target_include_directories(learnsweep_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_compile_options(learnsweep_${name} PRIVATE ${LEARNSWEEP_WARNINGS})
+endfunction()
