@@ -1,0 +1,29 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "learnsweep/engines/setup.hpp"
+
+namespace learnsweep {
+
+/// A validated sweep file.
+struct Sweep {
+  Protocol protocol;
+  std::vector<Request> requests;  ///< distinct points, in the file's order
+  std::string text;               ///< the YAML, with the overrides applied
+  std::vector<std::string> warnings;
+};
+
+/// `overrides` are the arguments of `--set`: "KEY=VALUE". Throws an InputError that lists every
+/// fault, each with its file, line, key and remedy.
+Sweep parse_sweep(const Catalog& catalog, std::string_view text, std::string_view file_name,
+                  std::span<const std::string> overrides = {});
+
+Sweep read_sweep(const Catalog& catalog, const std::filesystem::path& path,
+                 std::span<const std::string> overrides = {});
+
+}  // namespace learnsweep
