@@ -1,0 +1,1 @@
+"""Statistics, figures and reports for the results files of learnsweep."""
