@@ -1,0 +1,1 @@
+learnsweep_layer(runner)
