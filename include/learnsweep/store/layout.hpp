@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "learnsweep/engines/setup.hpp"
+
+namespace learnsweep {
+
+/// What a results file holds, and at which bytes. It is all that a rank needs to compute a point
+/// and to write it. Throughout the store, a point's number is its index in `requests`.
+struct Layout {
+  /// The dataset of one quantity: contiguous doubles.
+  struct Array {
+    std::string name;
+    QuantitySpec::Scope scope = QuantitySpec::Scope::history;
+    std::vector<std::size_t> extents;  ///< the largest over all points; smaller ones are padded
+    std::uint64_t offset = 0;
+  };
+  /// The room for a point's final states, one slot for each replica.
+  struct StateSlots {
+    std::uint64_t offset = 0;
+    std::uint64_t capacity = 0;  ///< doubles in a state; 0 if the point keeps none
+  };
+
+  std::filesystem::path path;  ///< absolute
+  std::uint64_t file_size = 0;
+  Protocol protocol;
+  std::vector<Request> requests;
+  std::uint64_t replicas = 0;  ///< the length of that dimension
+  std::vector<Array> arrays;
+  std::vector<StateSlots> states;  ///< by point
+
+  /// If so, simulate the point with `keep_full_state`.
+  [[nodiscard]] bool keeps_state(std::size_t point) const { return states[point].capacity > 0; }
+
+  /// Bytes to broadcast to the other ranks.
+  [[nodiscard]] std::string serialise() const;
+  static Layout deserialise(std::string_view bytes);
+};
+
+}  // namespace learnsweep

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "learnsweep/engines/simulate.hpp"
+
+namespace learnsweep {
+
+/// Numbers of trajectories.
+struct Counts {
+  std::uint64_t pending = 0;
+  std::uint64_t done = 0;
+  std::uint64_t diverged = 0;
+  std::uint64_t failed = 0;
+
+  [[nodiscard]] std::uint64_t total() const { return pending + done + diverged + failed; }
+};
+
+Counts count_statuses(std::span<const Status> statuses);
+
+/// A line of the file's log of runs.
+struct RunRecord {
+  std::string version;
+  std::string commit;
+  std::string compiler;
+  std::string instruction_set;
+  int algorithm_revision = 0;  ///< rises with any change that alters a trajectory's bits
+  int ranks = 1;
+  int threads = 1;
+
+  // The store fills in the rest.
+  std::string host;
+  std::string job;      ///< SLURM's number; empty outside a job
+  std::string started;  ///< UTC, as in 2026-01-31T12:00:00Z
+  std::string updated;
+  std::string outcome;  ///< empty while it runs, and if it was killed
+  std::optional<double> seconds_left;
+
+  [[nodiscard]] bool same_numbers_as(const RunRecord& other) const {
+    return instruction_set == other.instruction_set &&
+           algorithm_revision == other.algorithm_revision;
+  }
+};
+
+/// Why a point's trajectories went wrong: the reason of the lowest replica of each kind.
+struct Reasons {
+  struct Reason {
+    std::uint64_t replica = 0;
+    std::string text;
+  };
+
+  std::optional<Reason> failure;
+  std::optional<Reason> divergence;
+};
+
+}  // namespace learnsweep
