@@ -22,6 +22,7 @@ foreach(layer numerics models engines theory sweep store runner cli)
     add_subdirectory(src/${layer})
   endif()
 endforeach()
+include(tools/cmake/build_info.cmake)
 
 if(LEARNSWEEP_TESTS)
   enable_testing()

@@ -1,0 +1,23 @@
+find_package(CLI11 2.1 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json 3.9 REQUIRED)
+find_package(Threads REQUIRED)
+
+learnsweep_layer(cli
+  PUBLIC learnsweep_engines learnsweep_theory
+    $<TARGET_NAME_IF_EXISTS:learnsweep_sweep>
+    $<TARGET_NAME_IF_EXISTS:learnsweep_store>
+    $<TARGET_NAME_IF_EXISTS:learnsweep_runner>
+  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
+    fmt::fmt Threads::Threads)
+
+# Parsing options takes no time, and optimising CLI11 takes much.
+set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  set_source_files_properties(cpu_check.cpp PROPERTIES
+    COMPILE_OPTIONS -march=x86-64 SKIP_UNITY_BUILD_INCLUSION ON)
+endif()
+
+add_executable(learnsweep main.cpp)
+target_link_libraries(learnsweep PRIVATE learnsweep_cli)
+target_compile_options(learnsweep PRIVATE ${LEARNSWEEP_WARNINGS})

@@ -1,0 +1,70 @@
+#include "learnsweep/cli/program.hpp"
+
+#include <csignal>
+#include <filesystem>
+#include <new>
+
+#include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/cpu_check.hpp"
+#include "cli/parser.hpp"
+#include "learnsweep/runner/launch.hpp"
+
+namespace learnsweep {
+namespace {
+
+constexpr int kExitInternalError = 1;
+constexpr int kExitBadInput = 2;
+
+/// The write fails instead. Unlike an ignored signal, a handled one is not passed on to children.
+void survive_signal(int signal) {
+  struct sigaction action {};
+  action.sa_handler = [](int) {};
+  action.sa_flags = SA_RESTART;
+  sigaction(signal, &action, nullptr);
+}
+
+int dispatch(std::span<const char* const> argv, const Catalog& catalog, int rank) {
+  const std::vector<cli::Command> commands = cli::all_commands();
+  const std::vector<std::string> words(argv.begin() + 1, argv.end());
+  const cli::Invocation invocation =
+      cli::parse_command_line(std::filesystem::path(argv[0]).filename().string(), words, commands);
+  const cli::Command* command = invocation.command;
+
+  survive_signal(SIGXFSZ);
+  if (command != nullptr && command->on_all_ranks) {
+    // A listing may end quietly when its reader goes away. A night's computing may not.
+    survive_signal(SIGPIPE);
+  } else if (rank != 0) {
+    return 0;
+  }
+  cli::print_result(invocation.text);
+  const int code = command != nullptr ? command->run(catalog, invocation.arguments) : 0;
+  cli::flush_results();
+  return code;
+}
+
+}  // namespace
+
+int run_program(int argc, const char* const* argv, const Catalog& catalog) {
+  cli::require_capable_cpu();
+  if (argc < 1) return kExitBadInput;
+  const int rank = detect_launch().rank;
+  const std::string where = rank == 0 ? "" : "rank " + std::to_string(rank) + ": ";
+  try {
+    return dispatch({argv, static_cast<std::size_t>(argc)}, catalog, rank);
+  } catch (const InputError& error) {
+    // All ranks see the same input, so rank 0 answers for them. If another rank failed first, the
+    // launcher would kill rank 0 before it had spoken.
+    if (rank != 0) return 0;
+    cli::print_error(error.what());
+    return kExitBadInput;
+  } catch (const std::bad_alloc&) {
+    cli::print_error(where + "out of memory");
+  } catch (const std::exception& error) {
+    cli::print_error(where + error.what());
+  }
+  return kExitInternalError;
+}
+
+}  // namespace learnsweep
