@@ -1,0 +1,11 @@
+"""Type aliases that the modules share."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Array = NDArray[Any]
+KeyValue = int | float | str
+Keys = dict[str, KeyValue]

@@ -1,0 +1,112 @@
+"""Errors of derived quantities, by resampling whole replicas.
+
+Replica i sees the same examples at every point of one size N, and is one trajectory through all
+times. So each resample gives it one weight everywhere, and the weights of different N are
+independent. The weights are exponential (the Bayesian bootstrap), which keeps the pairing
+between points that have different numbers of replicas.
+
+An array of *draws* has the estimate itself in row 0 and a resample in each further row, so any
+formula applied to draws gives draws again.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from scipy import special
+
+from ._types import Floats
+
+#: A report holds dozens of intervals, and at 95% some would miss in every one.
+CONFIDENCE = 0.99
+RESAMPLES = 2000
+#: Beyond this many, replicas are pooled and share a weight. They are independent, so that
+#: leaves the errors right, and the cost no longer grows with their number.
+_POOLS = 512
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A value with its standard error and its 99% interval."""
+
+    value: float
+    error: float
+    interval: tuple[float, float]
+
+    def __str__(self) -> str:
+        return format_measurement(self.value, self.error)
+
+
+def format_measurement(value: float, error: float) -> str:
+    """Such as "0.1253 ± 0.0012": two digits of the error, and the value to match."""
+    if not (math.isfinite(value) and math.isfinite(error) and error > 1e-13 * abs(value)):
+        return f"{value:.4g}"
+    decimals = 1 - math.floor(math.log10(error))
+    power = math.floor(math.log10(max(abs(value), error)))
+    if -4 <= power < 5:
+        return f"{value:.{max(decimals, 0)}f} ± {error:.{max(decimals, 0)}f}"
+    return f"({format_measurement(value / 10**power, error / 10**power)})e{power}"
+
+
+def estimate(draws: Floats, replicas: int) -> Estimate:
+    """Sums up the draws of one number. `replicas` is the smallest sample behind it."""
+    value, resampled = float(draws[0]), draws[1:]
+    if replicas < 2 or not np.isfinite(draws).all():
+        return Estimate(value, math.nan, (math.nan, math.nan))
+    # A small sample's resamples spread too little, and its error is itself uncertain.
+    unbiased = math.sqrt((replicas + 1) / (replicas - 1))
+    tail = (1 - CONFIDENCE) / 2
+    widening = unbiased * float(special.stdtrit(replicas - 1, tail) / special.ndtri(tail))
+    low, middle, high = np.quantile(resampled, [tail, 0.5, 1 - tail]).tolist()
+    interval = (value + widening * (low - middle), value + widening * (high - middle))
+    return Estimate(value, unbiased * float(resampled.std()), interval)
+
+
+@lru_cache(maxsize=12)
+def _weights(size: int) -> Floats:
+    weights = np.random.default_rng(size).standard_exponential((_POOLS, 1 + RESAMPLES))
+    weights[:, 0] = 1
+    return weights
+
+
+def mean_draws(blocks: Iterable[Floats], size: int) -> Floats:
+    """Draws of the mean of each column's finite values.
+
+    `blocks` are consecutive runs of replicas from the first on, a row for each; `size` is N.
+    """
+    sums, counts, seen = np.zeros((_POOLS, 1)), np.zeros((_POOLS, 1)), 0
+    for block in blocks:
+        finite = np.isfinite(block)
+        sums = sums + _pooled(np.where(finite, block, 0), seen)
+        counts = counts + _pooled(finite.astype(float), seen)
+        seen += len(block)
+    weights = _weights(size)[:seen].T
+    with np.errstate(all="ignore"):
+        return (weights @ sums[:seen]) / (weights @ counts[:seen])
+
+
+def _pooled(block: Floats, first: int) -> Floats:
+    before = first % _POOLS
+    padded = np.zeros((math.ceil((before + len(block)) / _POOLS) * _POOLS, block.shape[1]))
+    padded[before : before + len(block)] = block
+    pooled: Floats = padded.reshape(-1, _POOLS, block.shape[1]).sum(axis=0)
+    return pooled
+
+
+def variance_draws(samples: Floats, size: int) -> Floats:
+    """Draws of the unbiased variance of the finite samples, of which there are at least two."""
+    finite = samples[np.isfinite(samples)]
+    centred = samples - finite.mean()
+    first, second = mean_draws([np.stack([centred, centred**2], axis=1)], size).T
+    draws: Floats = (second - first**2) * finite.size / (finite.size - 1)
+    return draws
+
+
+def fit_line(x: Floats, draws: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:
+    """Draws of the intercept and the slope of a least-squares line; a column for each x."""
+    share = np.full(x.size, 1 / x.size) if weights is None else weights / weights.sum()
+    centre = share @ x
+    slope = draws @ (share * (x - centre)) / (share @ (x - centre) ** 2)
+    return draws @ share - slope * centre, slope

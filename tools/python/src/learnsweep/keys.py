@@ -1,0 +1,132 @@
+"""The keys of a sweep: which vary, how to select by them and how to name them."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+import xarray as xr
+
+from ._types import Keys, KeyValue
+from .results import InputError
+
+_FIRST = ("task", "learner", "N", "noise", "eta")
+_COUNTS = ("N", "K", "M")
+_SELF_EXPLAINING = ("learner", "activation", "potential")
+
+
+def key_names(ds: xr.Dataset) -> list[str]:
+    """All keys of the file, the most telling first."""
+    if "point" not in ds.dims:
+        raise InputError(
+            "the dataset has no `point` dimension: pass what learnsweep.open or "
+            "learnsweep.select returns, not a grid"
+        )
+    names = {str(name) for name, c in ds.coords.items() if c.dims == ("point",)} - {"point"}
+    return [name for name in _FIRST if name in names] + sorted(names - set(_FIRST))
+
+
+def key_table(ds: xr.Dataset) -> list[Keys]:
+    """For each point, the keys that it uses."""
+    table: list[Keys] = [{} for _ in range(ds.sizes.get("point", 0))]
+    for name in key_names(ds):
+        for keys, value in zip(table, ds.variables[name].values.tolist(), strict=True):
+            if isinstance(value, str):
+                if value:
+                    keys[name] = value
+            elif not math.isnan(value):
+                keys[name] = int(value) if name in _COUNTS else value
+    return table
+
+
+def swept_keys(table: Sequence[Keys]) -> list[str]:
+    """The keys that tell the points apart, without those that only follow another key.
+
+    A sweep over `noise` also varies `model_noise`, and one over `learner` may vary `q0` and
+    `engine`, because the file holds every default.
+    """
+    names = list(dict.fromkeys(name for keys in table for name in keys))
+    names.sort(key=lambda name: _FIRST.index(name) if name in _FIRST else len(_FIRST))
+    swept = [
+        name
+        for name in names
+        if len({keys[name] for keys in table if name in keys}) > 1 and not _follows(table, name)
+    ]
+    # What is left to tell points apart is the engine, or a key that is absent on purpose.
+    for name in names:
+        if name not in swept and _distinct(table, [*swept, name]) > _distinct(table, swept):
+            swept.append(name)
+    return swept
+
+
+def _distinct(table: Iterable[Keys], names: Sequence[str]) -> int:
+    return len({tuple(keys.get(name) for name in names) for keys in table})
+
+
+def _follows(table: Sequence[Keys], name: str) -> bool:
+    users = [keys for keys in table if name in keys]
+    if name.startswith("model_"):
+        return all(keys[name] == keys.get(name.removeprefix("model_")) for keys in users)
+    if name in ("model", "q0", "start"):
+        leaders = ["task"] if name == "model" else ["task", "learner"]
+        return _distinct(users, [*leaders, name]) == _distinct(users, leaders)
+    return name == "engine"
+
+
+def select(ds: xr.Dataset, **wanted: KeyValue | Sequence[KeyValue]) -> xr.Dataset:
+    """The points whose keys have these values, each a single value or a list. It stays lazy."""
+    names, table = key_names(ds), key_table(ds)
+    chosen = np.ones(len(table), dtype=bool)
+    for name, values in wanted.items():
+        if name not in names:
+            raise InputError(f"there is no key {name}; the keys are {', '.join(names)}")
+        options = np.atleast_1d(values).tolist()
+        held = sorted(
+            {keys[name] for keys, c in zip(table, chosen, strict=True) if c and name in keys}
+        )
+        chosen &= [any(same_value(keys.get(name), o) for o in options) for keys in table]
+        if not chosen.any():
+            listed = ", ".join(map(format_value, held)) or "none"
+            raise InputError(f"no point has {name} = {values}; its values are: {listed}")
+    return ds.isel(point=np.flatnonzero(chosen))
+
+
+def same_value(a: object, b: object) -> bool:
+    """Equality to the 12 digits that the program keeps of a range."""
+    if isinstance(a, int | float) and isinstance(b, int | float):
+        return math.isclose(a, b, rel_tol=5e-12)
+    return a == b
+
+
+def shared_keys(table: Sequence[Keys]) -> Keys:
+    """The keys that have one value in all of the table."""
+    return {
+        name: value
+        for name, value in table[0].items()
+        if all(keys.get(name) == value for keys in table)
+    }
+
+
+def format_value(value: KeyValue) -> str:
+    if isinstance(value, str):
+        if value.startswith("{"):  # a committee's matrices would fill any label
+            return f"matrices #{hashlib.sha256(value.encode()).hexdigest()[:4]}"
+        return value
+    return str(value) if isinstance(value, int) else f"{value:.6g}"
+
+
+def describe(keys: Keys, names: Iterable[str] | None = None) -> str:
+    """A label such as "hebb, N = 100, eta = 0.5", from the named keys or from all."""
+    return ", ".join(
+        format_value(keys[name])
+        if name in _SELF_EXPLAINING
+        else f"{name} = {format_value(keys[name])}"
+        for name in (keys if names is None else names)
+        if name in keys
+    )
+
+
+def labels(table: Sequence[Keys]) -> list[str]:
+    """A label for each row, made of what tells it from the others."""
+    names = swept_keys(table)
+    return [describe(keys, names) for keys in table]

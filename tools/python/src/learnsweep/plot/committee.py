@@ -1,0 +1,91 @@
+"""Figures of committees."""
+
+from collections.abc import Sequence
+from typing import Literal
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from .._types import Array
+from ..committee import EscapeScaling, sorted_overlaps
+from ..keys import labels
+from ..point import BLOCK_VALUES, Counts, Source, points
+from ..statistics import moments
+from . import style
+from .curves import band, time_axis, true_times
+
+_MOST_ELEMENTS = 6
+
+
+def overlaps(source: Source, matrix: Literal["R", "Q"] = "R", ax: Axes | None = None) -> Axes:
+    """One point's mean overlaps, with the units sorted, over the theory.
+
+    Large matrices are shown as the means of their diagonal and of the rest. Of a very large
+    ensemble, the first replicas are used.
+    """
+    members = points(source)
+    k, m = (int(members[0].keys.get(key, 1)) if members else 1 for key in "KM")
+    ds = sorted_overlaps(members, max(16, BLOCK_VALUES // (members[0].alpha.size * k * (k + m))))
+    ax = style.axes_or_new(ax)
+    alpha = true_times(members[0])
+    handles: list[Artist] = []
+    has_theory = f"theory_{matrix}" in ds and bool(np.isfinite(ds[f"theory_{matrix}"]).any())
+    for index, (label, chosen) in enumerate(_elements(matrix, k, m).items()):
+        stats = moments(ds[matrix].values[..., chosen].mean(axis=-1).T)
+        handles.append(band(ax, index, alpha, stats["mean"], stats["sem"], label))
+        if has_theory:
+            theory = ds[f"theory_{matrix}"].values[..., chosen].mean(axis=-1)
+            ax.plot(alpha, theory, color=style.colour(index), linewidth=1.1)
+    if has_theory:
+        handles.append(style.line_key("theory"))
+    if lost := str(members[0].counts):
+        handles.append(Line2D([], [], linestyle="none", label=style.literal(f"({lost})")))
+    time_axis(ax, members)
+    ax.set_ylabel("student–teacher overlaps $R$" if matrix == "R" else "student overlaps $Q$")
+    style.legend(ax, handles)
+    return ax
+
+
+def _elements(matrix: str, students: int, teachers: int) -> dict[str, Array]:
+    """For each series, which of the matrix's elements it averages."""
+    rows, columns = np.indices((students, teachers if matrix == "R" else students))
+    distinct = (columns >= rows) | (matrix == "R")
+    if distinct.sum() <= _MOST_ELEMENTS:
+        return {
+            f"${matrix}_{{{i + 1}{j + 1}}}$": (rows == i) & (columns == j)
+            for i, j in np.argwhere(distinct).tolist()
+        }
+    spare = np.maximum(rows, columns) >= teachers if matrix == "Q" else rows >= teachers
+    groups = {
+        "diagonal": (rows == columns) & ~spare,
+        "off the diagonal": (rows != columns) & ~spare,
+        "spare units": spare,
+    }
+    return {label: chosen for label, chosen in groups.items() if chosen.any()}
+
+
+def escape_times(findings: Sequence[EscapeScaling], ax: Axes | None = None) -> Axes:
+    """The median time of escape from the plateau against N, from what `escape_scaling` returns."""
+    ax = style.axes_or_new(ax)
+    handles: list[Artist] = []
+    for index, (finding, label) in enumerate(
+        zip(findings, labels([f.keys for f in findings]), strict=True)
+    ):
+        rows = [(s.N, s.median.value, s.median.error) for s in finding.sizes if s.median]
+        sizes, median, error = np.array(rows, dtype=float).reshape(-1, 3).T
+        label = style.series_label(label, sum((s.counts for s in finding.sizes), Counts()))
+        if stuck := [str(s.N) for s in finding.sizes if not s.median]:
+            label += "\n" + style.literal(f"(too few escapes at N = {', '.join(stuck)})")
+        ax.vlines(sizes, median - error, median + error, color=style.colour(index), linewidth=1)
+        handles += ax.plot(sizes, median, label=label, **style.dots(index))
+        if finding.slope and finding.intercept:
+            fit = finding.intercept.value + finding.slope.value * np.log(sizes)
+            ax.plot(sizes, fit, color=style.colour(index), linewidth=1.1, linestyle="--")
+    if any(finding.slope for finding in findings):
+        handles.append(style.line_key(r"fit, $a + b\,\ln N$", "--"))
+    style.log_size_axis(ax, [s.N for finding in findings for s in finding.sizes if s.median])
+    ax.set_ylabel(r"median $\alpha$ of escape")
+    style.legend(ax, handles)
+    return ax

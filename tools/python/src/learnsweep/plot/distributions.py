@@ -1,0 +1,87 @@
+"""Figures of how the runs scatter."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.ticker import PercentFormatter
+
+from ..keys import labels
+from ..point import Source, points, shared_time
+from ..results import InputError
+from ..scaling import SelfAveraging
+from . import style
+
+_BINS = 40
+
+
+def variance_scaling(findings: Sequence[SelfAveraging], ax: Axes | None = None) -> Axes:
+    """The variance against N, with the predicted line, from what `self_averaging` returns."""
+    ax = style.axes_or_new(ax)
+    handles: list[Artist] = []
+    times = {finding.alpha for finding in findings if finding.alpha is not None}
+    has_theory = False
+    for index, (finding, label) in enumerate(
+        zip(findings, labels([f.keys for f in findings]), strict=True)
+    ):
+        rows = [(s.N, s.var, s.var_sem, s.theory_var) for s in finding.sizes if s.fluctuates]
+        sizes, var, error, theory = np.array(rows, dtype=float).reshape(-1, 4).T
+        if len(times) > 1 and finding.alpha is not None:
+            label += f", α = {finding.alpha:g}"
+        label = style.series_label(label, finding.counts)
+        # Errors are drawn as factors: a difference could reach below a logarithmic axis.
+        factor = np.exp(error / var)
+        ax.vlines(sizes, var / factor, var * factor, color=style.colour(index), linewidth=1)
+        handles += ax.plot(sizes, var, label=label, **style.dots(index))
+        ax.plot(
+            sizes, np.where(theory > 0, theory, np.nan), color=style.colour(index), linewidth=1.1
+        )
+        has_theory |= bool((theory > 0).any())
+    if has_theory:
+        handles.append(style.line_key("theory, $\\propto 1/N$"))
+    if drawn := [size.N for finding in findings for size in finding.sizes if size.fluctuates]:
+        ax.set_yscale("log")
+        low, high = ax.get_ylim()
+        if high < 10 * low:  # or a flat variance would look as if it varied
+            ax.set_ylim(np.sqrt(low * high / 10), np.sqrt(low * high * 10))
+        style.log_size_axis(ax, drawn)
+    at = rf" at $\alpha$ = {times.pop():g}" if len(times) == 1 else ""
+    ax.set_ylabel(f"variance of {style.symbol(findings[0].observable)}{at}" if findings else "")
+    style.legend(ax, handles)
+    return ax
+
+
+def histogram(
+    source: Source, observable: str = "eg", alpha: float | None = None, ax: Axes | None = None
+) -> Axes:
+    """Each point's distribution over the runs, by default at the last time that all share."""
+    members = points(source)
+    time = shared_time(members, observable, alpha) if members else None
+    if time is None:
+        raise InputError(f"no finished run has {observable}")
+    ax = style.axes_or_new(ax)
+    finite = [s[np.isfinite(s)] for s in (point.samples(observable, time) for point in members)]
+    edges = np.histogram_bin_edges(np.concatenate(finite), _BINS)
+    handles: list[Artist] = []
+    names = labels([point.keys for point in members])
+    for index, (point, samples, name) in enumerate(zip(members, finite, names, strict=True)):
+        shares = np.histogram(samples, edges)[0] / max(1, samples.size)
+        label = style.series_label(name, point.counts)
+        ax.stairs(shares, edges, fill=True, color=style.colour(index), alpha=0.15)
+        dashes = ("-", "--", ":", "-.")[index % 4]
+        handles.append(
+            ax.stairs(
+                shares,
+                edges,
+                label=label,
+                color=style.colour(index),
+                linewidth=1.2,
+                linestyle=dashes,
+            )
+        )
+    ax.set_xlabel(rf"{style.axis_label(observable)} at $\alpha$ = {members[0].alpha[time]:g}")
+    ax.set_ylabel("share of the runs")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    style.legend(ax, handles)
+    return ax

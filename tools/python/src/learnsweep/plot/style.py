@@ -1,0 +1,140 @@
+"""What the figures share: colours, names, scales and legends."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+from matplotlib.ticker import LogFormatterSciNotation, NullFormatter
+
+from .._types import Floats
+from ..point import Counts
+
+#: The report's settings, for `matplotlib.rc_context`. Journals want TrueType fonts in a PDF.
+STYLE: dict[Any, Any] = {
+    "font.size": 9,
+    "axes.titlesize": 9,
+    "axes.labelsize": 10,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "legend.fontsize": 8,
+    "pdf.fonttype": 42,
+    "text.usetex": False,
+}
+PANEL_INCHES = (5.6, 3.2)
+#: Okabe and Ito's palette for colour-blind readers, without its yellow, which is faint on white.
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+_MARKERS = "os^Dv<>P"
+GREY = "#555555"
+ALPHA_LABEL = r"examples per weight $\alpha = t/N$"
+
+_NAMES = {
+    "eg": ("generalisation error", r"\epsilon_g"),
+    "q": ("squared length", "q"),
+    "r": ("overlap", "r"),
+    "c": ("posterior variance", r"\mathrm{Tr}\,C"),
+    "error": ("squared error", r"|\epsilon|^2"),
+    "fisher_error": ("Fisher error", r"\epsilon^\mathsf{T}\!A\,\epsilon"),
+}
+
+
+def axes_or_new(ax: Axes | None) -> Axes:
+    if ax is not None:
+        return ax
+    import matplotlib.pyplot as plt  # only here, since it looks for a display
+
+    return plt.figure(figsize=PANEL_INCHES, layout="constrained").add_subplot()
+
+
+def literal(text: str, width: int = 26) -> str:
+    """Wraps text from a file, and keeps Matplotlib from reading it as mathematics."""
+    # A key stays on one line with its value.
+    joined = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
+    lines = textwrap.wrap(joined, width, max_lines=5, break_on_hyphens=False)
+    return "\n".join(lines).replace("$", r"\$")
+
+
+def symbol(observable: str) -> str:
+    return f"${_NAMES[observable][1]}$" if observable in _NAMES else literal(observable)
+
+
+def axis_label(observable: str) -> str:
+    name = f"{_NAMES[observable][0]} " if observable in _NAMES else ""
+    return name + symbol(observable)
+
+
+def series_label(label: str, counts: Counts) -> str:
+    """The label, and under it the runs that the series lacks."""
+    lost = f"\n{literal(f'({counts})')}" if str(counts) else ""
+    return literal(label or "simulation") + lost
+
+
+def colour(index: int) -> str:
+    return COLOURS[index % len(COLOURS)]
+
+
+def dots(index: int) -> dict[str, Any]:
+    """The look of measured series. Their shapes differ too, for print in black and white."""
+    return {
+        "color": colour(index),
+        "marker": _MARKERS[index % len(_MARKERS)],
+        "markersize": 4,
+        "markerfacecolor": "white",
+        "linestyle": "none",
+        "zorder": 3,
+    }
+
+
+def line_key(label: str, linestyle: Any = "-") -> Line2D:
+    return Line2D([], [], color=GREY, linewidth=1.1, linestyle=linestyle, label=label)
+
+
+def legend(ax: Axes, handles: Sequence[Artist]) -> None:
+    """Beside the axes, where it can cover no data."""
+    ax.legend(
+        handles=handles,
+        loc="upper left",
+        bbox_to_anchor=(1.01, 1),
+        frameon=False,
+        borderaxespad=0,
+        handlelength=1.6,
+    )
+
+
+def is_geometric(times: Floats) -> bool:
+    """Whether the times are spread more evenly on a logarithmic axis than on a linear one."""
+    positive = times[times > 0]
+    if positive.size < 3 or positive[-1] < 20 * positive[0]:
+        return False
+    linear, logarithmic = np.diff(positive), np.diff(np.log(positive))
+    return bool(logarithmic.max() / logarithmic.sum() < linear.max() / linear.sum())
+
+
+def choose_y_scale(ax: Axes, values: Sequence[Floats]) -> None:
+    """Logarithmic for positive values that span over a factor 20."""
+    known = np.concatenate([np.empty(0), *values])
+    known = known[np.isfinite(known)]
+    positive = known[known > 0]
+    if positive.size and known.min() >= 0 and positive.max() > 20 * positive.min():
+        margin = (positive.max() / positive.min()) ** 0.06
+        ax.set_yscale("log", nonpositive="clip")
+        ax.set_ylim(positive.min() / margin, positive.max() * margin)
+
+
+def log_size_axis(ax: Axes, sizes: Sequence[int]) -> None:
+    ax.set_xscale("log")
+    ax.set_xlabel("size $N$")
+    distinct = sorted(set(sizes))
+    if (
+        distinct
+        and distinct[-1] < 100 * distinct[0]
+        and len(distinct) <= 6
+        and distinct[-1] < 10**5
+    ):
+        ax.set_xticks(distinct, [str(size) for size in distinct])
+        ax.xaxis.set_minor_formatter(NullFormatter())
+    else:
+        ax.xaxis.set_minor_formatter(LogFormatterSciNotation(minor_thresholds=(1, 0.2)))

@@ -1,0 +1,164 @@
+"""Single points of a results file, and families of points that differ in one key."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import xarray as xr
+
+from ._types import Array, Floats, Keys
+from .keys import key_table, same_value, shared_keys, swept_keys
+from .results import InputError, Status, is_finished
+
+#: How many numbers are read from the file at once. This is what bounds the memory.
+BLOCK_VALUES = 2**22
+
+
+@dataclass(frozen=True)
+class Counts:
+    """Trajectories by status."""
+
+    done: int = 0
+    diverged: int = 0
+    failed: int = 0
+    pending: int = 0
+
+    @property
+    def finished(self) -> int:
+        return self.done + self.diverged
+
+    def __add__(self, other: "Counts") -> "Counts":
+        return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __str__(self) -> str:
+        """What is missing from a mean, such as "3 diverged, 1 failed"; empty if nothing is."""
+        lost = {"diverged": self.diverged, "failed": self.failed, "pending": self.pending}
+        return ", ".join(f"{count} {name}" for name, count in lost.items() if count)
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """One point of a Dataset. It reads from the file only what is asked for."""
+
+    ds: xr.Dataset
+    position: int
+    keys: Keys
+
+    @property
+    def number(self) -> int:
+        """Its place in the file, as `learnsweep rerun --points` takes it."""
+        return int(self.ds.variables["point"].values[self.position])
+
+    @property
+    def size(self) -> int:
+        return int(self.keys["N"])
+
+    @property
+    def alpha(self) -> Floats:
+        return np.asarray(self.ds.variables["alpha"].values, dtype=float)
+
+    @cached_property
+    def status(self) -> Array:
+        return self.ds.variables["status"][self.position].values
+
+    @cached_property
+    def counts(self) -> Counts:
+        kinds = (Status.DONE, Status.DIVERGED, Status.FAILED, Status.PENDING)
+        return Counts(*(int(np.count_nonzero(self.status == kind.value)) for kind in kinds))
+
+    def column(self, name: str) -> Floats:
+        """`step` or a theory column, by time; NaN if the file has none of that name."""
+        if name not in self.ds.variables:
+            return np.full(self.alpha.size, np.nan)
+        return np.asarray(self.ds.variables[name][self.position].values, dtype=float)
+
+    def blocks(self, observable: str, times: slice | Array = slice(None)) -> Iterator[Floats]:
+        """The histories up to the last finished replica, some replicas at a time."""
+        variable = self._history(observable)
+        finished = is_finished(self.status)
+        stop = finished.size - int(finished[::-1].argmax()) if finished.any() else 0
+        # HDF5 reads whole rows far faster than it picks values out of them.
+        rows = max(1, BLOCK_VALUES // max(1, int(np.prod(variable.shape[2:]))))
+        for start in range(0, stop, rows):
+            block = variable[self.position, start : min(start + rows, stop)].values
+            yield block[:, times].copy()
+
+    def samples(self, observable: str, time: int) -> Floats:
+        """Each replica's value at the recording time of that index; NaN where there is none."""
+        blocks = [block[:, 0] for block in self.blocks(observable, np.array([time]))]
+        return np.concatenate(blocks) if blocks else np.empty(0)
+
+    def recorded(self, observable: str) -> Array:
+        """At which times the point has this observable: none past `alpha_max`, for example."""
+        if self.counts.done:
+            variable, status = self._history(observable), Status.DONE
+        else:  # q is infinite after a divergence, and the rest NaN
+            variable, status = self._history("q"), Status.DIVERGED
+        found = np.zeros(self.alpha.size, dtype=bool)
+        if self.counts.finished:
+            first = int(np.argmax(self.status == status.value))
+            rows = variable[self.position, first : first + 64].values
+            known = ~np.isnan(rows[self.status[first : first + 64] == status.value])
+            found = known.reshape(*known.shape[:2], -1).any(axis=(0, 2))
+        return found
+
+    def _history(self, observable: str) -> xr.Variable:
+        require_history(self.ds, observable)
+        return self.ds.variables[observable]
+
+
+#: What the analyses take: a Dataset from `open` or `select`, or some of its points.
+Source = xr.Dataset | Sequence[Point]
+
+
+def points(source: Source) -> list[Point]:
+    """The points of a Dataset."""
+    if isinstance(source, xr.Dataset):
+        return [Point(source, position, keys) for position, keys in enumerate(key_table(source))]
+    return list(source)
+
+
+def families(source: Source, *over: str) -> list[list[Point]]:
+    """The points, in groups that differ only in the keys `over` and are sorted by them."""
+    members = points(source)
+    others = [name for name in swept_keys([p.keys for p in members]) if name not in over]
+    groups: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
+    for point in members:
+        groups[tuple(point.keys.get(name) for name in others)].append(point)
+
+    def order(point: Point) -> list[tuple[bool, Any]]:
+        return [(name not in point.keys, point.keys.get(name, 0)) for name in over]
+
+    return [sorted(group, key=order) for group in groups.values()]
+
+
+def common_keys(members: Sequence[Point], *without: str) -> Keys:
+    shared = shared_keys([point.keys for point in members])
+    return {name: value for name, value in shared.items() if name not in without}
+
+
+def total_counts(members: Sequence[Point]) -> Counts:
+    return sum((point.counts for point in members), Counts())
+
+
+def shared_time(members: Sequence[Point], observable: str, alpha: float | None) -> int | None:
+    """The index of `alpha`, or by default of the last time that all points with results share."""
+    times = members[0].alpha
+    if alpha is not None:
+        for index, time in enumerate(times.tolist()):
+            if same_value(time, alpha):
+                return index
+        nearest = times[np.abs(times - alpha).argmin()]
+        raise InputError(f"alpha = {alpha:g} was not recorded; the nearest time is {nearest:.12g}")
+    recorded = [mask for point in members if (mask := point.recorded(observable)).any()]
+    shared = np.flatnonzero(np.all(recorded, axis=0)) if recorded else np.empty(0)
+    return int(shared[-1]) if shared.size else None
+
+
+def require_history(ds: xr.Dataset, observable: str) -> None:
+    if observable not in ds.data_vars or "replica" not in ds.variables[observable].dims:
+        held = [str(n) for n, v in ds.data_vars.items() if "replica" in v.dims and n != "status"]
+        raise InputError(f"there is no observable {observable}; the file has {', '.join(held)}")

@@ -1,0 +1,208 @@
+"""Chooses the report's figures by what was swept, and draws them."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import matplotlib
+import matplotlib.figure
+from matplotlib.axes import Axes
+
+from .. import plot
+from ..committee import is_committee
+from ..comparison import is_bayesian_or_offline
+from ..keys import describe, shared_keys, swept_keys
+from ..plot import style
+from ..point import Point, families
+from .findings import Findings, main_observable
+from .panels import into_panels, spread
+
+_PANELS_PER_FIGURE = 6
+_DOTS_PER_INCH = 150
+
+
+@dataclass(frozen=True)
+class Panel:
+    title: str
+    draw: Callable[..., Axes]
+
+
+@dataclass(frozen=True)
+class Figure:
+    kind: str
+    name: str
+    caption: str
+    panels: list[Panel]
+
+
+@dataclass(frozen=True)
+class Image:
+    figure: Figure
+    png: bytes
+
+
+@dataclass(frozen=True)
+class _Kind:
+    """`groups` holds each panel's series, chosen from `available` ones."""
+
+    name: str
+    caption: str
+    draw: Callable[..., Axes]
+    groups: Sequence[Sequence[Any]]
+    available: int
+    most_panels: int = _PANELS_PER_FIGURE
+
+
+def choose_figures(members: Sequence[Point], findings: Findings) -> list[Figure]:
+    swept = swept_keys([point.keys for point in members])
+    started = [point for point in members if point.counts.finished]
+    kinds = [
+        _learning_curves(started),
+        _variance(members, findings),
+        _histograms(members, findings),
+        _rate_maps(members),
+        _efficiency(members, findings, "fisher_error"),
+        _efficiency(members, findings, "eg"),
+        _overlaps(started),
+        _escape(findings),
+    ]
+    return [figure for kind in kinds for figure in _figures(kind, swept)]
+
+
+def _figures(kind: _Kind, swept: Sequence[str]) -> list[Figure]:
+    groups = spread(kind.groups, kind.most_panels)
+    panels = [
+        Panel(
+            describe(shared_keys([item.keys for item in group]), swept), partial(kind.draw, group)
+        )
+        for group in groups
+    ]
+    shown = sum(map(len, groups))
+    caption = kind.caption
+    if shown < kind.available:
+        caption += f" Shown: {shown} of {kind.available}, spread over the sweep."
+    count = math.ceil(len(panels) / _PANELS_PER_FIGURE)
+    return [
+        Figure(
+            kind.name,
+            kind.name if count == 1 else f"{kind.name}-{index + 1}",
+            caption,
+            panels[index * _PANELS_PER_FIGURE : (index + 1) * _PANELS_PER_FIGURE],
+        )
+        for index in range(count)
+    ]
+
+
+def _largest_sizes(members: Sequence[Point]) -> list[Point]:
+    """Each family's largest N, unless the sweep is small enough to show all."""
+    by_size = families(members, "N")
+    if len(by_size) == 1 or len(members) <= 6:
+        return list(members)
+    return [family[-1] for family in by_size]
+
+
+def _learning_curves(started: Sequence[Point]) -> _Kind:
+    def draw(group: Sequence[Point], ax: Axes) -> Axes:
+        return plot.learning_curves(group, main_observable(group[0]), ax)
+
+    chosen = _largest_sizes(started)
+    caption = "Ensemble means (symbols) over the theory for N → ∞ (lines)."
+    if len(chosen) < len(started):
+        caption += " Each curve is that of the largest N."
+    return _Kind("learning-curves", caption, draw, into_panels(chosen), len(chosen), 12)
+
+
+def _variance(members: Sequence[Point], findings: Findings) -> _Kind:
+    main = {point.keys.get("task"): main_observable(point) for point in members}
+    scaled = [
+        finding
+        for finding in findings.self_averaging
+        if finding.observable == main[finding.keys.get("task")]
+        and sum(size.fluctuates for size in finding.sizes) > 1
+    ]
+    caption = "The variance over the runs, with its standard error, and the predicted line."
+    return _Kind("variance", caption, plot.variance_scaling, into_panels(scaled), len(scaled))
+
+
+def _histograms(members: Sequence[Point], findings: Findings) -> _Kind:
+    def draw(group: Sequence[Point], ax: Axes) -> Axes:
+        return plot.histogram(
+            group, main_observable(group[0]), min(times[p.number] for p in group), ax
+        )
+
+    times = {split.point: split.alpha for split in findings.splits}
+    split = [point for point in members if point.number in times]
+    groups = [spread(family, 3) for family in families(split, "N")]
+    caption = "Points whose runs fall into two groups, so that the mean describes neither."
+    return _Kind("histograms", caption, draw, groups, len(split))
+
+
+def _rate_maps(members: Sequence[Point]) -> _Kind:
+    rated = [point for point in members if "eta" in point.keys and main_observable(point) == "eg"]
+    swept = swept_keys([point.keys for point in rated])
+    against = next((key for key in ("noise", "flip", "signal") if key in swept), "noise")
+    maps = [
+        family
+        for family in families([point for point in rated if against in point.keys], against, "eta")
+        if all(len({point.keys[key] for point in family}) > 1 for key in (against, "eta"))
+        and any(point.counts.done for point in family)
+    ]
+    largest = {p.number for p in _largest_sizes([family[0] for family in maps])}
+    maps = [family for family in maps if family[0].number in largest] if len(maps) > 2 else maps
+    caption = "The mean error at the last time that all cells share. Grey cells have no mean."
+    draw = partial(plot.rate_map, against=against)
+    return _Kind("rate-map", caption, draw, maps, sum(map(len, maps)))
+
+
+def _efficiency(members: Sequence[Point], findings: Findings, observable: str) -> _Kind:
+    bounded = {
+        found.point
+        for found in findings.efficiency
+        if found.observable == observable and found.reference.startswith("theory_")
+    }
+    chosen = [point for point in members if point.number in bounded]
+    if observable == "eg":
+        chosen = [point for point in chosen if is_bayesian_or_offline(point)]
+        name = "efficiency-eg"
+        caption = "The best off-line error for N → ∞, over each learner's mean error."
+    else:
+        name = "efficiency"
+        caption = (
+            "The asymptote of the Fisher error, over each learner's mean. For a realizable rule "
+            "it is the Cramér–Rao bound N/t, which a prior can beat at early times."
+        )
+    draw = partial(plot.efficiency, observable=observable)
+    return _Kind(name, caption, draw, into_panels(chosen), len(chosen))
+
+
+def _overlaps(started: Sequence[Point]) -> _Kind:
+    committees = [point for point in started if is_committee(point) and point.counts.done]
+    groups = [family[-1:] for family in families(committees, "N")]
+    caption = "Mean overlaps at the largest N, with each run's units put in the teacher's order."
+    return _Kind("overlaps", caption, plot.overlaps, groups, len(groups))
+
+
+def _escape(findings: Findings) -> _Kind:
+    fitted = [finding for finding in findings.escape if finding.slope]
+    caption = "The median time at which the hidden units specialise, with its standard error."
+    return _Kind("escape", caption, plot.escape_times, into_panels(fitted), len(fitted))
+
+
+def render(figure: Figure, folder: Path) -> Image:
+    """Writes the figure as PNG and PDF."""
+    columns = min(2, len(figure.panels))
+    rows = math.ceil(len(figure.panels) / columns)
+    width, height = style.PANEL_INCHES
+    with matplotlib.rc_context(plot.STYLE):
+        canvas = matplotlib.figure.Figure((columns * width, rows * height), layout="constrained")
+        for index, panel in enumerate(figure.panels):
+            ax = panel.draw(ax=canvas.add_subplot(rows, columns, index + 1))
+            ax.set_title(style.literal(panel.title, 52), loc="left")
+        png = folder / f"{figure.name}.png"
+        canvas.savefig(png, dpi=_DOTS_PER_INCH)
+        canvas.set_layout_engine("none")  # the layout is the slowest part, and is settled now
+        canvas.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
+    return Image(figure, png.read_bytes())

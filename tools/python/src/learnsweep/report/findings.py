@@ -1,0 +1,131 @@
+"""Runs every analysis that the sweep allows."""
+
+import dataclasses
+import json
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._types import Keys
+from ..audit import Audit, audit_of
+from ..committee import EscapeScaling, escape_scaling
+from ..comparison import Efficiency, efficiency
+from ..curves import BestRate, PowerLaw, best_rates, power_laws
+from ..point import Counts, Point, families, shared_time, total_counts
+from ..scaling import Extrapolation, SelfAveraging, extrapolate, self_averaging
+from ..splitting import Split, splits
+from ..statistics import moments
+from .provenance import Provenance, as_text
+
+_ORDER_PARAMETERS = ("eg", "q", "r")
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A point at its last recorded time."""
+
+    keys: Keys
+    point: int
+    counts: Counts
+    message: str
+    observable: str
+    alpha: float | None = None
+    n: int = 0
+    mean: float = math.nan
+    sem: float = math.nan
+    theory: float = math.nan
+
+
+@dataclass(frozen=True)
+class Findings:
+    counts: Counts
+    self_averaging: list[SelfAveraging]
+    extrapolations: list[Extrapolation]
+    splits: list[Split]
+    learning_curves: list[PowerLaw]
+    best_rates: list[BestRate]
+    efficiency: list[Efficiency]
+    escape: list[EscapeScaling]
+    points: list[Outcome]
+    audits: list[Audit] | None
+
+
+def main_observable(point: Point) -> str:
+    """`eg`, or `q` for a process without a learner."""
+    return "eg" if "learner" in point.keys and "eg" in point.ds.variables else "q"
+
+
+def analyse(members: Sequence[Point], audits: list[Audit] | None) -> Findings:
+    held = members[0].ds.variables
+    learners = [point for point in members if main_observable(point) == "eg"]
+    verdicts: list[SelfAveraging] = []
+    limits: list[Extrapolation] = []
+    for family in families(members, "N"):
+        main = main_observable(family[0])
+        for observable in _ORDER_PARAMETERS:
+            if observable == main or (observable in held and _has(family, observable)):
+                verdicts += self_averaging(family, observable)
+                limits += extrapolate(family, observable)
+    return Findings(
+        counts=total_counts(members),
+        self_averaging=verdicts,
+        extrapolations=limits,
+        splits=[split for point in members for split in splits([point], main_observable(point))],
+        learning_curves=power_laws(learners),
+        best_rates=best_rates(learners),
+        efficiency=[
+            found
+            for observable in ("fisher_error", "eg")
+            if observable in held
+            for found in efficiency(learners, observable)
+        ],
+        escape=escape_scaling(members),
+        points=[_outcome(point) for point in members],
+        audits=audits,
+    )
+
+
+def _has(family: Sequence[Point], observable: str) -> bool:
+    return any(point.counts.done and point.recorded(observable).any() for point in family)
+
+
+def _outcome(point: Point) -> Outcome:
+    observable = main_observable(point)
+    messages = point.ds.variables.get("message")
+    message = "" if messages is None else as_text(messages.values[point.position])
+    outcome = Outcome(point.keys, point.number, point.counts, message, observable)
+    time = shared_time([point], observable, None)
+    if time is None:
+        return outcome
+    stats = moments(point.samples(observable, time))
+    return dataclasses.replace(
+        outcome,
+        alpha=float(point.alpha[time]),
+        n=int(stats["n"]),
+        mean=float(stats["mean"]),
+        sem=float(stats["sem"]),
+        theory=float(point.column(f"theory_{observable}")[time]),
+    )
+
+
+def to_json(findings: Findings, provenance: Provenance, figures: list[str]) -> str:
+    document = {"provenance": _plain(provenance), **_plain(findings), "figures": figures}
+    audits = findings.audits or []
+    del document["audits"]
+    for entry, finding in zip(document["self_averaging"], findings.self_averaging, strict=True):
+        entry["audit"] = _plain(audit_of(finding.keys, audits))
+    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+
+def _plain(value: Any) -> Any:
+    """As JSON can hold it. It has no NaN or infinity, so those become null."""
+    if dataclasses.is_dataclass(value):
+        return {
+            field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)
+        }
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value

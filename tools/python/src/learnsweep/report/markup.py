@@ -1,0 +1,44 @@
+"""Builds HTML in which all text is escaped unless it was built here."""
+
+import html
+from collections.abc import Iterable, Sequence
+
+_MOST_ROWS = 1000
+
+
+class Html(str):
+    """Finished markup."""
+
+
+Content = str | Iterable["Content"]
+
+
+def join(*contents: Content) -> Html:
+    parts = []
+    for content in contents:
+        if isinstance(content, str):
+            parts.append(content if isinstance(content, Html) else html.escape(content))
+        else:
+            parts.append(join(*content))
+    return Html("".join(parts))
+
+
+def tag(element: str, *contents: Content, **attributes: str) -> Html:
+    """An element. Write `class_` for the attribute `class`."""
+    opening = "".join(f' {k.rstrip("_")}="{html.escape(v)}"' for k, v in attributes.items())
+    if element in ("br", "img", "meta"):
+        return Html(f"<{element}{opening}>")
+    return Html(f"<{element}{opening}>{join(*contents)}</{element}>")
+
+
+def table(header: Sequence[str], rows: Sequence[Sequence[Content]]) -> Html:
+    """A table that scrolls under its header when it is long; nothing if there are no rows."""
+    if not rows:
+        return Html()
+    head = tag("thead", tag("tr", (tag("th", name) for name in header)))
+    body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows[:_MOST_ROWS]))
+    size = f"{len(rows):,} rows."
+    if len(rows) > _MOST_ROWS:
+        size = f"The first {_MOST_ROWS:,} of {len(rows):,} rows; findings.json has all."
+    note = tag("p", size, class_="note") if len(rows) > 10 else ""
+    return join(tag("div", tag("table", head, body), class_="table", tabindex="0"), note)

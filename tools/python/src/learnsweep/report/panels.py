@@ -1,0 +1,63 @@
+"""Divides many series into a few readable panels."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from .._types import Keys
+from ..keys import swept_keys
+from ..plot.style import COLOURS
+
+MOST_SERIES = len(COLOURS)
+#: Between equally good keys, the earlier gets the colours.
+_COLOURED = ("learner", "eta", "noise")
+
+
+class _Keyed(Protocol):
+    @property
+    def keys(self) -> Keys: ...
+
+
+T = TypeVar("T")
+K = TypeVar("K", bound=_Keyed)
+
+
+def spread(items: Sequence[T], most: int) -> list[T]:
+    """At most so many, evenly spaced, with the first and the last."""
+    if len(items) <= most:
+        return list(items)
+    return [items[int(index)] for index in np.linspace(0, len(items) - 1, most).round()]
+
+
+def into_panels(series: Sequence[K]) -> list[list[K]]:
+    """Panels that each hold one task, and within which one key varies unless the series are few."""
+    panels = []
+    for task in _grouped(series, ["task"]):
+        names = swept_keys([item.keys for item in task])
+        if len(task) <= 4 or not names:
+            panels.append(task)
+            continue
+        candidates = [name for name in _COLOURED if name in names] + names
+        options = [_coloured_by(task, name, names) for name in candidates]
+        fewest = min(options, key=len)
+        # Panels of single curves compare nothing.
+        panels += [task] if len(task) <= MOST_SERIES and len(fewest) > len(task) / 2 else fewest
+    return [spread(panel, MOST_SERIES) for panel in panels]
+
+
+def _coloured_by(series: Sequence[K], key: str, names: Sequence[str]) -> list[list[K]]:
+    if key == "learner":  # keys that only some learners use must not keep the learners apart
+        names = [name for name in names if all(name in item.keys for item in series)]
+    groups = _grouped(series, [name for name in names if name != key])
+    if key == "learner" and any(len(g) > max(MOST_SERIES, len(_grouped(g, [key]))) for g in groups):
+        return [[item] for item in series]
+    return [sorted(g, key=lambda s: (key not in s.keys, s.keys.get(key, 0))) for g in groups]
+
+
+def _grouped(series: Sequence[K], names: Sequence[str]) -> list[list[K]]:
+    groups: dict[tuple[Any, ...], list[K]] = defaultdict(list)
+    for item in series:
+        groups[tuple(item.keys.get(name) for name in names)].append(item)
+    return list(groups.values())

@@ -1,0 +1,139 @@
+"""Opening a results file."""
+
+import errno
+import os
+from enum import IntEnum
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import xarray as xr
+
+from ._lazy import Selection, lazy_variable
+from ._types import Array
+
+FORMAT_VERSION = 1
+_REQUIRED = {
+    "alpha": ("alpha",),
+    "N": ("point",),
+    "status": ("point", "replica"),
+    "step": ("point", "alpha"),
+    "q": ("point", "replica", "alpha"),
+}
+_LOCK_ERRORS = {errno.EAGAIN, errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524}  # 524: ENOTSUPP
+
+
+class InputError(ValueError):
+    """A file or an argument cannot be used. The message is one line and names the cause."""
+
+
+class Status(IntEnum):
+    """The values of the `status` dataset."""
+
+    PENDING = 0
+    DONE = 1
+    DIVERGED = 2
+    FAILED = 3
+    NOT_REQUESTED = 4
+
+
+def is_finished(status: Array) -> Array:
+    """Where a trajectory's history is a result. That of a diverged run is."""
+    finished: Array = (status == Status.DONE.value) | (status == Status.DIVERGED.value)
+    return finished
+
+
+def open(path: str | os.PathLike[str]) -> xr.Dataset:
+    """The results file as a lazy Dataset, in which unfinished trajectories are NaN.
+
+    `status` is read once, here. A running job marks a trajectory only after its data is on disk,
+    so the Dataset is a consistent snapshot. Open the file again to see later work.
+
+    Raises InputError if the file is missing, damaged or not a results file.
+    """
+    path = Path(path)
+    options = _check_header(path)
+    try:
+        raw = xr.open_dataset(
+            path.absolute(),
+            engine="h5netcdf",
+            cache=False,
+            decode_times=False,
+            decode_timedelta=False,
+            driver_kwds=options,
+        )
+        try:
+            return _masked(raw)
+        except BaseException:
+            raw.close()
+            raise
+    except (OSError, ValueError, KeyError, RuntimeError) as error:
+        raise _damaged(path, error) from error
+
+
+def _damaged(path: Path, error: Exception) -> InputError:
+    return InputError(f"{path} is damaged: {' '.join(str(error).split())}")
+
+
+def _check_header(path: Path) -> dict[str, Any]:
+    """Refuses all but results files, and returns the options under which HDF5 opens this one."""
+    try:
+        path.open("rb").close()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from error
+    options: dict[str, Any] = {}
+    try:
+        try:
+            version = _format_version(path, options)
+        except OSError as error:
+            # Locking is not simply left off, because HDF5 would then refuse to let the same
+            # process open the file in the ordinary way as well.
+            if error.errno not in _LOCK_ERRORS and "locking" not in str(error):
+                raise
+            options = {"locking": False}
+            version = _format_version(path, options)
+    except (OSError, KeyError, RuntimeError) as error:
+        if "truncated file" in str(error):
+            raise InputError(f"{path} is truncated: was it copied completely?") from error
+        if "file signature not found" in str(error):
+            raise InputError(f"{path} is not a learnsweep results file: it is not HDF5") from error
+        raise _damaged(path, error) from error
+    if not isinstance(version, int):
+        raise InputError(f"{path} is an HDF5 file, but not a learnsweep results file")
+    if version != FORMAT_VERSION:
+        raise InputError(
+            f"{path} has format version {version}, and this package reads version "
+            f"{FORMAT_VERSION}: upgrade the package"
+        )
+    return options
+
+
+def _format_version(path: Path, options: dict[str, Any]) -> object:
+    with h5py.File(path, "r", **options) as file:
+        version = np.ravel(file.attrs.get("format_version", []))
+        return version.tolist()[0] if version.size == 1 and "sweep" in file.attrs else None
+
+
+def _masked(raw: xr.Dataset) -> xr.Dataset:
+    for name, dims in _REQUIRED.items():
+        if name not in raw.variables or raw.variables[name].dims != dims:
+            raise ValueError(f"it has no dataset {name}({', '.join(dims)})")
+    status = raw.variables["status"].load().values
+    replaced = {}
+    for key, variable in raw.variables.items():
+        if variable.dims == ("point",):
+            variable.load()
+        elif variable.dims[:2] == ("point", "replica") and variable.dtype.kind == "f":
+            read = partial(_read_finished, variable, status)
+            replaced[key] = lazy_variable(dict(variable.sizes), variable, read)
+    masked = raw.assign(replaced)
+    masked.set_close(raw.close)
+    return masked
+
+
+def _read_finished(variable: xr.Variable, status: Array, selection: Selection) -> Array:
+    values = np.require(variable[selection].values, requirements="W")
+    values[~is_finished(status[selection[0]][:, selection[1]])] = np.nan
+    return values

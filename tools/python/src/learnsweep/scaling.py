@@ -1,0 +1,211 @@
+"""Finite-size scaling: does the variance vanish as N grows, and where do the means go?"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from ._types import Floats, Keys
+from .bootstrap import Estimate, estimate, fit_line, mean_draws, variance_draws
+from .point import Counts, Point, Source, common_keys, families, shared_time, total_counts
+from .statistics import moments
+
+Verdict = Literal["self-averaging", "not self-averaging", "undecided"]
+
+CAVEAT = (
+    "Samples speak only of typical runs. Events too rare to be sampled can still make the "
+    "ensemble's mean and variance diverge: the walk looks self-averaging and is not. "
+    "`learnsweep audit` tests the conditions that rule this out."
+)
+FEWEST_SIZES = 3
+FEWEST_REPLICAS = 16
+SMALLEST_SPAN = 4
+#: The variance counts as falling above the first exponent, and as flat below the second.
+FALLING, FLAT = 0.5, 0.25
+#: A relative spread that rounding alone can cause.
+_ROUNDING = 1e-11
+
+
+@dataclass(frozen=True)
+class Size:
+    """The ensemble at one N."""
+
+    N: int
+    n: int
+    mean: float
+    sem: float
+    var: float
+    var_sem: float
+    theory_var: float
+    diverged: int
+
+    @property
+    def fluctuates(self) -> bool:
+        return self.var > (_ROUNDING * self.mean) ** 2
+
+
+@dataclass(frozen=True)
+class SelfAveraging:
+    """How the variance falls with N: as N to the power of minus `exponent`."""
+
+    keys: Keys
+    observable: str
+    alpha: float | None
+    exponent: float | None
+    interval: tuple[float, float] | None
+    verdict: Verdict
+    reason: str
+    sizes: list[Size]
+    counts: Counts
+    caveat: str = CAVEAT
+
+
+@dataclass(frozen=True)
+class Extrapolation:
+    """The fit `mean = limit + slope / N`. A small `p_value` says that this form does not hold."""
+
+    keys: Keys
+    observable: str
+    alpha: float
+    limit: Estimate
+    slope: Estimate
+    p_value: float
+    theory: float
+    sizes: list[Size]
+    counts: Counts
+
+
+_Ensembles = list[tuple[Size, Floats]]
+
+
+def self_averaging(
+    source: Source, observable: str = "eg", alpha: float | None = None
+) -> list[SelfAveraging]:
+    """A verdict for each family of points that differ only in N.
+
+    `alpha` defaults to the last time that all sizes share. Read `caveat` with the verdict.
+    """
+    found = []
+    for family in families(source, "N"):
+        time = shared_time(family, observable, alpha)
+        ensembles = [] if time is None else _ensembles(family, observable, time)
+        exponent, verdict, reason = _judge(ensembles)
+        found.append(
+            SelfAveraging(
+                keys=common_keys(family, "N"),
+                observable=observable,
+                alpha=None if time is None else float(family[0].alpha[time]),
+                exponent=exponent.value if exponent else None,
+                interval=exponent.interval if exponent else None,
+                verdict=verdict,
+                reason=reason,
+                sizes=[size for size, _ in ensembles],
+                counts=total_counts(family),
+            )
+        )
+    return found
+
+
+def _ensembles(family: Sequence[Point], observable: str, time: int) -> _Ensembles:
+    ensembles = []
+    for point in family:
+        samples = point.samples(observable, time)
+        stats = moments(samples)
+        lost = int(np.isinf(point.samples("q", time)).sum()) if point.counts.diverged else 0
+        size = Size(
+            N=point.size,
+            n=int(stats["n"]),
+            mean=float(stats["mean"]),
+            sem=float(stats["sem"]),
+            var=float(stats["var"]),
+            var_sem=float(stats["var_sem"]),
+            theory_var=float(point.column(f"theory_var_{observable}")[time]) / point.size,
+            diverged=lost,
+        )
+        if size.n or size.diverged:
+            ensembles.append((size, samples))
+    return ensembles
+
+
+def _judge(ensembles: _Ensembles) -> tuple[Estimate | None, Verdict, str]:
+    if not ensembles:
+        return None, "undecided", "No finished run has this observable."
+    largest = ensembles[-1][0]
+    if largest.diverged:
+        reason = f"{largest.diverged} runs diverged at the largest size, so it has no variance."
+        return None, "undecided", reason
+    usable = [(s, samples) for s, samples in ensembles if s.n >= FEWEST_REPLICAS and not s.diverged]
+    if len(usable) >= FEWEST_SIZES and not any(size.fluctuates for size, _ in usable):
+        return None, "self-averaging", "It is the same in every run, to rounding."
+    usable = [(size, samples) for size, samples in usable if size.fluctuates]
+    if len(usable) < FEWEST_SIZES or usable[-1][0].N < SMALLEST_SPAN * usable[0][0].N:
+        reason = (
+            f"A verdict needs {FEWEST_SIZES} sizes that span a factor {SMALLEST_SPAN}, each with "
+            f"{FEWEST_REPLICAS} runs and none diverged."
+        )
+        return _exponent(usable) if len(usable) > 1 else None, "undecided", reason
+
+    overall = _exponent(usable)
+    verdict, reason = _verdict(overall, _exponent(usable[len(usable) // 2 :]))
+    if left_out := [str(size.N) for size, _ in ensembles if size.diverged]:
+        reason += f" Runs diverged at N = {', '.join(left_out)}, which the fit leaves out."
+    return overall, verdict, reason
+
+
+def _verdict(overall: Estimate, large: Estimate) -> tuple[Verdict, str]:
+    """The larger sizes are fitted apart, since a variance a + b/N falls before it levels off."""
+    if large.interval[1] < FLAT or (overall.interval[1] < FLAT and large.interval[0] < FLAT):
+        return "not self-averaging", "The variance does not fall at the larger sizes."
+    if overall.interval[0] > FALLING and large.interval[1] > FALLING:
+        return "self-averaging", "The variance falls as a power of N."
+    return "undecided", "The variance is neither clearly falling nor flat: add sizes or replicas."
+
+
+def _exponent(ensembles: _Ensembles) -> Estimate:
+    draws = np.stack([variance_draws(samples, size.N) for size, samples in ensembles], axis=1)
+    sizes = np.array([size.N for size, _ in ensembles], dtype=float)
+    replicas = np.array([size.n for size, _ in ensembles], dtype=float)
+    with np.errstate(all="ignore"):
+        _, slope = fit_line(np.log(sizes), np.log(draws), replicas)
+    return estimate(-slope, int(replicas.min()))
+
+
+def extrapolate(
+    source: Source, observable: str = "eg", alpha: float | None = None
+) -> list[Extrapolation]:
+    """The mean at N = ∞, for each family with two or more sizes at which no run diverged."""
+    found = []
+    for family in families(source, "N"):
+        time = shared_time(family, observable, alpha) if len(family) > 1 else None
+        if time is None:
+            continue
+        usable = [
+            (size, samples)
+            for size, samples in _ensembles(family, observable, time)
+            if size.fluctuates and not size.diverged
+        ]
+        if len(usable) < 2:
+            continue
+        sizes = [size for size, _ in usable]
+        draws = np.hstack([mean_draws([samples[:, None]], size.N) for size, samples in usable])
+        inverse = np.array([1 / size.N for size in sizes])
+        weights = np.array([size.sem**-2 for size in sizes])
+        limit, slope = fit_line(inverse, draws, weights)
+        chi_square = weights @ (draws[0] - limit[0] - slope[0] * inverse) ** 2
+        replicas = min(size.n for size in sizes)
+        found.append(
+            Extrapolation(
+                keys=common_keys(family, "N"),
+                observable=observable,
+                alpha=float(family[0].alpha[time]),
+                limit=estimate(limit, replicas),
+                slope=estimate(slope, replicas),
+                p_value=float(special.chdtrc(len(sizes) - 2, chi_square) if sizes[2:] else np.nan),
+                theory=float(family[-1].column(f"theory_{observable}")[time]),
+                sizes=sizes,
+                counts=total_counts(family),
+            )
+        )
+    return found

@@ -1,0 +1,71 @@
+"""Finds ensembles whose runs fall into two groups, so that the mean describes neither."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ._types import Floats, Keys
+from .point import Source, points, shared_time
+
+#: The best cut explains 64% of a normal sample's variance, and 75% of a uniform one's.
+_EXPLAINED = 0.9
+_FEWEST_RUNS = 24
+_SMALLEST_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Group:
+    runs: int
+    mean: float
+
+
+@dataclass(frozen=True)
+class Split:
+    """The runs of a point, cut at `threshold`."""
+
+    keys: Keys
+    point: int
+    observable: str
+    alpha: float
+    threshold: float
+    groups: tuple[Group, Group]
+
+
+def splits(source: Source, observable: str = "eg", alpha: float | None = None) -> list[Split]:
+    """The points at which one cut explains over 90% of the variance, by default at the end."""
+    found = []
+    for point in points(source):
+        time = shared_time([point], observable, alpha)
+        if time is None:
+            continue
+        samples = point.samples(observable, time)
+        ordered = np.sort(samples[np.isfinite(samples)])
+        if cut := _best_cut(ordered):
+            low, high = ordered[:cut], ordered[cut:]
+            found.append(
+                Split(
+                    keys=point.keys,
+                    point=point.number,
+                    observable=observable,
+                    alpha=float(point.alpha[time]),
+                    threshold=float(low[-1] + high[0]) / 2,
+                    groups=(
+                        Group(low.size, float(low.mean())),
+                        Group(high.size, float(high.mean())),
+                    ),
+                )
+            )
+    return found
+
+
+def _best_cut(ordered: Floats) -> int | None:
+    """How many of the sorted values form the lower group, if there are two groups."""
+    n = ordered.size
+    if n < _FEWEST_RUNS or ordered[-1] - ordered[0] <= 1e-9 * abs(ordered[-1]):
+        return None
+    centred = (ordered - ordered.mean()) / (ordered[-1] - ordered[0])
+    lower = np.arange(1.0, n)
+    between = np.cumsum(centred)[:-1] ** 2 * n / (lower * (n - lower))
+    cut = int(between.argmax()) + 1
+    populated = min(cut, n - cut) >= max(3, _SMALLEST_SHARE * n)
+    return cut if populated and between.max() > _EXPLAINED * (centred @ centred) else None
