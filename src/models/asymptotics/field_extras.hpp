@@ -16,7 +16,7 @@ enum class CovarianceShape : std::uint8_t { none, scalar, diagonal, full };
 
 /// A learner's belief about the teacher.
 struct Posterior {
-  std::span<const double> weights;  ///< padded
+  std::span<const double> weights;  ///< padded; empty where there is no estimate
   /// By the learner's shape: empty; the one number Tr C; the diagonal; or N × N without padding.
   std::span<const double> covariance;
 };
@@ -33,6 +33,8 @@ class FieldExtras {
   FieldExtras(const FieldSetting& setting, CovarianceShape shape);
 
   [[nodiscard]] bool provides(std::string_view quantity) const;
+  /// Whether `observe` will read the posterior's covariance.
+  [[nodiscard]] static bool needs_covariance(const Recorder& recorder);
   /// The time of one recording.
   [[nodiscard]] double observation_seconds(std::span<const Quantity> quantities) const;
 

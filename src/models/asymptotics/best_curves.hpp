@@ -1,0 +1,19 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "learnsweep/models/field_setting.hpp"
+
+namespace learnsweep {
+
+/// The least generalisation errors for N → ∞, of any on-line rule and of any rule at all.
+struct BestCurves {
+  std::vector<double> online;
+  std::vector<double> batch;
+};
+
+/// At the ascending `alphas`. Both curves begin with what the start knows of the teacher.
+BestCurves best_curves(const FieldSetting& setting, std::span<const double> alphas);
+
+}  // namespace learnsweep

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "learnsweep/numerics/aligned.hpp"
+
+// The dense linear algebra of the learners that keep a matrix. Eigen does the work, behind this
+// header, because it is slow to compile. Symmetric and triangular matrices are read and written in
+// their lower triangle alone.
+
+namespace learnsweep {
+
+/// Consecutive columns of a Matrix.
+struct MatrixView {
+  const double* data;
+  std::size_t rows;
+  std::size_t columns;
+
+  [[nodiscard]] std::span<const double> column(std::size_t j) const {
+    return {data + j * padded(rows), padded(rows)};
+  }
+};
+
+/// Column-major. Each column is padded with zeros like a Vector.
+class Matrix {
+ public:
+  Matrix(std::size_t rows, std::size_t columns)
+      : rows_(rows), columns_(columns), values_(padded(rows) * columns) {}
+  static Matrix scaled_identity(std::size_t size, double diagonal);
+  static double bytes(double rows, double columns);
+
+  [[nodiscard]] std::size_t rows() const { return rows_; }
+  [[nodiscard]] std::size_t columns() const { return columns_; }
+  [[nodiscard]] double* data() { return values_.data(); }
+
+  double& operator()(std::size_t i, std::size_t j) { return values_[j * padded(rows_) + i]; }
+  double operator()(std::size_t i, std::size_t j) const { return values_[j * padded(rows_) + i]; }
+  [[nodiscard]] std::span<double> column(std::size_t j) {
+    return {data() + j * padded(rows_), padded(rows_)};
+  }
+  [[nodiscard]] MatrixView view(std::size_t first, std::size_t count) const {
+    return {values_.data() + first * padded(rows_), rows_, count};
+  }
+  [[nodiscard]] MatrixView view() const { return view(0, columns_); }
+
+  void add_to_diagonal(double value);
+  /// Copies the lower triangle to the upper.
+  void mirror();
+  [[nodiscard]] double trace() const;
+  /// The whole symmetric matrix, without padding.
+  [[nodiscard]] std::vector<double> unpacked() const;
+
+ private:
+  std::size_t rows_;
+  std::size_t columns_;
+  Vector values_;
+};
+
+/// S X, for a symmetric S.
+Matrix symmetric_product(const Matrix& symmetric, MatrixView x);
+/// XᵀY, which must be symmetric.
+Matrix inner_products(MatrixView x, MatrixView y);
+/// S += Σ_j weight_j x_j x_jᵀ
+void add_outer_products(Matrix& symmetric, MatrixView x, std::span<const double> weights);
+/// X ← X L⁻ᵀ, with L's diagonal taken as 1.
+void divide_by_unit_triangle(Matrix& x, const Matrix& lower);
+
+/// S = L Lᵀ
+class Cholesky {
+ public:
+  explicit Cholesky(Matrix symmetric);
+
+  /// Whether S is positive definite. The other functions need that.
+  [[nodiscard]] bool positive() const { return smallest_pivot_ > 0; }
+  /// The least L_ii²/S_ii, which is near rounding if S is singular.
+  [[nodiscard]] double smallest_pivot() const { return smallest_pivot_; }
+  [[nodiscard]] double log_determinant() const;
+  /// x ← S⁻¹x
+  void solve(std::span<double> x) const;
+  [[nodiscard]] Matrix inverse() const;
+
+ private:
+  Matrix factor_;
+  double smallest_pivot_ = 0;
+};
+
+/// The time of so many operations in products of N × N matrices, on the reference machine.
+double matrix_seconds(double operations, double size);
+
+}  // namespace learnsweep
