@@ -1,0 +1,13 @@
+# The problem that Opper leaves open: a perceptron without noise. For N -> infinity first, alpha*eg
+# tends to 0.883 for the best on-line rule with one vector, which is bayes-scalar, and to 0.442
+# off-line. With its full covariance, bayes lies between the two.
+alpha: [1, 3, 10, 30, 100, 300, 1000]
+replicas: 64
+sweep:
+  - {task: perceptron, learner: bayes-scalar, N: 10000}
+  - {task: perceptron, learner: bayes, N: [10, 20], replicas: 1024}
+  - {task: perceptron, learner: bayes, N: 40, replicas: 512}
+  - {task: perceptron, learner: bayes, N: 80, replicas: 128}
+  - {task: perceptron, learner: bayes, N: 160, replicas: 48}
+  - {task: perceptron, learner: bayes, N: 320, replicas: 24, alpha_max: 300}
+  - {task: perceptron, learner: batch-bayes, N: [10, 40], replicas: 256, alpha_max: 100}
