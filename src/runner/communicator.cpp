@@ -1,0 +1,203 @@
+#include "runner/communicator.hpp"
+
+#include <mpi.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdint>
+#include <cstdlib>
+#include <deque>
+#include <list>
+#include <map>
+#include <thread>
+#include <utility>
+#include <vector>
+
+#include "runner/timing.hpp"
+
+namespace learnsweep::runner {
+namespace {
+
+/// MPI counts in `int`, so a long message goes in pieces.
+constexpr std::size_t kPieceBytes = std::size_t{16} << 20;
+constexpr int kLastPiece = 0;
+constexpr int kMorePieces = 1;
+constexpr std::size_t kMostArrivalsAtOnce = 4;
+
+bool finished(MPI_Request& request) {
+  int flag = 0;
+  MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
+  return flag != 0;
+}
+
+void sleep_until_finished(MPI_Request& request) {
+  const double start = now();
+  while (!finished(request)) {
+    const double pause = std::clamp((now() - start) / 8, 1e-4, 1e-2);
+    std::this_thread::sleep_for(std::chrono::duration<double>(pause));
+  }
+}
+
+int piece_size(const std::string& bytes, std::size_t offset) {
+  return static_cast<int>(std::min(kPieceBytes, bytes.size() - offset));
+}
+
+}  // namespace
+
+struct Communicator::Traffic {
+  struct Departure {
+    std::string bytes;
+    std::vector<MPI_Request> requests;
+  };
+  struct Arrival {
+    int sender = 0;
+    bool last_piece = true;
+    std::string bytes;
+    MPI_Request request = MPI_REQUEST_NULL;
+  };
+
+  void depart(int rank, std::string bytes);
+  void forget_departed();
+  void begin_arrival();
+  void finish_arrivals();
+
+  std::deque<Envelope> inbox;
+  // Lists, since MPI holds pointers into their items.
+  std::list<Departure> departures;
+  std::list<Arrival> arrivals;
+  std::map<int, std::string> earlier_pieces;
+  std::size_t unsent_bytes = 0;
+};
+
+void Communicator::Traffic::depart(int rank, std::string bytes) {
+  Departure& departure = departures.emplace_back(Departure{std::move(bytes), {}});
+  const std::size_t size = departure.bytes.size();
+  for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
+    const int tag = offset + kPieceBytes < size ? kMorePieces : kLastPiece;
+    MPI_Isend(&departure.bytes[offset], piece_size(departure.bytes, offset), MPI_BYTE, rank, tag,
+              MPI_COMM_WORLD, &departure.requests.emplace_back());
+  }
+  unsent_bytes += size;
+}
+
+void Communicator::Traffic::forget_departed() {
+  while (!departures.empty() && std::ranges::all_of(departures.front().requests, finished)) {
+    unsent_bytes -= departures.front().bytes.size();
+    departures.pop_front();
+  }
+}
+
+void Communicator::Traffic::begin_arrival() {
+  int found = 0;
+  MPI_Message handle = MPI_MESSAGE_NULL;
+  MPI_Status status;
+  // Open MPI looks for a match before it reads the network, so only a second look sees the news.
+  for (int look = 0; look < 2 && found == 0; ++look) {
+    MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &handle, &status);
+  }
+  if (found == 0) return;
+  int size = 0;
+  MPI_Get_count(&status, MPI_BYTE, &size);
+  Arrival& arrival = arrivals.emplace_back(Arrival{status.MPI_SOURCE, status.MPI_TAG == kLastPiece,
+                                                   std::string(static_cast<std::size_t>(size), 0)});
+  MPI_Imrecv(arrival.bytes.data(), size, MPI_BYTE, &handle, &arrival.request);
+}
+
+void Communicator::Traffic::finish_arrivals() {
+  std::vector<int> held_up;
+  for (auto arrival = arrivals.begin(); arrival != arrivals.end();) {
+    if (std::ranges::count(held_up, arrival->sender) > 0 || !finished(arrival->request)) {
+      held_up.push_back(arrival++->sender);
+      continue;
+    }
+    if (auto earlier = earlier_pieces.extract(arrival->sender)) {
+      arrival->bytes = std::move(earlier.mapped().append(arrival->bytes));
+    }
+    if (arrival->last_piece) {
+      inbox.push_back({arrival->sender, decode(arrival->bytes)});
+    } else {
+      earlier_pieces[arrival->sender] = std::move(arrival->bytes);
+    }
+    arrival = arrivals.erase(arrival);
+  }
+}
+
+Communicator::Communicator(bool use_mpi)
+    : use_mpi_(use_mpi), traffic_(std::make_unique<Traffic>()) {
+  if (!use_mpi_) return;
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
+  MPI_Comm_size(MPI_COMM_WORLD, &size_);
+  MPI_Comm node = MPI_COMM_NULL;
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_size(node, &ranks_on_node_);
+  MPI_Comm_free(&node);
+}
+
+Communicator::~Communicator() {
+  if (!use_mpi_) return;
+  for (Traffic::Departure& departure : traffic_->departures) {
+    std::ranges::for_each(departure.requests, sleep_until_finished);
+  }
+  MPI_Finalize();
+}
+
+void Communicator::send(int rank, Message message) {
+  if (rank == rank_) {
+    traffic_->inbox.push_back({rank, std::move(message)});
+  } else {
+    traffic_->depart(rank, encode(message));
+  }
+}
+
+std::optional<Envelope> Communicator::receive(bool from_others) {
+  Traffic& traffic = *traffic_;
+  if (traffic.inbox.empty() && size_ > 1) {
+    traffic.forget_departed();
+    if (from_others && traffic.arrivals.size() < kMostArrivalsAtOnce) traffic.begin_arrival();
+    traffic.finish_arrivals();
+  }
+  if (traffic.inbox.empty()) return std::nullopt;
+  Envelope envelope = std::move(traffic.inbox.front());
+  traffic.inbox.pop_front();
+  return envelope;
+}
+
+std::size_t Communicator::unsent_bytes() const {
+  return traffic_->unsent_bytes;
+}
+
+bool Communicator::transferring() const {
+  return !traffic_->departures.empty() || !traffic_->arrivals.empty();
+}
+
+std::string Communicator::broadcast(std::string bytes) {
+  if (size_ == 1) return bytes;
+  MPI_Request request = MPI_REQUEST_NULL;
+  std::uint64_t size = bytes.size();
+  MPI_Ibcast(&size, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD, &request);
+  sleep_until_finished(request);
+  bytes.resize(size);
+  for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
+    MPI_Ibcast(&bytes[offset], piece_size(bytes, offset), MPI_BYTE, 0, MPI_COMM_WORLD, &request);
+    sleep_until_finished(request);
+  }
+  return bytes;
+}
+
+double Communicator::minimum(double value) {
+  if (size_ == 1) return value;
+  MPI_Request request = MPI_REQUEST_NULL;
+  double least = value;
+  MPI_Iallreduce(&value, &least, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD, &request);
+  sleep_until_finished(request);
+  return least;
+}
+
+void Communicator::abort(int exit_code) {
+  if (use_mpi_) MPI_Abort(MPI_COMM_WORLD, exit_code);
+  std::_Exit(exit_code);
+}
+
+}  // namespace learnsweep::runner

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "runner/messages.hpp"
+
+namespace learnsweep::runner {
+
+struct Envelope {
+  int sender = 0;
+  Message message;
+};
+
+/// The ranks of a run, for the main thread alone. MPI's blocking calls burn a core while they
+/// wait, so nothing here blocks in MPI for long. A rank's messages to itself bypass MPI.
+class Communicator {
+ public:
+  /// Without MPI there is just rank 0.
+  explicit Communicator(bool use_mpi);
+  Communicator(const Communicator&) = delete;
+  Communicator& operator=(const Communicator&) = delete;
+  ~Communicator();
+
+  [[nodiscard]] int rank() const { return rank_; }
+  [[nodiscard]] int size() const { return size_; }
+  [[nodiscard]] int ranks_on_node() const { return ranks_on_node_; }
+
+  /// Returns at once. Messages from one rank to another arrive in order.
+  void send(int rank, Message message);
+  /// With `from_others` false, other ranks' messages stay with their senders for now.
+  std::optional<Envelope> receive(bool from_others = true);
+  /// Sent, but not yet taken by the receiver.
+  [[nodiscard]] std::size_t unsent_bytes() const;
+  /// Whether a message is on its way, which it is only while both sides keep calling `receive`.
+  [[nodiscard]] bool transferring() const;
+
+  /// All ranks call these two, and sleep until the others have.
+  std::string broadcast(std::string bytes);  ///< gives rank 0's bytes to all
+  double minimum(double value);
+
+  /// Ends all ranks at once.
+  [[noreturn]] void abort(int exit_code);
+
+ private:
+  struct Traffic;
+
+  bool use_mpi_;
+  int rank_ = 0;
+  int size_ = 1;
+  int ranks_on_node_ = 1;
+  std::unique_ptr<Traffic> traffic_;
+};
+
+}  // namespace learnsweep::runner

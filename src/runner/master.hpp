@@ -1,0 +1,84 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <string>
+#include <unordered_map>
+
+#include "runner/bookkeeper.hpp"
+#include "runner/communicator.hpp"
+#include "runner/plan.hpp"
+
+namespace learnsweep::runner {
+
+/// The time that a run was given.
+struct Allowance {
+  double start = 0;  ///< on the clock of `now`
+  double seconds = 0;
+};
+
+/// How the computing ended.
+struct Ending {
+  std::optional<StopCause> cause;  ///< of an early stop
+  std::string error;
+  bool advanced = false;  ///< a trajectory finished, or got further
+};
+
+/// Deals blocks to the workers that ask, and decides when the run ends. It never waits for the
+/// disk.
+class Master {
+ public:
+  Master(const Catalog& catalog, ResultsFile& file, Plan plan, const Resources& resources,
+         const Allowance& allowance, Communicator& communicator, Reporter& reporter,
+         Doorbell& doorbell);
+
+  void accept(Envelope envelope);
+  void step();
+
+  /// False while the disk is behind.
+  [[nodiscard]] bool can_listen() { return books_.disk().backlog_bytes() <= kMostBacklogBytes; }
+  /// All workers have said Bye, and all that they delivered is committed.
+  [[nodiscard]] bool finished() const { return finished_; }
+  [[nodiscard]] const Ending& ending() const { return ending_; }
+
+ private:
+  void accept(Delivery delivery);
+  void halt(StopCause cause, const std::string& error = "");
+  void dismiss_workers();
+
+  void deal();
+  std::optional<Block> next_block();
+  bool may_open_next_stage(int strikes);
+  void set_in_flight(const Block& block, bool in_flight);
+  void watch_the_clock();
+  void show_progress();
+
+  ResultsFile& file_;
+  Plan plan_;
+  Scheduler scheduler_;
+  Allowance allowance_;
+  Communicator& communicator_;
+  Reporter& reporter_;
+
+  std::deque<int> askers_;  ///< a rank for each order that it wants
+  std::deque<Block> declined_;
+  std::unordered_map<std::uint64_t, Block> in_flight_;
+  std::uint64_t orders_ = 0;
+  double bytes_to_save_ = 0;
+  std::optional<double> stage_dealt_at_;
+
+  double started_;
+  double dealt_seconds_ = 0;
+  double worked_seconds_ = 0;
+  double pulsed_at_ = 0;
+  std::uint64_t finished_trajectories_ = 0;
+
+  Ending ending_;
+  bool dismissed_ = false;
+  int byes_ = 0;
+  bool finished_ = false;
+  Bookkeeper books_;
+};
+
+}  // namespace learnsweep::runner

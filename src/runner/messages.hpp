@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "learnsweep/engines/simulate.hpp"
+#include "learnsweep/runner/scheduler.hpp"
+
+// What the master and the workers say to each other. A run ends in three steps: the master sends
+// Stop, each worker delivers what it has and says Bye, and the master broadcasts the exit code.
+
+namespace learnsweep::runner {
+
+enum class StopCause : std::uint8_t { time_limit, warned, terminated, interrupted, error };
+
+/// To a worker: compute this.
+struct Order {
+  std::uint64_t id = 0;
+  Block block;
+  std::vector<std::string> checkpoints;  ///< the files that hold some of its trajectories
+};
+
+/// To a worker: save what is under way, and say Bye.
+struct Stop {};
+
+/// To the master: send so many more orders.
+struct Ask {
+  std::size_t orders = 0;
+};
+
+/// To the master: this much estimated time was worked off since the last pulse.
+struct Pulse {
+  double seconds = 0;
+};
+
+struct Theory {
+  std::size_t point = 0;
+  Columns columns;
+};
+
+/// To the master: what came of an order so far.
+struct Delivery {
+  std::uint64_t order = 0;
+  std::vector<Trajectory> trajectories;  ///< none is pending
+  std::vector<Theory> theories;
+  std::vector<std::string> warnings;
+  bool written = false;       ///< the values are on disk, and no longer here
+  bool checkpointed = false;  ///< unfinished trajectories were saved at a later step than before
+  bool last = false;          ///< the worker is through with the order
+  bool declined = false;      ///< it never began, so another worker should
+
+  [[nodiscard]] std::size_t bytes() const;
+};
+
+/// To the master: the whole run must stop.
+struct Halt {
+  StopCause cause = StopCause::error;
+  std::string error;
+};
+
+struct Bye {};
+
+using Message = std::variant<Order, Stop, Ask, Pulse, Delivery, Halt, Bye>;
+
+/// All ranks run the same program, so numbers travel as they lie in memory.
+std::string encode(const Message& message);
+Message decode(std::string_view bytes);
+
+}  // namespace learnsweep::runner

@@ -1,0 +1,113 @@
+#include "runner/narration.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/formatting.hpp"
+#include "runner/slurm.hpp"
+
+namespace learnsweep::runner {
+namespace {
+
+Counts counts_of(const Job& job) {
+  Counts sum;
+  for (const Job::Part& part : job.parts) {
+    const Counts counts = count_statuses(job.file.statuses(part.point).first(part.replicas));
+    sum.pending += counts.pending;
+    sum.done += counts.done;
+    sum.diverged += counts.diverged;
+    sum.failed += counts.failed;
+  }
+  return sum;
+}
+
+std::string describe(const Counts& counts) {
+  std::string text = fmt::format("{} of {} trajectories done", counts.done, counts.total());
+  if (counts.diverged > 0) text += fmt::format(", {} diverged", counts.diverged);
+  if (counts.failed > 0) text += fmt::format(", {} failed", counts.failed);
+  if (counts.pending > 0) text += fmt::format(", {} pending", counts.pending);
+  return text;
+}
+
+bool lacks_theory(const Job& job) {
+  return std::ranges::any_of(
+      job.parts, [&job](const Job::Part& part) { return !job.file.has_theory(part.point); });
+}
+
+}  // namespace
+
+void announce(const ResultsFile& file, const Plan& plan, const Resources& resources,
+              Reporter& reporter) {
+  const char* verb = "starting";
+  if (file.origin() == ResultsFile::Origin::resumed) verb = "resuming";
+  if (file.origin() == ResultsFile::Origin::extended) verb = "extending";
+  reporter.note(
+      fmt::format("{} {}: {} to compute{}, on {} with {}", verb, file.layout().path.string(),
+                  counted(plan.trajectories, "trajectory", "trajectories"),
+                  plan.under_way > 0 ? fmt::format(" ({} from a saved state)", plan.under_way) : "",
+                  counted(resources.ranks, "rank"), counted(resources.threads, "thread")));
+
+  const auto suspects = std::ranges::count_if(plan.demands, &Demand::strikes);
+  if (suspects == 0) return;
+  reporter.note(fmt::format("an earlier run died while computing {}, now last in the queue",
+                            counted(static_cast<std::uint64_t>(suspects), "point")));
+  const Demand& worst = *std::ranges::max_element(plan.demands, {}, &Demand::strikes);
+  if (worst.strikes >= 3) {
+    reporter.warn(fmt::format("{} runs died while computing point {} ({}). It may be the cause",
+                              worst.strikes, worst.point,
+                              file.layout().requests[worst.point].point.describe()));
+  }
+}
+
+int conclude(Job& job, const Ending& ending, bool began, double seconds, Reporter& reporter) {
+  if (ending.cause == StopCause::error) {
+    // Nothing more is written, since the disk may be the trouble. The commits so far stand.
+    reporter.error(ending.error);
+    return kExitError;
+  }
+  const Counts counts = counts_of(job);
+  const bool stopped = counts.pending > 0 || (ending.cause && lacks_theory(job));
+  int code = counts.failed > 0 ? kExitSomeFailed : kExitComplete;
+  if (stopped) code = kExitStopped;
+  if (began) {
+    const char* finish = counts.failed > 0 ? "failed" : "complete";
+    job.file.end_run(stopped ? "stopped" : finish);
+  } else {
+    job.file.tidy_checkpoints();
+  }
+  for (const std::string& warning : job.file.take_warnings()) reporter.warn(warning);
+
+  const std::string state = job.file.layout().path.string() + ": " + describe(counts);
+  if (stopped) {
+    reporter.warn(fmt::format("stopped early. {}. Run again to continue", state));
+  } else if (counts.failed > 0) {
+    reporter.warn(state + ". `learnsweep status` gives the reasons, and `rerun` tries again");
+  } else {
+    reporter.note(began ? fmt::format("{}, in {}", state, format_duration(seconds))
+                        : state + "; nothing to compute");
+  }
+  const Counts whole = job.file.counts();
+  if (const auto others = whole.pending + whole.failed - counts.pending - counts.failed) {
+    reporter.note(fmt::format("the file lacks {} not asked for here; `rerun` computes all it lacks",
+                              counted(others, "more trajectory", "more trajectories")));
+  }
+  return code;
+}
+
+void requeue_if_worthwhile(const std::string& slurm_job, const Ending& ending, Reporter& reporter) {
+  // TERM may be scancel's, which must stay final.
+  if (ending.cause != StopCause::time_limit && ending.cause != StopCause::warned) return;
+  if (!ending.advanced) {
+    reporter.error(
+        "giving up, since this whole allocation made no progress. Ask for more time, so that one "
+        "step or measurement fits into it");
+    return;
+  }
+  reporter.note("requeueing job " + slurm_job);
+  if (!requeue_slurm_job(slurm_job)) {
+    reporter.warn("`scontrol requeue` failed. Submit the job again to continue");
+  }
+}
+
+}  // namespace learnsweep::runner

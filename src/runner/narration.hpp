@@ -1,0 +1,22 @@
+#pragma once
+
+#include "learnsweep/runner/run.hpp"
+#include "runner/master.hpp"
+#include "runner/reporter.hpp"
+
+// The two ends of a run on rank 0.
+
+namespace learnsweep::runner {
+
+/// Tells what is about to be computed, and which points must wait.
+void announce(const ResultsFile& file, const Plan& plan, const Resources& resources,
+              Reporter& reporter);
+
+/// Completes the file's log if the run `began` one, tells how it went, and gives the exit code.
+int conclude(Job& job, const Ending& ending, bool began, double seconds, Reporter& reporter);
+
+/// For a run that stopped early: asks SLURM for another allocation, unless that would be useless
+/// or unwanted.
+void requeue_if_worthwhile(const std::string& slurm_job, const Ending& ending, Reporter& reporter);
+
+}  // namespace learnsweep::runner

@@ -1,0 +1,108 @@
+#include "runner/plan.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+#include "models/formatting.hpp"
+
+namespace learnsweep::runner {
+namespace {
+
+std::vector<std::uint64_t> missing_replicas(ResultsFile& file, const Job::Part& part) {
+  std::vector<std::uint64_t> missing;
+  const std::span<const Status> statuses = file.statuses(part.point);
+  for (std::uint64_t replica = 0; replica < part.replicas; ++replica) {
+    if (statuses[replica] == Status::failed) file.mark(part.point, replica, Status::pending);
+    if (statuses[replica] == Status::pending) missing.push_back(replica);
+  }
+  return missing;
+}
+
+std::vector<ReplicaRange> as_ranges(const std::vector<std::uint64_t>& replicas) {
+  std::vector<ReplicaRange> ranges;
+  for (const std::uint64_t replica : replicas) {
+    if (ranges.empty() || ranges.back().end != replica) ranges.push_back({replica, replica});
+    ++ranges.back().end;
+  }
+  return ranges;
+}
+
+/// Notes where the missing trajectories go on from. Returns the part of their steps that is left.
+double note_head_starts(const ResultsFile& file, std::size_t point, const Setup& setup,
+                        const std::vector<std::uint64_t>& missing, Plan& plan) {
+  if (missing.empty() || file.origin() == ResultsFile::Origin::created) return 1;
+  const bool checkpointed = !file.checkpoints_for(point, 0, missing.back() + 1).empty();
+  const std::vector<std::int64_t> saved = file.saved_steps(point);
+  double saved_steps = 0;
+  for (const std::uint64_t replica : missing) {
+    saved_steps += static_cast<double>(saved[replica]);
+    if (saved[replica] > 0) ++plan.under_way;
+    if (!checkpointed) continue;
+    for (std::string& name : file.checkpoints_for(point, replica, 1)) {
+      plan.checkpoints.emplace(std::pair(point, replica), std::move(name));
+    }
+  }
+  const double steps = static_cast<double>(setup.last_step()) * static_cast<double>(missing.size());
+  return std::max(0.0, 1 - saved_steps / (steps + 1));
+}
+
+void plan_part(const Catalog& catalog, ResultsFile& file, const Job::Part& part, double memory,
+               Plan& plan) {
+  const std::vector<std::uint64_t> missing = missing_replicas(file, part);
+  const bool theory = !file.has_theory(part.point);
+  if (missing.empty() && !theory) return;
+  plan.trajectories += missing.size();
+  const auto refuse = [&](const std::string& reason) {
+    for (const std::uint64_t replica : missing) {
+      plan.refused.push_back(
+          {.point = part.point, .replica = replica, .status = Status::failed, .message = reason});
+    }
+  };
+
+  const Layout& layout = file.layout();
+  std::optional<Setup> setup;
+  try {
+    setup.emplace(catalog, layout.protocol, layout.requests[part.point]);
+  } catch (const std::exception& error) {
+    refuse(error.what());
+    return;
+  }
+  Demand demand = demand_of(part.point, *setup, 0, layout.keeps_state(part.point));
+  demand.theory = theory;
+  demand.strikes = file.deaths(part.point);
+  if (demand.least_bytes() > memory) {
+    refuse(fmt::format("needs {} of memory, but a rank has {}. Raise --memory, or use fewer ranks",
+                       format_bytes(demand.least_bytes()), format_bytes(memory)));
+  } else {
+    demand.replicas = as_ranges(missing);
+    const double left = note_head_starts(file, part.point, *setup, missing, plan);
+    demand.cost.input_seconds *= left;
+    demand.cost.own_seconds *= left;
+  }
+  plan.demands.push_back(std::move(demand));
+}
+
+}  // namespace
+
+std::vector<std::string> Plan::checkpoints_of(const Block& block) const {
+  std::set<std::string> names;
+  for (const Tile& tile : block.tiles) {
+    for (const std::size_t point : tile.points) {
+      const auto end = checkpoints.lower_bound({point, tile.replicas.end});
+      for (auto at = checkpoints.lower_bound({point, tile.replicas.first}); at != end; ++at) {
+        names.insert(at->second);
+      }
+    }
+  }
+  return {names.begin(), names.end()};
+}
+
+Plan plan_job(const Catalog& catalog, Job& job, double memory) {
+  Plan plan;
+  for (const Job::Part& part : job.parts) plan_part(catalog, job.file, part, memory, plan);
+  return plan;
+}
+
+}  // namespace learnsweep::runner

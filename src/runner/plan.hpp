@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "learnsweep/runner/run.hpp"
+#include "learnsweep/runner/scheduler.hpp"
+
+namespace learnsweep::runner {
+
+/// What a job still needs, as its results file tells.
+struct Plan {
+  std::vector<Demand> demands;
+  /// Trajectories that cannot even start, with their reasons.
+  std::vector<Trajectory> refused;
+  /// The checkpoint files, by point and replica.
+  std::multimap<std::pair<std::size_t, std::uint64_t>, std::string> checkpoints;
+  std::uint64_t trajectories = 0;  ///< the refused among them
+  std::uint64_t under_way = 0;     ///< those that go on from a saved state
+
+  [[nodiscard]] bool empty() const { return demands.empty() && refused.empty(); }
+  [[nodiscard]] std::vector<std::string> checkpoints_of(const Block& block) const;
+};
+
+/// Makes the job's failed trajectories pending. `memory` is a rank's.
+Plan plan_job(const Catalog& catalog, Job& job, double memory);
+
+}  // namespace learnsweep::runner

@@ -1,0 +1,235 @@
+#include "learnsweep/runner/run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <limits>
+#include <new>
+#include <utility>
+
+#include "learnsweep/engines/revision.hpp"
+#include "learnsweep/numerics/build_info.hpp"
+#include "learnsweep/runner/launch.hpp"
+#include "models/formatting.hpp"
+#include "runner/master.hpp"
+#include "runner/narration.hpp"
+#include "runner/slurm.hpp"
+#include "runner/stopping.hpp"
+#include "runner/worker.hpp"
+#include "runner/writers.hpp"
+
+namespace learnsweep::runner {
+namespace {
+
+// Rank 0's first word to the others. The layout follows, unless there is nothing to do.
+constexpr std::string_view kRanksWrite = "ranks";
+constexpr std::string_view kMasterWrites = "master";
+
+/// The main thread's life on every rank: it passes messages on, and sleeps the longer the longer
+/// nothing has happened. `master` is null but on rank 0.
+void converse(Communicator& communicator, Worker& worker, Master* master, Doorbell& doorbell) {
+  constexpr int kMessagesInOneGo = 256;
+  constexpr double kShortestSleep = 5e-4;
+  const double longest_sleep = master != nullptr && communicator.size() > 1 ? 4e-3 : 1e-2;
+  for (double last_news = now();;) {
+    bool news = worker.step();
+    if (master != nullptr) master->step();
+    if (master != nullptr ? master->finished() : worker.finished()) return;
+
+    int received = 0;
+    for (; received < kMessagesInOneGo; ++received) {
+      auto envelope = communicator.receive(master == nullptr || master->can_listen());
+      if (!envelope) break;
+      news |= !std::holds_alternative<Pulse>(envelope->message);
+      if (auto* order = std::get_if<Order>(&envelope->message)) {
+        worker.accept(std::move(*order));
+      } else if (std::holds_alternative<Stop>(envelope->message)) {
+        worker.accept(Stop{});
+      } else if (master != nullptr) {
+        master->accept(std::move(*envelope));
+      }
+    }
+    if (news || communicator.transferring()) last_news = now();
+    if (received == 0) {
+      doorbell.wait(std::clamp((now() - last_news) / 4, kShortestSleep, longest_sleep));
+    }
+  }
+}
+
+/// One rank's run.
+class Run {
+ public:
+  Run(const Catalog& catalog, const RunOptions& options, const Launch& launch, double start)
+      : catalog_(catalog),
+        options_(options),
+        launch_(launch),
+        start_(start),
+        reporter_(options.quiet, launch.has_launcher()),
+        allowance_(find_allowance()),
+        communicator_(launch.kind == Launch::Kind::mpi) {}
+
+  int go(const std::function<Job()>& open) {
+    if (communicator_.size() == 1 && launch_.ranks > 1) return refuse_copies();
+    try {
+      const double memory = options_.memory.value_or(rank_memory(communicator_.ranks_on_node()));
+      resources_ = {
+          .ranks = static_cast<std::size_t>(communicator_.size()),
+          .threads = static_cast<std::size_t>(options_.threads.value_or(launch_.default_threads())),
+          .memory = communicator_.minimum(memory)};
+      const int code = communicator_.rank() == 0 ? lead(open) : follow();
+      return std::stoi(communicator_.broadcast(std::to_string(code)));
+    } catch (const std::exception& error) {
+      // The ranks are out of step, so none can wait for another.
+      reporter_.error(fmt::format("rank {}: {}", communicator_.rank(), error.what()));
+      communicator_.abort(kExitError);
+    }
+  }
+
+ private:
+  /// Before MPI starts, since some networks do not survive a child process.
+  Allowance find_allowance() {
+    Allowance allowance{start_,
+                        options_.time_limit.value_or(std::numeric_limits<double>::infinity())};
+    if (launch_.rank != 0 || launch_.slurm_job.empty()) return allowance;
+    if (const auto left = slurm_seconds_left(launch_.slurm_job)) {
+      allowance.seconds = std::clamp(*left, 0.0, allowance.seconds);
+    } else if (!options_.time_limit) {
+      reporter_.warn(
+          "squeue did not tell this job's time limit. Give --time-limit to stop in time");
+    }
+    return allowance;
+  }
+
+  int refuse_copies() {
+    // The launcher would kill the first copy, unheard, if another failed before it.
+    if (launch_.rank != 0) return kExitComplete;
+    reporter_.error(fmt::format(
+        "this launch starts {} separate one-rank copies, not one run on {} ranks. Start it with "
+        "`srun --mpi=pmix`, or with the `mpirun` of the MPI that learnsweep was built with",
+        launch_.ranks, launch_.ranks));
+    return kExitRefused;
+  }
+
+  /// Rank 0 reports an error, and goes on to tell the other ranks.
+  int attempt(const std::function<int()>& action) {
+    try {
+      return action();
+    } catch (const InputError& error) {
+      reporter_.error(error.what());
+      return kExitRefused;
+    } catch (const std::bad_alloc&) {
+      reporter_.error("out of memory");
+    } catch (const std::exception& error) {
+      reporter_.error(error.what());
+    }
+    return kExitError;
+  }
+
+  int lead(const std::function<Job()>& open) {
+    std::optional<Job> job;
+    Plan plan;
+    int code = attempt([&] {
+      job.emplace(open());
+      plan = plan_job(catalog_, *job, resources_.memory);
+      if (!plan.empty()) begin(*job, plan);
+      return kExitComplete;
+    });
+    const bool computes = code == kExitComplete && !plan.empty();
+    Ending ending;
+    if (computes) {
+      ending = compute(job->file, std::move(plan));
+    } else {
+      communicator_.broadcast("");
+    }
+    if (code == kExitComplete) {
+      code = attempt([&] { return conclude(*job, ending, computes, now() - start_, reporter_); });
+    }
+    job.reset();
+    if (code == kExitStopped && options_.requeue && !launch_.slurm_job.empty()) {
+      requeue_if_worthwhile(launch_.slurm_job, ending, reporter_);
+    }
+    return code;
+  }
+
+  void begin(Job& job, const Plan& plan) {
+    const BuildInfo& build = build_info();
+    job.file.begin_run({.version = std::string(build.version),
+                        .commit = std::string(build.commit),
+                        .compiler = std::string(build.compiler),
+                        .instruction_set = std::string(build.instruction_set),
+                        .algorithm_revision = kAlgorithmRevision,
+                        .ranks = communicator_.size(),
+                        .threads = static_cast<int>(resources_.threads)});
+    for (const std::string& warning : job.file.take_warnings()) reporter_.warn(warning);
+    warn_of_idle_cores();
+    announce(job.file, plan, resources_, reporter_);
+  }
+
+  void warn_of_idle_cores() {
+    if (!launch_.has_launcher() && launch_.slurm_tasks > 1) {
+      reporter_.warn(fmt::format(
+          "this allocation has {} tasks, but without a launcher only one rank runs. Start it with "
+          "`mpirun` or `srun --mpi=pmix`",
+          launch_.slurm_tasks));
+    }
+    const auto cores = static_cast<std::size_t>(allowed_cores());
+    if (launch_.has_launcher() && resources_.threads > cores) {
+      reporter_.warn(
+          fmt::format("{} threads share {}. Give mpirun `--bind-to none`, or srun "
+                      "`--cpus-per-task`",
+                      resources_.threads, counted(cores, "core")));
+    }
+  }
+
+  Ending compute(ResultsFile& file, Plan plan) {
+    const Layout& layout = file.layout();
+    bool ranks_write = options_.writers == Writers::ranks;
+    if (options_.writers == Writers::automatic) {
+      ranks_write = ranks_may_write(file_system_of(layout.path),
+                                    communicator_.ranks_on_node() == communicator_.size());
+    }
+    communicator_.broadcast(std::string(ranks_write ? kRanksWrite : kMasterWrites));
+    if (communicator_.size() > 1) communicator_.broadcast(layout.serialise());
+
+    Master master(catalog_, file, std::move(plan), resources_, allowance_, communicator_, reporter_,
+                  doorbell_);
+    // Rank 0's histories always go through the master, whose commit syncs them anyway.
+    Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, false}, communicator_,
+                  doorbell_);
+    converse(communicator_, worker, &master, doorbell_);
+    return master.ending();
+  }
+
+  int follow() {
+    const std::string writers = communicator_.broadcast("");
+    if (writers.empty()) return kExitComplete;
+    const Layout layout = Layout::deserialise(communicator_.broadcast(""));
+    Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, writers == kRanksWrite},
+                  communicator_, doorbell_);
+    converse(communicator_, worker, nullptr, doorbell_);
+    return kExitComplete;
+  }
+
+  const Catalog& catalog_;
+  const RunOptions& options_;
+  const Launch& launch_;
+  double start_;
+  Reporter reporter_;
+  Allowance allowance_;
+  Communicator communicator_;
+  Resources resources_;
+  Doorbell doorbell_;
+};
+
+}  // namespace
+}  // namespace learnsweep::runner
+
+namespace learnsweep {
+
+int run_job(const Catalog& catalog, const RunOptions& options, const std::function<Job()>& open) {
+  runner::catch_stop_signals();
+  const Launch launch = detect_launch();
+  return runner::Run(catalog, options, launch, runner::now()).go(open);
+}
+
+}  // namespace learnsweep

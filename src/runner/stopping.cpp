@@ -1,0 +1,65 @@
+#include "runner/stopping.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <csignal>
+
+namespace learnsweep::runner {
+namespace {
+
+std::atomic<int> first_signal = 0;
+static_assert(std::atomic<int>::is_always_lock_free);
+
+void note_signal(int signal) {
+  int none = 0;
+  first_signal.compare_exchange_strong(none, signal);
+}
+
+}  // namespace
+
+void catch_stop_signals() {
+  for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) {
+    struct sigaction action {};
+    action.sa_handler = note_signal;
+    action.sa_flags = SA_RESTART | (signal == SIGINT ? static_cast<int>(SA_RESETHAND) : 0);
+    sigaction(signal, &action, nullptr);
+  }
+}
+
+std::optional<StopCause> signalled_stop() {
+  switch (first_signal.load()) {
+    case SIGUSR1:
+      return StopCause::warned;
+    case SIGTERM:
+      return StopCause::terminated;
+    case SIGINT:
+      return StopCause::interrupted;
+    default:
+      return std::nullopt;
+  }
+}
+
+std::string_view describe(StopCause cause) {
+  switch (cause) {
+    case StopCause::time_limit:
+      return "the time limit";
+    case StopCause::warned:
+      return "signal USR1";
+    case StopCause::terminated:
+      return "signal TERM";
+    case StopCause::interrupted:
+      return "signal INT";
+    case StopCause::error:
+      break;
+  }
+  return "an error";
+}
+
+double stop_margin(double allowed_seconds, double bytes_to_save) {
+  constexpr double kLongestBase = 30;
+  constexpr double kBytesPerSecond = 50e6;  // a busy shared file system
+  const double base = std::min(0.1 * allowed_seconds, kLongestBase);
+  return std::min(base + bytes_to_save / kBytesPerSecond, allowed_seconds / 2);
+}
+
+}  // namespace learnsweep::runner

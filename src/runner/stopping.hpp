@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "runner/messages.hpp"
+
+namespace learnsweep::runner {
+
+/// From now on USR1, TERM and INT are only noted. A second INT still ends the process.
+void catch_stop_signals();
+/// The first of them that came.
+std::optional<StopCause> signalled_stop();
+
+/// "the time limit"
+std::string_view describe(StopCause cause);
+
+/// How long before the end of `allowed_seconds` a run must begin to stop, if all its ranks
+/// together have this much to save. It leaves at least half of the time for work.
+double stop_margin(double allowed_seconds, double bytes_to_save);
+
+}  // namespace learnsweep::runner

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace learnsweep::runner {
+
+struct Reply {
+  int exit_code = 0;  ///< 127 if the program could not start; 128 + N after signal N
+  std::string output;
+};
+
+/// Runs a program from PATH with these words, which no shell sees, and collects its standard
+/// output. It is killed after `patience_seconds`.
+Reply call(const std::vector<std::string>& words, double patience_seconds);
+
+}  // namespace learnsweep::runner
