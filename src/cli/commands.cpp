@@ -3,9 +3,12 @@
 namespace learnsweep::cli {
 
 // Each is defined in the file of its name.
+Command run_command();
+Command rerun_command();
+Command submit_command();
 
 std::vector<Command> all_commands() {
-  return {};
+  return {run_command(), rerun_command(), submit_command()};
 }
 
 }  // namespace learnsweep::cli

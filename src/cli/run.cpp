@@ -1,0 +1,63 @@
+#include <map>
+#include <utility>
+
+#include "cli/console.hpp"
+#include "cli/run_options.hpp"
+#include "learnsweep/store/results_reader.hpp"
+
+namespace learnsweep::cli {
+namespace {
+
+/// A point that was dropped from the sweep file stays in the results, but gets no more time.
+std::vector<Job::Part> parts_of(const Sweep& sweep, const Layout& layout) {
+  std::map<std::reference_wrapper<const Point>, std::uint64_t, std::less<Point>> wanted;
+  for (const Request& request : sweep.requests) wanted[request.point] = request.replicas;
+  std::vector<Job::Part> parts;
+  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
+    const auto found = wanted.find(layout.requests[point].point);
+    if (found != wanted.end()) parts.push_back({point, found->second});
+  }
+  return parts;
+}
+
+Job open_job(const Catalog& catalog, const Arguments& arguments) {
+  const std::filesystem::path path = arguments.value("SWEEP").value_or("");
+  if (std::filesystem::is_regular_file(path) && looks_like_hdf5(path)) {
+    throw InputError(path.string() +
+                     " is an HDF5 file, not a sweep file. `learnsweep rerun` continues from a "
+                     "results file");
+  }
+  const Sweep sweep = read_sweep(catalog, path, arguments.all("--set"));
+  for (const std::string& warning : sweep.warnings) print_warning(warning);
+  ResultsFile file(results_path(path, arguments), catalog, sweep,
+                   {.overwrite = arguments.has("--overwrite") && !continues_requeued_job(arguments),
+                    .keep_state = arguments.has("--keep-state")});
+  std::vector<Job::Part> parts = parts_of(sweep, file.layout());
+  return {std::move(file), std::move(parts)};
+}
+
+int run(const Catalog& catalog, const Arguments& arguments) {
+  return run_job(catalog, read_run_options(arguments),
+                 [&] { return open_job(catalog, arguments); });
+}
+
+}  // namespace
+
+Command run_command() {
+  return {
+      .name = "run",
+      .summary = "Compute whatever the results file lacks: start, resume or extend a sweep",
+      .details = std::string("Examples:\n"
+                             "  learnsweep run sweep.yaml\n"
+                             "  mpirun learnsweep run sweep.yaml -o results.h5 --time-limit 2h\n"
+                             "  learnsweep run sweep.yaml --set replicas=1000\n\n") +
+                 kExitCodesHelp,
+      .options = joined({{{Option::Kind::positional, "SWEEP", "The sweep file"}},
+                         sweep_options(),
+                         computing_options(),
+                         {requeue_option()}}),
+      .run = run,
+      .on_all_ranks = true};
+}
+
+}  // namespace learnsweep::cli

@@ -1,0 +1,140 @@
+#include "cli/run_options.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+
+#include "models/formatting.hpp"
+#include "runner/slurm.hpp"
+#include "runner/units.hpp"
+
+namespace learnsweep::cli {
+namespace {
+
+using Kind = Option::Kind;
+
+[[noreturn]] void refuse(std::string_view option, const std::string& text,
+                         std::string_view wanted) {
+  throw InputError(fmt::format("{}: cannot use {}. Give {}", option, in_quotes(text), wanted));
+}
+
+int read_threads(const std::string& text) {
+  constexpr int kMostThreads = 4096;
+  int threads = 0;
+  const char* const end = text.data() + text.size();
+  if (std::from_chars(text.data(), end, threads).ptr != end || threads < 1 ||
+      threads > kMostThreads) {
+    refuse("--threads", text, fmt::format("a whole number from 1 to {}", kMostThreads));
+  }
+  return threads;
+}
+
+double read_duration(std::string_view option, const std::string& text) {
+  const std::optional<double> seconds = runner::parse_duration(text);
+  if (!seconds) refuse(option, text, "a time such as 90s, 10m, 2h, 12:00:00 or 1-12");
+  return *seconds;
+}
+
+Writers read_writers(const std::string& text) {
+  const std::string name = folded(text);
+  if (name == "ranks") return Writers::ranks;
+  if (name == "master") return Writers::master;
+  if (name != "auto") refuse("--writers", text, "auto, ranks or master");
+  return Writers::automatic;
+}
+
+}  // namespace
+
+std::vector<Option> computing_options() {
+  return {
+      {Kind::value, "--threads",
+       "Computing threads per rank. Default: all allowed cores without a launcher; under one, 1 or "
+       "SLURM's CPUs per task",
+       "N"},
+      {Kind::value, "--time-limit",
+       "Checkpoint and stop within this time: 90s, 10m, 2h, or as for SLURM, where a bare number "
+       "is minutes. A SLURM job's own limit is found automatically",
+       "TIME"},
+      {Kind::value, "--memory",
+       "Memory per rank, such as 500M or 4G. A point that needs more fails. Default: the rank's "
+       "share of its node",
+       "SIZE"},
+      {Kind::value, "--checkpoint-every", "Save long trajectories this often. Default: 10m",
+       "TIME"},
+      {Kind::value, "--writers",
+       "Who writes the histories: ranks, master, or auto (the default), which picks by file system",
+       "WHO"},
+      {Kind::flag, "--quiet", "Print only warnings and errors", "", "-q"},
+  };
+}
+
+std::vector<Option> sweep_options() {
+  return {
+      {Kind::value, "--output",
+       "The results file. Default: the sweep's name with .h5, in the current folder", "RESULTS.h5",
+       "-o"},
+      {Kind::repeated, "--set", "Override a key of the sweep file", "KEY=VALUE"},
+      {Kind::flag, "--overwrite", "Start afresh, and replace the results file"},
+      {Kind::flag, "--keep-state",
+       "Store the final states of full-engine trajectories too, so that they can go on to later "
+       "times"},
+  };
+}
+
+std::vector<Option> selection_options() {
+  return {
+      {Kind::repeated, "--where",
+       "Recompute the points with this value, done or not. Different keys must all match; one key "
+       "may be given several values",
+       "KEY=VALUE"},
+      {Kind::repeated, "--points", "Recompute these points, done or not, as in 3,7,10-12", "LIST"},
+  };
+}
+
+std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists) {
+  std::vector<Option> options;
+  for (const auto& list : lists) options.insert(options.end(), list.begin(), list.end());
+  return options;
+}
+
+RunOptions read_run_options(const Arguments& arguments) {
+  RunOptions options{.quiet = arguments.has("--quiet"), .requeue = arguments.has("--requeue")};
+  if (const auto text = arguments.value("--threads")) options.threads = read_threads(*text);
+  if (const auto text = arguments.value("--writers")) options.writers = read_writers(*text);
+  if (const auto text = arguments.value("--time-limit")) {
+    // For SLURM too, a limit of 0 is none.
+    const double seconds = read_duration("--time-limit", *text);
+    if (seconds > 0) options.time_limit = seconds;
+  }
+  if (const auto text = arguments.value("--checkpoint-every")) {
+    options.checkpoint_every = read_duration("--checkpoint-every", *text);
+    if (options.checkpoint_every <= 0) refuse("--checkpoint-every", *text, "a time above 0");
+  }
+  if (const auto text = arguments.value("--memory")) {
+    options.memory = runner::parse_size(*text);
+    if (options.memory.value_or(0) <= 0) refuse("--memory", *text, "a size such as 500M or 4G");
+  }
+  return options;
+}
+
+std::filesystem::path results_path(const std::filesystem::path& sweep, const Arguments& arguments) {
+  const std::optional<std::string> given = arguments.value("--output");
+  if (!given) return sweep.filename().replace_extension(".h5");
+  if (given->empty()) refuse("--output", *given, "the name of a file");
+  std::error_code ignored;
+  if (std::filesystem::equivalent(sweep, *given, ignored)) {
+    refuse("--output", *given, "a file other than the sweep itself");
+  }
+  return *given;
+}
+
+bool continues_requeued_job(const Arguments& arguments) {
+  return arguments.has("--requeue") && runner::slurm_job_was_requeued();
+}
+
+Option requeue_option() {
+  return {Kind::flag, "--requeue",
+          "In a SLURM job: requeue it when time runs out, as long as it makes progress"};
+}
+
+}  // namespace learnsweep::cli
