@@ -1,0 +1,28 @@
+#!/bin/bash
+# Computes the failed and pending trajectories of a results file, and requeues itself until none is
+# pending. Points that failed for lack of memory want fewer, larger tasks:
+#
+#   sbatch --ntasks=4 --mem-per-cpu=32G rerun.sbatch RESULTS.h5 [options of `learnsweep rerun`]
+#
+# sweep.sbatch explains each line.
+
+#SBATCH --job-name=learnsweep-rerun
+#SBATCH --output=%x-%j.log
+#SBATCH --open-mode=append
+#SBATCH --requeue
+#SBATCH --signal=B:USR1@60
+
+trap '' USR1
+
+site=${LEARNSWEEP_SITE:-${XDG_CONFIG_HOME:-$HOME/.config}/learnsweep/site.sh}
+# shellcheck source=/dev/null
+if [[ -n $LEARNSWEEP_SITE || -f $site ]]; then source "$site"; fi
+read -ra launcher <<<"${LEARNSWEEP_LAUNCHER:-mpirun}"
+
+export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix} SLURM_KILL_BAD_EXIT=1
+if ((${SLURM_CPUS_PER_TASK:-1} > 1)); then
+  export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+  export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
+fi
+
+exec "${launcher[@]}" "${LEARNSWEEP_PROGRAM:-learnsweep}" rerun --requeue "$@"

@@ -1,0 +1,37 @@
+#!/bin/bash
+# Runs a sweep, and requeues itself until the sweep is complete.
+#
+#   sbatch --ntasks=256 --time=12:00:00 sweep.sbatch SWEEP.yaml [options of `learnsweep run`]
+#
+# Options given to sbatch win over the #SBATCH lines below, so this file needs no edit.
+# `learnsweep submit` writes a script like this one, after checking the sweep.
+
+#SBATCH --job-name=learnsweep
+#SBATCH --output=%x-%j.log
+# All allocations of a requeued job share one log.
+#SBATCH --open-mode=append
+#SBATCH --requeue
+# learnsweep finds the time limit by itself; this warning is the second line of defence. Without
+# "B:" it would never reach the ranks under mpirun.
+#SBATCH --signal=B:USR1@60
+
+# The warning must not kill this shell. After the exec below it goes to the launcher, which passes
+# it on to the ranks.
+trap '' USR1
+
+# Modules and the launcher come from the site's settings: see site.sh.
+site=${LEARNSWEEP_SITE:-${XDG_CONFIG_HOME:-$HOME/.config}/learnsweep/site.sh}
+# shellcheck source=/dev/null
+if [[ -n $LEARNSWEEP_SITE || -f $site ]]; then source "$site"; fi
+read -ra launcher <<<"${LEARNSWEEP_LAUNCHER:-mpirun}"
+
+# Let srun find MPI, end the job if a rank dies, and give each rank's threads their cores.
+export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix} SLURM_KILL_BAD_EXIT=1
+if ((${SLURM_CPUS_PER_TASK:-1} > 1)); then
+  export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
+  export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
+fi
+
+# When time runs short, learnsweep checkpoints and calls `scontrol requeue`. It gives up instead if
+# the whole allocation made no progress.
+exec "${launcher[@]}" "${LEARNSWEEP_PROGRAM:-learnsweep}" run --requeue "$@"
