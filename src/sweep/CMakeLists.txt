@@ -1,0 +1,8 @@
+find_package(yaml-cpp 0.7 REQUIRED)
+if(TARGET yaml-cpp::yaml-cpp)
+  set(yaml_library yaml-cpp::yaml-cpp)
+else()
+  set(yaml_library yaml-cpp)
+endif()
+
+learnsweep_layer(sweep PUBLIC learnsweep_engines PRIVATE ${yaml_library})

@@ -1,0 +1,54 @@
+#include "sweep/advice.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "models/formatting.hpp"
+
+namespace learnsweep::sweep_file {
+namespace {
+
+std::string all_named(const std::set<std::string>& names) {
+  return listed(std::vector(names.begin(), names.end()), "and");
+}
+
+}  // namespace
+
+void Advice::note(const Model& model, bool automatic) {
+  const std::string& task = model.point.text("task");
+  const Value* learner = model.point.find("learner");
+  if (automatic && learner != nullptr) {
+    LearnersByEngine& learners = learners_[task + " " + model.process->inputs().identity()];
+    (model.engine == Engine::full ? learners.full : learners.reduced).insert(to_text(*learner));
+  }
+  for (const std::string& name : record_) {
+    if (std::ranges::none_of(catalog_.quantities(), [&](const QuantitySpec& quantity) {
+          return quantity.record == name && quantity.scope != QuantitySpec::Scope::theory &&
+                 model.process->provides(quantity.name);
+        })) {
+      lacking_[name].insert(learner != nullptr ? to_text(*learner) + " on " + task : task);
+    }
+  }
+}
+
+std::vector<std::string> Advice::warnings() const {
+  std::vector<std::string> warnings;
+  for (const auto& [setting, learners] : learners_) {
+    if (learners.full.empty() || learners.reduced.empty() || learners.full == learners.reduced) {
+      continue;
+    }
+    warnings.push_back(fmt::format(
+        "engine: auto puts {} on the reduced engine and {} on the full one, so they see different "
+        "examples. To pair them, set \"engine: full\".",
+        all_named(learners.reduced), all_named(learners.full)));
+    break;
+  }
+  for (const auto& [name, models] : lacking_) {
+    warnings.push_back(fmt::format("record: {} is not defined for {}, and will be NaN there.", name,
+                                   all_named(models)));
+  }
+  return warnings;
+}
+
+}  // namespace learnsweep::sweep_file

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "learnsweep/models/catalog.hpp"
+
+namespace learnsweep::sweep_file {
+
+/// Watches the points of one grid for what is valid but probably not meant.
+class Advice {
+ public:
+  Advice(const Catalog& catalog, std::span<const std::string> record)
+      : catalog_(catalog), record_(record) {}
+
+  /// `automatic` says whether the engine was left to `auto`.
+  void note(const Model& model, bool automatic);
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  using Names = std::set<std::string>;
+  struct LearnersByEngine {
+    Names full;
+    Names reduced;
+  };
+
+  const Catalog& catalog_;
+  std::span<const std::string> record_;
+  /// By task and input law: only within those could learners see the same examples.
+  std::map<std::string, LearnersByEngine> learners_;
+  /// For each recorded observable, the models that lack it.
+  std::map<std::string, Names> lacking_;
+};
+
+}  // namespace learnsweep::sweep_file

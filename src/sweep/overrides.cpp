@@ -1,0 +1,126 @@
+#include "sweep/overrides.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "learnsweep/sweep/sweep.hpp"
+#include "models/formatting.hpp"
+#include "sweep/grid.hpp"
+#include "sweep/numbers.hpp"
+#include "sweep/plain_text.hpp"
+
+namespace learnsweep {
+namespace sweep_file {
+namespace {
+
+std::optional<Entry> parse_assignment(std::string_view option, std::string_view assignment,
+                                      Faults& faults) {
+  const std::string text = plain_text(assignment);
+  const Place place = faults.add_option(option, text);
+  const std::size_t equals = text.find('=');
+  if (equals == std::string::npos || trimmed(text.substr(equals + 1)).empty()) {
+    faults.add({place, "", "no value is given", "Write KEY=VALUE, as in N=1000."});
+    return std::nullopt;
+  }
+  const NodePtr value = parse_document(text.substr(equals + 1), faults, place);
+  if (!value) return std::nullopt;
+  return Entry{std::string(trimmed(text.substr(0, equals))), place, value};
+}
+
+/// Null removes the key.
+void assign(Node& mapping, const Entry& entry) {
+  if (entry.value->kind == Node::Kind::null) {
+    mapping.erase(entry.key);
+  } else if (const Entry* old = mapping.find(entry.key)) {
+    mapping.entries[static_cast<std::size_t>(old - mapping.entries.data())] = entry;
+  } else {
+    mapping.entries.push_back(entry);
+  }
+}
+
+/// As in alpha.to=100. False if `key` is not a range here.
+bool assign_part(Node& mapping, const std::string& key, const Entry& part) {
+  const Entry* whole = mapping.find(key);
+  if (whole == nullptr || whole->value->kind != Node::Kind::mapping) return false;
+  const auto changed = std::make_shared<Node>(*whole->value);
+  assign(*changed, part);
+  assign(mapping, {key, whole->place, changed});
+  return true;
+}
+
+std::vector<Node*> grids_of(const Node& root) {
+  std::vector<Node*> grids;
+  if (const Entry* sweep = root.find("sweep")) {
+    for (const NodePtr& grid : grid_nodes(*sweep)) {
+      if (grid->kind == Node::Kind::mapping) grids.push_back(grid.get());
+    }
+  }
+  return grids;
+}
+
+}  // namespace
+
+void unshare_grids(Node& root) {
+  const Entry* sweep = root.find("sweep");
+  if (sweep == nullptr || sweep->value->kind == Node::Kind::null) return;
+  const auto copy = std::make_shared<Node>(*sweep->value);
+  for (NodePtr& grid : copy->items) grid = std::make_shared<Node>(*grid);
+  assign(root, {sweep->key, sweep->place, copy});
+}
+
+void apply_override(const Catalog& catalog, std::string_view assignment, Node& root,
+                    Faults& faults) {
+  std::optional<Entry> entry = parse_assignment("--set", assignment, faults);
+  if (!entry) return;
+  std::string path = entry->key;
+  const bool in_grids = folded(path).starts_with("sweep.");
+  if (in_grids) path.erase(0, path.find('.') + 1);
+  const std::size_t dot = path.find('.');
+  entry->key = path.substr(0, dot);
+
+  std::vector<std::string> names = key_names(catalog);
+  names.emplace_back("alpha_max");
+  names.insert(names.end(), top_level_names().begin(), top_level_names().end());
+  const std::optional<std::string> key = match_name(entry->key, names);
+  if (!key) {
+    faults.add(unknown_key(*entry, names));
+    return;
+  }
+  const bool at_top = !in_grids && match_name(*key, top_level_names());
+  bool applied = dot == std::string::npos;
+  for (Node* target : at_top ? std::vector{&root} : grids_of(root)) {
+    if (dot == std::string::npos) {
+      assign(*target, {*key, entry->place, entry->value});
+    } else {
+      applied |= assign_part(*target, *key, {path.substr(dot + 1), entry->place, entry->value});
+    }
+  }
+  if (!applied) {
+    faults.add({entry->place, *key, "the sweep has no range under this key",
+                fmt::format("Set it whole, as in {}=[1, 2].", *key)});
+  }
+  if (at_top && key == "sweep") unshare_grids(root);
+  if (at_top && key == "replicas") {
+    for (Node* grid : grids_of(root)) grid->erase("replicas");
+  }
+}
+
+}  // namespace sweep_file
+
+Setting parse_setting(const Catalog& catalog, std::string_view assignment,
+                      std::string_view option) {
+  using namespace sweep_file;
+  Faults faults("");
+  Setting setting;
+  if (const std::optional<Entry> entry = parse_assignment(option, assignment, faults)) {
+    const std::vector<std::string> names = key_names(catalog);
+    const std::optional<std::string> key = match_name(entry->key, names);
+    if (!key) faults.stop(unknown_key(*entry, names));
+    setting = {*key, ValueReader(faults).one(*catalog.find_key(*key), *entry).value_or(0.0)};
+  }
+  faults.throw_if_any();
+  return setting;
+}
+
+}  // namespace learnsweep

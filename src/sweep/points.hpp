@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "learnsweep/engines/setup.hpp"
+#include "sweep/grid.hpp"
+
+namespace learnsweep::sweep_file {
+
+/// A key that `--set` put into a grid whose points do not use it, while another grid's do.
+struct IdleOverride {
+  std::size_t grid;
+  std::string key;
+};
+
+struct Points {
+  std::vector<Request> requests;
+  std::vector<std::string> warnings;
+  std::vector<IdleOverride> idle_overrides;
+};
+
+/// The union of the grids. It means nothing if there are faults afterwards.
+Points collect_points(const Catalog& catalog, std::span<const Grid> grids,
+                      std::span<const std::string> record, Faults& faults);
+
+}  // namespace learnsweep::sweep_file

@@ -1,0 +1,203 @@
+#include "learnsweep/sweep/sweep.hpp"
+
+#include <algorithm>
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+
+#include <fmt/format.h>
+
+#include "models/formatting.hpp"
+#include "sweep/overrides.hpp"
+#include "sweep/plain_text.hpp"
+#include "sweep/points.hpp"
+
+namespace learnsweep {
+namespace sweep_file {
+namespace {
+
+std::string checked_text(std::string_view bytes, Faults& faults) {
+  if (bytes.starts_with("\x89HDF")) {
+    faults.stop({{}, "", "this is an HDF5 file, not a sweep file", "Give the sweep's YAML file."});
+  }
+  if (bytes.size() > kMaxFileBytes) {
+    faults.stop({{},
+                 "",
+                 "the file is larger than the limit of 1 MiB",
+                 "Write long lists as ranges, or split the sweep."});
+  }
+  std::string text = plain_text(bytes);
+  // yaml-cpp would take some control characters for the end of the file.
+  const auto control = std::ranges::find_if(
+      text, [](unsigned char c) { return c < ' ' && c != '\t' && c != '\n' && c != '\f'; });
+  if (control != text.end()) {
+    faults.stop({{1 + static_cast<int>(std::count(text.begin(), control, '\n'))},
+                 "",
+                 "the file is not text: it has the character " + in_quotes({control, control + 1}),
+                 "Save the sweep as plain text in UTF-8."});
+  }
+  return without_tab_indentation(text, faults);
+}
+
+NodePtr read_root(const std::string& text, Faults& faults) {
+  NodePtr root = parse_document(text, faults);
+  if (!root) faults.throw_if_any();
+  if (root->kind != Node::Kind::mapping) {
+    faults.stop({root->place, "",
+                 root->kind == Node::Kind::null ? "the file is empty" : "this is not a sweep file",
+                 "It needs at least \"alpha: [0, 1]\" and \"sweep: {task: ..., N: ...}\"."});
+  }
+  return root;
+}
+
+bool holds_anchor(const Node& node) {
+  return node.aliased ||
+         std::ranges::any_of(node.items, [](const NodePtr& item) { return holds_anchor(*item); }) ||
+         std::ranges::any_of(node.entries, [](const Entry& e) { return holds_anchor(*e.value); });
+}
+
+/// Reports unknown and missing keys, and drops those that only give anchors a home.
+void check_top_level(const Catalog& catalog, Node& root, Faults& faults) {
+  const std::vector<std::string>& names = top_level_names();
+  const std::vector<std::string> grid_names = grid_level_names(catalog);
+  std::vector<std::string> misspelt;
+  std::erase_if(root.entries, [&](const Entry& entry) {
+    if (match_name(entry.key, names)) return false;
+    const std::string meant = nearest_name(entry.key, names);
+    const bool is_slip = !meant.empty() && root.find(meant) == nullptr;
+    return !is_slip && holds_anchor(*entry.value);
+  });
+  for (const Entry& entry : root.entries) {
+    if (match_name(entry.key, names)) continue;
+    if (const auto name = match_name(entry.key, grid_names)) {
+      faults.add({entry.place, *name, "this key belongs to a grid", "Indent it under \"sweep:\"."});
+    } else {
+      faults.add(unknown_key(entry, names));
+      misspelt.push_back(nearest_name(entry.key, names));
+    }
+  }
+  const auto require = [&](const std::string& key, const std::string& remedy) {
+    if (root.find(key) == nullptr && !match_name(key, misspelt)) {
+      faults.add({root.place, key, "this key is missing", remedy});
+    }
+  };
+  require("alpha", "Add the recording times, as in \"alpha: {from: 0, to: 20, points: 41}\".");
+  require("sweep", "Add a grid, as in \"sweep: {task: ..., learner: ..., N: 100}\".");
+}
+
+std::vector<std::string> read_record(const Catalog& catalog, const Entry& entry,
+                                     ValueReader& reader) {
+  if (entry.value->kind == Node::Kind::list && entry.value->items.empty()) return {};
+  KeySpec key{.name = "record", .kind = KeySpec::Kind::choice, .choices = record_names(catalog)};
+  const std::vector<std::string> optional = key.choices;
+  // To ask for what is recorded anyway does no harm.
+  for (const QuantitySpec& quantity : catalog.quantities()) {
+    if (quantity.record.empty() && quantity.axes.empty() &&
+        quantity.scope == QuantitySpec::Scope::history) {
+      key.choices.push_back(quantity.name);
+    }
+  }
+  std::vector<std::string> record;
+  for (const std::optional<Value>& name : reader.all(key, entry)) {
+    if (name && match_name(to_text(*name), optional)) record.push_back(to_text(*name));
+  }
+  std::ranges::sort(record);
+  return record;
+}
+
+Protocol read_protocol(const Catalog& catalog, const Node& root, ValueReader& reader) {
+  Protocol protocol;
+  if (const Entry* seed = root.find("seed")) protocol.seed = reader.seed(*seed).value_or(1);
+  if (const Entry* alpha = root.find("alpha")) {
+    for (const auto& time : reader.all({.name = "alpha", .bounds = kNonNegative}, *alpha)) {
+      if (time) protocol.alpha.push_back(std::get<double>(*time));
+    }
+    std::ranges::sort(protocol.alpha);
+  }
+  if (const Entry* record = root.find("record")) {
+    protocol.record = read_record(catalog, *record, reader);
+  }
+  return protocol;
+}
+
+std::vector<Grid> read_grids(const Catalog& catalog, const Node& root, const Protocol& protocol,
+                             ValueReader& reader, Faults& faults) {
+  const Entry* shared = root.find("replicas");
+  const std::uint64_t replicas = shared != nullptr ? read_replicas(*shared, reader).value_or(1) : 1;
+  const Entry* sweep = root.find("sweep");
+  if (sweep == nullptr) return {};
+  const std::vector<NodePtr> nodes = grid_nodes(*sweep);
+  if (nodes.empty())
+    faults.add({sweep->place, "sweep", "the list is empty", "Give at least one grid."});
+  std::vector<Grid> grids;
+  for (const NodePtr& node : nodes) {
+    if (node->kind == Node::Kind::mapping) {
+      grids.push_back(read_grid(catalog, *node, replicas, protocol.alpha, reader, faults));
+    } else {
+      faults.add({node->kind == Node::Kind::null ? sweep->place : node->place, "sweep",
+                  "a grid is needed here",
+                  "Indent lines of \"key: value\" under it, with a space after each colon."});
+    }
+  }
+  return grids;
+}
+
+/// Takes the overrides out of the grids that do not use them, so that the text is a valid sweep.
+std::string overridden_text(const Node& root, const std::vector<IdleOverride>& idle) {
+  const std::vector<NodePtr> grids = grid_nodes(*root.find("sweep"));
+  for (const auto& [grid, key] : idle) grids[grid]->erase(key);
+  return emit_document(root);
+}
+
+}  // namespace
+}  // namespace sweep_file
+
+std::vector<std::string> record_names(const Catalog& catalog) {
+  std::vector<std::string> names;
+  for (const QuantitySpec& quantity : catalog.quantities()) {
+    if (!quantity.record.empty() && std::ranges::find(names, quantity.record) == names.end()) {
+      names.push_back(quantity.record);
+    }
+  }
+  return names;
+}
+
+Sweep parse_sweep(const Catalog& catalog, std::string_view text, std::string_view file_name,
+                  std::span<const std::string> overrides) {
+  using namespace sweep_file;
+  Faults faults(file_name);
+  Sweep sweep{.text = checked_text(text, faults)};
+  const NodePtr root = read_root(sweep.text, faults);
+  unshare_grids(*root);
+  for (const std::string& assignment : overrides)
+    apply_override(catalog, assignment, *root, faults);
+  check_top_level(catalog, *root, faults);
+
+  ValueReader reader(faults);
+  sweep.protocol = read_protocol(catalog, *root, reader);
+  const std::vector<Grid> grids = read_grids(catalog, *root, sweep.protocol, reader, faults);
+  Points points = collect_points(catalog, grids, sweep.protocol.record, faults);
+  faults.throw_if_any();
+
+  sweep.requests = std::move(points.requests);
+  sweep.warnings = std::move(points.warnings);
+  if (!overrides.empty()) sweep.text = overridden_text(*root, points.idle_overrides);
+  return sweep;
+}
+
+Sweep read_sweep(const Catalog& catalog, const std::filesystem::path& path,
+                 std::span<const std::string> overrides) {
+  // One byte too many shows that a file is too long, even one that never ends.
+  std::string bytes(sweep_file::kMaxFileBytes + 1, '\0');
+  errno = 0;
+  std::ifstream file(path, std::ios::binary);
+  file.read(bytes.data(), static_cast<std::streamsize>(bytes.size()));
+  if (!file.is_open() || file.bad()) {
+    throw InputError(fmt::format("{}: cannot read the sweep file: {}. Check the path.",
+                                 path.string(), std::strerror(errno)));
+  }
+  bytes.resize(static_cast<std::size_t>(file.gcount()));
+  return parse_sweep(catalog, bytes, path.string(), overrides);
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,282 @@
+#include "sweep/values.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "models/formatting.hpp"
+#include "sweep/numbers.hpp"
+
+namespace learnsweep::sweep_file {
+namespace {
+
+constexpr std::string_view kRangeExample = "{from: 0, to: 10, points: 11}";
+
+Fault not_a_number(const KeySpec& key, const Node& node) {
+  Fault fault{node.place, key.name, in_quotes(node.text) + " is not a number"};
+  std::string with_point = node.text;
+  std::ranges::replace(with_point, ',', '.');
+  const std::string word = folded(node.text);
+  if (node.kind != Node::Kind::scalar) {
+    fault.problem = "a number is needed here";
+    fault.remedy = "Write one number, without brackets.";
+  } else if (with_point != node.text && key.kind == KeySpec::Kind::real && parse_real(with_point)) {
+    fault.remedy = fmt::format("Write {} with a decimal point, or several values as a list in [].",
+                               shown_key(with_point));
+  } else if (with_point != node.text) {
+    fault.remedy = "Write numbers without commas (1000, 0.5), and several as a list: [1, 2].";
+  } else if (word.ends_with("nan") || word.ends_with("inf") || word.ends_with("infinity")) {
+    fault.remedy = "Write a finite number.";
+  } else {
+    fault.remedy = key.kind == KeySpec::Kind::count ? "Write a whole number such as 1000 or 1e5."
+                                                    : "Write a number such as 0.5 or 1e-3.";
+  }
+  return fault;
+}
+
+/// YAML reads [0,5, 1,5] as four numbers and [1,000] as two, which is hardly what was meant.
+const Node* doubtful_comma(const KeySpec& key, const std::vector<NodePtr>& items) {
+  const Node* tight = nullptr;
+  bool has_spaced_comma = false;
+  for (std::size_t i = 1; i < items.size(); ++i) {
+    const Node& item = *items[i];
+    has_spaced_comma |= !item.after_comma;
+    if (!item.after_comma) continue;
+    const bool could_join =
+        is_digits(item.text) && items[i - 1]->text.find('.') == std::string::npos;
+    if (could_join && item.text.size() > 1 && item.text.starts_with("00")) return &item;
+    if (!could_join || items[i - 1]->after_comma) return nullptr;
+    tight = &item;
+  }
+  return has_spaced_comma && key.kind == KeySpec::Kind::real ? tight : nullptr;
+}
+
+bool means_none(const KeySpec& key, const Node& node) {
+  return !key.fallback && key.fallback_note.starts_with("none") &&
+         key.kind != KeySpec::Kind::choice && folded(node.text) == "none";
+}
+
+/// Keeps the first of equal values, in their order.
+void remove_repeats(std::vector<std::optional<Value>>& values) {
+  if (std::ranges::adjacent_find(values, std::greater_equal{}) == values.end()) return;
+  std::vector<std::size_t> order(values.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::stable_sort(order.begin(), order.end(),
+                   [&](auto a, auto b) { return values[a] < values[b]; });
+  order.erase(std::unique(order.begin(), order.end(),
+                          [&](auto a, auto b) { return values[a] == values[b]; }),
+              order.end());
+  std::ranges::sort(order);
+  std::vector<std::optional<Value>> kept;
+  kept.reserve(order.size());
+  for (const std::size_t i : order) kept.push_back(std::move(values[i]));
+  values = std::move(kept);
+}
+
+}  // namespace
+
+std::optional<std::string> match_name(std::string_view typed, std::span<const std::string> names) {
+  auto found = std::ranges::find(names, typed);
+  if (found == names.end()) found = std::ranges::find(names, folded(trimmed(typed)), folded);
+  return found == names.end() ? std::nullopt : std::optional(*found);
+}
+
+std::string suggest_name(std::string_view typed, std::span<const std::string> names) {
+  const std::string nearest = nearest_name(typed, names);
+  return nearest.empty() ? "Use " + listed(names) + "." : "Did you mean " + nearest + "?";
+}
+
+std::vector<std::string> key_names(const Catalog& catalog) {
+  std::vector<std::string> names;
+  for (const KeySpec& key : catalog.keys()) names.push_back(key.name);
+  return names;
+}
+
+bool ValueReader::has_value(std::string_view key, const Entry& entry) {
+  if (entry.value->kind != Node::Kind::null) return true;
+  faults_.add({entry.place, std::string(key), "no value is given", "Give one, or remove the key."});
+  return false;
+}
+
+bool ValueReader::has_parts(std::string_view key, const Node& node,
+                            std::span<const std::string> names, std::size_t required) {
+  bool known = true;
+  for (const Entry& entry : node.entries) {
+    if (match_name(entry.key, names)) {
+      known &= has_value(fmt::format("{}.{}", key, shown_key(entry.key)), entry);
+      continue;
+    }
+    faults_.add({entry.place, std::string(key), "unknown key " + in_quotes(entry.key),
+                 suggest_name(entry.key, names)});
+    known = false;
+  }
+  if (!known) return false;
+  std::vector<std::string> missing;
+  for (const std::string& name : names.first(required)) {
+    if (node.find(name) == nullptr) missing.push_back(name);
+  }
+  if (missing.empty()) return true;
+  faults_.add({node.place, std::string(key), "it lacks " + listed(missing, "and"),
+               "Give " + listed(names.first(required), "and") + "."});
+  return false;
+}
+
+std::optional<double> ValueReader::number(const KeySpec& key, const Node& node) {
+  const std::optional<double> value = parse_real(node.text);
+  if (!value) {
+    faults_.add(not_a_number(key, node));
+    return std::nullopt;
+  }
+  const bool count = key.kind == KeySpec::Kind::count;
+  Bounds bounds = key.bounds;
+  if (count) bounds.high = std::min(bounds.high, kMaxCount);
+  if (count && *value != std::floor(*value)) {
+    faults_.add({node.place, key.name, shown_key(node.text) + " is not a whole number",
+                 "Write a count such as 2, 1000 or 1e5."});
+  } else if (!bounds.contains(*value)) {
+    faults_.add({node.place, key.name, shown_key(node.text) + " is out of range",
+                 "It must be " + describe_bounds(bounds) + "."});
+  } else {
+    return value;
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> ValueReader::matrix(const KeySpec& key, const Entry& entry) {
+  const KeySpec element{.name = key.name + "." + shown_key(entry.key)};
+  const std::vector<NodePtr>& rows = entry.value->items;
+  if (rows.empty() || std::ranges::any_of(rows, [&](const NodePtr& row) {
+        return row->items.empty() || row->items.size() != rows.front()->items.size();
+      })) {
+    faults_.add({entry.place, element.name, "this is not a matrix",
+                 "Write a list of rows of equal length, as in [[1, 0], [0, 1]]."});
+    return std::nullopt;
+  }
+  bool valid = true;
+  std::vector<std::string> row_texts;
+  for (const NodePtr& row : rows) {
+    std::vector<std::string> numbers;
+    for (const NodePtr& item : row->items) {
+      const std::optional<double> value = number(element, *item);
+      valid &= value.has_value();
+      numbers.push_back(to_text(value.value_or(0)));
+    }
+    row_texts.push_back(fmt::format("[{}]", fmt::join(numbers, ",")));
+  }
+  return valid ? std::optional(fmt::format("[{}]", fmt::join(row_texts, ","))) : std::nullopt;
+}
+
+std::optional<Value> ValueReader::matrices(const KeySpec& key, const Node& node) {
+  if (!has_parts(key.name, node, key.matrices, key.matrices.size())) return std::nullopt;
+  std::vector<std::string> members;
+  for (const std::string& name : key.matrices) {
+    const Entry* entry = node.find(name);
+    if (const auto text = matrix(key, *entry))
+      members.push_back(fmt::format("\"{}\":{}", name, *text));
+  }
+  if (members.size() < key.matrices.size()) return std::nullopt;
+  return fmt::format("{{{}}}", fmt::join(members, ","));
+}
+
+std::optional<Value> ValueReader::single(const KeySpec& key, const Node& node) {
+  if (key.kind != KeySpec::Kind::choice) return number(key, node);
+  if (node.kind == Node::Kind::mapping && !key.matrices.empty()) return matrices(key, node);
+  if (node.kind != Node::Kind::scalar) {
+    faults_.add({node.place, key.name, "a name is needed here", suggest_name("", key.choices)});
+    return std::nullopt;
+  }
+  if (auto choice = match_name(node.text, key.choices)) return *choice;
+  faults_.add({node.place, key.name, "unknown value " + in_quotes(node.text),
+               node.text.find(',') == std::string::npos
+                   ? suggest_name(node.text, key.choices)
+                   : fmt::format("Put several values in brackets: [{}].", shown_key(node.text))});
+  return std::nullopt;
+}
+
+std::vector<double> ValueReader::range(const KeySpec& key, const Node& node) {
+  if (!has_parts(key.name, node, std::vector<std::string>{"from", "to", "points", "spacing"}, 3)) {
+    return {};
+  }
+  const auto from = number(key, *node.find("from")->value);
+  const auto to = number(key, *node.find("to")->value);
+  const auto points = number({.name = key.name + ".points",
+                              .kind = KeySpec::Kind::count,
+                              .bounds = {.low = 1, .high = kMaxPoints}},
+                             *node.find("points")->value);
+  std::optional<Value> spacing = "linear";
+  if (const Entry* entry = node.find("spacing")) {
+    spacing = single({.name = key.name + ".spacing",
+                      .kind = KeySpec::Kind::choice,
+                      .choices = {"linear", "log"}},
+                     *entry->value);
+  }
+  if (!from || !to || !points || !spacing) return {};
+
+  const Range range{*from, *to, static_cast<std::size_t>(*points), *spacing == Value("log"),
+                    key.kind == KeySpec::Kind::count};
+  if (range.logarithmic && (*from <= 0 || *to <= 0)) {
+    faults_.add({node.place, key.name, "a range with log spacing needs positive ends",
+                 "To include 0, write [0, {from: 0.1, to: 10, points: 9, spacing: log}]."});
+  } else if (range.points == 1 && *from != *to) {
+    faults_.add({node.place, key.name, "a range of one point cannot have two different ends",
+                 fmt::format("Write a single value, or more points, as in {}.", kRangeExample)});
+  } else if (range.points > range_values_left_) {
+    faults_.stop({node.place, key.name,
+                  fmt::format("the ranges together exceed the limit of {} values", kMaxRangeValues),
+                  "Use fewer points, or split the sweep."});
+  } else {
+    range_values_left_ -= range.points;
+    return range.values();
+  }
+  return {};
+}
+
+std::vector<std::optional<Value>> ValueReader::all(const KeySpec& key, const Entry& entry) {
+  if (!has_value(key.name, entry)) return {};
+  const bool numeric = key.kind != KeySpec::Kind::choice;
+  const std::vector<NodePtr> items =
+      entry.value->kind == Node::Kind::list ? entry.value->items : std::vector{entry.value};
+  if (items.empty()) {
+    faults_.add({entry.place, key.name, "the list is empty", "Give at least one value."});
+  }
+  if (const Node* item = numeric ? doubtful_comma(key, items) : nullptr) {
+    faults_.add(
+        {item->place, key.name,
+         fmt::format("the comma before {} may be part of a number", shown_key(item->text)),
+         "Write numbers without commas (1000, 0.5), and a space after each comma of a list."});
+    return {};
+  }
+  std::vector<std::optional<Value>> values;
+  for (const NodePtr& item : items) {
+    if (numeric && item->kind == Node::Kind::mapping) {
+      const std::vector<double> numbers = range(key, *item);
+      values.insert(values.end(), numbers.begin(), numbers.end());
+    } else if (means_none(key, *item)) {
+      values.emplace_back();
+    } else if (auto value = single(key, *item)) {
+      values.push_back(std::move(value));
+    }
+  }
+  remove_repeats(values);
+  return values;
+}
+
+std::optional<Value> ValueReader::one(const KeySpec& key, const Entry& entry) {
+  return has_value(key.name, entry) ? single(key, *entry.value) : std::nullopt;
+}
+
+std::optional<std::uint64_t> ValueReader::seed(const Entry& entry) {
+  const std::optional<std::uint64_t> seed = parse_unsigned(entry.value->text);
+  if (!seed && has_value("seed", entry)) {
+    const bool scalar = entry.value->kind == Node::Kind::scalar;
+    faults_.add({entry.place, "seed",
+                 scalar ? in_quotes(entry.value->text) + " is not a seed" : "a sweep has one seed",
+                 "Write one whole number from 0 to 18446744073709551615."});
+  }
+  return seed;
+}
+
+}  // namespace learnsweep::sweep_file

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "learnsweep/models/catalog.hpp"
+#include "sweep/document.hpp"
+#include "sweep/limits.hpp"
+
+namespace learnsweep::sweep_file {
+
+/// The one of `names` that `typed` spells, in any letter case and with "_" for "-".
+std::optional<std::string> match_name(std::string_view typed, std::span<const std::string> names);
+/// A sentence: the nearest of `names`, or else all of them.
+std::string suggest_name(std::string_view typed, std::span<const std::string> names);
+std::vector<std::string> key_names(const Catalog& catalog);
+
+/// Reads the values of keys. Whatever is invalid goes to the faults and is left out of the result.
+class ValueReader {
+ public:
+  explicit ValueReader(Faults& faults) : faults_(faults) {}
+
+  /// One value, a range or a list of either, without repeats. An empty one stands for "none".
+  std::vector<std::optional<Value>> all(const KeySpec& key, const Entry& entry);
+  std::optional<Value> one(const KeySpec& key, const Entry& entry);
+  /// All 64 bits, which a double would not hold.
+  std::optional<std::uint64_t> seed(const Entry& entry);
+
+ private:
+  std::optional<Value> single(const KeySpec& key, const Node& node);
+  std::optional<double> number(const KeySpec& key, const Node& node);
+  std::optional<Value> matrices(const KeySpec& key, const Node& node);
+  std::optional<std::string> matrix(const KeySpec& key, const Entry& entry);
+  std::vector<double> range(const KeySpec& key, const Node& node);
+  bool has_value(std::string_view key, const Entry& entry);
+  /// Reports the entries of `node` that are not among `names`, and the missing ones among the first
+  /// `required`.
+  bool has_parts(std::string_view key, const Node& node, std::span<const std::string> names,
+                 std::size_t required);
+
+  Faults& faults_;
+  std::size_t range_values_left_ = kMaxRangeValues;
+};
+
+}  // namespace learnsweep::sweep_file
