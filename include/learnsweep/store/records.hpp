@@ -17,6 +17,13 @@ struct Counts {
   std::uint64_t failed = 0;
 
   [[nodiscard]] std::uint64_t total() const { return pending + done + diverged + failed; }
+  Counts& operator+=(const Counts& other) {
+    pending += other.pending;
+    done += other.done;
+    diverged += other.diverged;
+    failed += other.failed;
+    return *this;
+  }
 };
 
 Counts count_statuses(std::span<const Status> statuses);

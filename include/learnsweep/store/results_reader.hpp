@@ -44,8 +44,8 @@ class ResultsReader {
   /// Oldest first.
   [[nodiscard]] std::vector<RunRecord> runs() const;
 
-  /// A quantity of `history` or `theory` scope at some recording times, row-major and padded:
-  /// requested replica (none for theory), time, further axes.
+  /// A quantity at some recording times, row-major and padded: requested replica, time and
+  /// further axes, as far as its scope has them.
   [[nodiscard]] std::vector<double> values(std::string_view quantity, std::size_t point,
                                            std::size_t first_time, std::size_t times) const;
 

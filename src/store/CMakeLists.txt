@@ -1,0 +1,14 @@
+find_package(HDF5 1.10 REQUIRED COMPONENTS C HL)
+find_package(Threads REQUIRED)
+find_package(ZLIB REQUIRED)
+
+learnsweep_layer(store
+  PUBLIC learnsweep_engines
+  PRIVATE hdf5::hdf5_hl hdf5::hdf5 Threads::Threads ZLIB::ZLIB)
+
+# A parallel HDF5's header includes mpi.h, though no call here is parallel.
+if(HDF5_IS_PARALLEL)
+  find_package(MPI REQUIRED COMPONENTS C)
+  target_link_libraries(learnsweep_store PRIVATE MPI::MPI_C)
+  target_compile_definitions(learnsweep_store PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+endif()

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "learnsweep/store/layout.hpp"
+
+// Where in a results file each number lies. A *cell* is the part of an array that belongs to one
+// trajectory, or for theory to one point.
+
+namespace learnsweep {
+
+inline constexpr double kUnset = std::numeric_limits<double>::quiet_NaN();
+
+using Shape = std::vector<std::size_t>;
+
+/// How many of the recording times a request reaches.
+std::size_t times_of(const Protocol& protocol, const Request& request);
+
+/// Null if there is none.
+const Layout::Array* find_array(const Layout& layout, std::string_view name);
+/// `extents`, behind `times` if the scope has a time axis.
+Shape cell_shape(QuantitySpec::Scope scope, std::size_t times, const Shape& extents);
+Shape padded_shape(const Layout& layout, const Layout::Array& array);
+std::uint64_t cell_bytes(const Layout& layout, const Layout::Array& array);
+/// `replica` does not matter for theory.
+std::uint64_t cell_offset(const Layout& layout, const Layout::Array& array, std::size_t point,
+                          std::uint64_t replica);
+
+/// Takes a run's first index in the dense array, its first index in the padded one, and its length.
+using RunVisitor = std::function<void(std::size_t, std::size_t, std::size_t)>;
+/// Visits, in order, the contiguous runs that an array of `shape` has in the corner of a larger.
+void for_each_run(std::span<const std::size_t> shape, std::span<const std::size_t> padded,
+                  const RunVisitor& visit);
+
+/// What precedes a stored final state. All zeros mean that there is none.
+struct StateHeader {
+  std::int64_t step = 0;
+  std::uint64_t recorded = 0;
+  std::uint64_t size = 0;
+  std::uint64_t checksum = 0;  ///< of these three, the state and the history up to it
+};
+
+std::uint64_t slot_bytes(const Layout::StateSlots& slots);
+std::uint64_t slot_offset(const Layout::StateSlots& slots, std::uint64_t replica);
+
+}  // namespace learnsweep

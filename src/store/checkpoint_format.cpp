@@ -1,0 +1,192 @@
+#include "store/checkpoint_format.hpp"
+
+#include <algorithm>
+
+#include <fmt/core.h>
+
+#include "store/bytes.hpp"
+
+namespace learnsweep {
+namespace {
+
+constexpr std::string_view kSignature = "LSWPCKP1";
+constexpr std::size_t kEntriesOffset = 2 * kWord;
+
+std::uint64_t payloads_offset(std::uint64_t entries) {
+  return kEntriesOffset + entries * sizeof(CheckpointEntry) + kWord;
+}
+
+std::uint64_t steps_checksum(const Setup& setup, std::size_t times) {
+  return checksum(bytes_of(std::span(setup.steps).first(times)));
+}
+
+/// Writes the state and the values from where they lie, since they may fill most of the memory.
+CheckpointEntry write_payload(const std::string& identity, const Assignment& assignment,
+                              BufferedWriter& out) {
+  const Trajectory& trajectory = *assignment.trajectory;
+  const std::size_t times = assignment.setup->steps.size();
+  CheckpointEntry entry{hash_of(identity), trajectory.replica, stage_of(trajectory),
+                        out.position()};
+  std::uint32_t sum = 0;
+  const auto put = [&](std::string_view bytes) {
+    sum = checksum(bytes, sum);
+    out.put(bytes);
+  };
+  const auto put_numbers = [&](const std::vector<double>& numbers) {
+    const std::uint64_t count = numbers.size();
+    put(bytes_of(std::span(&count, 1)));
+    put(bytes_of(numbers));
+  };
+
+  ByteWriter head;
+  head.text(identity);
+  head.word(times);
+  head.word(steps_checksum(*assignment.setup, times));
+  head.word(trajectory.replica);
+  head.word(static_cast<std::uint64_t>(trajectory.status));
+  head.text(trajectory.message);
+  head.word(static_cast<std::uint64_t>(trajectory.step));
+  head.word(trajectory.recorded);
+  head.word(trajectory.values.size());
+  put(head.bytes());
+  for (const std::vector<double>& column : trajectory.values) put_numbers(column);
+  put_numbers(trajectory.state);
+
+  entry.length = out.position() - entry.offset;
+  entry.checksum = sum;
+  return entry;
+}
+
+bool columns_fit(const SavedTrajectory& saved, const Setup& setup) {
+  const Trajectory& trajectory = saved.trajectory;
+  const bool finished = trajectory.status != Status::pending;
+  return std::ranges::equal(
+      trajectory.values, setup.observables,
+      [&](const std::vector<double>& column, const Quantity& quantity) {
+        if (quantity.scope == QuantitySpec::Scope::trajectory) {
+          return column.size() == quantity.size();
+        }
+        return column.size() >= quantity.size() * (finished ? saved.times : trajectory.recorded) &&
+               column.size() <= quantity.size() * saved.times;
+      });
+}
+
+}  // namespace
+
+std::filesystem::path checkpoint_folder(const std::filesystem::path& results) {
+  return with_suffix(results, ".checkpoints");
+}
+
+std::string identity_of(const Layout& layout, std::size_t point) {
+  std::string identity = fmt::format("seed={}", layout.protocol.seed);
+  for (const std::string& name : layout.protocol.record) identity += " record=" + name;
+  for (const auto& [key, value] : layout.requests.at(point).point.values()) {
+    identity += fmt::format(" {}={}", key, to_text(value));
+  }
+  return identity;
+}
+
+std::uint64_t hash_of(std::string_view identity) {
+  // FNV-1a, since std::hash may differ between builds. A collision costs only a recomputation.
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char byte : identity) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
+  return hash;
+}
+
+std::uint64_t stage_of(const Trajectory& trajectory) {
+  return 2 * static_cast<std::uint64_t>(trajectory.step) +
+         (trajectory.status == Status::pending ? 0 : 1);
+}
+
+void write_checkpoint(const PosixFile& file, const Layout& layout,
+                      std::span<const Assignment> assignments) {
+  BufferedWriter out(file);
+  out.seek(payloads_offset(assignments.size()));
+  std::vector<CheckpointEntry> entries;
+  std::string identity;
+  for (std::size_t i = 0; i < assignments.size(); ++i) {
+    const std::size_t point = assignments[i].trajectory->point;
+    if (i == 0 || point != assignments[i - 1].trajectory->point) {
+      identity = identity_of(layout, point);
+    }
+    entries.push_back(write_payload(identity, assignments[i], out));
+  }
+  out.flush();
+  write_entries(file, entries);
+}
+
+void write_entries(const PosixFile& file, std::span<const CheckpointEntry> entries) {
+  const std::uint64_t count = entries.size();
+  const std::uint64_t sum = checksum(bytes_of(entries));
+  BufferedWriter out(file);
+  out.put(kSignature);
+  out.put(bytes_of(std::span(&count, 1)));
+  out.put(bytes_of(entries));
+  out.put(bytes_of(std::span(&sum, 1)));
+  out.flush();
+}
+
+std::vector<CheckpointEntry> read_entries(const PosixFile& file) {
+  const std::uint64_t size = file.size();
+  if (size < payloads_offset(0)) throw DamagedRecord("it is cut short");
+  if (file.read(0, kWord) != kSignature) throw DamagedRecord("it does not begin as a checkpoint");
+  const auto word_at = [&](std::uint64_t at) { return ByteReader(file.read(at, kWord)).word(); };
+  const std::uint64_t count = word_at(kWord);
+  if (count > (size - payloads_offset(0)) / sizeof(CheckpointEntry)) {
+    throw DamagedRecord("it is cut short");
+  }
+  std::vector<CheckpointEntry> entries(count);
+  file.read(kEntriesOffset, room_of(entries));
+  if (word_at(payloads_offset(count) - kWord) != checksum(bytes_of(entries))) {
+    throw DamagedRecord("its checksum is wrong");
+  }
+  return entries;
+}
+
+SavedTrajectory read_payload(const PosixFile& file, const CheckpointEntry& entry) {
+  const std::uint64_t size = file.size();
+  if (entry.offset > size || entry.length > size - entry.offset) {
+    throw DamagedRecord("it is cut short");
+  }
+  const std::string payload = file.read(entry.offset, entry.length);
+  if (checksum(payload) != entry.checksum) throw DamagedRecord("its checksum is wrong");
+  return decode_payload(payload);
+}
+
+SavedTrajectory decode_payload(std::string_view payload) {
+  ByteReader in(payload);
+  SavedTrajectory saved{.identity = in.text(), .times = in.word(), .steps_checksum = in.word()};
+  Trajectory& trajectory = saved.trajectory;
+  trajectory.replica = in.word();
+  const std::uint64_t status = in.word();
+  if (status > static_cast<std::uint64_t>(Status::diverged)) {
+    throw DamagedRecord("it holds an unknown status");
+  }
+  trajectory.status = static_cast<Status>(status);
+  trajectory.message = in.text();
+  trajectory.step = static_cast<std::int64_t>(in.word());
+  trajectory.recorded = in.word();
+  trajectory.values.resize(in.length());
+  for (std::vector<double>& column : trajectory.values) column = in.numbers(in.length());
+  trajectory.state = in.numbers(in.length());
+  in.expect_end();
+  return saved;
+}
+
+bool adapt(SavedTrajectory& saved, const Setup& setup) {
+  Trajectory& trajectory = saved.trajectory;
+  if (saved.times > setup.steps.size() || trajectory.recorded > saved.times ||
+      saved.steps_checksum != steps_checksum(setup, saved.times) || !columns_fit(saved, setup)) {
+    return false;
+  }
+  if (saved.times < setup.steps.size()) {
+    if (trajectory.status == Status::diverged) return false;
+    trajectory.status = Status::pending;
+  }
+  if (trajectory.status != Status::pending) return true;
+  const std::size_t next = trajectory.recorded;
+  return !trajectory.state.empty() && trajectory.step >= (next == 0 ? 0 : setup.steps[next - 1]) &&
+         trajectory.step <= (next == setup.steps.size() ? setup.last_step() : setup.steps[next]);
+}
+
+}  // namespace learnsweep

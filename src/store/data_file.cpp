@@ -1,0 +1,199 @@
+#include "learnsweep/store/data_file.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+#include <stdexcept>
+#include <utility>
+
+#include <fmt/core.h>
+
+#include "store/addressing.hpp"
+#include "store/bytes.hpp"
+#include "store/posix_file.hpp"
+
+namespace learnsweep {
+namespace {
+
+/// Padding is NaN already. Writing a little of it again keeps a block's cells in one write.
+constexpr std::uint64_t kLongestRewrittenGap = 16384;
+
+std::size_t column_length(const Quantity& quantity, std::size_t times) {
+  return quantity.size() * (quantity.scope == QuantitySpec::Scope::trajectory ? 1 : times);
+}
+
+void skip_padding(BufferedWriter& out, std::uint64_t offset) {
+  if (offset - out.position() <= kLongestRewrittenGap) out.fill_to(offset, kUnset);
+  out.seek(offset);
+}
+
+void write_cell(const Layout& layout, const Layout::Array& array, std::uint64_t offset,
+                const Quantity& quantity, std::size_t times, std::span<const double> column,
+                BufferedWriter& out) {
+  if (column.size() != column_length(quantity, times)) {
+    throw std::logic_error(fmt::format("the values of {} are incomplete", quantity.name));
+  }
+  out.seek(offset);
+  for_each_run(cell_shape(array.scope, times, quantity.extents), padded_shape(layout, array),
+               [&](std::size_t from, std::size_t to, std::size_t length) {
+                 skip_padding(out, offset + kWord * to);
+                 out.put(bytes_of(column.subspan(from, length)));
+               });
+  skip_padding(out, offset + cell_bytes(layout, array));
+}
+
+/// It covers the history too, so that a state is never taken up with values that were lost.
+std::uint64_t state_checksum(const Setup& setup, const Trajectory& trajectory) {
+  const std::array<std::uint64_t, 4> stage{trajectory.replica,
+                                           static_cast<std::uint64_t>(trajectory.step),
+                                           trajectory.recorded, trajectory.state.size()};
+  std::uint32_t sum = checksum(bytes_of(trajectory.state), checksum(bytes_of(stage)));
+  for (std::size_t i = 0; i < setup.observables.size(); ++i) {
+    const std::size_t length = column_length(setup.observables[i], trajectory.recorded);
+    sum = checksum(bytes_of(trajectory.values[i]).substr(0, kWord * length), sum);
+  }
+  return sum;
+}
+
+void write_state(const Layout& layout, const Assignment& assignment, BufferedWriter& out) {
+  const Trajectory& trajectory = *assignment.trajectory;
+  const Layout::StateSlots& slots = layout.states[trajectory.point];
+  if (slots.capacity == 0) return;
+  out.seek(slot_offset(slots, trajectory.replica));
+  if (trajectory.status == Status::done && !trajectory.state.empty() &&
+      trajectory.state.size() <= slots.capacity) {
+    const StateHeader header{trajectory.step, trajectory.recorded, trajectory.state.size(),
+                             state_checksum(*assignment.setup, trajectory)};
+    out.put(bytes_of(std::span(&header, 1)));
+    out.put(bytes_of(trajectory.state));
+  }
+  out.fill_to(slot_offset(slots, trajectory.replica + 1), 0.0);
+}
+
+/// The chosen assignments, in the order of the file.
+template <class Predicate>
+std::vector<Assignment> in_file_order(const Layout& layout, std::span<const Assignment> all,
+                                      Predicate chosen) {
+  std::vector<Assignment> result;
+  for (const Assignment& assignment : all) {
+    const Trajectory& trajectory = *assignment.trajectory;
+    if (trajectory.replica >= layout.requests.at(trajectory.point).replicas) {
+      throw std::logic_error("the results file has no such replica");
+    }
+    if (chosen(trajectory.status)) result.push_back(assignment);
+  }
+  std::ranges::sort(result, {}, [](const Assignment& assignment) {
+    return std::pair(assignment.trajectory->point, assignment.trajectory->replica);
+  });
+  return result;
+}
+
+/// Reads stored states, through one window for each dataset.
+class StateLoader {
+ public:
+  StateLoader(const Layout& layout, const PosixFile& file)
+      : layout_(&layout), slots_(file), arrays_(layout.arrays.size(), slots_) {}
+
+  void load(const Setup& setup, Trajectory& trajectory) {
+    const Layout::StateSlots& slots = layout_->states[trajectory.point];
+    if (slots.capacity == 0) return;
+    const std::uint64_t offset = slot_offset(slots, trajectory.replica);
+    StateHeader header;
+    slots_.read(offset, room_of(std::span(&header, 1)));
+    if (header.size == 0 || header.size > slots.capacity || header.recorded == 0 ||
+        header.recorded > setup.steps.size() || header.step != setup.steps[header.recorded - 1]) {
+      return;
+    }
+    Trajectory stored{.point = trajectory.point,
+                      .replica = trajectory.replica,
+                      .step = header.step,
+                      .recorded = header.recorded,
+                      .state = std::vector<double>(header.size),
+                      .values = blank_columns(setup.observables, setup.steps.size())};
+    slots_.read(offset + sizeof header, room_of(stored.state));
+    for (std::size_t i = 0; i < setup.observables.size(); ++i) {
+      read_column(setup.observables[i], stored, stored.values[i]);
+    }
+    if (state_checksum(setup, stored) == header.checksum) trajectory = std::move(stored);
+  }
+
+ private:
+  void read_column(const Quantity& quantity, const Trajectory& stored, std::span<double> column) {
+    const Layout::Array* array = find_array(*layout_, quantity.name);
+    if (array == nullptr) return;
+    BufferedReader& in = arrays_[static_cast<std::size_t>(array - layout_->arrays.data())];
+    const std::uint64_t offset = cell_offset(*layout_, *array, stored.point, stored.replica);
+    for_each_run(cell_shape(array->scope, stored.recorded, quantity.extents),
+                 padded_shape(*layout_, *array),
+                 [&](std::size_t from, std::size_t to, std::size_t length) {
+                   in.read(offset + kWord * to, room_of(column.subspan(from, length)));
+                 });
+  }
+
+  const Layout* layout_;
+  BufferedReader slots_;
+  std::vector<BufferedReader> arrays_;
+};
+
+}  // namespace
+
+DataFile::DataFile(const Layout& layout, Access access)
+    : layout_(&layout),
+      file_(std::make_unique<PosixFile>(layout.path, access == Access::read ? O_RDONLY : O_RDWR)) {
+  if (file_->size() != layout.file_size) {
+    throw std::runtime_error(
+        fmt::format("{} is not the file that rank 0 opened. All nodes must share its folder",
+                    layout.path.string()));
+  }
+}
+
+DataFile::DataFile(DataFile&&) noexcept = default;
+DataFile::~DataFile() = default;
+
+void DataFile::write(std::span<const Assignment> assignments) const {
+  const auto finished = in_file_order(*layout_, assignments, [](Status status) {
+    return status == Status::done || status == Status::diverged;
+  });
+  BufferedWriter out(*file_);
+  for (const Layout::Array& array : layout_->arrays) {
+    for (const auto& [setup, trajectory] : finished) {
+      const auto quantity = std::ranges::find(setup->observables, array.name, &Quantity::name);
+      if (quantity == setup->observables.end()) continue;
+      const auto column = static_cast<std::size_t>(quantity - setup->observables.begin());
+      write_cell(*layout_, array,
+                 cell_offset(*layout_, array, trajectory->point, trajectory->replica), *quantity,
+                 setup->steps.size(), trajectory->values.at(column), out);
+    }
+  }
+  for (const Assignment& assignment : finished) write_state(*layout_, assignment, out);
+  out.flush();
+}
+
+void DataFile::write_theory(std::size_t point, const Setup& setup, const Columns& columns) const {
+  if (point >= layout_->requests.size()) {
+    throw std::logic_error("the results file has no such point");
+  }
+  BufferedWriter out(*file_);
+  for (std::size_t i = 0; i < setup.predictions.size(); ++i) {
+    if (const Layout::Array* array = find_array(*layout_, setup.predictions[i].name)) {
+      write_cell(*layout_, *array, cell_offset(*layout_, *array, point, 0), setup.predictions[i],
+                 setup.steps.size(), columns.at(i), out);
+    }
+  }
+  out.flush();
+}
+
+void DataFile::sync() const {
+  file_->sync();
+}
+
+void DataFile::load(std::span<const Assignment> assignments) const {
+  StateLoader loader(*layout_, *file_);
+  const auto is_pending = [](Status status) { return status == Status::pending; };
+  for (const auto& [setup, trajectory] : in_file_order(*layout_, assignments, is_pending)) {
+    loader.load(*setup, *trajectory);
+  }
+}
+
+}  // namespace learnsweep

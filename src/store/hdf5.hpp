@@ -1,0 +1,91 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+// The few HDF5 calls that the store needs. Only hdf5.cpp sees the library, whose own C++ binding
+// is missing from parallel builds.
+
+namespace learnsweep::hdf5 {
+
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+enum class Type : std::uint8_t { int8, int64, uint64, float64, character, text };
+
+using Extents = std::vector<std::size_t>;
+
+/// An identifier of the library, released on destruction.
+class Handle {
+ public:
+  /// Throws if `id` stands for a failure.
+  explicit Handle(std::int64_t id);
+  Handle(Handle&& other) noexcept;
+  Handle& operator=(Handle&&) = delete;
+  ~Handle();
+
+  [[nodiscard]] std::int64_t id() const { return id_; }
+  /// Releases it now, and throws if that fails.
+  void close();
+
+ private:
+  std::int64_t id_;
+};
+
+/// A file or a dataset: what has attributes.
+class Object : public Handle {
+ public:
+  using Handle::Handle;
+
+  [[nodiscard]] bool has_attribute(const char* name) const;
+  [[nodiscard]] std::string text_attribute(const char* name) const;
+  [[nodiscard]] std::uint64_t count_attribute(const char* name) const;
+  void set_attribute(const char* name, const std::string& text) const;
+  void set_attribute(const char* name, std::uint64_t count, Type type) const;
+};
+
+class Dataset : public Object {
+ public:
+  using Object::Object;
+
+  [[nodiscard]] Extents shape() const;
+  /// Empty for a type that the store never writes.
+  [[nodiscard]] std::optional<Type> type() const;
+  /// Where its values begin; empty unless they lie in one piece in this file.
+  [[nodiscard]] std::optional<std::uint64_t> offset() const;
+
+  /// Reads a box of `count` elements from `start`. `into` must have room for them as `type`.
+  void read(Type type, const Extents& start, const Extents& count, void* into) const;
+  [[nodiscard]] std::vector<std::string> read_texts() const;
+  /// Writes the whole dataset.
+  void write(Type type, const void* values) const;
+
+  /// Makes it a netCDF dimension, with or without values of its own.
+  void make_dimension(const std::string& name, bool has_values) const;
+  void attach(const Dataset& dimension, std::size_t axis) const;
+};
+
+class File : public Object {
+ public:
+  using Object::Object;
+
+  /// Neither takes a lock.
+  static File create(const std::filesystem::path& path);
+  static File open_to_read(const std::filesystem::path& path);
+
+  [[nodiscard]] bool contains(const std::string& name) const;
+  [[nodiscard]] Dataset open(const std::string& name) const;
+  /// A contiguous dataset. Unless `allocated` is false it has its place at once, unfilled.
+  [[nodiscard]] Dataset add(const std::string& name, Type type, const Extents& shape,
+                            bool allocated = true) const;
+};
+
+}  // namespace learnsweep::hdf5

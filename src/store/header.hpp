@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "learnsweep/store/layout.hpp"
+#include "store/hdf5.hpp"
+
+namespace learnsweep {
+
+inline constexpr std::uint64_t kFormatVersion = 1;
+inline constexpr const char* kFormatName = "learnsweep results";
+inline constexpr std::size_t kMessageLength = 512;
+inline constexpr std::size_t kRunLength = 384;
+inline constexpr std::size_t kRunRows = 100;
+
+/// All of a results file that never changes in place.
+struct Header {
+  /// Where the datasets that hold no quantity begin.
+  struct Offsets {
+    std::uint64_t step = 0;
+    std::uint64_t status = 0;
+    std::uint64_t theory_status = 0;
+    std::uint64_t interruptions = 0;
+    std::uint64_t message = 0;
+    std::uint64_t runs = 0;
+  };
+
+  Layout layout;
+  std::string sweep_text;
+  std::vector<KeySpec> keys;                ///< with name, meaning and kind
+  std::vector<QuantitySpec> quantities;     ///< one for each of `layout.arrays`
+  std::map<std::string, std::size_t> axes;  ///< the lengths of their further dimensions
+  Offsets offsets;
+  /// False once another tool has chunked or compressed the file: offsets then mean nothing.
+  bool contiguous = true;
+};
+
+/// Writes the metadata and the key values to a new file, and sets the header's offsets. The other
+/// datasets have their places, and read as zeros.
+void write_header(const std::filesystem::path& path, Header& header);
+
+/// These throw an InputError that says what is wrong with the file.
+hdf5::File open_results(const std::filesystem::path& path);
+Header read_header(const hdf5::File& file, const std::filesystem::path& path);
+[[noreturn]] void refuse_as_damaged(const std::filesystem::path& path, std::string_view cause);
+
+/// Places the points' state slots one after another from `offset`. Returns their bytes.
+std::uint64_t place_states(Layout& layout, std::uint64_t offset);
+
+}  // namespace learnsweep

@@ -1,0 +1,90 @@
+#include "learnsweep/store/layout.hpp"
+
+#include "store/bytes.hpp"
+
+namespace learnsweep {
+namespace {
+
+void put_request(const Request& request, ByteWriter& out) {
+  out.word(request.replicas);
+  out.number(request.alpha_max);
+  out.word(request.point.values().size());
+  for (const auto& [key, value] : request.point.values()) {
+    out.text(key);
+    out.word(value.index());
+    if (const auto* number = std::get_if<double>(&value)) {
+      out.number(*number);
+    } else {
+      out.text(std::get<std::string>(value));
+    }
+  }
+}
+
+Request get_request(ByteReader& in) {
+  Request request;
+  request.replicas = in.word();
+  request.alpha_max = in.number();
+  for (std::size_t keys = in.length(); keys > 0; --keys) {
+    const std::string key = in.text();
+    request.point.set(key, in.word() == 0 ? Value(in.number()) : Value(in.text()));
+  }
+  return request;
+}
+
+}  // namespace
+
+std::string Layout::serialise() const {
+  ByteWriter out;
+  out.text(path.string());
+  out.word(file_size);
+  out.word(replicas);
+  out.word(protocol.seed);
+  out.word(protocol.alpha.size());
+  for (const double alpha : protocol.alpha) out.number(alpha);
+  out.word(protocol.record.size());
+  for (const std::string& name : protocol.record) out.text(name);
+  out.word(arrays.size());
+  for (const Array& array : arrays) {
+    out.text(array.name);
+    out.word(static_cast<std::uint64_t>(array.scope));
+    out.word(array.offset);
+    out.word(array.extents.size());
+    for (const std::size_t extent : array.extents) out.word(extent);
+  }
+  out.word(requests.size());
+  for (std::size_t point = 0; point < requests.size(); ++point) {
+    put_request(requests[point], out);
+    out.word(states[point].offset);
+    out.word(states[point].capacity);
+  }
+  return out.bytes();
+}
+
+Layout Layout::deserialise(std::string_view bytes) {
+  ByteReader in(bytes);
+  Layout layout;
+  layout.path = in.text();
+  layout.file_size = in.word();
+  layout.replicas = in.word();
+  layout.protocol.seed = in.word();
+  layout.protocol.alpha = in.numbers(in.length());
+  layout.protocol.record.resize(in.length());
+  for (std::string& name : layout.protocol.record) name = in.text();
+  layout.arrays.resize(in.length());
+  for (Array& array : layout.arrays) {
+    array.name = in.text();
+    array.scope = static_cast<QuantitySpec::Scope>(in.word());
+    array.offset = in.word();
+    array.extents.resize(in.length());
+    for (std::size_t& extent : array.extents) extent = in.word();
+  }
+  layout.states.resize(in.length());
+  for (StateSlots& slots : layout.states) {
+    layout.requests.push_back(get_request(in));
+    slots = {.offset = in.word(), .capacity = in.word()};
+  }
+  in.expect_end();
+  return layout;
+}
+
+}  // namespace learnsweep

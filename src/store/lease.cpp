@@ -1,0 +1,173 @@
+#include "store/lease.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <csignal>
+#include <optional>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "learnsweep/store/results_reader.hpp"
+#include "store/holder.hpp"
+
+namespace learnsweep {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace std::chrono_literals;
+
+/// A claimant writes its name right after creating the file. One that has not, died in between.
+constexpr auto kNamelessTerm = 2s;
+
+fs::path lease_of(const fs::path& results) {
+  return with_suffix(results, ".lease");
+}
+
+fs::path successor_of(const fs::path& lease) {
+  return with_suffix(lease, "+");
+}
+
+struct Claim {
+  std::string text;
+  fs::file_time_type heartbeat;
+
+  bool operator==(const Claim&) const = default;
+  [[nodiscard]] bool named() const { return text.ends_with('\n'); }
+  [[nodiscard]] auto silence() const { return fs::file_time_type::clock::now() - heartbeat; }
+
+  /// As far as can be told without asking SLURM.
+  [[nodiscard]] bool seems_live() const {
+    if (!named()) return false;
+    const Holder::Fate fate = Holder::parse(text).fate_here();
+    return fate == Holder::Fate::unknown ? silence() < kLeaseTerm : fate == Holder::Fate::alive;
+  }
+};
+
+/// Opening the file first makes NFS fetch its present attributes.
+std::optional<Claim> read_claim(const fs::path& path) {
+  const auto file = PosixFile::open_unless(ENOENT, path, O_RDONLY | O_NONBLOCK);
+  if (!file) return std::nullopt;
+  std::error_code gone;
+  Claim claim{file->read(0, std::min<std::uint64_t>(file->size(), 4096)),
+              fs::last_write_time(path, gone)};
+  return gone ? std::nullopt : std::optional(claim);
+}
+
+std::optional<Claim> await_name(const fs::path& path) {
+  const auto deadline = std::chrono::steady_clock::now() + kNamelessTerm;
+  auto claim = read_claim(path);
+  while (claim && !claim->named() && std::chrono::steady_clock::now() < deadline) {
+    std::this_thread::sleep_for(10ms);
+    claim = read_claim(path);
+  }
+  return claim;
+}
+
+void refuse_if_live(const Claim& claim, const fs::path& results) {
+  if (!claim.seems_live()) return;
+  const Holder holder = Holder::parse(claim.text);
+  std::string remedy = "Wait for that run or stop it, or write to another file with -o";
+  if (holder.fate_here() == Holder::Fate::unknown) {
+    if (holder.job_has_ended()) return;
+    remedy +=
+        fmt::format(". If it is dead, its lease ends by itself in {} s",
+                    std::chrono::ceil<std::chrono::seconds>(kLeaseTerm - claim.silence()).count());
+  }
+  throw InputError(
+      fmt::format("{} is in use by {}. {}", results.string(), holder.describe(), remedy));
+}
+
+std::optional<PosixFile> create_claim(const fs::path& path, const std::string& text) {
+  auto file = PosixFile::open_unless(EEXIST, path, O_WRONLY | O_CREAT | O_EXCL);
+  try {
+    if (file) {
+      file->write(0, text);
+      file->sync();  // or other nodes would not see the name
+    }
+  } catch (const std::system_error&) {
+    remove_quietly(path);
+    throw;
+  }
+  return file;
+}
+
+/// Two runs may find the same claim void. Only the one that holds the claim's successor, which is
+/// a lease of the same kind, may replace it.
+PosixFile acquire(const fs::path& path, const std::string& text, const fs::path& results) {
+  for (int attempt = 0; attempt < 100; ++attempt) {
+    if (auto file = create_claim(path, text)) return std::move(*file);
+    const auto claim = await_name(path);
+    if (!claim) continue;
+    refuse_if_live(*claim, results);
+    PosixFile successor = acquire(successor_of(path), text, results);
+    std::error_code error;
+    if (read_claim(path) == claim) {
+      fs::rename(successor_of(path), path, error);
+      if (!error) return successor;
+    }
+    remove_quietly(successor_of(path));
+  }
+  throw std::runtime_error(fmt::format("cannot take the lease {}", path.string()));
+}
+
+/// Removes the successors of runs that were killed while they took over.
+void remove_successors(const fs::path& lease) {
+  for (fs::path path = successor_of(lease); const auto claim = read_claim(path);
+       path = successor_of(path)) {
+    if (claim->named() ? !claim->seems_live() : claim->silence() > kNamelessTerm) {
+      remove_quietly(path);
+    }
+  }
+}
+
+}  // namespace
+
+Lease::Lease(const fs::path& results, std::chrono::milliseconds heartbeat)
+    : results_(results),
+      text_(fmt::format("{}; token={}\n", Holder::this_process().format(), unique_token())),
+      file_(acquire(lease_of(results), text_, results)) {
+  remove_successors(lease_of(results));
+  heart_ = std::thread([this, heartbeat, released = released_.get_future()] {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_BLOCK, &all, nullptr);
+    while (released.wait_for(heartbeat) == std::future_status::timeout) file_.touch();
+  });
+}
+
+Lease::~Lease() {
+  released_.set_value();
+  heart_.join();
+  if (held()) remove_quietly(lease_of(results_));
+}
+
+bool Lease::held() const {
+  try {
+    const auto claim = read_claim(lease_of(results_));
+    return claim && claim->text == text_;
+  } catch (const std::system_error&) {
+    return true;  // a passing fault of the file system is no news of another writer
+  }
+}
+
+void Lease::check() const {
+  if (held()) return;
+  throw std::runtime_error(fmt::format(
+      "this run has lost its lease on {}{}, and stops. What it had committed is safe",
+      results_.string(), live_writer(results_) ? " to " + live_writer(results_).value_or("") : ""));
+}
+
+std::optional<std::string> live_writer(const fs::path& path) {
+  try {
+    const auto claim = read_claim(lease_of(fs::weakly_canonical(path)));
+    if (claim && claim->seems_live()) return Holder::parse(claim->text).describe();
+    return std::nullopt;
+  } catch (const std::system_error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace learnsweep

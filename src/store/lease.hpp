@@ -1,0 +1,39 @@
+#pragma once
+
+#include <chrono>
+#include <filesystem>
+#include <future>
+#include <string>
+#include <thread>
+
+#include "store/posix_file.hpp"
+
+namespace learnsweep {
+
+/// A lease whose holder cannot be examined is void after this long without a heartbeat.
+inline constexpr std::chrono::seconds kLeaseTerm{120};
+
+/// The right to write to a results file: the file RESULTS.h5.lease, which names its holder. It
+/// rests on exclusive creation and on rename, since flock may be missing or local to a node.
+class Lease {
+ public:
+  /// Throws an InputError that names the holder, if there is one.
+  explicit Lease(const std::filesystem::path& results,
+                 std::chrono::milliseconds heartbeat = std::chrono::seconds(5));
+  Lease(const Lease&) = delete;
+  Lease& operator=(const Lease&) = delete;
+  ~Lease();
+
+  [[nodiscard]] bool held() const;
+  /// Throws std::runtime_error unless it is held.
+  void check() const;
+
+ private:
+  std::filesystem::path results_;
+  std::string text_;
+  PosixFile file_;
+  std::promise<void> released_;
+  std::thread heart_;
+};
+
+}  // namespace learnsweep

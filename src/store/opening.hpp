@@ -1,0 +1,26 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "learnsweep/store/results_file.hpp"
+#include "store/header.hpp"
+#include "store/lease.hpp"
+
+namespace learnsweep {
+
+/// A results file that is leased, and has room for all that is wanted.
+struct Opening {
+  std::unique_ptr<Lease> lease;
+  Header header;
+  ResultsFile::Origin origin = ResultsFile::Origin::resumed;
+  std::vector<std::string> warnings;
+};
+
+Opening open_for_sweep(const std::filesystem::path& path, const Catalog& catalog,
+                       const Sweep& sweep, const StoreOptions& options);
+Opening open_as_it_is(const std::filesystem::path& path);
+
+}  // namespace learnsweep

@@ -1,0 +1,230 @@
+#include "store/plan.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include <fmt/core.h>
+
+#include "learnsweep/store/results_file.hpp"
+#include "models/formatting.hpp"
+#include "store/addressing.hpp"
+#include "store/bytes.hpp"
+
+namespace learnsweep {
+namespace {
+
+std::string record_text(const Protocol& protocol) {
+  return protocol.record.empty() ? "nothing" : listed(protocol.record, "and");
+}
+
+/// Empty if the new times are the old ones, perhaps with later ones after them.
+std::string alpha_difference(const std::vector<double>& old, const std::vector<double>& now) {
+  const auto [in_old, in_new] = std::ranges::mismatch(old, now);
+  if (in_old == old.end()) return "";
+  if (in_new == now.end()) {
+    return fmt::format(
+        "the file's {} times go on to {}, and the sweep's {} end at {}. To stop new points "
+        "earlier, give their grid an alpha_max",
+        old.size(), to_text(old.back()), now.size(), to_text(now.back()));
+  }
+  return fmt::format(
+      "time number {} is {} in the file and {} in the sweep. Times can only be added after the "
+      "file's last, {}",
+      in_old - old.begin() + 1, to_text(*in_old), to_text(*in_new), to_text(old.back()));
+}
+
+void check_protocol(const Layout& old, const Protocol& now) {
+  std::string differences;
+  if (old.protocol.seed != now.seed) {
+    differences +=
+        fmt::format("  seed: {} in the file, {} in the sweep\n", old.protocol.seed, now.seed);
+  }
+  if (old.protocol.record != now.record) {
+    differences += fmt::format("  record: {} in the file, {} in the sweep\n",
+                               record_text(old.protocol), record_text(now));
+  }
+  if (const std::string alpha = alpha_difference(old.protocol.alpha, now.alpha); !alpha.empty()) {
+    differences += fmt::format("  alpha: {}\n", alpha);
+  }
+  if (differences.empty()) return;
+  throw InputError(fmt::format(
+      "the sweep cannot extend {}:\n{}Change the sweep back, write to another file with -o, or "
+      "discard the results with --overwrite",
+      old.path.string(), differences));
+}
+
+/// Grows a header point by point.
+class Planner {
+ public:
+  Planner(const Catalog& catalog, const Sweep& sweep, const Header* old)
+      : catalog_(catalog), plan_(old == nullptr ? Header{} : *old), layout_(plan_.layout) {
+    if (old != nullptr && sweep.protocol.alpha.size() > layout_.protocol.alpha.size()) {
+      // Later times are for the points that ask for them.
+      for (Request& request : layout_.requests) {
+        request.alpha_max = std::min(request.alpha_max, layout_.protocol.alpha.back());
+      }
+    }
+    layout_.protocol = sweep.protocol;
+    plan_.sweep_text = sweep.text;
+    for (std::size_t point = 0; point < layout_.requests.size(); ++point) {
+      numbers_.emplace(layout_.requests[point].point, point);
+    }
+    const auto is_new = [&](const Request& request) { return !numbers_.contains(request.point); };
+    if (std::ranges::any_of(sweep.requests, is_new)) resolve_again();
+  }
+
+  void add(const Request& wanted, bool keep_state) {
+    const auto [entry, is_new] = numbers_.emplace(wanted.point, layout_.requests.size());
+    if (is_new) {
+      layout_.requests.push_back(wanted);
+      layout_.states.emplace_back();
+    }
+    Request& request = layout_.requests[entry->second];
+    request.replicas = std::max(request.replicas, wanted.replicas);
+    request.alpha_max = std::max(request.alpha_max, wanted.alpha_max);
+    layout_.replicas = std::max(layout_.replicas, request.replicas);
+
+    const Setup setup(catalog_, layout_.protocol, request);
+    std::uint64_t& capacity = layout_.states[entry->second].capacity;
+    if (keep_state || capacity > 0 || setup.model.engine == Engine::reduced) {
+      capacity = std::max<std::uint64_t>(capacity, estimate(setup).state_size);
+    }
+    for (const Quantity& quantity : setup.observables) make_room(quantity);
+    for (const Quantity& quantity : setup.predictions) make_room(quantity);
+  }
+
+  Header finish() {
+    std::vector<QuantitySpec> quantities;
+    for (const QuantitySpec& spec : catalog_.quantities()) {
+      if (spec.always || provided_.contains(spec.name)) quantities.push_back(spec);
+    }
+    plan_.quantities = merged(std::move(quantities), plan_.quantities, catalog_.quantities());
+    plan_.keys = merged(catalog_.keys(), plan_.keys, catalog_.keys());
+    layout_.arrays.clear();
+    for (const QuantitySpec& spec : plan_.quantities) {
+      Shape extents;
+      for (const std::string& axis : spec.axes) {
+        extents.push_back(plan_.axes.emplace(axis, 1).first->second);
+      }
+      layout_.arrays.push_back({spec.name, spec.scope, extents});
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  /// `specs` and the old ones that it lacks, in the catalogue's order, with strangers last.
+  template <class Spec>
+  static std::vector<Spec> merged(std::vector<Spec> specs, const std::vector<Spec>& old,
+                                  const std::vector<Spec>& order) {
+    for (const Spec& spec : old) {
+      if (std::ranges::count(specs, spec.name, &Spec::name) == 0) specs.push_back(spec);
+    }
+    std::ranges::stable_sort(specs, {}, [&](const Spec& spec) {
+      return std::ranges::find(order, spec.name, &Spec::name);
+    });
+    return specs;
+  }
+
+  /// A model may have gained a key since the file was written. Its old points are then the ones
+  /// with that key's default.
+  void resolve_again() {
+    for (std::size_t point = 0; point < layout_.requests.size(); ++point) {
+      try {
+        numbers_.emplace(
+            catalog_.build(layout_.requests[point].point, layout_.protocol.record).point, point);
+      } catch (const Refusal&) {
+        continue;  // a model of another build, which stays as it is
+      }
+    }
+  }
+
+  void make_room(const Quantity& quantity) {
+    provided_.insert(quantity.name);
+    if (quantity.extents.empty()) return;
+    const std::vector<std::string>& axes = catalog_.find_quantity(quantity.name)->axes;
+    for (std::size_t i = 0; i < axes.size(); ++i) {
+      std::size_t& length = plan_.axes.emplace(axes[i], 1).first->second;
+      length = std::max(length, quantity.extents[i]);
+    }
+  }
+
+  const Catalog& catalog_;
+  Header plan_;
+  Layout& layout_;
+  std::map<Point, std::size_t> numbers_;
+  std::set<std::string> provided_;
+};
+
+double key_bytes(const Header& plan) {
+  constexpr double kTextOverhead = 32;  // a reference, and an entry in HDF5's heap
+  double bytes = 0;
+  for (const KeySpec& key : plan.keys) {
+    for (const Request& request : plan.layout.requests) {
+      const auto* text = std::get_if<std::string>(request.point.find(key.name));
+      bytes += key.kind == KeySpec::Kind::choice ? kTextOverhead : kWord;
+      if (text != nullptr) bytes += static_cast<double>((text->size() + kWord - 1) / kWord * kWord);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old) {
+  if (old != nullptr) check_protocol(old->layout, sweep.protocol);
+  Planner planner(catalog, sweep, old);
+  for (const Request& request : sweep.requests) planner.add(request, keep_state);
+  return planner.finish();
+}
+
+bool outgrows(const Header& plan, const Header& old) {
+  const Layout& now = plan.layout;
+  const Layout& before = old.layout;
+  if (now.requests.size() != before.requests.size() ||
+      now.protocol.alpha != before.protocol.alpha) {
+    return true;
+  }
+  for (std::size_t point = 0; point < now.requests.size(); ++point) {
+    if (now.requests[point].replicas != before.requests[point].replicas ||
+        now.states[point].capacity != before.states[point].capacity ||
+        times_of(now.protocol, now.requests[point]) !=
+            times_of(before.protocol, before.requests[point])) {
+      return true;
+    }
+  }
+  return false;
+}
+
+double planned_bytes(const Header& plan) {
+  constexpr double kBytesPerDataset = 1100;  // HDF5's own metadata, as measured
+  constexpr double kOtherDatasets = 16;
+  const Layout& layout = plan.layout;
+  const auto points = static_cast<double>(layout.requests.size());
+  const auto replicas = static_cast<double>(layout.replicas);
+  const auto times = static_cast<double>(layout.protocol.alpha.size());
+
+  double bytes =
+      kBytesPerDataset *
+          (kOtherDatasets + static_cast<double>(plan.keys.size() + plan.quantities.size())) +
+      static_cast<double>(plan.sweep_text.size() + kRunRows * kRunLength) + key_bytes(plan) +
+      kWord * (replicas + times) + points * (kMessageLength + 2 + replicas + kWord * (4 + times));
+  for (const Layout::Array& array : layout.arrays) {
+    double numbers = array.scope == QuantitySpec::Scope::theory ? points : points * replicas;
+    for (const std::size_t extent : padded_shape(layout, array)) {
+      numbers *= static_cast<double>(extent);
+    }
+    bytes += kWord * numbers;
+  }
+  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
+    if (!layout.keeps_state(point)) continue;
+    bytes += (sizeof(StateHeader) + kWord * static_cast<double>(layout.states[point].capacity)) *
+             static_cast<double>(layout.requests[point].replicas);
+  }
+  return bytes;
+}
+
+double predict_file_size(const Catalog& catalog, const Sweep& sweep, bool keep_state) {
+  return planned_bytes(plan_file(catalog, sweep, keep_state, nullptr));
+}
+
+}  // namespace learnsweep

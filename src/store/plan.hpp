@@ -1,0 +1,18 @@
+#pragma once
+
+#include "learnsweep/sweep/sweep.hpp"
+#include "store/header.hpp"
+
+namespace learnsweep {
+
+/// The header, without offsets, of a file that holds all of `old` (which may be null) and of the
+/// sweep. Throws an InputError if the two are at odds.
+Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old);
+
+/// Whether the plan has room for anything that the old file has not.
+bool outgrows(const Header& plan, const Header& old);
+
+/// The size of the file, in a type that no sweep overflows.
+double planned_bytes(const Header& plan);
+
+}  // namespace learnsweep

@@ -1,0 +1,223 @@
+#include <fcntl.h>
+
+#include <algorithm>
+#include <cmath>
+#include <system_error>
+
+#include <fmt/core.h>
+
+#include "learnsweep/store/results_reader.hpp"
+#include "store/addressing.hpp"
+#include "store/bytes.hpp"
+#include "store/header.hpp"
+#include "store/posix_file.hpp"
+#include "store/text_records.hpp"
+
+namespace learnsweep {
+namespace {
+
+using hdf5::Dataset;
+using hdf5::Type;
+
+constexpr std::string_view kSignature = "\211HDF\r\n\032\n";
+
+bool has_signature(const PosixFile& file) {
+  return file.size() >= kSignature.size() && file.read(0, kSignature.size()) == kSignature;
+}
+
+[[noreturn]] void refuse_as_foreign(const std::filesystem::path& path, std::string_view cause) {
+  throw InputError(fmt::format("{} is not a learnsweep results file: {}", path.string(), cause));
+}
+
+void expect(bool holds, const std::string& name) {
+  if (!holds) throw hdf5::Error(fmt::format("the dataset {} is not as it was written", name));
+}
+
+/// Reads a header, and checks every shape on which an offset rests.
+class HeaderReader {
+ public:
+  HeaderReader(const hdf5::File& file, Header& header)
+      : file_(file),
+        header_(header),
+        layout_(header.layout),
+        points_(length("point")),
+        times_(length("alpha")) {}
+
+  void read() {
+    header_.sweep_text = file_.text_attribute("sweep");
+    layout_.protocol = {.seed = file_.count_attribute("seed"),
+                        .alpha = column<double>("alpha", Type::float64, times_),
+                        .record = split(file_.text_attribute("record"), " ")};
+    layout_.replicas = length("replica");
+    read_bookkeeping();
+    read_requests();
+    for (const std::string& name : split(file_.text_attribute("keys"), " ")) read_key(name);
+    for (const std::string& name : split(file_.text_attribute("quantities"), " ")) {
+      read_quantity(name);
+    }
+    read_states();
+  }
+
+ private:
+  [[nodiscard]] std::size_t length(const std::string& name) const {
+    const Shape shape = file_.open(name).shape();
+    expect(shape.size() == 1 && shape[0] > 0, name);
+    return shape[0];
+  }
+
+  template <class Number>
+  [[nodiscard]] std::vector<Number> column(const std::string& name, Type type,
+                                           std::size_t size) const {
+    expect(length(name) == size, name);
+    std::vector<Number> values(size);
+    file_.open(name).read(type, {0}, {size}, values.data());
+    return values;
+  }
+
+  std::uint64_t locate(const std::string& name, Type type, const Shape& shape) {
+    const Dataset dataset = file_.open(name);
+    expect(dataset.shape() == shape && dataset.type() == type, name);
+    const auto offset = dataset.offset();
+    header_.contiguous = header_.contiguous && offset.has_value();
+    return offset.value_or(0);
+  }
+
+  void read_bookkeeping() {
+    header_.offsets = {.step = locate("step", Type::int64, {points_, times_}),
+                       .status = locate("status", Type::int8, {points_, layout_.replicas}),
+                       .theory_status = locate("theory_status", Type::int8, {points_}),
+                       .interruptions = locate("interruptions", Type::int8, {points_}),
+                       .message = locate("message", Type::character, {points_, kMessageLength}),
+                       .runs = locate("runs", Type::character, {kRunRows, kRunLength})};
+  }
+
+  void read_requests() {
+    const auto replicas = column<std::uint64_t>("replicas", Type::uint64, points_);
+    const auto alpha_max = column<double>("alpha_max", Type::float64, points_);
+    layout_.requests.reserve(points_);
+    for (std::size_t point = 0; point < points_; ++point) {
+      expect(replicas[point] > 0 && replicas[point] <= layout_.replicas, "replicas");
+      layout_.requests.push_back({.replicas = replicas[point], .alpha_max = alpha_max[point]});
+    }
+  }
+
+  void read_key(const std::string& name) {
+    expect(length(name) == points_, name);
+    const Dataset dataset = file_.open(name);
+    KeySpec key{.name = name, .meaning = dataset.text_attribute("long_name")};
+    if (dataset.type() == Type::text) {
+      key.kind = KeySpec::Kind::choice;
+      std::vector<std::string> texts = dataset.read_texts();
+      for (std::size_t point = 0; point < points_; ++point) {
+        if (!texts[point].empty()) layout_.requests[point].point.set(name, std::move(texts[point]));
+      }
+    } else {
+      key.kind = dataset.type() == Type::int64 ? KeySpec::Kind::count : KeySpec::Kind::real;
+      const auto numbers = column<double>(name, Type::float64, points_);
+      for (std::size_t point = 0; point < points_; ++point) {
+        if (!std::isnan(numbers[point])) layout_.requests[point].point.set(name, numbers[point]);
+      }
+    }
+    header_.keys.push_back(std::move(key));
+  }
+
+  void read_quantity(const std::string& name) {
+    using Scope = QuantitySpec::Scope;
+    const Dataset dataset = file_.open(name);
+    const std::string scope = dataset.text_attribute("scope");
+    QuantitySpec quantity{.name = name, .meaning = dataset.text_attribute("long_name")};
+    if (scope != "history") quantity.scope = scope == "theory" ? Scope::theory : Scope::trajectory;
+    if (dataset.has_attribute("axes")) quantity.axes = split(dataset.text_attribute("axes"), " ");
+
+    Shape shape{points_};
+    if (quantity.scope != Scope::theory) shape.push_back(layout_.replicas);
+    if (quantity.scope != Scope::trajectory) shape.push_back(times_);
+    const Shape stored = dataset.shape();
+    expect(stored.size() == shape.size() + quantity.axes.size(), name);
+    Shape extents;
+    for (const std::string& axis : quantity.axes) {
+      extents.push_back(header_.axes.emplace(axis, stored[shape.size()]).first->second);
+      shape.push_back(extents.back());
+    }
+    layout_.arrays.push_back({name, quantity.scope, extents, locate(name, Type::float64, shape)});
+    header_.quantities.push_back(std::move(quantity));
+  }
+
+  void read_states() {
+    const std::size_t words = length("state");
+    for (const auto capacity : column<std::uint64_t>("state_size", Type::uint64, points_)) {
+      expect(capacity <= words, "state_size");
+      layout_.states.push_back({.capacity = capacity});
+    }
+    expect(place_states(layout_, locate("state", Type::uint64, {words})) <= words * kWord, "state");
+  }
+
+  const hdf5::File& file_;
+  Header& header_;
+  Layout& layout_;
+  std::size_t points_;
+  std::size_t times_;
+};
+
+void check_format(const hdf5::File& file, const std::filesystem::path& path) {
+  bool ours = false;
+  try {
+    ours = file.text_attribute("format") == kFormatName;
+  } catch (const hdf5::Error&) {
+    ours = false;  // no such attribute, or one of another type
+  }
+  if (!ours) refuse_as_foreign(path, "it is an HDF5 file that another program wrote");
+  const std::uint64_t version = file.count_attribute("format_version");
+  if (version != kFormatVersion) {
+    throw InputError(fmt::format(
+        "{} has format version {}, and this program reads version {}. Use a newer learnsweep",
+        path.string(), version, kFormatVersion));
+  }
+}
+
+}  // namespace
+
+bool looks_like_hdf5(const std::filesystem::path& path) {
+  try {
+    return std::filesystem::is_regular_file(path) && has_signature(PosixFile(path, O_RDONLY));
+  } catch (const std::system_error&) {
+    return false;
+  }
+}
+
+void refuse_as_damaged(const std::filesystem::path& path, std::string_view cause) {
+  throw InputError(fmt::format("{} is truncated or damaged ({}). If it is a copy, copy it again",
+                               path.string(), cause));
+}
+
+hdf5::File open_results(const std::filesystem::path& path) {
+  try {
+    // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+    const PosixFile file(path, O_RDONLY | O_NONBLOCK);
+    if (!std::filesystem::is_regular_file(path)) refuse_as_foreign(path, "it is no regular file");
+    if (file.size() == 0) refuse_as_foreign(path, "it is empty");
+    if (!has_signature(file)) refuse_as_foreign(path, "it is not HDF5");
+  } catch (const std::system_error& error) {
+    throw InputError(error.what());
+  }
+  try {
+    return hdf5::File::open_to_read(path);
+  } catch (const hdf5::Error& error) {
+    refuse_as_damaged(path, error.what());
+  }
+}
+
+Header read_header(const hdf5::File& file, const std::filesystem::path& path) {
+  Header header;
+  header.layout.path = std::filesystem::canonical(path);
+  header.layout.file_size = std::filesystem::file_size(path);
+  try {
+    check_format(file, path);
+    HeaderReader(file, header).read();
+  } catch (const hdf5::Error& error) {
+    refuse_as_damaged(path, error.what());
+  }
+  return header;
+}
+
+}  // namespace learnsweep

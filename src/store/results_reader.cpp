@@ -1,0 +1,121 @@
+#include "learnsweep/store/results_reader.hpp"
+
+#include <algorithm>
+#include <map>
+#include <stdexcept>
+
+#include <fmt/core.h>
+
+#include "store/addressing.hpp"
+#include "store/header.hpp"
+#include "store/ledger.hpp"
+#include "store/text_records.hpp"
+
+namespace learnsweep {
+
+using hdf5::Type;
+
+// It reads through HDF5, and not at offsets, so that a compressed copy serves as well.
+struct ResultsReader::Parts {
+  explicit Parts(const std::filesystem::path& path)
+      : file(open_results(path)), header(read_header(file, path)) {}
+
+  template <class Container>
+  Container read(const std::string& name, Type type, const Shape& start, const Shape& count) {
+    std::size_t size = 1;
+    for (const std::size_t extent : count) size *= extent;
+    Container values(size, typename Container::value_type{});
+    try {
+      if (!datasets.contains(name)) datasets.emplace(name, file.open(name));
+      datasets.at(name).read(type, start, count, values.data());
+    } catch (const hdf5::Error& error) {
+      throw std::runtime_error(fmt::format("cannot read {} from {}: {}", name,
+                                           header.layout.path.string(), error.what()));
+    }
+    return values;
+  }
+
+  hdf5::File file;
+  Header header;
+  std::map<std::string, hdf5::Dataset> datasets;
+};
+
+ResultsReader::ResultsReader(const std::filesystem::path& path)
+    : parts_(std::make_unique<Parts>(path)) {}
+
+ResultsReader::ResultsReader(ResultsReader&&) noexcept = default;
+ResultsReader::~ResultsReader() = default;
+
+const Layout& ResultsReader::layout() const {
+  return parts_->header.layout;
+}
+
+const std::string& ResultsReader::sweep_text() const {
+  return parts_->header.sweep_text;
+}
+
+std::vector<std::string> ResultsReader::used_keys() const {
+  std::vector<std::string> names;
+  for (const KeySpec& key : parts_->header.keys) {
+    const auto uses = [&](const Request& request) {
+      return request.point.find(key.name) != nullptr;
+    };
+    if (std::ranges::any_of(layout().requests, uses)) names.push_back(key.name);
+  }
+  return names;
+}
+
+std::vector<Status> ResultsReader::statuses(std::size_t point) const {
+  auto row = parts_->read<std::vector<Status>>("status", Type::int8, {point, 0},
+                                               {1, layout().requests.at(point).replicas});
+  check_statuses(row, layout().path);
+  return row;
+}
+
+Counts ResultsReader::counts() const {
+  Counts counts;
+  for (std::size_t point = 0; point < layout().requests.size(); ++point) {
+    counts += count_statuses(statuses(point));
+  }
+  return counts;
+}
+
+bool ResultsReader::has_theory(std::size_t point) const {
+  return parts_->read<std::vector<Status>>("theory_status", Type::int8, {point}, {1})[0] ==
+         Status::done;
+}
+
+Reasons ResultsReader::reasons(std::size_t point) const {
+  return parse_reasons(
+      parts_->read<std::string>("message", Type::character, {point, 0}, {1, kMessageLength}));
+}
+
+std::vector<std::int64_t> ResultsReader::steps(std::size_t point) const {
+  return parts_->read<std::vector<std::int64_t>>("step", Type::int64, {point, 0},
+                                                 {1, layout().protocol.alpha.size()});
+}
+
+std::vector<RunRecord> ResultsReader::runs() const {
+  return parse_runs(
+      parts_->read<std::string>("runs", Type::character, {0, 0}, {kRunRows, kRunLength}));
+}
+
+std::vector<double> ResultsReader::values(std::string_view quantity, std::size_t point,
+                                          std::size_t first_time, std::size_t times) const {
+  const Layout::Array* array = find_array(layout(), quantity);
+  if (array == nullptr) {
+    throw std::out_of_range(fmt::format("{} has no {}", layout().path.string(), quantity));
+  }
+  Shape start{point};
+  Shape count{1};
+  const auto take = [&](std::size_t first, std::size_t length) {
+    start.push_back(first);
+    count.push_back(length);
+  };
+  if (array->scope != QuantitySpec::Scope::theory) take(0, layout().requests.at(point).replicas);
+  if (array->scope != QuantitySpec::Scope::trajectory) take(first_time, times);
+  for (const std::size_t extent : array->extents) take(0, extent);
+  return parts_->read<std::vector<double>>(array->name, Type::float64, start, count);
+}
+
+}  // namespace learnsweep

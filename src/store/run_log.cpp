@@ -1,0 +1,78 @@
+#include "store/run_log.hpp"
+
+#include <algorithm>
+#include <array>
+#include <ctime>
+
+#include <fmt/core.h>
+
+#include "store/header.hpp"
+#include "store/holder.hpp"
+#include "store/text_records.hpp"
+
+namespace learnsweep {
+namespace {
+
+std::string time_now() {
+  const std::time_t now = std::time(nullptr);
+  std::tm parts{};
+  ::gmtime_r(&now, &parts);
+  std::array<char, 32> text{};
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%dT%H:%M:%SZ", &parts)};
+}
+
+std::string build_of(const RunRecord& run) {
+  return fmt::format("{}, algorithm revision {}", run.instruction_set, run.algorithm_revision);
+}
+
+}  // namespace
+
+RunLog::RunLog(const PosixFile& file, std::uint64_t offset)
+    : file_(&file), offset_(offset), runs_(parse_runs(file.read(offset, kRunRows * kRunLength))) {}
+
+std::optional<std::string> RunLog::begin(RunRecord run) {
+  std::optional<std::string> warning;
+  const auto differs = [&](const RunRecord& other) { return !other.same_numbers_as(run); };
+  if (const auto other = std::ranges::find_if(runs_, differs); other != runs_.end()) {
+    warning = fmt::format(
+        "{} holds results from a build with other numbers ({}; this one has {}). They stay valid, "
+        "but the file will differ from one that a single build wrote",
+        file_->path().string(), build_of(*other), build_of(run));
+  }
+  const Holder self = Holder::this_process();
+  run.host = self.host;
+  run.job = self.job;
+  run.started = run.updated = time_now();
+  if (runs_.size() == kRunRows) drop_a_row();
+  runs_.push_back(std::move(run));
+  begun_ = true;
+
+  std::string rows;
+  for (const RunRecord& record : runs_) rows += format_run(record);
+  rows.resize(kRunRows * kRunLength);
+  file_->write(offset_, rows);
+  return warning;
+}
+
+/// The oldest run that is not the first of its build, so that no build is forgotten.
+void RunLog::drop_a_row() {
+  auto row = runs_.begin() + 1;
+  const auto repeats = [&](const RunRecord& earlier) { return earlier.same_numbers_as(*row); };
+  while (row + 1 != runs_.end() && std::none_of(runs_.begin(), row, repeats)) ++row;
+  runs_.erase(row);
+}
+
+void RunLog::update(std::optional<double> seconds_left, std::string_view outcome) {
+  if (!begun_) return;
+  RunRecord& run = runs_.back();
+  run.updated = time_now();
+  run.seconds_left = seconds_left;
+  run.outcome = outcome;
+  file_->write(offset_ + (runs_.size() - 1) * kRunLength, format_run(run));
+}
+
+std::optional<double> RunLog::seconds_left() const {
+  return begun_ ? runs_.back().seconds_left : std::nullopt;
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "learnsweep/store/records.hpp"
+#include "store/posix_file.hpp"
+
+namespace learnsweep {
+
+/// Writes the dataset `runs`, whose last row in use is the present run.
+class RunLog {
+ public:
+  /// `file` must outlive it.
+  RunLog(const PosixFile& file, std::uint64_t offset);
+
+  /// Returns a warning if an earlier run's numbers would differ.
+  std::optional<std::string> begin(RunRecord run);
+  /// Does nothing before `begin`.
+  void update(std::optional<double> seconds_left, std::string_view outcome);
+  [[nodiscard]] std::optional<double> seconds_left() const;
+
+ private:
+  void drop_a_row();
+
+  const PosixFile* file_;
+  std::uint64_t offset_;
+  std::vector<RunRecord> runs_;
+  bool begun_ = false;
+};
+
+}  // namespace learnsweep

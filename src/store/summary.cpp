@@ -1,0 +1,171 @@
+#include "store/summary.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include <fmt/core.h>
+
+#include "models/formatting.hpp"
+#include "store/addressing.hpp"
+
+namespace learnsweep {
+namespace {
+
+using Names = std::vector<std::string>;
+
+Names scalars(const Layout& layout, QuantitySpec::Scope scope) {
+  Names names;
+  for (const Layout::Array& array : layout.arrays) {
+    if (array.scope == scope && array.extents.empty()) names.push_back(array.name);
+  }
+  return names;
+}
+
+double median(std::vector<double>& sample) {
+  const auto middle = sample.begin() + static_cast<std::ptrdiff_t>(sample.size() / 2);
+  std::ranges::nth_element(sample, middle);
+  if (sample.size() % 2 == 1) return *middle;
+  return std::midpoint(*std::max_element(sample.begin(), middle), *middle);
+}
+
+/// ",n,mean,sem,var,median". It reorders the sample.
+std::string statistics(std::vector<double>& sample) {
+  if (sample.empty()) return ",0,,,,";
+  const auto count = static_cast<double>(sample.size());
+  // Summing about one of the values makes the variance of equal values exactly 0.
+  double shift = 0;
+  for (const double value : sample) shift += value - sample.front();
+  const double mean = sample.front() + shift / count;
+  double squares = 0;
+  for (const double value : sample) squares += (value - mean) * (value - mean);
+  const double variance = sample.size() > 1 ? squares / (count - 1) : kUnset;
+  return fmt::format(",{},{},{},{},{}", sample.size(), csv_number(mean),
+                     csv_number(std::sqrt(variance / count)), csv_number(variance),
+                     csv_number(median(sample)));
+}
+
+class Summary {
+ public:
+  explicit Summary(const ResultsReader& results)
+      : results_(results),
+        layout_(results.layout()),
+        keys_(results.used_keys()),
+        observables_(scalars(layout_, QuantitySpec::Scope::history)),
+        predictions_(scalars(layout_, QuantitySpec::Scope::theory)) {}
+
+  [[nodiscard]] std::string heading() const {
+    std::string line;
+    for (const std::string& key : keys_) line += csv_text(key) + ",";
+    line += "alpha,step,n_diverged,n_failed";
+    for (const std::string& name : observables_) {
+      for (const char* suffix : {"_n", "_mean", "_sem", "_var", "_median"}) {
+        line.append(",").append(csv_text(name + suffix));
+      }
+    }
+    for (const std::string& name : predictions_) line.append(",").append(csv_text(name));
+    return line + "\n";
+  }
+
+  /// The marks are read before the values, which a live run writes in the opposite order.
+  void turn_to(std::size_t point) {
+    point_ = point;
+    statuses_ = results_.statuses(point);
+    counts_ = count_statuses(statuses_);
+    has_theory_ = results_.has_theory(point);
+    steps_ = results_.steps(point);
+    key_fields_.clear();
+    for (const std::string& key : keys_) {
+      if (const Value* value = layout_.requests[point].point.find(key)) {
+        key_fields_ += csv_value(*value);
+      }
+      key_fields_ += ',';
+    }
+  }
+
+  [[nodiscard]] std::string rows(std::size_t first, std::size_t times) const {
+    std::vector<std::string> lines = beginnings(first, times);
+    for (const std::string& name : observables_) add_statistics(name, first, lines);
+    for (const std::string& name : predictions_) {
+      const auto values = results_.values(name, point_, first, times);
+      for (std::size_t i = 0; i < times; ++i) {
+        lines[i].append(",").append(csv_number(has_theory_ ? values[i] : kUnset));
+      }
+    }
+    std::string text;
+    for (const std::string& line : lines) text.append(line).push_back('\n');
+    return text;
+  }
+
+ private:
+  [[nodiscard]] std::vector<std::string> beginnings(std::size_t first, std::size_t times) const {
+    const std::size_t reached = times_of(layout_.protocol, layout_.requests[point_]);
+    const auto q =
+        counts_.diverged > 0 ? results_.values("q", point_, first, times) : std::vector<double>();
+    std::vector<std::string> lines;
+    for (std::size_t i = 0; i < times; ++i) {
+      std::size_t diverged = 0;  // by this time
+      for (std::size_t replica = 0; !q.empty() && replica < statuses_.size(); ++replica) {
+        const bool gone = first + i >= reached || std::isinf(q[replica * times + i]);
+        if (statuses_[replica] == Status::diverged && gone) ++diverged;
+      }
+      lines.push_back(fmt::format("{}{},{},{},{}", key_fields_,
+                                  csv_number(layout_.protocol.alpha[first + i]), steps_[first + i],
+                                  diverged, counts_.failed));
+    }
+    return lines;
+  }
+
+  void add_statistics(const std::string& name, std::size_t first,
+                      std::vector<std::string>& lines) const {
+    const auto values = results_.values(name, point_, first, lines.size());
+    std::vector<double> sample;
+    for (std::size_t i = 0; i < lines.size(); ++i) {
+      sample.clear();
+      for (std::size_t replica = 0; replica < statuses_.size(); ++replica) {
+        const double value = values[replica * lines.size() + i];
+        const Status status = statuses_[replica];
+        if ((status == Status::done || status == Status::diverged) && std::isfinite(value)) {
+          sample.push_back(value);
+        }
+      }
+      lines[i] += statistics(sample);
+    }
+  }
+
+  const ResultsReader& results_;
+  const Layout& layout_;
+  Names keys_;
+  Names observables_;
+  Names predictions_;
+
+  std::size_t point_ = 0;
+  std::vector<Status> statuses_;
+  Counts counts_;
+  bool has_theory_ = false;
+  std::vector<std::int64_t> steps_;
+  std::string key_fields_;
+};
+
+}  // namespace
+
+void write_summary(const ResultsReader& results, const std::function<void(std::string_view)>& print,
+                   std::size_t values_at_once) {
+  constexpr std::size_t kMostRows = 16384;
+  const Layout& layout = results.layout();
+  const std::size_t times = layout.protocol.alpha.size();
+  Summary summary(results);
+  print(summary.heading());
+  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
+    summary.turn_to(point);
+    const std::size_t stride =
+        std::clamp<std::size_t>(values_at_once / layout.requests[point].replicas, 1, kMostRows);
+    for (std::size_t first = 0; first < times; first += stride) {
+      print(summary.rows(first, std::min(stride, times - first)));
+    }
+  }
+}
+
+}  // namespace learnsweep

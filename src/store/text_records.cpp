@@ -1,0 +1,160 @@
+#include "store/text_records.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include <fmt/core.h>
+
+#include "store/header.hpp"
+
+namespace learnsweep {
+namespace {
+
+/// The bytes of the UTF-8 character that begins `text`; 0 if it is not valid.
+std::size_t character_length(std::string_view text) {
+  const auto byte = [&](std::size_t i) { return static_cast<unsigned char>(text[i]); };
+  const unsigned lead = byte(0);
+  if (lead < 0x80) return 1;
+  const std::size_t length = lead < 0xE0 ? 2 : lead < 0xF0 ? 3 : 4;
+  if (lead < 0xC2 || lead > 0xF4 || length > text.size()) return 0;
+  const unsigned low = lead == 0xE0 ? 0xA0 : lead == 0xF0 ? 0x90 : 0x80;
+  const unsigned high = lead == 0xED ? 0x9F : lead == 0xF4 ? 0x8F : 0xBF;
+  if (byte(1) < low || byte(1) > high) return 0;
+  for (std::size_t i = 2; i < length; ++i) {
+    if ((byte(i) & 0xC0U) != 0x80) return 0;
+  }
+  return length;
+}
+
+/// One line of valid UTF-8, of at most `bytes`. One stray byte would stop xarray reading the file.
+std::string clean_line(std::string_view text, std::size_t bytes) {
+  std::string line;
+  while (!text.empty()) {
+    const std::size_t length = character_length(text);
+    const bool control = static_cast<unsigned char>(text[0]) < 0x20 || text[0] == '\x7F';
+    const std::string_view shown = length == 0 ? "?" : control ? " " : text.substr(0, length);
+    if (line.size() + shown.size() > bytes) break;
+    line += shown;
+    text.remove_prefix(shown.size());
+  }
+  return line;
+}
+
+std::string_view up_to_zero(std::string_view row) {
+  return row.substr(0, row.find('\0'));
+}
+
+}  // namespace
+
+std::vector<std::string> split(std::string_view text, std::string_view separator) {
+  std::vector<std::string> parts;
+  while (!text.empty()) {
+    const std::string_view part = text.substr(0, text.find(separator));
+    if (!part.empty()) parts.emplace_back(part);
+    text.remove_prefix(std::min(text.size(), part.size() + separator.size()));
+  }
+  return parts;
+}
+
+std::optional<std::int64_t> parse_integer(std::string_view text) {
+  std::int64_t value = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return value;
+}
+
+std::string format_fields(const std::vector<std::pair<std::string_view, std::string>>& fields) {
+  constexpr std::size_t kLongestValue = 80;
+  std::string row;
+  for (const auto& [name, value] : fields) {
+    if (value.empty()) continue;
+    std::string shown = clean_line(value, kLongestValue);
+    std::ranges::replace(shown, ';', ',');
+    row += fmt::format("{}{}={}", row.empty() ? "" : "; ", name, shown);
+  }
+  return row;
+}
+
+std::map<std::string, std::string> parse_fields(std::string_view row) {
+  std::map<std::string, std::string> fields;
+  for (const std::string& field : split(clean_line(up_to_zero(row), row.size()), "; ")) {
+    const std::size_t equals = field.find('=');
+    if (equals != std::string::npos) fields[field.substr(0, equals)] = field.substr(equals + 1);
+  }
+  return fields;
+}
+
+std::string format_reasons(const Reasons& reasons) {
+  const bool both = reasons.failure && reasons.divergence;
+  const auto line = [&](const std::optional<Reasons::Reason>& reason, std::string_view verb) {
+    if (!reason) return std::string();
+    return clean_line(fmt::format("replica {} {}: {}", reason->replica, verb, reason->text),
+                      both ? kMessageLength / 2 - 1 : kMessageLength);
+  };
+  std::string row =
+      line(reasons.failure, "failed") + (both ? "\n" : "") + line(reasons.divergence, "diverged");
+  row.resize(kMessageLength);
+  return row;
+}
+
+Reasons parse_reasons(std::string_view row) {
+  Reasons reasons;
+  for (const std::string& line : split(up_to_zero(row), "\n")) {
+    const std::size_t colon = line.find(": ");
+    const auto words = split(std::string_view(line).substr(0, colon), " ");
+    if (colon == std::string::npos || words.size() != 3) continue;
+    if (const auto replica = parse_integer(words[1])) {
+      (words[2] == "failed" ? reasons.failure : reasons.divergence) = {
+          static_cast<std::uint64_t>(*replica), clean_line(line.substr(colon + 2), line.size())};
+    }
+  }
+  return reasons;
+}
+
+std::string format_run(const RunRecord& run) {
+  const bool timed = run.seconds_left && *run.seconds_left >= 0 && *run.seconds_left < 1e18;
+  std::string row = clean_line(
+      format_fields({{"started", run.started},
+                     {"updated", run.updated},
+                     {"outcome", run.outcome},
+                     {"seconds_left", timed ? fmt::format("{:.0f}", *run.seconds_left) : ""},
+                     {"instruction_set", run.instruction_set},
+                     {"algorithm_revision", std::to_string(run.algorithm_revision)},
+                     {"ranks", std::to_string(run.ranks)},
+                     {"threads", std::to_string(run.threads)},
+                     {"job", run.job},
+                     {"version", run.version},
+                     {"commit", run.commit},
+                     {"compiler", run.compiler},
+                     {"host", run.host}}),
+      kRunLength);
+  row.resize(kRunLength);
+  return row;
+}
+
+std::vector<RunRecord> parse_runs(std::string_view rows) {
+  std::vector<RunRecord> runs;
+  for (std::size_t start = 0; start < rows.size(); start += kRunLength) {
+    auto fields = parse_fields(rows.substr(start, kRunLength));
+    if (fields.empty()) continue;
+    const auto integer = [&](const char* name) {
+      return static_cast<int>(parse_integer(fields[name]).value_or(0));
+    };
+    runs.push_back({.version = fields["version"],
+                    .commit = fields["commit"],
+                    .compiler = fields["compiler"],
+                    .instruction_set = fields["instruction_set"],
+                    .algorithm_revision = integer("algorithm_revision"),
+                    .ranks = integer("ranks"),
+                    .threads = integer("threads"),
+                    .host = fields["host"],
+                    .job = fields["job"],
+                    .started = fields["started"],
+                    .updated = fields["updated"],
+                    .outcome = fields["outcome"],
+                    .seconds_left = parse_integer(fields["seconds_left"])});
+  }
+  return runs;
+}
+
+}  // namespace learnsweep

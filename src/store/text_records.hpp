@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "learnsweep/store/records.hpp"
+
+// What the store keeps as text: rows of fixed length that people can read, and that are rewritten
+// in place.
+
+namespace learnsweep {
+
+/// The parts that are not empty.
+std::vector<std::string> split(std::string_view text, std::string_view separator);
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// "name=value; name=value". Empty values are left out.
+std::string format_fields(const std::vector<std::pair<std::string_view, std::string>>& fields);
+/// Reads up to the first zero byte.
+std::map<std::string, std::string> parse_fields(std::string_view row);
+
+/// A row of the dataset `message`, and back.
+std::string format_reasons(const Reasons& reasons);
+Reasons parse_reasons(std::string_view row);
+
+/// A row of the dataset `runs`, and all of its rows back.
+std::string format_run(const RunRecord& run);
+std::vector<RunRecord> parse_runs(std::string_view rows);
+
+}  // namespace learnsweep

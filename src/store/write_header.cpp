@@ -1,0 +1,226 @@
+#include <algorithm>
+#include <numeric>
+
+#include <fmt/core.h>
+
+#include "store/addressing.hpp"
+#include "store/bytes.hpp"
+#include "store/header.hpp"
+
+namespace learnsweep {
+namespace {
+
+using hdf5::Dataset;
+using hdf5::Type;
+using Names = std::vector<std::string>;
+
+std::string joined(const Names& names) {
+  std::string text;
+  for (const std::string& name : names) text += (text.empty() ? "" : " ") + name;
+  return text;
+}
+
+template <class Spec>
+std::string names_of(const std::vector<Spec>& specs) {
+  Names names;
+  for (const Spec& spec : specs) names.push_back(spec.name);
+  return joined(names);
+}
+
+/// Lays out one file, by netCDF-4's conventions.
+class HeaderWriter {
+ public:
+  HeaderWriter(const hdf5::File& file, Header& header)
+      : file_(file), header_(header), layout_(header.layout) {}
+
+  void write() {
+    add_attributes();
+    add_dimensions();
+    for (const KeySpec& key : header_.keys) add_key(key);
+    add_requests();
+    add_bookkeeping();
+    for (std::size_t i = 0; i < layout_.arrays.size(); ++i) {
+      layout_.arrays[i].offset = add_quantity(header_.quantities[i]);
+    }
+    add_states();
+  }
+
+ private:
+  void add_attributes() const {
+    file_.set_attribute("format", kFormatName);
+    file_.set_attribute("format_version", kFormatVersion, Type::int64);
+    file_.set_attribute("sweep", header_.sweep_text);
+    file_.set_attribute("seed", layout_.protocol.seed, Type::uint64);
+    file_.set_attribute("record", joined(layout_.protocol.record));
+    file_.set_attribute("keys", names_of(header_.keys));
+    file_.set_attribute("quantities", names_of(header_.quantities));
+  }
+
+  [[nodiscard]] Dataset add(const std::string& name, Type type, const Shape& shape,
+                            bool allocated = true) const {
+    if (file_.contains(name)) {
+      throw InputError(fmt::format(
+          "the results file would have two datasets called {}. Rename the key or quantity", name));
+    }
+    return file_.add(name, type, shape, allocated);
+  }
+
+  void add_dimension(const std::string& name, Type type, std::size_t length, const void* values,
+                     const std::string& meaning) {
+    Dataset dimension = add(name, type, {length});
+    dimension.write(type, values);
+    dimension.make_dimension(name, true);
+    dimension.set_attribute("long_name", meaning);
+    dimensions_.emplace(name, std::move(dimension));
+  }
+
+  void add_bare_dimension(const std::string& name, std::size_t length) {
+    Dataset dimension = add(name, Type::int8, {length}, false);
+    dimension.make_dimension(name, false);
+    dimensions_.emplace(name, std::move(dimension));
+  }
+
+  /// An axis may be called after a key, such as N, but its dataset may not.
+  [[nodiscard]] std::string dimension_of(const std::string& axis) const {
+    const bool taken = std::ranges::count(header_.keys, axis, &KeySpec::name) > 0 ||
+                       find_array(layout_, axis) != nullptr;
+    return taken ? axis + "_index" : axis;
+  }
+
+  void add_dimensions() {
+    const std::size_t points = layout_.requests.size();
+    const std::vector<double>& alpha = layout_.protocol.alpha;
+    std::vector<std::int64_t> numbers(std::max<std::size_t>(points, layout_.replicas));
+    std::iota(numbers.begin(), numbers.end(), 0);
+    add_dimension("point", Type::int64, points, numbers.data(), "number of the point");
+    add_dimension("replica", Type::int64, layout_.replicas, numbers.data(),
+                  "number of the replica");
+    add_dimension("alpha", Type::float64, alpha.size(), alpha.data(), "examples per weight");
+    for (const auto& [axis, length] : header_.axes) add_bare_dimension(dimension_of(axis), length);
+    add_bare_dimension("message_character", kMessageLength);
+    add_bare_dimension("run", kRunRows);
+    add_bare_dimension("run_character", kRunLength);
+  }
+
+  Dataset add_variable(const std::string& name, Type type, const Names& dimensions,
+                       const std::string& meaning) {
+    Shape shape;
+    for (const std::string& dimension : dimensions) {
+      shape.push_back(dimensions_.at(dimension).shape()[0]);
+    }
+    Dataset variable = add(name, type, shape);
+    for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
+      variable.attach(dimensions_.at(dimensions[axis]), axis);
+    }
+    variable.set_attribute("long_name", meaning);
+    if (type == Type::character) variable.set_attribute("_Encoding", "utf-8");
+    return variable;
+  }
+
+  void add_key(const KeySpec& key) {
+    std::vector<const char*> texts;
+    std::vector<double> numbers;
+    bool used_by_all = true;
+    for (const Request& request : layout_.requests) {
+      const Value* value = request.point.find(key.name);
+      used_by_all = used_by_all && value != nullptr;
+      if (key.kind == KeySpec::Kind::choice) {
+        texts.push_back(value == nullptr ? "" : std::get<std::string>(*value).c_str());
+      } else {
+        numbers.push_back(value == nullptr ? kUnset : std::get<double>(*value));
+      }
+    }
+    if (key.kind == KeySpec::Kind::choice) {
+      add_variable(key.name, Type::text, {"point"}, key.meaning)
+          .write(Type::text, static_cast<const void*>(texts.data()));
+    } else {
+      const bool whole = key.kind == KeySpec::Kind::count && used_by_all;
+      add_variable(key.name, whole ? Type::int64 : Type::float64, {"point"}, key.meaning)
+          .write(Type::float64, numbers.data());
+    }
+  }
+
+  void add_requests() {
+    std::vector<std::uint64_t> replicas;
+    std::vector<double> alpha_max;
+    for (const Request& request : layout_.requests) {
+      replicas.push_back(request.replicas);
+      alpha_max.push_back(request.alpha_max);
+    }
+    add_variable("replicas", Type::int64, {"point"}, "trajectories requested")
+        .write(Type::uint64, replicas.data());
+    add_variable("alpha_max", Type::float64, {"point"}, "time at which the point stops")
+        .write(Type::float64, alpha_max.data());
+  }
+
+  void add_bookkeeping() {
+    const auto place = [&](const char* name, Type type, const Names& dimensions,
+                           const char* meaning) {
+      return add_variable(name, type, dimensions, meaning).offset().value();
+    };
+    header_.offsets = {
+        .step = place("step", Type::int64, {"point", "alpha"}, "examples seen"),
+        .status = place("status", Type::int8, {"point", "replica"},
+                        "0 pending, 1 done, 2 diverged, 3 failed, 4 not requested"),
+        .theory_status = place("theory_status", Type::int8, {"point"}, "0 pending, 1 done"),
+        .interruptions = place("interruptions", Type::int8, {"point"},
+                               "runs that did not come back from the unfinished point"),
+        .message = place("message", Type::character, {"point", "message_character"},
+                         "why trajectories failed or diverged"),
+        .runs = place("runs", Type::character, {"run", "run_character"},
+                      "the runs that wrote to this file")};
+    file_.open("status").set_attribute("coordinates", names_of(header_.keys));
+  }
+
+  std::uint64_t add_quantity(const QuantitySpec& quantity) {
+    Names dimensions{"point"};
+    if (quantity.scope != QuantitySpec::Scope::theory) dimensions.emplace_back("replica");
+    if (quantity.scope != QuantitySpec::Scope::trajectory) dimensions.emplace_back("alpha");
+    for (const std::string& axis : quantity.axes) dimensions.push_back(dimension_of(axis));
+    const Dataset variable =
+        add_variable(quantity.name, Type::float64, dimensions, quantity.meaning);
+    variable.set_attribute("coordinates", names_of(header_.keys));
+    variable.set_attribute("scope", quantity.scope == QuantitySpec::Scope::history  ? "history"
+                                    : quantity.scope == QuantitySpec::Scope::theory ? "theory"
+                                                                                    : "trajectory");
+    if (!quantity.axes.empty()) variable.set_attribute("axes", joined(quantity.axes));
+    return variable.offset().value();
+  }
+
+  void add_states() {
+    std::vector<std::uint64_t> capacities;
+    for (const Layout::StateSlots& slots : layout_.states) capacities.push_back(slots.capacity);
+    add_variable("state_size", Type::int64, {"point"}, "room for each final state, in doubles")
+        .write(Type::uint64, capacities.data());
+    // To netCDF, a dimension of length 0 is an unlimited one.
+    add_bare_dimension("state_word", std::max<std::size_t>(place_states(layout_, 0) / kWord, 1));
+    const Dataset states = add_variable("state", Type::uint64, {"state_word"},
+                                        "final states, from which later times go on");
+    place_states(layout_, states.offset().value());
+  }
+
+  const hdf5::File& file_;
+  Header& header_;
+  Layout& layout_;
+  std::map<std::string, Dataset> dimensions_;
+};
+
+}  // namespace
+
+std::uint64_t place_states(Layout& layout, std::uint64_t offset) {
+  std::uint64_t bytes = 0;
+  for (std::size_t point = 0; point < layout.states.size(); ++point) {
+    layout.states[point].offset = offset + bytes;
+    bytes += slot_bytes(layout.states[point]) * layout.requests[point].replicas;
+  }
+  return bytes;
+}
+
+void write_header(const std::filesystem::path& path, Header& header) {
+  hdf5::File file = hdf5::File::create(path);
+  HeaderWriter(file, header).write();
+  file.close();
+  header.layout.file_size = std::filesystem::file_size(path);
+}
+
+}  // namespace learnsweep
