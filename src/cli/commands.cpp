@@ -6,9 +6,11 @@ namespace learnsweep::cli {
 Command run_command();
 Command rerun_command();
 Command submit_command();
+Command status_command();
+Command summary_command();
 
 std::vector<Command> all_commands() {
-  return {run_command(), rerun_command(), submit_command()};
+  return {run_command(), rerun_command(), status_command(), summary_command(), submit_command()};
 }
 
 }  // namespace learnsweep::cli

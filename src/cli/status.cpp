@@ -1,0 +1,172 @@
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <fmt/core.h>
+#include <nlohmann/json.hpp>
+
+#include "cli/command.hpp"
+#include "cli/console.hpp"
+#include "learnsweep/store/results_reader.hpp"
+#include "models/formatting.hpp"
+
+namespace learnsweep::cli {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr std::size_t kMostListed = 20;
+
+/// The trajectories of one point that failed, or that diverged.
+struct Trouble {
+  std::size_t point;
+  std::uint64_t count;
+  std::string reason;
+};
+
+struct Survey {
+  explicit Survey(const ResultsReader& results)
+      : writer(live_writer(results.layout().path)), runs(results.runs()) {
+    for (std::size_t point = 0; point < results.layout().requests.size(); ++point) {
+      const Counts own = count_statuses(results.statuses(point));
+      counts += own;
+      if (!results.has_theory(point)) ++theory_pending;
+      if (own.failed + own.diverged == 0) continue;
+      const Reasons reasons = results.reasons(point);
+      const auto text = [](const auto& reason) { return reason ? reason->text : ""; };
+      if (own.failed > 0) failures.push_back({point, own.failed, text(reasons.failure)});
+      if (own.diverged > 0) divergences.push_back({point, own.diverged, text(reasons.divergence)});
+    }
+  }
+
+  /// Nothing is left for `run` to do, though some trajectories may have failed.
+  [[nodiscard]] bool complete() const { return counts.pending == 0 && theory_pending == 0; }
+  [[nodiscard]] std::optional<double> seconds_left() const {
+    if (complete()) return 0;
+    return runs.empty() ? std::nullopt : runs.back().seconds_left;
+  }
+
+  std::optional<std::string> writer;
+  std::vector<RunRecord> runs;
+  Counts counts;
+  std::size_t theory_pending = 0;
+  std::vector<Trouble> failures;
+  std::vector<Trouble> divergences;
+};
+
+template <class Item>
+Json or_null(const std::optional<Item>& item) {
+  return item ? Json(*item) : Json();
+}
+
+Json troubles_as_json(const std::vector<Trouble>& troubles, const Layout& layout) {
+  Json list = Json::array();
+  for (const Trouble& trouble : troubles) {
+    Json keys = Json::object();
+    for (const auto& [key, value] : layout.requests[trouble.point].point.values()) {
+      keys[key] = std::visit([](const auto& held) { return Json(held); }, value);
+    }
+    list.push_back({{"point", trouble.point},
+                    {"keys", keys},
+                    {"count", trouble.count},
+                    {"reason", trouble.reason}});
+  }
+  return list;
+}
+
+std::string as_json(const Survey& survey, const Layout& layout) {
+  Json runs = Json::array();
+  for (const RunRecord& run : survey.runs) {
+    runs.push_back({{"started", run.started},
+                    {"updated", run.updated},
+                    {"outcome", run.outcome},
+                    {"host", run.host},
+                    {"job", run.job},
+                    {"ranks", run.ranks},
+                    {"threads", run.threads},
+                    {"version", run.version},
+                    {"commit", run.commit},
+                    {"compiler", run.compiler},
+                    {"instruction_set", run.instruction_set},
+                    {"algorithm_revision", run.algorithm_revision}});
+  }
+  const Json report{{"points", layout.requests.size()},
+                    {"total", survey.counts.total()},
+                    {"done", survey.counts.done},
+                    {"diverged", survey.counts.diverged},
+                    {"failed", survey.counts.failed},
+                    {"pending", survey.counts.pending},
+                    {"theory_pending", survey.theory_pending},
+                    {"complete", survey.complete()},
+                    {"running", survey.writer.has_value()},
+                    {"writer", or_null(survey.writer)},
+                    {"seconds_left", or_null(survey.seconds_left())},
+                    {"failures", troubles_as_json(survey.failures, layout)},
+                    {"divergences", troubles_as_json(survey.divergences, layout)},
+                    {"runs", runs}};
+  return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
+}
+
+std::string troubles_as_text(std::string_view title, const std::vector<Trouble>& troubles,
+                             const Layout& layout) {
+  if (troubles.empty()) return "";
+  std::string text = fmt::format("\n{}:\n", title);
+  for (std::size_t i = 0; i < std::min(troubles.size(), kMostListed); ++i) {
+    const Request& request = layout.requests[troubles[i].point];
+    text += fmt::format("  point {}: {}\n    {} of {}: {}\n", troubles[i].point,
+                        request.point.describe(), troubles[i].count,
+                        counted(request.replicas, "replica"), troubles[i].reason);
+  }
+  if (troubles.size() > kMostListed) {
+    text += fmt::format("  and {}; --json lists all\n",
+                        counted(troubles.size() - kMostListed, "more point"));
+  }
+  return text;
+}
+
+std::string verdict(const Survey& survey) {
+  const auto seconds = survey.seconds_left();
+  const std::string left = seconds ? fmt::format(", about {} left", format_duration(*seconds)) : "";
+  if (survey.writer) return fmt::format("Running as {}{}.", *survey.writer, left);
+  if (!survey.complete()) return fmt::format("Not running{}. `learnsweep run` continues.", left);
+  return survey.counts.failed > 0 ? "Finished, with failures. `learnsweep rerun` tries them again."
+                                  : "Complete.";
+}
+
+std::string as_text(const Survey& survey, const Layout& layout) {
+  const Counts& counts = survey.counts;
+  std::string text;
+  for (const auto& [name, count] : {std::pair{"points", std::uint64_t{layout.requests.size()}},
+                                    {"total", counts.total()},
+                                    {"done", counts.done},
+                                    {"diverged", counts.diverged},
+                                    {"failed", counts.failed},
+                                    {"pending", counts.pending}}) {
+    text += fmt::format("{:<9}{:>10}\n", name, count);
+  }
+  return text + troubles_as_text("Diverged", survey.divergences, layout) +
+         troubles_as_text("Failed", survey.failures, layout) + "\n" + verdict(survey) + "\n";
+}
+
+int run_status(const Catalog& /*catalog*/, const Arguments& arguments) {
+  const ResultsReader results(arguments.value("RESULTS").value());
+  const Survey survey(results);
+  print_result((arguments.has("--json") ? as_json : as_text)(survey, results.layout()));
+  return 0;
+}
+
+}  // namespace
+
+Command status_command() {
+  return {.name = "status",
+          .summary = "Count a results file's trajectories, and show failures and the time left",
+          .details =
+              "It works during a run, and exits 0 whenever it can read the file.\n\n"
+              "Example:\n  learnsweep status demo.h5 --json",
+          .options = {{Option::Kind::positional, "RESULTS", "The results file"},
+                      {Option::Kind::flag, "--json", "Print JSON, for scripts"}},
+          .run = run_status};
+}
+
+}  // namespace learnsweep::cli
