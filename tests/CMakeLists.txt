@@ -32,3 +32,8 @@ learnsweep_tests(sweep learnsweep_sweep)
 learnsweep_tests(store learnsweep_store)
 learnsweep_tests(runner learnsweep_runner)
 learnsweep_tests(cli learnsweep_cli)
+
+option(LEARNSWEEP_FUZZERS "Build the libFuzzer targets; needs Clang" OFF)
+if(LEARNSWEEP_FUZZERS)
+  add_subdirectory(fuzz)
+endif()

@@ -75,9 +75,9 @@ build() {
   cmake --build build --parallel "$(job_count)"
 }
 
-# install_python [EXTRA]: the package, editable, in build/venv.
+# install_python EXTRA: the package, editable, in build/venv. EXTRA may be empty.
 install_python() {
-  local extra=${1:-} stamp=$venv/installed${1:+-$1}
+  local extra=$1 stamp=$venv/installed${1:+-$1}
   ! cmp -s tools/python/pyproject.toml "$stamp" || return 0
   say "Installing the Python package in build/venv"
   [[ -x $venv/bin/pip ]] || python3 -m venv "$venv"

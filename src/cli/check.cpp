@@ -1,0 +1,159 @@
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "cli/console.hpp"
+#include "cli/json_values.hpp"
+#include "cli/sweep_argument.hpp"
+#include "cli/table.hpp"
+#include "learnsweep/runner/launch.hpp"
+#include "learnsweep/runner/scheduler.hpp"
+#include "learnsweep/store/results_file.hpp"
+#include "models/formatting.hpp"
+
+namespace learnsweep::cli {
+namespace {
+
+struct Forecast {
+  std::vector<Demand> demands;  ///< one for each request
+  std::uint64_t trajectories = 0;
+  double file_bytes = 0;
+  std::size_t cores = 1;
+  SweepCost cost;  ///< with one rank on each
+};
+
+/// If it were run alone, sharing its inputs with no other point.
+double point_seconds(const Demand& demand, const Request& request) {
+  return (demand.cost.input_seconds + demand.cost.own_seconds) *
+         static_cast<double>(request.replicas);
+}
+
+Forecast forecast_of(const Catalog& catalog, const Sweep& sweep, bool keep_state) {
+  Forecast forecast{.cores = static_cast<std::size_t>(allowed_cores())};
+  for (const Request& request : sweep.requests) {
+    const Setup setup(catalog, sweep.protocol, request);
+    forecast.demands.push_back(
+        demand_of(forecast.demands.size(), setup, request.replicas, keep_state));
+    forecast.trajectories += request.replicas;
+  }
+  forecast.cost = cost_of(forecast.demands, {.ranks = forecast.cores});
+  forecast.file_bytes = predict_file_size(catalog, sweep, keep_state);
+  return forecast;
+}
+
+void warn_of_memory(const Forecast& forecast, Sweep& sweep) {
+  const auto largest = std::ranges::max_element(forecast.demands, {}, &Demand::least_bytes);
+  const double available = node_memory();
+  if (largest->least_bytes() <= available) return;
+  sweep.warnings.push_back(
+      fmt::format("point {} needs {} of memory and this machine has {}, so it would fail here.",
+                  largest->point, format_bytes(largest->least_bytes()), format_bytes(available)));
+}
+
+/// The points are printed one by one, since there may be a million.
+void print_check_json(const Sweep& sweep, const Forecast& forecast) {
+  const nlohmann::ordered_json totals{{"trajectories", forecast.trajectories},
+                                      {"recording_times", sweep.protocol.alpha.size()},
+                                      {"core_hours", forecast.cost.core_seconds / 3600},
+                                      {"memory_bytes", std::ceil(forecast.cost.rank_bytes)},
+                                      {"file_bytes", forecast.file_bytes},
+                                      {"warnings", sweep.warnings}};
+  print_result("{\n");
+  for (const auto& item : totals.items()) {
+    const auto lenient = nlohmann::ordered_json::error_handler_t::replace;
+    print_result(
+        fmt::format("  \"{}\": {},\n", item.key(), item.value().dump(-1, ' ', false, lenient)));
+  }
+  print_result("  \"points\": [");
+  for (const Demand& demand : forecast.demands) {
+    const Request& request = sweep.requests[demand.point];
+    nlohmann::ordered_json point = json_of_point(request.point);
+    point["replicas"] = request.replicas;
+    point["alpha_max"] = request.alpha_max;  // infinity becomes null
+    point["core_hours"] = point_seconds(demand, request) / 3600;
+    point["memory_bytes"] = std::ceil(demand.least_bytes());
+    print_result((demand.point == 0 ? "\n    " : ",\n    ") + point.dump());
+  }
+  print_result("\n  ]\n}\n");
+}
+
+std::string cell_of(const Request& request, const std::string& key) {
+  const Value* value = request.point.find(key);
+  return value != nullptr ? to_text(*value) : "-";
+}
+
+void print_points(const Catalog& catalog, const Sweep& sweep, const Forecast& forecast, bool all) {
+  constexpr std::size_t kMostRows = 200;
+  Row varied;
+  std::string shared;
+  for (const std::string& key : keys_in_use(catalog, sweep.requests)) {
+    const std::string first = cell_of(sweep.requests.front(), key);
+    const auto differs = [&](const Request& request) { return cell_of(request, key) != first; };
+    if (key == "engine" || std::ranges::any_of(sweep.requests, differs)) {
+      varied.push_back(key);
+    } else {
+      shared += fmt::format(" {}={}", key, first);
+    }
+  }
+  std::vector<Row> rows{{"point"}};
+  rows[0].insert(rows[0].end(), varied.begin(), varied.end());
+  rows[0].insert(rows[0].end(), {"replicas", "alpha_max", "time alone", "memory"});
+  const std::size_t count = sweep.requests.size();
+  const std::size_t shown = all ? count : std::min(count, kMostRows);
+  for (std::size_t i = 0; i < shown; ++i) {
+    const Request& request = sweep.requests[i];
+    Row& row = rows.emplace_back(Row{std::to_string(i)});
+    for (const std::string& key : varied) row.push_back(cell_of(request, key));
+    row.insert(row.end(), {std::to_string(request.replicas),
+                           to_text(std::min(request.alpha_max, sweep.protocol.alpha.back())),
+                           format_duration(point_seconds(forecast.demands[i], request)),
+                           format_bytes(forecast.demands[i].least_bytes())});
+  }
+  print_result(fmt::format("All points have{}\n\n{}", shared, aligned(rows)));
+  if (shown < count) print_result(fmt::format("  ... and {} more; see --all\n", count - shown));
+}
+
+void print_totals(const Sweep& sweep, const Forecast& forecast) {
+  print_result(fmt::format(
+      "\nThe sweep is valid: {}, {}, {}. Estimates:\n{}", counted(sweep.requests.size(), "point"),
+      counted(forecast.trajectories, "trajectory", "trajectories"),
+      counted(sweep.protocol.alpha.size(), "recording time"),
+      aligned(
+          {{"core-hours", fmt::format("{:.3g} ({} on {})", forecast.cost.core_seconds / 3600,
+                                      format_duration(forecast.cost.wall_seconds),
+                                      counted(forecast.cores, "core"))},
+           {"memory", format_bytes(forecast.cost.rank_bytes) + " per thread, beside the program"},
+           {"file size", format_bytes(forecast.file_bytes)}})));
+}
+
+int check_sweep(const Catalog& catalog, const Arguments& arguments) {
+  Sweep sweep = sweep_from(catalog, arguments);
+  const Forecast forecast = forecast_of(catalog, sweep, arguments.has("--keep-state"));
+  warn_of_memory(forecast, sweep);
+  if (arguments.has("--json")) {
+    print_check_json(sweep, forecast);
+  } else {
+    print_points(catalog, sweep, forecast, arguments.has("--all"));
+    print_totals(sweep, forecast);
+  }
+  flush_results();
+  for (const std::string& warning : sweep.warnings) print_warning(warning);
+  return 0;
+}
+
+}  // namespace
+
+Command check_command() {
+  return {.name = "check",
+          .summary = "Validate a sweep, list its points, and estimate time, memory and file size",
+          .details =
+              "Example:\n  learnsweep check sweep.yaml --set 'N=[1e4, 1e6]' --set replicas=1000\n\n"
+              "Exits 0 if the sweep is valid, and 2 with all its faults if it is not.",
+          .options = sweep_options(
+              {{Option::Kind::flag, "--json", "Print JSON"},
+               {Option::Kind::flag, "--all", "List all points, and not just the first 200"},
+               {Option::Kind::flag, "--keep-state", "Estimate for a run with --keep-state"}}),
+          .run = check_sweep};
+}
+
+}  // namespace learnsweep::cli

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "learnsweep/sweep/sweep.hpp"
+
+namespace learnsweep::cli {
+
+/// SWEEP and --set, then `others`.
+std::vector<Option> sweep_options(const std::vector<Option>& others = {});
+/// Reads the sweep that those options name.
+Sweep sweep_from(const Catalog& catalog, const Arguments& arguments);
+
+/// The keys that any of the points uses, in the catalogue's order.
+std::vector<std::string> keys_in_use(const Catalog& catalog, std::span<const Request> requests);
+
+}  // namespace learnsweep::cli

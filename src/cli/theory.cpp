@@ -1,0 +1,148 @@
+#include <algorithm>
+#include <atomic>
+#include <future>
+
+#include <fmt/format.h>
+
+#include "cli/console.hpp"
+#include "cli/sweep_argument.hpp"
+#include "learnsweep/runner/launch.hpp"
+#include "learnsweep/theory/predict.hpp"
+#include "models/formatting.hpp"
+
+namespace learnsweep::cli {
+namespace {
+
+/// One number of a quantity.
+struct TheoryColumn {
+  std::string quantity;
+  std::vector<std::size_t> index;  ///< along each of its axes
+};
+
+/// Matrices get a column for each element that any point has, row by row.
+std::vector<TheoryColumn> theory_columns(const Catalog& catalog, const Sweep& sweep) {
+  std::map<std::string, std::vector<std::size_t>> widest;
+  for (const Request& request : sweep.requests) {
+    const Setup setup(catalog, sweep.protocol, request);
+    for (const Quantity& quantity : setup.predictions) {
+      std::vector<std::size_t>& extents = widest[quantity.name];
+      extents.resize(quantity.extents.size());
+      std::ranges::transform(extents, quantity.extents, extents.begin(), std::ranges::max);
+    }
+  }
+  std::vector<TheoryColumn> columns;
+  for (const QuantitySpec& spec : catalog.quantities()) {
+    if (spec.scope != QuantitySpec::Scope::theory) continue;
+    if (!widest.contains(spec.name) && !(spec.always && spec.axes.empty())) continue;
+    const Quantity whole{.extents = widest[spec.name]};
+    for (std::size_t flat = 0; flat < whole.size(); ++flat) {
+      TheoryColumn& column = columns.emplace_back(TheoryColumn{spec.name, whole.extents});
+      for (std::size_t axis = whole.extents.size(), rest = flat; axis-- > 0;) {
+        column.index[axis] = rest % whole.extents[axis];
+        rest /= whole.extents[axis];
+      }
+    }
+  }
+  return columns;
+}
+
+std::string theory_field(const Setup& setup, const Columns& values, const TheoryColumn& column,
+                         std::size_t time) {
+  const auto quantity = std::ranges::find(setup.predictions, column.quantity, &Quantity::name);
+  if (quantity == setup.predictions.end()) return "";
+  std::size_t flat = time;
+  for (std::size_t axis = 0; axis < column.index.size(); ++axis) {
+    if (column.index[axis] >= quantity->extents[axis]) return "";
+    flat = flat * quantity->extents[axis] + column.index[axis];
+  }
+  return csv_number(values[static_cast<std::size_t>(quantity - setup.predictions.begin())][flat]);
+}
+
+class TheoryTable {
+ public:
+  TheoryTable(const Catalog& catalog, const Sweep& sweep)
+      : catalog_(catalog),
+        sweep_(sweep),
+        keys_(keys_in_use(catalog, sweep.requests)),
+        columns_(theory_columns(catalog, sweep)) {}
+
+  [[nodiscard]] std::string header() const {
+    std::string text;
+    for (const std::string& key : keys_) text += csv_text(key) + ',';
+    text += "alpha";
+    for (const TheoryColumn& column : columns_) {
+      std::string name = column.quantity;
+      for (const std::size_t i : column.index) name += fmt::format("_{}", i);
+      text += ',' + csv_text(name);
+    }
+    return text + '\n';
+  }
+
+  [[nodiscard]] std::string rows(const Request& request) const {
+    const Setup setup(catalog_, sweep_.protocol, request);
+    const Columns values = predict(setup);
+    std::string keys;
+    for (const std::string& key : keys_) {
+      const Value* value = request.point.find(key);
+      keys += (value != nullptr ? csv_value(*value) : "") + ',';
+    }
+    std::string text;
+    for (std::size_t time = 0; time < setup.steps.size(); ++time) {
+      text += keys + csv_number(sweep_.protocol.alpha[time]);
+      for (const TheoryColumn& column : columns_) {
+        text += ',' + theory_field(setup, values, column, time);
+      }
+      text += '\n';
+    }
+    return text;
+  }
+
+ private:
+  const Catalog& catalog_;
+  const Sweep& sweep_;
+  std::vector<std::string> keys_;
+  std::vector<TheoryColumn> columns_;
+};
+
+void print_rows(const TheoryTable& table, std::span<const Request> batch, std::size_t threads) {
+  std::vector<std::string> rows(batch.size());
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> workers;
+  while (workers.size() < std::min(threads, batch.size())) {
+    workers.push_back(std::async(std::launch::async, [&] {
+      for (std::size_t i = next++; i < batch.size(); i = next++) rows[i] = table.rows(batch[i]);
+    }));
+  }
+  for (std::future<void>& worker : workers) worker.get();
+  for (const std::string& text : rows) print_result(text);
+}
+
+int print_theory(const Catalog& catalog, const Arguments& arguments) {
+  constexpr std::size_t kPointsPerThread = 32;
+  const Sweep sweep = sweep_from(catalog, arguments);
+  const TheoryTable table(catalog, sweep);
+  const auto threads = static_cast<std::size_t>(allowed_cores());
+  print_result(table.header());
+  for (std::span<const Request> left = sweep.requests; !left.empty();) {
+    const std::size_t count = std::min(left.size(), threads * kPointsPerThread);
+    print_rows(table, left.first(count), threads);
+    left = left.subspan(count);
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command theory_command() {
+  return {
+      .name = "theory",
+      .summary = "Print the theory of a sweep as CSV, with no simulation",
+      .details =
+          "A row for each point and recording time. A field is empty where there is no theory.\n"
+          "A matrix has a column for each element: theory_Q_0_1 is row 0, column 1.\n\n"
+          "Example:\n  learnsweep theory sweep.yaml --set N=1e9 > theory.csv",
+      .options = sweep_options(),
+      .run = print_theory};
+}
+
+}  // namespace learnsweep::cli
