@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "learnsweep/numerics/aligned.hpp"
+#include "learnsweep/numerics/lanes.hpp"
 #include "learnsweep/numerics/streams.hpp"
 
 namespace learnsweep {
@@ -43,17 +44,6 @@ struct Example {
   double squared_length = 0;  ///< |x|²
   std::span<const double> teacher_fields;
   LabelNoise noise;
-};
-
-/// The reduced engine advances up to this many replicas side by side.
-inline constexpr std::size_t kMaxLanes = 32;
-
-/// One value for each replica in a block on the reduced engine.
-struct alignas(64) Lanes {
-  double value[kMaxLanes] = {};  // NOLINT(*-avoid-c-arrays)
-
-  double& operator[](std::size_t lane) { return value[lane]; }
-  const double& operator[](std::size_t lane) const { return value[lane]; }
 };
 
 /// One example for each lane, in an orthonormal basis that begins with the M teachers, goes on

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+#include "learnsweep/numerics/lanes.hpp"
+#include "learnsweep/numerics/streams.hpp"
+
+// Fast generators: xoshiro128++ in vector lanes, seeded by Threefry. A stream is cut into epochs,
+// each seeded afresh, so that a trajectory can be taken up at any step without saving a generator.
+//
+// Normals are single precision, by the Box–Muller method, and reach 6.66σ. Uniforms lie on a grid of
+// 2³¹ midpoints in (0, 1).
+
+namespace learnsweep {
+
+namespace detail {
+
+/// The four state words of `Count` generators.
+template <std::size_t Count>
+struct alignas(64) GeneratorStates {
+  std::array<std::array<std::uint32_t, Count>, 4> words{};
+};
+
+}  // namespace detail
+
+/// Many variates for one replica. The length of each array must be a multiple of kPadding.
+class VectorStream {
+ public:
+  VectorStream(const StreamKey& key, Purpose purpose, std::uint64_t epoch);
+
+  void normals(std::span<double> out);
+  void uniforms(std::span<double> out);
+  /// ±1
+  void signs(std::span<double> out);
+
+ private:
+  detail::GeneratorStates<16> states_;
+};
+
+/// One stream for each of up to kMaxLanes replicas. A lane's values depend on its own key alone.
+class LaneStream {
+ public:
+  /// `keys` must outlive the stream.
+  LaneStream(std::span<const StreamKey> keys, Purpose purpose) : keys_(keys), purpose_(purpose) {}
+
+  void begin_epoch(std::uint64_t epoch);
+
+  /// The number of rows must be even.
+  void normals(std::span<Lanes> rows);
+  void uniforms(std::span<Lanes> rows);
+  /// Exact χ² variates with a whole number of degrees of freedom, for the steps from `first_step`
+  /// on. The number of rows must be even.
+  void chi_squared(double dof, std::int64_t first_step, std::span<Lanes> rows);
+
+ private:
+  std::span<const StreamKey> keys_;
+  Purpose purpose_;
+  detail::GeneratorStates<kMaxLanes> states_;
+};
+
+}  // namespace learnsweep

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <numbers>
+
+#include "learnsweep/numerics/vector_math.hpp"
+
+// Random words to variates, without branches or tables. No system library draws normals in vector
+// registers, and drawing them is most of what both engines do.
+
+namespace learnsweep {
+
+using Words = xsimd::batch<std::uint32_t>;
+using SignedWords = xsimd::batch<std::int32_t>;
+using Floats = xsimd::batch<float>;
+
+/// From the upper 31 bits: at least 2⁻³², and below 1.
+[[gnu::always_inline]] inline Floats open_uniform(const Words& word) {
+  const Floats count = xsimd::to_float(std::bit_cast<SignedWords>(word >> 1));
+  return fma(count, Floats(0x1.fffffep-32F), Floats(0x1p-32F));
+}
+
+/// √(−2 ln u) for u = open_uniform(word). The word's lowest bit gives the sign.
+[[gnu::always_inline]] inline Floats signed_radius(const Words& word) {
+  // −2 ln(1 + f)/f, for 1 + f between √½ and √2.
+  static constexpr std::array kLogarithm{-1.99999994F, 1.00000750F,   -0.666692120F, 0.499378139F,
+                                         -0.398266958F, 0.345564121F, -0.322524958F, 0.197907015F};
+  const auto bits = std::bit_cast<SignedWords>(open_uniform(word));
+  const SignedWords exponent = (bits - SignedWords(0x3f3504f3)) >> 23;
+  const Floats f = std::bit_cast<Floats>(bits - (exponent << 23)) - Floats(1.0F);
+  const Floats square = fma(f, polynomial(f, kLogarithm),
+                            xsimd::to_float(exponent) * Floats(-2 * std::numbers::ln2_v<float>));
+  return sqrt(square) ^ std::bit_cast<Floats>(word << 31);
+}
+
+struct NormalPair {
+  Floats first;
+  Floats second;
+};
+
+/// The point at a signed radius, and at an angle between −π/2 and π/2 given by `word`.
+[[gnu::always_inline]] inline NormalPair on_circle(const Floats& radius, const Words& word) {
+  static constexpr std::array kSine{1.57079632F, -0.645963760F, 0.0796899183F, -0.00467414384F,
+                                    0.000151671704F};
+  static constexpr std::array kCosine{0.999999953F, -1.23369820F, 0.253650674F, -0.0208105152F,
+                                      0.000858134467F};
+  const Floats turn = xsimd::to_float(std::bit_cast<SignedWords>(word)) * Floats(0x1p-31F);
+  const Floats square = turn * turn;
+  return {radius * polynomial(square, kCosine), radius * turn * polynomial(square, kSine)};
+}
+
+}  // namespace learnsweep

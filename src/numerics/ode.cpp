@@ -1,0 +1,97 @@
+#include "learnsweep/numerics/ode.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <boost/numeric/odeint/stepper/controlled_runge_kutta.hpp>
+#include <boost/numeric/odeint/stepper/runge_kutta_dopri5.hpp>
+
+namespace learnsweep {
+namespace {
+
+namespace odeint = boost::numeric::odeint;
+using OdeState = std::vector<double>;
+using Dopri5 = odeint::runge_kutta_dopri5<OdeState>;
+using Controlled = odeint::controlled_runge_kutta<Dopri5>;
+
+constexpr int kMaxAttempts = 100'000;
+constexpr int kAttemptsBeforeRest = 1'000;
+
+bool is_finite(const OdeState& state) {
+  return std::ranges::all_of(state, [](double value) { return std::abs(value) < 1e300; });
+}
+
+/// Notices a solution that has come to rest. An explicit method would otherwise creep along the
+/// fixed point at its limit of stability, however late the last time is.
+class RestDetector {
+ public:
+  explicit RestDetector(const OdeProblem& problem) : problem_(problem) {}
+
+  bool at_rest(double time, const OdeState& state) {
+    if (time < 2 * time_) return false;
+    const auto close = [this](double before, double now) {
+      return std::abs(now - before) <=
+             100 * (problem_.absolute_tolerance + problem_.relative_tolerance * std::abs(now));
+    };
+    const bool unmoved = std::ranges::equal(state_, state, close);
+    time_ = time;
+    state_ = state;
+    return unmoved;
+  }
+
+ private:
+  const OdeProblem& problem_;
+  double time_ = 0;
+  OdeState state_;
+};
+
+}  // namespace
+
+std::vector<std::vector<double>> solve_ode(const OdeProblem& problem,
+                                           std::span<const double> times) {
+  const auto system = [&problem](const OdeState& at, OdeState& out, double when) {
+    problem.rate(when, at, out);
+  };
+  Controlled stepper(
+      Controlled::error_checker_type(problem.absolute_tolerance, problem.relative_tolerance));
+  RestDetector rest(problem);
+  OdeState state = problem.start;
+  OdeState rate(state.size());
+  OdeState next_state(state.size());
+  OdeState next_rate(state.size());
+  system(state, rate, 0);
+
+  std::vector<OdeState> solution;
+  while (solution.size() < times.size() && times[solution.size()] <= 0) solution.push_back(state);
+  double time = 0;
+  double step = 1e-3;
+  for (int attempt = 0; solution.size() < times.size() && attempt < kMaxAttempts; ++attempt) {
+    if (step <= 1e-14 * time || step < 1e-40) break;
+    const double tried = step;
+    double next_time = time;
+    if (stepper.try_step(system, state, rate, next_time, next_state, next_rate, step) ==
+        odeint::fail) {
+      continue;
+    }
+    // Odeint takes an error of NaN for a success.
+    if (!is_finite(next_state) || !is_finite(next_rate)) {
+      step = tried / 4;
+      continue;
+    }
+    while (solution.size() < times.size() && times[solution.size()] <= next_time) {
+      OdeState between(state.size());
+      stepper.stepper().calc_state(times[solution.size()], between, state, rate, time, next_state,
+                                   next_rate, next_time);
+      solution.push_back(std::move(between));
+    }
+    time = next_time;
+    state.swap(next_state);
+    rate.swap(next_rate);
+    if (attempt > kAttemptsBeforeRest && rest.at_rest(time, state)) {
+      solution.resize(times.size(), state);
+    }
+  }
+  return solution;
+}
+
+}  // namespace learnsweep
