@@ -25,7 +25,7 @@ using Floats = xsimd::batch<float>;
 /// √(−2 ln u) for u = open_uniform(word). The word's lowest bit gives the sign.
 [[gnu::always_inline]] inline Floats signed_radius(const Words& word) {
   // −2 ln(1 + f)/f, for 1 + f between √½ and √2.
-  static constexpr std::array kLogarithm{-1.99999994F, 1.00000750F,   -0.666692120F, 0.499378139F,
+  static constexpr std::array kLogarithm{-1.99999994F,  1.00000750F,  -0.666692120F, 0.499378139F,
                                          -0.398266958F, 0.345564121F, -0.322524958F, 0.197907015F};
   const auto bits = std::bit_cast<SignedWords>(open_uniform(word));
   const SignedWords exponent = (bits - SignedWords(0x3f3504f3)) >> 23;

@@ -35,7 +35,8 @@ std::vector<Node> compute_hermite_nodes(int order) {
   const int cells = static_cast<int>(2 * std::sqrt(order) / kGrid) + 1;
   for (int cell = -cells; cell <= cells; ++cell) {
     double x = cell * kGrid;
-    if (hermite(order, (cell - 0.5) * kGrid)[0] * hermite(order, (cell + 0.5) * kGrid)[0] > 0) continue;
+    if (hermite(order, (cell - 0.5) * kGrid)[0] * hermite(order, (cell + 0.5) * kGrid)[0] > 0)
+      continue;
     for (int iteration = 0; iteration < 8; ++iteration) {
       const auto [value, lower] = hermite(order, x);
       x -= value / (std::sqrt(order) * lower);
@@ -85,7 +86,8 @@ std::vector<Node> normal_nodes(std::span<const Feature> features, double reach) 
     const double length = edges[i] - edges[i - 1];
     const int panels = static_cast<int>(std::ceil(length / kWidestPanel));
     for (int k = 0; k < panels; ++k) {
-      add_panel(nodes, edges[i - 1] + length * k / panels, edges[i - 1] + length * (k + 1) / panels);
+      add_panel(nodes, edges[i - 1] + length * k / panels,
+                edges[i - 1] + length * (k + 1) / panels);
     }
   }
   for (Node& node : nodes) node.weight *= normal_density(node.x);

@@ -21,7 +21,8 @@ template <int Bits>
 template <std::size_t Count>
 class Generator {
  public:
-  Generator(detail::GeneratorStates<Count>& states, std::size_t lane) : states_(states), lane_(lane) {
+  Generator(detail::GeneratorStates<Count>& states, std::size_t lane)
+      : states_(states), lane_(lane) {
     for (std::size_t k = 0; k < 4; ++k) s_[k] = Words::load_aligned(&states.words[k][lane]);
   }
   ~Generator() {
@@ -167,7 +168,10 @@ void LaneStream::uniforms(std::span<Lanes> rows) {
 }
 
 void LaneStream::chi_squared(double dof, std::int64_t first_step, std::span<Lanes> rows) {
-  if (dof == 0) return std::ranges::fill(rows, Lanes{});
+  if (dof == 0) {
+    std::ranges::fill(rows, Lanes{});
+    return;
+  }
   normals(rows);
   if (dof == 1) {
     for (Lanes& row : rows) {

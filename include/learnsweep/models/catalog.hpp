@@ -46,6 +46,8 @@ struct LikelihoodEntry {
   std::string summary;
   bool classifies = true;  ///< y is ±1, and `flip` applies; otherwise y is real
   std::function<std::unique_ptr<Likelihood>(double noise, double flip)> build;
+  /// Whether a learner that averages over its posterior can use it without noise.
+  bool has_noise_free_limit = false;
 };
 
 /// A resolved point with its process.
@@ -81,7 +83,8 @@ class Catalog {
   [[nodiscard]] const KeySpec* find_key(std::string_view name) const;
   [[nodiscard]] const QuantitySpec* find_quantity(std::string_view name) const;
   [[nodiscard]] const LikelihoodEntry* find_likelihood(std::string_view name) const;
-  [[nodiscard]] const LearnerEntry* find_learner(std::string_view name, const TaskEntry& task) const;
+  [[nodiscard]] const LearnerEntry* find_learner(std::string_view name,
+                                                 const TaskEntry& task) const;
 
   /// Builds the model that `keys` describe, or throws a Refusal. It asks `keys` for just the keys
   /// that the model uses. `record` lists the sweep's extra observables, which can decide the

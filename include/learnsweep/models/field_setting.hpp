@@ -27,6 +27,8 @@ struct FieldStart {
   bool random = false;
   double q0 = 1;
   double r0 = 0;
+  /// q0 is a seed of order 1/N, and the flow starts from 0.
+  bool vanishes = false;
 
   static FieldStart read(Keys& keys, double default_q0);
 

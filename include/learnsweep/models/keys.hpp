@@ -42,6 +42,9 @@ struct KeySpec {
   std::vector<std::string> matrices;
   /// What the documentation says for the default, where `fallback` does not tell it.
   std::string fallback_note;
+
+  /// In words: "a number above 0".
+  [[nodiscard]] std::string accepted() const;
 };
 
 /// What a model reads its keys from. It notes each key that is read, and so learns which keys the

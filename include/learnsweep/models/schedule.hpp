@@ -23,6 +23,11 @@ struct RateSchedule {
     const double age = 1 + alpha / time;
     return eta / (decay == 1 ? age : std::pow(age, decay));
   }
+
+  /// η·weight_decay
+  [[nodiscard]] double shrinkage(double alpha) const {
+    return weight_decay == 0 ? 0 : rate(alpha) * weight_decay;
+  }
 };
 
 }  // namespace learnsweep

@@ -11,8 +11,8 @@
 // Fast generators: xoshiro128++ in vector lanes, seeded by Threefry. A stream is cut into epochs,
 // each seeded afresh, so that a trajectory can be taken up at any step without saving a generator.
 //
-// Normals are single precision, by the Box–Muller method, and reach 6.66σ. Uniforms lie on a grid of
-// 2³¹ midpoints in (0, 1).
+// Normals are single precision, by the Box–Muller method, and reach 6.66σ. Uniforms lie on a grid
+// of 2³¹ midpoints in (0, 1).
 
 namespace learnsweep {
 

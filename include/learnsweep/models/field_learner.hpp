@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <optional>
+
+#include "learnsweep/models/field_setting.hpp"
+#include "learnsweep/models/process.hpp"
+
+namespace learnsweep {
+
+/// The examples that a learner responds to, all at one time: a single one on the full engine, one
+/// for each replica on the reduced engine, and the nodes of a quadrature in the theory. The arrays
+/// are padded, and elements past `count` may be overwritten.
+struct Stimulus {
+  std::size_t count;
+  double alpha;
+  double inverse_size;           ///< 1/N, which is 0 in the theory
+  const double* field;           ///< h
+  const double* label;           ///< y
+  const double* input_norm;      ///< |x|²/N, for a learner with a variance
+  const double* variance;        ///< c, likewise
+  const double* squared_length;  ///< q, for a learner that asks for it
+};
+
+struct Response {
+  double* force;          ///< w += force·x/N
+  double* variance_rate;  ///< c += variance_rate/N
+};
+
+/// A learner that sees an input only through its field, and keeps at most one number, the variance
+/// c, beside its weights. From `respond` alone it gets both engines, checkpoints, the flow, the
+/// fluctuations and the audit.
+class FieldLearner {
+ public:
+  struct Traits {
+    /// c at the start, for a learner that keeps one.
+    std::optional<double> variance;
+    /// After each step, w is scaled so that q = 1 − c.
+    bool normalises = false;
+    bool reads_length = false;
+    /// The time of one element of `respond`, on the reference machine.
+    double nanoseconds = 0.3;
+  };
+
+  virtual ~FieldLearner() = default;
+
+  [[nodiscard]] virtual Traits traits() const { return {}; }
+  /// Each element's response must depend on that element alone.
+  virtual void respond(const Stimulus& stimulus, const Response& response) const = 0;
+  /// w −= decay·w/N
+  [[nodiscard]] virtual double decay(double /*alpha*/) const { return 0; }
+  /// The distance over which the response changes around h = 0; 0 for a mere kink or step.
+  [[nodiscard]] virtual double width(double /*variance*/) const { return 0; }
+};
+
+std::unique_ptr<Process> make_field_process(FieldSetting setting,
+                                            std::unique_ptr<const FieldLearner> learner);
+
+}  // namespace learnsweep

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <concepts>
+#include <memory>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "learnsweep/models/catalog.hpp"
+#include "learnsweep/models/field_learner.hpp"
+#include "learnsweep/models/schedule.hpp"
+#include "learnsweep/numerics/simd.hpp"
+
+namespace learnsweep {
+
+/// F(h, y) in w += (η/N) F x, computed on whole registers. It may be constructed from `Keys&`, to
+/// read keys of its own, and may state in `width()` over what distance it changes around h = 0.
+template <class Rule>
+concept OneFieldRule = requires(const Rule& rule, const Pack& field, const Pack& label) {
+  { rule(field, label) } -> std::convertible_to<Pack>;
+};
+
+/// A rule with a learning-rate schedule and weight decay.
+template <OneFieldRule Rule>
+class RuleLearner final : public FieldLearner {
+ public:
+  RuleLearner(Rule rule, const RateSchedule& schedule)
+      : rule_(std::move(rule)), schedule_(schedule) {}
+
+  void respond(const Stimulus& stimulus, const Response& response) const override {
+    const Pack rate(schedule_.rate(stimulus.alpha));
+    for (std::size_t i = 0; i < stimulus.count; i += kPackSize) {
+      store(response.force + i, rate * rule_(load(stimulus.field + i), load(stimulus.label + i)));
+    }
+  }
+
+  [[nodiscard]] double decay(double alpha) const override { return schedule_.shrinkage(alpha); }
+
+  [[nodiscard]] double width(double /*variance*/) const override {
+    if constexpr (requires { rule_.width(); }) return rule_.width();
+    return 0;
+  }
+
+ private:
+  Rule rule_;
+  RateSchedule schedule_;
+};
+
+/// Adds a learner that follows `Rule`.
+template <OneFieldRule Rule>
+void add_rule(Catalog& catalog, std::string name, std::string summary,
+              std::vector<std::string> task_kinds = {"classification"}) {
+  const auto build = [](Keys& keys) {
+    FieldSetting setting = FieldSetting::read(keys, 1);
+    const RateSchedule schedule = RateSchedule::read(keys);
+    std::unique_ptr<const FieldLearner> learner;
+    if constexpr (std::constructible_from<Rule, Keys&>) {
+      learner = std::make_unique<RuleLearner<Rule>>(Rule(keys), schedule);
+    } else {
+      learner = std::make_unique<RuleLearner<Rule>>(Rule(), schedule);
+    }
+    return make_field_process(std::move(setting), std::move(learner));
+  };
+  catalog.add(LearnerEntry{std::move(name), std::move(summary), std::move(task_kinds), build});
+}
+
+}  // namespace learnsweep

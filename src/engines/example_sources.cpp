@@ -1,0 +1,113 @@
+#include "learnsweep/engines/example_sources.hpp"
+
+#include <algorithm>
+
+#include "learnsweep/numerics/vector_algebra.hpp"
+
+namespace learnsweep {
+namespace {
+
+/// An epoch has about this many input components, which makes its seeding negligible.
+constexpr std::int64_t kEpochComponents = 1 << 15;
+
+}  // namespace
+
+World make_world(const StreamKey& key, const Process& process) {
+  World world{.key = key, .variances = process.inputs().variances(key.size)};
+  for (std::size_t m = 0; m < process.teachers(); ++m) {
+    world.teachers.push_back(world.orthogonal_direction(Purpose::teacher, m));
+  }
+  return world;
+}
+
+ExampleSource::ExampleSource(const World& world, const InputLaw& law, NoiseNeeds needs)
+    : world_(world),
+      law_(law),
+      needs_(needs),
+      x_(padded(world.size())),
+      teacher_fields_(world.teachers.size()),
+      epoch_steps_(std::max<std::int64_t>(1, kEpochComponents / std::ssize(x_))),
+      example_{.x = x_, .teacher_fields = teacher_fields_} {}
+
+void ExampleSource::draw_input(std::int64_t step) {
+  if (step != next_step_ || step == epoch_end_) {
+    const std::int64_t epoch = step / epoch_steps_;
+    stream_.emplace(world_.key, Purpose::inputs, epoch);
+    next_step_ = epoch * epoch_steps_;
+    epoch_end_ = next_step_ + epoch_steps_;
+  }
+  for (; next_step_ <= step; ++next_step_) {
+    ScalarStream shape(world_.key, Purpose::input_shape, next_step_);
+    law_.draw(world_, *stream_, shape, x_);
+  }
+}
+
+void ExampleSource::draw_noise(std::int64_t epoch) {
+  const auto stream = [&](int kind) {
+    return VectorStream(world_.key, Purpose::label_noise, 3 * epoch + kind);
+  };
+  if (needs_.normal) stream(0).normals(normals_);
+  if (needs_.uniform) stream(1).uniforms(uniforms_);
+  if (needs_.flip) stream(2).uniforms(flips_);
+  noise_epoch_ = epoch;
+}
+
+const Example& ExampleSource::at(std::int64_t step) {
+  draw_input(step);
+  if (step / kNoiseEpoch != noise_epoch_) draw_noise(step / kNoiseEpoch);
+  for (std::size_t m = 0; m < teacher_fields_.size(); ++m) {
+    teacher_fields_[m] = dot(world_.teachers[m], x_);
+  }
+  const std::size_t slot = step % kNoiseEpoch;
+  example_.step = step;
+  example_.squared_length = dot(x_, x_);
+  example_.noise = {normals_[slot], uniforms_[slot], flips_[slot]};
+  return example_;
+}
+
+LaneExampleSource::LaneExampleSource(std::span<const StreamKey> keys, const Process& process,
+                                     NoiseNeeds needs)
+    : example_{.lanes = keys.size()},
+      field_stream_(keys, Purpose::fields),
+      rest_stream_(keys, Purpose::chi_squared),
+      shape_stream_(keys, Purpose::lane_shape),
+      normal_stream_(keys, Purpose::lane_normal),
+      uniform_stream_(keys, Purpose::lane_uniform),
+      flip_stream_(keys, Purpose::lane_flip),
+      components_(kChunk * (process.teachers() + process.students())),
+      law_(process.inputs()),
+      needs_(needs),
+      size_(static_cast<double>(process.size())),
+      spanned_(process.teachers() + process.students()) {}
+
+void LaneExampleSource::draw_chunk(std::int64_t chunk) {
+  const auto ready = [chunk](LaneStream& stream) -> LaneStream& {
+    if (chunk % kChunksPerEpoch == 0) stream.begin_epoch(chunk / kChunksPerEpoch);
+    return stream;
+  };
+  ready(field_stream_).normals(components_);
+  ready(rest_stream_).chi_squared(size_ - static_cast<double>(spanned_), chunk * kChunk, rests_);
+  if (law_.needs_lane_uniform()) ready(shape_stream_).uniforms(shapes_);
+  if (needs_.normal) ready(normal_stream_).normals(normals_);
+  if (needs_.uniform) ready(uniform_stream_).uniforms(uniforms_);
+  if (needs_.flip) ready(flip_stream_).uniforms(flips_);
+}
+
+const LaneExample& LaneExampleSource::at(std::int64_t step) {
+  const std::int64_t chunk = step / kChunk;
+  const std::int64_t epoch_start = chunk - chunk % kChunksPerEpoch;
+  if (chunk_ < epoch_start || step <= example_.step) chunk_ = epoch_start - 1;
+  while (chunk_ < chunk) draw_chunk(++chunk_);
+
+  const std::size_t row = step % kChunk;
+  example_.step = step;
+  example_.along = std::span(components_).subspan(row * spanned_, spanned_);
+  example_.rest = rests_[row];
+  if (needs_.normal) example_.normal = normals_[row];
+  if (needs_.uniform) example_.uniform = uniforms_[row];
+  if (needs_.flip) example_.flip = flips_[row];
+  law_.reshape(example_, size_, shapes_[row]);
+  return example_;
+}
+
+}  // namespace learnsweep

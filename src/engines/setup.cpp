@@ -1,0 +1,66 @@
+#include "learnsweep/engines/setup.hpp"
+
+#include <cmath>
+
+#include <fmt/core.h>
+
+namespace learnsweep {
+
+std::int64_t step_at(double alpha, std::uint64_t size) {
+  return std::llround(alpha * static_cast<double>(size));
+}
+
+Setup::Setup(const Catalog& catalog, const Protocol& protocol, const Request& request)
+    : model(catalog.build(request.point, protocol.record)), seed(protocol.seed) {
+  for (const double alpha : protocol.alpha) {
+    if (alpha <= request.alpha_max) steps.push_back(step_at(alpha, process().size()));
+  }
+  for (Quantity& quantity : catalog.quantities_of(process(), protocol.record)) {
+    auto& list = quantity.scope == QuantitySpec::Scope::theory ? predictions : observables;
+    list.push_back(std::move(quantity));
+  }
+}
+
+std::string Setup::sharing_key() const {
+  const bool reduced = model.engine == Engine::reduced;
+  return fmt::format("{} {} {} {} {} {}", reduced ? "reduced" : "full", seed, process().size(),
+                     process().teachers(), reduced ? process().students() : 0,
+                     process().inputs().identity());
+}
+
+std::size_t Setup::replica_granule() const {
+  return model.engine == Engine::reduced ? kMaxLanes : 1;
+}
+
+Estimate estimate(const Setup& setup) {
+  const Process& process = setup.process();
+  const Cost cost = process.cost(setup.model.engine, setup.last_step(), setup.observables);
+  const auto steps = static_cast<double>(setup.last_step());
+  const auto times = static_cast<double>(setup.steps.size());
+  const auto teachers = static_cast<double>(process.teachers());
+
+  Estimate result{.own_seconds = steps * cost.step_seconds + times * cost.observation_seconds,
+                  .working_bytes = cost.memory_bytes + cost.state_size * sizeof(double),
+                  .state_size = static_cast<std::size_t>(std::min(cost.state_size, 1e18))};
+  if (setup.model.engine == Engine::reduced) {
+    const double normals = teachers + static_cast<double>(process.students()) + 1;
+    result.input_seconds = steps * (0.7 + 0.45 * normals) * 1e-9;
+    result.input_bytes = (normals + 5) * 16 * sizeof(Lanes);
+  } else {
+    const auto length = static_cast<double>(padded(process.size()));
+    const double per_component =
+        process.inputs().nanoseconds_per_component() + 0.07 * (teachers - 1);
+    // Drawing the teachers and the start costs about as much as a few steps.
+    result.input_seconds = (steps + 4 * teachers) * (40 + per_component * length) * 1e-9;
+    const double vectors = teachers + (process.inputs().closes_flow() ? 1 : 2);
+    result.input_bytes = vectors * length * sizeof(double);
+  }
+  for (const Quantity& quantity : setup.observables) {
+    double values = quantity.scope == QuantitySpec::Scope::trajectory ? 1 : times;
+    for (const std::size_t extent : quantity.extents) values *= static_cast<double>(extent);
+    result.history_bytes += values * sizeof(double);
+  }
+  return result;
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,210 @@
+#include "learnsweep/engines/simulate.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "engines/ensemble.hpp"
+
+namespace learnsweep {
+namespace {
+
+/// Thrown through a model's long measurement when the run must stop.
+struct Interrupted {};
+
+/// Takes one ensemble through its recording times.
+class EnsembleRun {
+ public:
+  EnsembleRun(std::span<const Assignment> members, Monitor& monitor,
+              const SimulationOptions& options)
+      : members_(members),
+        monitor_(monitor),
+        reduced_(members[0].setup->model.engine == Engine::reduced),
+        keeps_state_(reduced_ || options.keep_full_state),
+        step_(members[0].trajectory->step) {}
+
+  /// False if it was paused.
+  bool run() {
+    try {
+      ensemble_ = reduced_ ? make_reduced_ensemble(members_) : make_full_ensemble(members_);
+      for_each_pending([this](std::size_t i) { restore(i); });
+      while (true) {
+        for_each_pending([this](std::size_t i) { record_due(i); });
+        const std::int64_t target = next_recording();
+        if (target == kNever) return true;
+        advance_to(target);
+      }
+    } catch (const Interrupted&) {
+      for_each_pending([this](std::size_t i) { save(i); });
+      return false;
+    } catch (...) {
+      for (const Assignment& member : members_) {
+        if (is_pending(member)) end_by_exception(member);
+      }
+      return true;
+    }
+  }
+
+ private:
+  using Clock = std::chrono::steady_clock;
+  static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+  static constexpr std::chrono::milliseconds kSlice{4};
+
+  template <class Action>
+  void for_each_pending(const Action& action) {
+    for (std::size_t i = 0; i < members_.size(); ++i) {
+      if (!is_pending(members_[i])) continue;
+      try {
+        action(i);
+      } catch (const Interrupted&) {
+        throw;
+      } catch (...) {
+        end_by_exception(members_[i]);
+      }
+    }
+  }
+
+  void restore(std::size_t i) {
+    const std::vector<double> state = std::exchange(members_[i].trajectory->state, {});
+    if (state.empty()) return;
+    Archive archive = Archive::restoring_from(state);
+    ensemble_->archive(i, archive);
+    archive.expect_end();
+  }
+
+  void save(std::size_t i) {
+    Trajectory& trajectory = *members_[i].trajectory;
+    Archive archive = Archive::saving_to(trajectory.state);
+    ensemble_->archive(i, archive);
+    trajectory.step = step_;
+  }
+
+  void record_due(std::size_t i) {
+    const Setup& setup = *members_[i].setup;
+    Trajectory& trajectory = *members_[i].trajectory;
+    for (; trajectory.recorded < setup.steps.size(); ++trajectory.recorded) {
+      if (setup.steps[trajectory.recorded] > step_) return;
+      const Recorder recorder(setup.observables, trajectory.values, trajectory.recorded);
+      ensemble_->observe(i, step_, recorder, interruption_);
+      const std::span<const double> q = recorder.slot("q");
+      if (!q.empty() && q[0] > kDivergenceThreshold) throw Breakdown("q passed 1e100");
+    }
+    if (keeps_state_) save(i);
+    trajectory.step = step_;
+    trajectory.status = Status::done;
+  }
+
+  [[nodiscard]] std::int64_t next_recording() const {
+    std::int64_t next = kNever;
+    for (const Assignment& member : members_) {
+      if (is_pending(member))
+        next = std::min(next, member.setup->steps[member.trajectory->recorded]);
+    }
+    return next;
+  }
+
+  /// Goes in slices of a few milliseconds. Their length affects no value.
+  void advance_to(std::int64_t target) {
+    while (step_ < target) {
+      const auto pending = std::ranges::count_if(members_, is_pending);
+      if (pending == 0) return;
+      const std::int64_t steps = std::min(slice_steps_, target - step_);
+      const Clock::time_point before = Clock::now();
+      ensemble_->advance(step_, step_ + steps);
+      const Clock::duration taken = Clock::now() - before;
+      if (taken > 2 * kSlice) slice_steps_ = (steps + 1) / 2;
+      if (taken < kSlice / 2 && steps == slice_steps_) slice_steps_ *= 2;
+      step_ += steps;
+      monitor_.advanced(static_cast<double>(steps) * static_cast<double>(pending));
+      if (monitor_.should_pause(false)) throw Interrupted{};
+    }
+  }
+
+  std::span<const Assignment> members_;
+  Monitor& monitor_;
+  bool reduced_;
+  bool keeps_state_;
+  std::int64_t step_;
+  std::int64_t slice_steps_ = 1;
+  std::unique_ptr<Ensemble> ensemble_;
+  Interruption interruption_ = [this] {
+    if (monitor_.should_pause(true)) throw Interrupted{};
+  };
+};
+
+/// Gives the columns their full length, and sends a trajectory with no state back to its start.
+void prepare(const Assignment& assignment) {
+  const Setup& setup = *assignment.setup;
+  Trajectory& trajectory = *assignment.trajectory;
+  Columns columns = blank_columns(setup.observables, setup.steps.size());
+  const bool overshot = trajectory.recorded < setup.steps.size() &&
+                        setup.steps[trajectory.recorded] < trajectory.step;
+  if (trajectory.state.empty() || overshot || trajectory.values.size() != columns.size()) {
+    trajectory.state = {};
+    trajectory.step = 0;
+    trajectory.recorded = 0;
+  } else {
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const std::vector<double>& earlier = trajectory.values[i];
+      std::copy_n(earlier.begin(), std::min(earlier.size(), columns[i].size()), columns[i].begin());
+    }
+  }
+  trajectory.values = std::move(columns);
+}
+
+/// Groups the pending trajectories into ensembles. Those under way come first, so that few states
+/// are ever held at once.
+std::vector<std::vector<Assignment>> form_ensembles(std::span<const Assignment> assignments) {
+  using Replicas = std::map<std::uint64_t, std::vector<Assignment>>;
+  std::map<const Setup*, std::string> sharing_keys;
+  std::map<std::pair<std::int64_t, std::string_view>, Replicas> kinds;
+  for (const Assignment& assignment : assignments) {
+    if (!is_pending(assignment)) continue;
+    try {
+      prepare(assignment);
+    } catch (...) {
+      end_by_exception(assignment);
+      continue;
+    }
+    std::string& key = sharing_keys[assignment.setup];
+    if (key.empty()) key = assignment.setup->sharing_key();
+    kinds[{-assignment.trajectory->step, key}][assignment.trajectory->replica].push_back(
+        assignment);
+  }
+
+  std::vector<std::vector<Assignment>> ensembles;
+  for (const auto& [kind, replicas] : kinds) {
+    std::size_t count = 0;
+    for (const auto& [replica, members] : replicas) {
+      if (count++ % members[0].setup->replica_granule() == 0) ensembles.emplace_back();
+      ensembles.back().insert(ensembles.back().end(), members.begin(), members.end());
+    }
+  }
+  return ensembles;
+}
+
+}  // namespace
+
+bool simulate(std::span<const Assignment> assignments, Monitor& monitor,
+              const SimulationOptions& options) {
+  for (const std::vector<Assignment>& members : form_ensembles(assignments)) {
+    if (!EnsembleRun(members, monitor, options).run()) return false;
+  }
+  return true;
+}
+
+std::vector<Trajectory> simulate(const Setup& setup, std::size_t replicas) {
+  std::vector<Trajectory> trajectories(replicas);
+  std::vector<Assignment> assignments;
+  for (std::size_t replica = 0; replica < replicas; ++replica) {
+    trajectories[replica].replica = replica;
+    assignments.push_back({&setup, &trajectories[replica]});
+  }
+  Monitor never_pauses;
+  simulate(assignments, never_pauses);
+  return trajectories;
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,183 @@
+// The flow of a FieldLearner, by quadrature over its own response F. The coordinates are r,
+// s = q − r² and c, because s keeps its digits as the student nears the teacher. N times one
+// step's increments are, to leading order,
+//
+//     Δr = F b        Δs = 2F (h − r b) + F²        Δc = the learner's variance rate
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <limits>
+
+#include "models/field/process.hpp"
+
+namespace learnsweep {
+namespace {
+
+using Coordinates = std::array<double, 3>;
+
+/// The increments at one node are mean + slope·(b − E b).
+struct NodeIncrement {
+  double weight;
+  double teacher_variance;
+  Coordinates mean;
+  Coordinates slope;
+};
+
+class FieldFlow final : public Flow {
+ public:
+  explicit FieldFlow(const FieldProcess& process)
+      : process_(process), size_(process.traits().variance ? 3 : 2) {}
+
+  [[nodiscard]] std::vector<double> start() const override {
+    const FieldStart& start = process_.setting().start;
+    double q = start.vanishes ? 0 : start.q0;
+    double r = start.r0;
+    double variance = process_.traits().variance.value_or(0);
+    if (process_.traits().normalises && size_ == 3) variance = 1 - q;
+    if (process_.traits().normalises && size_ == 2) {
+      r /= std::sqrt(q);
+      q = 1;
+    }
+    std::vector<double> at{r, std::max(q - r * r, 0.0), variance};
+    at.resize(size_);
+    return at;
+  }
+
+  void drift(double alpha, std::span<const double> at, std::span<double> rate) const override {
+    Coordinates sum{};
+    for (const NodeIncrement& node : increments(alpha, at)) {
+      for (std::size_t i = 0; i < size_; ++i) sum[i] += node.weight * node.mean[i];
+    }
+    // Scaling back to the sphere undoes any decay.
+    const double decay = process_.traits().normalises ? 0 : process_.learner().decay(alpha);
+    sum[0] -= decay * at[0];
+    sum[1] -= 2 * decay * at[1];
+    std::copy_n(sum.begin(), size_, rate.begin());
+  }
+
+  void report(std::span<const double> at, const Recorder& recorder) const override {
+    process_.report(summary(at), recorder);
+  }
+
+  [[nodiscard]] bool has_fluctuations() const override { return true; }
+
+  [[nodiscard]] std::vector<double> start_covariance() const override {
+    std::vector<double> covariance(size_ * size_);
+    if (process_.setting().start.random) covariance[0] = start()[1];
+    return covariance;
+  }
+
+  void diffusion(double alpha, std::span<const double> at,
+                 std::span<double> covariance) const override {
+    Coordinates mean{};
+    std::ranges::fill(covariance, 0.0);
+    for (const NodeIncrement& node : increments(alpha, at)) {
+      for (std::size_t i = 0; i < size_; ++i) {
+        mean[i] += node.weight * node.mean[i];
+        for (std::size_t j = 0; j < size_; ++j) {
+          covariance[i * size_ + j] +=
+              node.weight *
+              (node.mean[i] * node.mean[j] + node.teacher_variance * node.slope[i] * node.slope[j]);
+        }
+      }
+    }
+    for (std::size_t i = 0; i < size_; ++i) {
+      for (std::size_t j = 0; j < size_; ++j) covariance[i * size_ + j] -= mean[i] * mean[j];
+    }
+  }
+
+  void smooth_scales(std::span<const double> at, std::span<double> scales) const override {
+    const FieldSummary now = summary(at);
+    const bool smooth = process_.setting().kind == FieldSetting::Kind::regression;
+    scales[0] = std::sqrt(now.overlap.q()) + (smooth ? 1 : 0);
+    scales[1] = now.overlap.p * now.overlap.p;
+    if (size_ == 3) scales[2] = now.variance;
+  }
+
+  [[nodiscard]] std::vector<double> order_parameters(std::span<const double> at) const override {
+    return process_.to_order(summary(at));
+  }
+
+  [[nodiscard]] std::vector<double> coordinates(std::span<const double> order) const {
+    const std::optional<FieldSummary> state = process_.from_order(order);
+    if (!state) return {};
+    return {state->overlap.r, state->overlap.p * state->overlap.p, state->variance};
+  }
+
+  void order_drift(double alpha, std::span<const double> order,
+                   std::span<double> rate) const override {
+    const std::vector<double> at = coordinates(order);
+    if (at.empty()) {
+      std::ranges::fill(rate, std::numeric_limits<double>::quiet_NaN());
+      return;
+    }
+    Coordinates own{};
+    drift(alpha, at, own);
+    const Coordinates converted{own[1] + 2 * at[0] * own[0], own[0], own[2]};
+    std::copy_n(converted.begin(), rate.size(), rate.begin());
+  }
+
+ private:
+  [[nodiscard]] FieldSummary summary(std::span<const double> at) const {
+    return {{at[0], std::sqrt(std::max(at[1], 0.0))}, size_ == 3 ? std::max(at[2], 0.0) : 0};
+  }
+
+  [[nodiscard]] std::vector<NodeIncrement> increments(double alpha,
+                                                      std::span<const double> at) const {
+    const FieldSummary now = summary(at);
+    const std::vector<FieldNode> nodes =
+        process_.setting().nodes(now.overlap, process_.learner().width(now.variance));
+    const std::size_t length = padded(nodes.size());
+    Vector field(length);
+    Vector label(length, 1.0);
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      field[i] = nodes[i].field;
+      label[i] = nodes[i].label;
+    }
+    const Vector ones(length, 1.0);
+    const Vector variance(length, now.variance);
+    const Vector squared_length(length, now.overlap.q());
+    Vector force(length);
+    Vector variance_rate(length);
+    process_.learner().respond({nodes.size(), alpha, 0, field.data(), label.data(), ones.data(),
+                                variance.data(), squared_length.data()},
+                               {force.data(), variance_rate.data()});
+
+    const double r = now.overlap.r;
+    const double activity = process_.inputs().activity();
+    std::vector<NodeIncrement> increments;
+    increments.reserve(nodes.size());
+    for (std::size_t i = 0; i < nodes.size(); ++i) {
+      const FieldNode& node = nodes[i];
+      const double f = force[i];
+      increments.push_back(
+          {activity * node.weight, node.teacher_variance,
+           on_sphere(now.overlap,
+                     {f * node.teacher_mean, f * (2 * (node.field - r * node.teacher_mean) + f),
+                      size_ == 3 ? variance_rate[i] : 0}),
+           on_sphere(now.overlap, {f, -2 * f * r, 0})});
+    }
+    return increments;
+  }
+
+  /// Adds the effect of scaling w so that q + c stays 1, if the learner does that.
+  [[nodiscard]] Coordinates on_sphere(const Overlap& overlap, Coordinates change) const {
+    if (!process_.traits().normalises || overlap.q() == 0) return change;
+    const double stretch = -(change[1] + 2 * overlap.r * change[0] + change[2]) / (2 * overlap.q());
+    change[0] += stretch * overlap.r;
+    change[1] += 2 * stretch * overlap.p * overlap.p;
+    return change;
+  }
+
+  const FieldProcess& process_;
+  std::size_t size_;
+};
+
+}  // namespace
+
+std::unique_ptr<Flow> FieldProcess::flow() const {
+  if (!inputs().closes_flow()) return nullptr;
+  return std::make_unique<FieldFlow>(*this);
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,89 @@
+// The average over one example as N → ∞. The fields b and h are then jointly normal, and given h
+// and y the first two moments of b follow from the teacher's own g1 and g2.
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "learnsweep/models/field_setting.hpp"
+
+namespace learnsweep {
+namespace {
+
+/// The student's field h = mean + spread·u for a standard normal u, and b's law given u.
+struct FieldPair {
+  FieldPair(const Overlap& overlap, double teacher_mean, double teacher_variance)
+      : mean(overlap.r * teacher_mean),
+        spread(std::hypot(overlap.r * std::sqrt(teacher_variance), overlap.p)),
+        slope(spread > 0 ? overlap.r * teacher_variance / spread : 0),
+        variance(spread > 0 ? teacher_variance * std::pow(overlap.p / spread, 2)
+                            : teacher_variance) {}
+
+  /// Nodes in u that resolve h = 0, for a learner and a teacher with structure of these widths.
+  [[nodiscard]] std::vector<Node> nodes(double learner_width, double teacher_width) const {
+    if (spread == 0) return {{0, 1}};
+    double width = std::min(teacher_width / std::abs(slope), 2.0);
+    if (learner_width > 0) width = std::min(width, learner_width / spread);
+    return normal_nodes(std::array{Feature{-mean / spread, 1.5 * width}});
+  }
+
+  double mean;
+  double spread;
+  double slope;     ///< of E[b|u]
+  double variance;  ///< Var[b|u]
+};
+
+std::vector<FieldNode> unlabelled_nodes(const Potential::Mixture& teacher, const Overlap& overlap,
+                                        double learner_width) {
+  std::vector<FieldNode> nodes;
+  for (const Node& component : teacher.means) {
+    const FieldPair pair(overlap, component.x, teacher.variance);
+    for (const Node& u : pair.nodes(learner_width, 1e300)) {
+      nodes.push_back({component.weight * u.weight, pair.mean + pair.spread * u.x, 0,
+                       component.x + pair.slope * u.x, pair.variance});
+    }
+  }
+  return nodes;
+}
+
+std::vector<FieldNode> labelled_nodes(const Likelihood& truth, const Overlap& overlap,
+                                      double learner_width) {
+  const FieldPair pair(overlap, 0, 1);
+  const double v = pair.variance;
+  // A real label moves with b, and leaves no structure at h = 0.
+  const bool sharp = truth.classifies();
+  const double teacher_width = sharp ? std::hypot(std::sqrt(v), truth.width()) : 1e300;
+
+  std::vector<FieldNode> nodes;
+  for (const Node& u : pair.nodes(sharp ? learner_width : 0, teacher_width)) {
+    const double b = pair.slope * u.x;
+    const auto add = [&](double label, double probability, const Evidence& evidence) {
+      nodes.push_back({u.weight * probability, pair.spread * u.x, label, b + v * evidence.g1,
+                       v + v * v * evidence.g2});
+    };
+    if (!sharp) {
+      for (const Node& y : truth.outcomes(b, v)) add(y.x, y.weight, truth.averaged(y.x, b, v));
+      continue;
+    }
+    // One evaluation serves both labels, since their Z add up to 1. The rarer keeps its digits.
+    const double rare_label = b > 0 ? -1 : 1;
+    const Evidence rare = truth.averaged(rare_label, b, v);
+    const double probability = std::exp(rare.log);
+    if (probability > 0) add(rare_label, probability, rare);
+    if (probability >= 1) continue;
+    const double odds = probability / (1 - probability);
+    const double g1 = probability > 0 ? -odds * rare.g1 : 0;
+    const double g2 = probability > 0 ? -odds * (rare.g2 + rare.g1 * rare.g1) - g1 * g1 : 0;
+    add(-rare_label, 1 - probability, {0, g1, g2});
+  }
+  return nodes;
+}
+
+}  // namespace
+
+std::vector<FieldNode> FieldSetting::nodes(const Overlap& overlap, double learner_width) const {
+  if (kind == Kind::no_teacher) return unlabelled_nodes({{{0, 1}}, 1}, overlap, learner_width);
+  if (kind == Kind::axis) return unlabelled_nodes(potential()->mixture(), overlap, learner_width);
+  return labelled_nodes(*truth, overlap, learner_width);
+}
+
+}  // namespace learnsweep

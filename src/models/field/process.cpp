@@ -1,0 +1,96 @@
+#include "models/field/process.hpp"
+
+#include <cmath>
+
+namespace learnsweep {
+
+FieldProcess::FieldProcess(FieldSetting setting, std::unique_ptr<const FieldLearner> learner)
+    : setting_(std::move(setting)), learner_(std::move(learner)), traits_(learner_->traits()) {
+  if (has_teacher()) {
+    extras_.emplace(setting_, traits_.variance ? CovarianceShape::scalar : CovarianceShape::none);
+  }
+}
+
+std::unique_ptr<Process> make_field_process(FieldSetting setting,
+                                            std::unique_ptr<const FieldLearner> learner) {
+  return std::make_unique<FieldProcess>(std::move(setting), std::move(learner));
+}
+
+void FieldProcess::report(const FieldSummary& summary, const Recorder& recorder) const {
+  setting_.report(summary.overlap, recorder);
+  recorder.set("c", summary.variance);
+}
+
+std::vector<std::string> FieldProcess::order_names() const {
+  if (!has_teacher()) return {"q"};
+  if (!traits_.variance) return {"q", "r"};
+  return {"q", "r", "c"};
+}
+
+std::vector<double> FieldProcess::to_order(const FieldSummary& summary) const {
+  std::vector<double> order{summary.overlap.q()};
+  if (has_teacher()) order.push_back(summary.overlap.r);
+  if (traits_.variance) order.push_back(summary.variance);
+  return order;
+}
+
+std::optional<FieldSummary> FieldProcess::from_order(std::span<const double> order) const {
+  const double q = order[0];
+  const double r = has_teacher() ? order[1] : 0;
+  const double variance = traits_.variance ? order.back() : 0;
+  // A learner that normalises has no states off its sphere.
+  if (traits_.normalises && std::abs(q + variance - 1) > 1e-6) return std::nullopt;
+  if (!(q - r * r >= -1e-15 * q && variance >= 0)) return std::nullopt;
+  return FieldSummary{{r, std::sqrt(std::max(q - r * r, 0.0))}, variance};
+}
+
+NoiseNeeds FieldProcess::noise_needs() const {
+  return has_teacher() ? setting_.truth->noise_needs() : NoiseNeeds{};
+}
+
+bool FieldProcess::provides(std::string_view quantity) const {
+  std::string_view observable = quantity;
+  for (const std::string_view prefix : {"theory_var_", "theory_"}) {
+    if (!observable.starts_with(prefix)) continue;
+    if (inputs().closes_flow() && follows_flow()) observable.remove_prefix(prefix.size());
+    break;
+  }
+  if (observable == "q") return true;
+  if (!has_teacher()) return quantity == "w";
+  if (observable == "r" || observable == "eg") return true;
+  if (observable == "c") return traits_.variance.has_value();
+  return extras_->provides(quantity);
+}
+
+Cost FieldProcess::cost(Engine engine, std::int64_t /*steps*/,
+                        std::span<const Quantity> quantities) const {
+  const double measuring = 1e-7 + (extras_ ? extras_->observation_seconds(quantities) : 0);
+  if (engine == Engine::reduced) {
+    return {(0.8 + traits_.nanoseconds) * 1e-9, measuring, 6 * sizeof(double), 3};
+  }
+  const auto length = static_cast<double>(padded(size()));
+  // Measuring near the teacher takes a second vector.
+  return {(25 + 4 * traits_.nanoseconds + 0.15 * length) * 1e-9, measuring + 0.3e-9 * length,
+          2 * length * sizeof(double), length + 2};
+}
+
+bool FieldProcess::follows_flow() const {
+  // With an even potential r = 0 is an unstable fixed point, which finite systems leave at α ~ ln
+  // N.
+  const Potential* potential = setting_.potential();
+  return potential == nullptr || !potential->even() || setting_.start.r0 != 0;
+}
+
+void FieldProcess::predict(std::span<const std::int64_t> steps,
+                           std::span<const Recorder> recorders) const {
+  if (extras_) extras_->predict(steps, recorders);
+  // The flow of a learner that normalises begins after the first step has done so.
+  if (!traits_.normalises || traits_.variance) return;
+  for (std::size_t i = 0; i < steps.size() && steps[i] == 0; ++i) {
+    recorders[i].set("theory_q", setting_.start.q0);
+    recorders[i].set("theory_r", setting_.start.r0);
+    recorders[i].set("theory_var_r", setting_.start.random ? setting_.start.q0 : 0);
+  }
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "learnsweep/models/field_learner.hpp"
+#include "models/asymptotics/field_extras.hpp"
+
+namespace learnsweep {
+
+/// What a FieldLearner's state comes down to. Its order parameters are q, r and, if it keeps one,
+/// c.
+struct FieldSummary {
+  Overlap overlap;
+  double variance = 0;
+};
+
+/// The process of a FieldLearner.
+class FieldProcess : public Process {
+ public:
+  FieldProcess(FieldSetting setting, std::unique_ptr<const FieldLearner> learner);
+
+  [[nodiscard]] const FieldSetting& setting() const { return setting_; }
+  [[nodiscard]] const FieldLearner& learner() const { return *learner_; }
+  [[nodiscard]] const FieldLearner::Traits& traits() const { return traits_; }
+  /// Null without a teacher.
+  [[nodiscard]] const FieldExtras* extras() const { return extras_ ? &*extras_ : nullptr; }
+
+  /// Sets "q", "r", "eg" and "c".
+  void report(const FieldSummary& summary, const Recorder& recorder) const;
+  [[nodiscard]] std::vector<double> to_order(const FieldSummary& summary) const;
+  /// Empty if no state has these order parameters.
+  [[nodiscard]] std::optional<FieldSummary> from_order(std::span<const double> order) const;
+
+  [[nodiscard]] std::uint64_t size() const override { return setting_.size; }
+  [[nodiscard]] const InputLaw& inputs() const override { return *setting_.inputs; }
+  [[nodiscard]] NoiseNeeds noise_needs() const override;
+  [[nodiscard]] bool provides(std::string_view quantity) const override;
+  [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
+                          std::span<const Quantity> quantities) const override;
+  [[nodiscard]] std::unique_ptr<State> start(const World& world) const override;
+  [[nodiscard]] std::string why_irreducible() const override { return ""; }
+  [[nodiscard]] std::unique_ptr<LaneStates> lanes() const override;
+  [[nodiscard]] std::vector<std::string> order_names() const override;
+  [[nodiscard]] std::unique_ptr<Flow> flow() const override;
+  [[nodiscard]] bool follows_flow() const override;
+  void predict(std::span<const std::int64_t> steps,
+               std::span<const Recorder> recorders) const override;
+
+ private:
+  [[nodiscard]] bool has_teacher() const { return setting_.kind != FieldSetting::Kind::no_teacher; }
+
+  FieldSetting setting_;
+  std::unique_ptr<const FieldLearner> learner_;
+  FieldLearner::Traits traits_;
+  std::optional<FieldExtras> extras_;
+};
+
+}  // namespace learnsweep

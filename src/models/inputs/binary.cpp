@@ -1,0 +1,28 @@
+// Independent components ±1.
+#include <algorithm>
+
+#include "learnsweep/numerics/vector_stream.hpp"
+#include "models/standard_models.hpp"
+
+namespace learnsweep {
+namespace {
+
+class BinaryInputs final : public InputLaw {
+ public:
+  [[nodiscard]] std::string identity() const override { return "binary"; }
+
+  void draw(const World& world, VectorStream& stream, ScalarStream& /*shape*/,
+            std::span<double> x) const override {
+    stream.signs(x);
+    std::ranges::fill(x.subspan(world.size()), 0.0);
+  }
+};
+
+}  // namespace
+
+void add_binary_inputs(Catalog& catalog) {
+  catalog.add(InputEntry{"binary", "independent components +1 or -1",
+                         [](Keys&) { return std::make_unique<BinaryInputs>(); }});
+}
+
+}  // namespace learnsweep

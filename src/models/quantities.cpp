@@ -1,0 +1,49 @@
+#include "learnsweep/models/quantities.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <limits>
+#include <numeric>
+#include <stdexcept>
+
+namespace learnsweep {
+
+std::size_t Quantity::size() const {
+  return std::accumulate(extents.begin(), extents.end(), std::size_t{1}, std::multiplies());
+}
+
+Columns blank_columns(std::span<const Quantity> quantities, std::size_t times) {
+  Columns columns;
+  columns.reserve(quantities.size());
+  for (const Quantity& quantity : quantities) {
+    const std::size_t rows = quantity.scope == QuantitySpec::Scope::trajectory ? 1 : times;
+    columns.emplace_back(rows * quantity.size(), std::numeric_limits<double>::quiet_NaN());
+  }
+  return columns;
+}
+
+std::span<double> Recorder::slot(std::string_view name) const {
+  for (std::size_t i = 0; i < quantities_.size(); ++i) {
+    const Quantity& quantity = quantities_[i];
+    const std::string_view full_name = quantity.name;
+    if (!full_name.starts_with(prefix_) || full_name.substr(prefix_.size()) != name) continue;
+    const std::size_t row = quantity.scope == QuantitySpec::Scope::trajectory ? 0 : time_;
+    return std::span(columns_[i]).subspan(row * quantity.size(), quantity.size());
+  }
+  return {};
+}
+
+void Recorder::set(std::string_view name, double value) const {
+  set(name, std::span(&value, 1));
+}
+
+void Recorder::set(std::string_view name, std::span<const double> values) const {
+  const std::span<double> place = slot(name);
+  if (place.empty()) return;
+  if (place.size() != values.size()) {
+    throw std::logic_error("a model set " + std::string(name) + " with the wrong number of values");
+  }
+  std::ranges::copy(values, place.begin());
+}
+
+}  // namespace learnsweep

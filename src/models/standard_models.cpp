@@ -1,0 +1,25 @@
+#include "models/standard_models.hpp"
+
+namespace learnsweep {
+
+Catalog standard_catalog() {
+  Catalog catalog;
+  add_probit(catalog);
+  add_logistic(catalog);
+  add_linear(catalog);
+  add_axis(catalog);
+  add_walk(catalog);
+
+  add_gaussian_inputs(catalog);
+  add_sphere_inputs(catalog);
+  add_binary_inputs(catalog);
+  add_student_t_inputs(catalog);
+  add_mixed_inputs(catalog);
+
+  add_classic_rules(catalog);
+  add_sgd(catalog);
+  add_bayes_scalar(catalog);
+  return catalog;
+}
+
+}  // namespace learnsweep
