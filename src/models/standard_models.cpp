@@ -18,7 +18,12 @@ Catalog standard_catalog() {
 
   add_classic_rules(catalog);
   add_sgd(catalog);
+  add_bayes(catalog);
+  add_bayes_axis(catalog);
+  add_bayes_diagonal(catalog);
   add_bayes_scalar(catalog);
+  add_natural_gradient(catalog);
+  add_batch_learners(catalog);
   return catalog;
 }
 

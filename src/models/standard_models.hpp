@@ -20,6 +20,11 @@ void add_mixed_inputs(Catalog& catalog);
 
 void add_classic_rules(Catalog& catalog);
 void add_sgd(Catalog& catalog);
+void add_bayes(Catalog& catalog);
+void add_bayes_axis(Catalog& catalog);
+void add_bayes_diagonal(Catalog& catalog);
 void add_bayes_scalar(Catalog& catalog);
+void add_natural_gradient(Catalog& catalog);
+void add_batch_learners(Catalog& catalog);
 
 }  // namespace learnsweep

@@ -87,7 +87,7 @@ Belief::Belief(Vector mean, Matrix covariance)
 
 std::size_t Belief::batch_size(std::size_t size) {
   if (size < kSmallestBatched) return 1;
-  return size < 160 ? 24 : size < 640 ? 48 : 96;
+  return size < 400 ? 32 : size < 1500 ? 64 : 96;
 }
 
 double Belief::seconds_per_example(std::size_t size) {
