@@ -118,7 +118,11 @@ Invocation parse_options(const std::string& program, const Command& command, Wor
     throw InputError(fmt::format("{}. See \"{} {} --help\".", complaint, program, command.name));
   }
   for (const auto& [name, option] : declared) {
-    if (option->count() > 0) given[name] = option->results();
+    if (option->count() == 0) continue;
+    if (option->get_expected_max() == 0 && option->results().back() != "true") {
+      throw InputError(name + " takes no value. Give it alone, or leave it out.");
+    }
+    given[name] = option->results();
   }
   return invocation;
 }

@@ -16,6 +16,7 @@ Place Faults::add_option(std::string_view option, std::string_view argument) {
 }
 
 void Faults::add(Fault fault) {
+  if (entries_.size() == kMostKept) return;
   std::string wording = fault.problem;
   std::erase_if(wording, [](char c) { return (c >= '0' && c <= '9') || c == '.'; });
   // Padded, so that the map sorts by place.
@@ -37,7 +38,10 @@ std::string Faults::describe(const Place& place) const {
 std::string Faults::report() const {
   constexpr std::size_t kMostShown = 50;
   const bool several = entries_.size() > 1;
-  std::string text = several ? fmt::format("{} problems:", entries_.size()) : "";
+  std::string text =
+      several ? fmt::format("{}{} problems:", entries_.size() == kMostKept ? "at least " : "",
+                            entries_.size())
+              : "";
   std::size_t shown = 0;
   for (const auto& [kind, entry] : entries_) {
     if (shown++ == kMostShown) {

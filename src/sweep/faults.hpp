@@ -42,6 +42,8 @@ class Faults {
   [[noreturn]] void stop(Fault fault);
 
  private:
+  static constexpr std::size_t kMostKept = 1000;
+
   struct Entry {
     Fault fault;
     bool has_likes = false;

@@ -112,11 +112,10 @@ TEST(SweepFile, RefusesWhatIsOverALimit) {
     bomb += "a" + std::to_string(i) + ": &a" + std::to_string(i);
     bomb.append(" [").append(last).append(", ").append(last).append("]\n");
   }
-  const std::string wide = ": {from: 0.1, to: 0.4, points: 1001}\n";
+  const std::string wide = "  N: 10\n  eta: &r {from: 0.1, to: 0.4, points: 1001}\n  noise: *r";
   for (const std::string& text :
        {bomb, std::string(1 << 20, '['), std::string(100, '['), std::string((1 << 20) + 1, '#'),
-        hebb("  N: 10\n  eta" + wide + "  noise" + wide),
-        hebb("  N: 1e9\n").replace(11, 1, "1e10")}) {
+        hebb(wide), hebb("  N: 1e9\n").replace(11, 1, "1e10")}) {
     EXPECT_THAT(complaint(text), HasSubstr("limit")) << text.substr(0, 80);
   }
   EXPECT_THAT(complaint("a: &a [*a]"), HasSubstr("alias"));
