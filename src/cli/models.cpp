@@ -33,16 +33,9 @@ std::string default_of(const KeySpec& key) {
 }
 
 std::string values_of(const KeySpec& key) {
-  if (key.kind == KeySpec::Kind::choice) {
-    std::vector<std::string> forms = key.choices;
-    if (!key.matrices.empty()) {
-      forms.push_back(fmt::format("{{{}: [[...]]}}", fmt::join(key.matrices, ": [[...]], ")));
-    }
-    return listed(forms);
-  }
-  const std::string bounds = describe_bounds(key.bounds);
-  return (key.kind == KeySpec::Kind::count ? "a whole number" : "a number") +
-         (bounds.empty() ? "" : ", " + bounds);
+  if (key.matrices.empty()) return key.accepted();
+  return fmt::format("{}, or {{{}: [[...]]}}", key.accepted(),
+                     fmt::join(key.matrices, ": [[...]], "));
 }
 
 std::vector<Section> catalog_sections(const Catalog& catalog) {

@@ -92,15 +92,6 @@ std::string listed(std::span<const std::string> items, std::string_view conjunct
   return text;
 }
 
-std::string describe_bounds(const Bounds& bounds) {
-  std::vector<std::string> parts;
-  if (bounds.low > Bounds{}.low) {
-    parts.push_back(fmt::format("{} {}", bounds.excludes_low ? "above" : "at least", bounds.low));
-  }
-  if (bounds.high < Bounds{}.high) parts.push_back(fmt::format("at most {}", bounds.high));
-  return listed(parts, "and");
-}
-
 std::string in_quotes(std::string_view text) {
   constexpr std::size_t kLongest = 60;
   std::string shown = "\"";

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "learnsweep/models/keys.hpp"
+#include "learnsweep/models/point.hpp"
 
 // Text for people and spreadsheets. None of it depends on the locale.
 
@@ -26,8 +26,6 @@ std::string format_duration(double seconds);
 std::string counted(std::uint64_t count, std::string_view singular, std::string_view plural = "");
 /// "a, b or c"
 std::string listed(std::span<const std::string> items, std::string_view conjunction = "or");
-/// "above 0", "at least 0 and at most 1"; empty if there are none.
-std::string describe_bounds(const Bounds& bounds);
 /// Users' text for a message: in quotes, shortened, and with control characters spelt out.
 std::string in_quotes(std::string_view text);
 

@@ -138,7 +138,7 @@ std::optional<double> ValueReader::number(const KeySpec& key, const Node& node) 
                  "Write a count such as 2, 1000 or 1e5."});
   } else if (!bounds.contains(*value)) {
     faults_.add({node.place, key.name, shown_key(node.text) + " is out of range",
-                 "It must be " + describe_bounds(bounds) + "."});
+                 "It must be " + KeySpec{.kind = key.kind, .bounds = bounds}.accepted() + "."});
   } else {
     return value;
   }
