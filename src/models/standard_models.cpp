@@ -1,5 +1,7 @@
 #include "models/standard_models.hpp"
 
+#include "models/committee/committee.hpp"
+
 namespace learnsweep {
 
 Catalog standard_catalog() {
@@ -24,6 +26,8 @@ Catalog standard_catalog() {
   add_bayes_scalar(catalog);
   add_natural_gradient(catalog);
   add_batch_learners(catalog);
+
+  add_committee(catalog);
   return catalog;
 }
 
