@@ -22,9 +22,10 @@ function(learnsweep_tests folder)
   gtest_discover_tests(test_${folder} TEST_FILTER "Slow*" PROPERTIES LABELS slow)
 endfunction()
 
+find_package(Boost 1.71 REQUIRED CONFIG)
 find_package(Eigen3 3.4 REQUIRED NO_MODULE)
 
-learnsweep_tests(numerics learnsweep_numerics)
+learnsweep_tests(numerics learnsweep_numerics Boost::headers)
 learnsweep_tests(models learnsweep_engines learnsweep_theory Eigen3::Eigen)
 learnsweep_tests(engines learnsweep_engines learnsweep_theory)
 learnsweep_tests(theory learnsweep_engines learnsweep_theory)

@@ -1,0 +1,15 @@
+# Binary and spherical inputs follow the Gaussian flow. Condition (c) needs the inputs' fourth
+# moment: with dof 2.5 the variance of q is far above theory_var_q. Try `learnsweep audit` on this.
+replicas: 512
+alpha: {from: 0, to: 2, points: 5}
+sweep:
+  - task: perceptron
+    learner: perceptron
+    N: [100, 300, 1000]
+    inputs: [binary, sphere]
+  - task: perceptron
+    learner: perceptron
+    N: [30, 100, 300]
+    inputs: student-t
+    dof: [2.5, 3.5, 8]
+    replicas: 1024

@@ -1,0 +1,206 @@
+#include <array>
+#include <cmath>
+#include <numbers>
+#include <set>
+
+#include <boost/math/special_functions/gamma.hpp>
+
+#include "learnsweep/numerics/aligned.hpp"
+#include "learnsweep/numerics/vector_stream.hpp"
+#include "numerics/box_muller.hpp"
+#include "support/statistics.hpp"
+
+namespace learnsweep::test {
+namespace {
+
+std::vector<StreamKey> lane_keys(std::size_t lanes, std::uint64_t first = 0) {
+  std::vector<StreamKey> keys;
+  for (std::size_t lane = 0; lane < lanes; ++lane) keys.push_back({1, 100, first + lane});
+  return keys;
+}
+
+std::vector<double> flattened(const std::vector<Lanes>& rows) {
+  std::vector<double> values;
+  for (const Lanes& row : rows)
+    values.insert(values.end(), std::begin(row.value), std::end(row.value));
+  return values;
+}
+
+/// Rows of normals, or of χ² variates if `dof` is positive.
+std::vector<Lanes> lane_rows(const std::vector<StreamKey>& keys, std::size_t count,
+                             double dof = 0) {
+  std::vector<Lanes> rows(count);
+  LaneStream stream(keys, Purpose::fields);
+  stream.begin_epoch(0);
+  if (dof > 0) {
+    stream.chi_squared(dof, 0, rows);
+  } else {
+    stream.normals(rows);
+  }
+  return rows;
+}
+
+std::vector<double> vector_normals(std::size_t count, const StreamKey& key = {1, 100, 0}) {
+  std::vector<double> values(count);
+  VectorStream(key, Purpose::inputs, 0).normals(values);
+  return values;
+}
+
+template <class Function>
+Measured average(const std::vector<double>& sample, const Function& function) {
+  std::vector<double> values(sample.size());
+  std::ranges::transform(sample, values.begin(), function);
+  return mean_of(values);
+}
+
+void expect_fraction_above(const std::vector<double>& sample, double threshold,
+                           double probability) {
+  const auto count = static_cast<double>(sample.size());
+  const auto above = std::ranges::count_if(sample, [&](double x) { return x > threshold; });
+  EXPECT_TRUE(
+      agrees({static_cast<double>(above), std::sqrt(count * probability * (1 - probability))},
+             count * probability, 1))
+      << "above " << threshold;
+}
+
+void expect_normal(const std::vector<double>& sample) {
+  EXPECT_TRUE(agrees(mean_of(sample), 0));
+  EXPECT_TRUE(agrees(average(sample, [](double x) { return x * x; }), 1));
+  EXPECT_TRUE(agrees(average(sample, [](double x) { return x * x * x; }), 0));
+  EXPECT_TRUE(agrees(average(sample, [](double x) { return x * x * x * x; }), 3));
+  for (double x = -4; x <= 4; x += 0.5) expect_fraction_above(sample, x, normal_cdf(-x));
+}
+
+void expect_chi_squared(const std::vector<double>& sample, double dof) {
+  SCOPED_TRACE(dof);
+  EXPECT_TRUE(agrees(mean_of(sample), dof));
+  EXPECT_TRUE(agrees(mean_square_about(sample, dof), 2 * dof));
+  EXPECT_TRUE(agrees(average(sample, [&](double x) { return std::pow(x - dof, 3); }), 8 * dof));
+  for (const double z : {-3.0, -2.0, -1.0, -0.5, 0.0, 1.0, 2.0, 4.0}) {
+    const double x = std::max(dof + z * std::sqrt(2 * dof), 0.01);
+    expect_fraction_above(sample, x, boost::math::gamma_q(dof / 2, x / 2));
+  }
+}
+
+/// Values `lag` apart in the list are uncorrelated, and so are their squares.
+void expect_uncorrelated(const std::vector<double>& standard, std::size_t lag) {
+  std::vector<double> products;
+  std::vector<double> square_products;
+  for (std::size_t i = lag; i < standard.size(); ++i) {
+    const double a = standard[i];
+    const double b = standard[i - lag];
+    products.push_back(a * b);
+    square_products.push_back((a * a - 1) * (b * b - 1));
+  }
+  EXPECT_TRUE(agrees(mean_of(products), 0)) << "lag " << lag;
+  EXPECT_TRUE(agrees(mean_of(square_products), 0)) << "lag " << lag;
+}
+
+TEST(Normals, HaveTheRightMomentsAndTails) {
+  expect_normal(vector_normals(1 << 22));
+  expect_normal(flattened(lane_rows(lane_keys(kMaxLanes), 1 << 16)));
+  ScalarStream scalar({}, Purpose::start);
+  std::vector<double> values(1 << 20);
+  for (double& value : values) value = scalar.normal();
+  expect_normal(values);
+}
+
+TEST(Normals, AreUncorrelatedAcrossLanesAndSteps) {
+  const auto along = vector_normals(1 << 18);
+  const auto across = flattened(lane_rows(lane_keys(kMaxLanes), 1 << 13));
+  for (std::size_t lag = 1; lag <= 2 * kMaxLanes; ++lag) {
+    expect_uncorrelated(along, lag);
+    expect_uncorrelated(across, lag);
+  }
+}
+
+TEST(Normals, MatchTheExactTransformOfTheirBits) {
+  constexpr long double kPi = std::numbers::pi_v<long double>;
+  long double worst_radius = 0;
+  long double worst_angle = 0;
+  for (std::uint64_t word = 0; word < (1ULL << 32);
+       word += 1 + std::min<std::uint64_t>(word / 500, 20011)) {
+    const Words words(static_cast<std::uint32_t>(word));
+    const long double radius =
+        std::sqrt(-2 * std::log(static_cast<long double>(open_uniform(words).get(0))));
+    worst_radius =
+        std::max(worst_radius, std::abs(std::abs(signed_radius(words).get(0)) / radius - 1));
+    const long double angle = kPi * static_cast<std::int32_t>(word) / 0x1p32L;
+    const NormalPair pair = on_circle(Floats(1.0F), words);
+    worst_angle = std::max({worst_angle, std::abs(pair.first.get(0) - std::cos(angle)),
+                            std::abs(pair.second.get(0) - std::sin(angle))});
+  }
+  EXPECT_LT(worst_radius, 3e-7);
+  EXPECT_LT(worst_angle, 3e-7);
+  EXPECT_NEAR(signed_radius(Words(0U)).get(0), 6.66, 0.005);
+  EXPECT_LT(signed_radius(Words(0xffffffffU)).get(0), 0)
+      << "the least radius is not 0, and is signed";
+}
+
+TEST(SlowNormals, HaveTheRightFarTails) {
+  constexpr std::size_t kEpochs = 1 << 19;
+  const std::array thresholds{4.5, 5.0, 5.5, 6.0};
+  std::array<double, 4> counts{};
+  std::vector<double> values(1 << 13);
+  for (std::size_t epoch = 0; epoch < kEpochs; ++epoch) {
+    VectorStream({}, Purpose::inputs, epoch).normals(values);
+    for (const double x : values) {
+      for (std::size_t i = 0; i < counts.size() && std::abs(x) > thresholds[i]; ++i) ++counts[i];
+    }
+  }
+  for (std::size_t i = 0; i < counts.size(); ++i) {
+    const double expected = 0x1p32 * 2 * normal_cdf(-thresholds[i]);
+    EXPECT_TRUE(agrees({counts[i], std::sqrt(expected)}, expected)) << thresholds[i];
+  }
+}
+
+TEST(ChiSquared, HasTheRightMomentsAndTails) {
+  for (const double dof : {1.0, 2.0, 3.0, 8.0, 98.0, 1e4, 1e9}) {
+    expect_chi_squared(flattened(lane_rows(lane_keys(kMaxLanes), 1 << 15, dof)), dof);
+  }
+  for (const double dof : {0.5, 1.0, 2.5, 99.0}) {
+    ScalarStream scalar({}, Purpose::start);
+    std::vector<double> values(1 << 18);
+    for (double& value : values) value = scalar.chi_squared(dof);
+    expect_chi_squared(values, dof);
+  }
+}
+
+TEST(ChiSquared, IsUncorrelatedAcrossLanesAndSteps) {
+  auto values = flattened(lane_rows(lane_keys(kMaxLanes), 1 << 13, 8));
+  for (double& value : values) value = (value - 8) / 4;
+  for (std::size_t lag = 1; lag <= 2 * kMaxLanes; ++lag) expect_uncorrelated(values, lag);
+}
+
+TEST(LaneStream, GivesAReplicaTheSameValuesInAnyLane) {
+  for (const double dof : {0.0, 1.0, 2.0, 98.0}) {
+    const auto crowd = lane_rows(lane_keys(kMaxLanes), 2000, dof);
+    const auto few = lane_rows(lane_keys(3, 21), 2000, dof);
+    for (std::size_t row = 0; row < few.size(); ++row) ASSERT_EQ(few[row][1], crowd[row][22]);
+  }
+}
+
+TEST(Streams, DifferWithEveryPartOfTheirKey) {
+  std::set<std::vector<double>> distinct;
+  for (const StreamKey key :
+       {StreamKey{1, 2, 3}, {2, 2, 3}, {1, 3, 3}, {1, 2, 4}, {2, 1, 3}, {3, 2, 1}}) {
+    distinct.insert(vector_normals(kPadding, key));
+  }
+  EXPECT_EQ(distinct.size(), 6);
+}
+
+TEST(Streams, UseThreefryAsPublished) {
+  // Random123's known answer for a zero key and counter.
+  EXPECT_EQ(random_block({0, 0, 0}, Purpose{}, 0, 0)[0], 0x09218ebde6c85537ULL);
+}
+
+TEST(Uniforms, FillTheOpenInterval) {
+  std::vector<double> values(1 << 20);
+  VectorStream({}, Purpose::inputs, 0).uniforms(values);
+  EXPECT_GT(std::ranges::min(values), 0);
+  EXPECT_LT(std::ranges::max(values), 1);
+  for (const double x : {0.001, 0.1, 0.5, 0.9, 0.999}) expect_fraction_above(values, x, 1 - x);
+}
+
+}  // namespace
+}  // namespace learnsweep::test
