@@ -196,7 +196,7 @@ bool outgrows(const Header& plan, const Header& old) {
 }
 
 double planned_bytes(const Header& plan) {
-  constexpr double kBytesPerDataset = 1100;  // HDF5's own metadata, as measured
+  constexpr double kBytesPerDataset = 720;  // HDF5's own metadata, as measured
   constexpr double kOtherDatasets = 16;
   const Layout& layout = plan.layout;
   const auto points = static_cast<double>(layout.requests.size());

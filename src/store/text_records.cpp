@@ -104,8 +104,9 @@ Reasons parse_reasons(std::string_view row) {
     const auto words = split(std::string_view(line).substr(0, colon), " ");
     if (colon == std::string::npos || words.size() != 3) continue;
     if (const auto replica = parse_integer(words[1])) {
-      (words[2] == "failed" ? reasons.failure : reasons.divergence) = {
-          static_cast<std::uint64_t>(*replica), clean_line(line.substr(colon + 2), line.size())};
+      auto& reason = words[2] == "failed" ? reasons.failure : reasons.divergence;
+      reason = {static_cast<std::uint64_t>(*replica),
+                clean_line(line.substr(colon + 2), line.size())};
     }
   }
   return reasons;
