@@ -36,6 +36,9 @@ std::string checked_text(std::string_view bytes, Faults& faults) {
                  "the file is not text: it has the character " + in_quotes({control, control + 1}),
                  "Save the sweep as plain text in UTF-8."});
   }
+  if (text.starts_with("```")) {
+    faults.stop({{1}, "", "the file begins with a Markdown fence", "Remove the lines of ```."});
+  }
   return without_tab_indentation(text, faults);
 }
 

@@ -119,7 +119,11 @@ TEST(SweepFile, RefusesWhatIsOverALimit) {
     EXPECT_THAT(complaint(text), HasSubstr("limit")) << text.substr(0, 80);
   }
   EXPECT_THAT(complaint("a: &a [*a]"), HasSubstr("alias"));
+}
+
+TEST(SweepFile, SaysWhyATextIsNotYaml) {
   EXPECT_THAT(complaint(","), HasSubstr("invalid YAML"));
+  EXPECT_THAT(complaint("```yaml\n" + hebb("  N: 10\n```\n")), HasSubstr("Markdown"));
 }
 
 TEST(SweepFile, RangesEqualTypedNumbers) {

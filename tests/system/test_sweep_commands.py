@@ -92,6 +92,6 @@ def test_models_agrees_with_check(learnsweep):
     assert len(points) == sum(len(grid["engine"]) for grid in grids)
 
     refused = {(c["task"], c["learner"]) for c in models["refused"]}
-    assert {("linear", "perceptron"), ("committee", "hebb")} <= refused
+    assert {("linear", "perceptron"), ("axis", "hebb")} <= refused
     assert not any(task in ("perceptron", "logistic") for task, _ in refused)
     assert "bayes-scalar" in learnsweep("models").stdout
