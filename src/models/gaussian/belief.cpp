@@ -17,6 +17,10 @@ namespace {
 /// matrix products.
 constexpr std::size_t kSmallestBatched = 65;
 
+/// A model without noise shrinks C without end on examples that contradict it. A step likelihood
+/// is no longer evaluated exactly far below this variance.
+constexpr double kLeastVariance = 1e-150;
+
 [[noreturn]] void lose_positivity() {
   throw Breakdown(
       "the covariance is no longer positive definite in double precision: the model's noise is "
@@ -69,7 +73,7 @@ void add_square(Matrix& matrix, double sign, std::span<const double> u) {
 }  // namespace
 
 void check_gain(const Gain& gain, double variance) {
-  if (!(variance > 0 && 1 + gain.covariance * variance > 0) ||
+  if (!(variance > kLeastVariance && 1 + gain.covariance * variance > 0) ||
       !std::isfinite(gain.mean + gain.covariance)) {
     lose_positivity();
   }
@@ -92,7 +96,7 @@ std::size_t Belief::batch_size(std::size_t size) {
 
 double Belief::seconds_per_example(std::size_t size) {
   const auto n = static_cast<double>(size);
-  if (size < kSmallestBatched) return 30e-9 + 0.16e-9 * n * static_cast<double>(padded(size));
+  if (size < kSmallestBatched) return 45e-9 + 0.19e-9 * n * static_cast<double>(padded(size));
   return matrix_seconds(3 * n * n, n);
 }
 

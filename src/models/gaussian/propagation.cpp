@@ -17,6 +17,9 @@ constexpr int kMaxSweeps = 400;
 /// The largest mismatch of a site's moments at convergence, in posterior standard deviations.
 constexpr double kTolerance = 1e-6;
 constexpr double kLeastShare = 0.1;
+/// A posterior this much narrower than the prior is shrinking to nothing, as when no weights fit a
+/// model without noise.
+constexpr double kCollapsed = 1e-40;
 
 struct Site {
   double precision = 0;  ///< τ
@@ -70,6 +73,7 @@ std::optional<Belief> iterate(const OfflineProblem& problem) {
   for (int number = 0; number < kMaxSweeps; ++number) {
     Sweep sweep{problem.model, share};
     sweep.run(problem, sites, belief);
+    if (belief.covariance().trace() * problem.prior_precision < kCollapsed) break;
     if (sweep.mismatch < kTolerance) return belief;
     // Damping tames the oscillations of a likelihood that is not log-concave.
     if (number > 2 && sweep.mismatch > previous) share = std::max(kLeastShare, 0.8 * share);
@@ -84,7 +88,7 @@ std::optional<Belief> propagated_posterior(const OfflineProblem& problem) {
   try {
     return iterate(problem);
   } catch (const Breakdown&) {
-    // The posterior has shrunk to nothing, as when no weights fit a model without noise.
+    // Only this estimate is lost: the next one starts afresh.
     return std::nullopt;
   }
 }
