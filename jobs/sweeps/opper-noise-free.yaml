@@ -6,8 +6,8 @@ replicas: 64
 sweep:
   - {task: perceptron, learner: bayes-scalar, N: 10000}
   - {task: perceptron, learner: bayes, N: [10, 20], replicas: 1024}
-  - {task: perceptron, learner: bayes, N: 40, replicas: 512}
-  - {task: perceptron, learner: bayes, N: 80, replicas: 128}
-  - {task: perceptron, learner: bayes, N: 160, replicas: 48}
-  - {task: perceptron, learner: bayes, N: 320, replicas: 24, alpha_max: 300}
+  - {task: perceptron, learner: bayes, N: 40, replicas: 256}
+  - {task: perceptron, learner: bayes, N: 80}
+  - {task: perceptron, learner: bayes, N: 160, replicas: 48, alpha_max: 300}
+  - {task: perceptron, learner: bayes, N: 320, replicas: 12, alpha_max: 300}
   - {task: perceptron, learner: batch-bayes, N: [10, 40], replicas: 256, alpha_max: 100}
