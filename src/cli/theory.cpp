@@ -1,10 +1,9 @@
 #include <algorithm>
-#include <atomic>
-#include <future>
 
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
+#include "cli/parallel.hpp"
 #include "cli/sweep_argument.hpp"
 #include "learnsweep/runner/launch.hpp"
 #include "learnsweep/theory/predict.hpp"
@@ -104,16 +103,9 @@ class TheoryTable {
   std::vector<TheoryColumn> columns_;
 };
 
-void print_rows(const TheoryTable& table, std::span<const Request> batch, std::size_t threads) {
+void print_rows(const TheoryTable& table, std::span<const Request> batch) {
   std::vector<std::string> rows(batch.size());
-  std::atomic<std::size_t> next = 0;
-  std::vector<std::future<void>> workers;
-  while (workers.size() < std::min(threads, batch.size())) {
-    workers.push_back(std::async(std::launch::async, [&] {
-      for (std::size_t i = next++; i < batch.size(); i = next++) rows[i] = table.rows(batch[i]);
-    }));
-  }
-  for (std::future<void>& worker : workers) worker.get();
+  for_each_index(batch.size(), [&](std::size_t i) { rows[i] = table.rows(batch[i]); });
   for (const std::string& text : rows) print_result(text);
 }
 
@@ -125,7 +117,7 @@ int print_theory(const Catalog& catalog, const Arguments& arguments) {
   print_result(table.header());
   for (std::span<const Request> left = sweep.requests; !left.empty();) {
     const std::size_t count = std::min(left.size(), threads * kPointsPerThread);
-    print_rows(table, left.first(count), threads);
+    print_rows(table, left.first(count));
     left = left.subspan(count);
   }
   return 0;

@@ -87,7 +87,7 @@ TEST_P(EitherEngine, ALengthThatPassesTheThresholdStaysDiverged) {
   // q climbs past 10¹⁰⁰ while the rate is above 2, and would then fall back.
   const Point point = changed(base(), {{"task", "linear"},
                                        {"learner", "sgd"},
-                                       {"eta", 8.0},
+                                       {"eta", 10.0},
                                        {"eta_decay", 1.0},
                                        {"eta_time", 10.0},
                                        {"N", 200.0}});

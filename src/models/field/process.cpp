@@ -38,10 +38,14 @@ std::optional<FieldSummary> FieldProcess::from_order(std::span<const double> ord
   const double q = order[0];
   const double r = has_teacher() ? order[1] : 0;
   const double variance = traits_.variance ? order.back() : 0;
-  // A learner that normalises has no states off its sphere.
-  if (traits_.normalises && std::abs(q + variance - 1) > 1e-6) return std::nullopt;
   if (!(q - r * r >= -1e-15 * q && variance >= 0)) return std::nullopt;
-  return FieldSummary{{r, std::sqrt(std::max(q - r * r, 0.0))}, variance};
+  Overlap overlap{r, std::sqrt(std::max(q - r * r, 0.0))};
+  if (traits_.normalises) {
+    if (variance > 1 || (q == 0 && variance < 1)) return std::nullopt;
+    const double factor = q == 0 ? 0 : std::sqrt((1 - variance) / q);
+    overlap = {factor * overlap.r, factor * overlap.p};
+  }
+  return FieldSummary{overlap, variance};
 }
 
 NoiseNeeds FieldProcess::noise_needs() const {

@@ -29,7 +29,8 @@ class FieldProcess : public Process {
   /// Sets "q", "r", "eg" and "c".
   void report(const FieldSummary& summary, const Recorder& recorder) const;
   [[nodiscard]] std::vector<double> to_order(const FieldSummary& summary) const;
-  /// Empty if no state has these order parameters.
+  /// Empty if no state has these order parameters. A learner that normalises gets the nearest
+  /// state on its sphere.
   [[nodiscard]] std::optional<FieldSummary> from_order(std::span<const double> order) const;
 
   [[nodiscard]] std::uint64_t size() const override { return setting_.size; }

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "models/field/process.hpp"
+#include "models/field/walk_mean.hpp"
 #include "models/standard_models.hpp"
 
 namespace learnsweep {
@@ -76,7 +77,7 @@ class WalkFlow final : public Flow {
   double activity_;
 };
 
-class WalkProcess final : public FieldProcess {
+class WalkProcess final : public FieldProcess, public ExactMean {
  public:
   WalkProcess(FieldSetting setting, double confine)
       : FieldProcess(std::move(setting), std::make_unique<WalkLearner>(confine)),
@@ -85,6 +86,11 @@ class WalkProcess final : public FieldProcess {
   [[nodiscard]] std::unique_ptr<Flow> flow() const override {
     if (!inputs().closes_flow()) return nullptr;
     return std::make_unique<WalkFlow>(setting().start.q0, confine_, inputs().activity());
+  }
+
+  [[nodiscard]] std::vector<MeanAtStep> exact_mean() const override {
+    if (std::isfinite(confine_) || inputs().identity() != "gaussian 1") return {};
+    return walk_mean(size(), setting().start.q0);
   }
 
  private:

@@ -1,0 +1,111 @@
+#include "learnsweep/theory/audit.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include <fmt/core.h>
+
+#include "learnsweep/numerics/ode.hpp"
+#include "theory/audit/conditions.hpp"
+
+namespace learnsweep {
+namespace {
+
+/// At N = 1000 one heavy component hides among the others; here it shows.
+constexpr double kSmallSize = 10;
+
+/// The flow at those of `times` that it reaches.
+std::vector<Situation> follow_flow(const Flow& flow, const std::vector<double>& times) {
+  const OdeProblem problem{
+      [&flow](double alpha, auto at, auto rate) { flow.drift(alpha, at, rate); }, flow.start()};
+  std::vector<Situation> path;
+  for (const std::vector<double>& at : solve_ode(problem, times)) {
+    path.push_back({times[path.size()], flow.order_parameters(at)});
+  }
+  return path;
+}
+
+Verdict lipschitz_up_to(double horizon, const Flow& flow, StepProbe& probe, std::uint64_t seed) {
+  std::vector<double> times{0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1};
+  for (double& time : times) time *= horizon;
+  const std::vector<Situation> path = follow_flow(flow, times);
+  Verdict verdict = judge_lipschitz(flow, path, probe, seed);
+  if (path.size() < times.size()) {
+    verdict.holds = false;
+    verdict.explanation = fmt::format(
+        "The flow blows up between alpha = {:.4g} and {:.4g}, so no constant serves up to {:.4g}.",
+        path.back().alpha, times[path.size()], horizon);
+  }
+  return verdict;
+}
+
+/// Both halves of (c) must hold.
+Verdict combined(const Verdict& tails, const Verdict& growth) {
+  Verdict both{growth.holds == true ? tails.holds : growth.holds,
+               tails.explanation + ' ' + growth.explanation, tails.evidence};
+  both.evidence.insert(both.evidence.end(), growth.evidence.begin(), growth.evidence.end());
+  return both;
+}
+
+void conclude(Audit& result, const Verdict& tails) {
+  const bool local =
+      result.lipschitz.holds == true && result.drift.holds == true && tails.holds == true;
+  if (local && result.growth.holds == true) {
+    result.convergence = Convergence::mean_square;
+    result.conclusion =
+        "All three conditions hold, so the order parameters converge to the flow in mean square: "
+        "the process is self-averaging.";
+  } else if (local) {
+    result.convergence = Convergence::in_probability;
+    result.conclusion =
+        "Condition (c) holds near the trajectory but not far from it, so convergence is assured in "
+        "probability only: typical runs follow the flow, and ensemble means need not.";
+  } else {
+    const bool violated =
+        result.lipschitz.holds == false || result.drift.holds == false || tails.holds == false;
+    result.conclusion = fmt::format(
+        "A condition {} on the trajectory itself, so there is no guarantee: the process may or may "
+        "not be self-averaging.",
+        violated ? "fails" : "could not be judged");
+  }
+}
+
+}  // namespace
+
+Audit audit(const Catalog& catalog, const Point& point, double horizon, std::uint64_t seed) {
+  if (catalog.build(point).process->order_names().empty()) {
+    const Verdict unjudged{.explanation =
+                               "No fixed number of order parameters describes this learner."};
+    return {unjudged, unjudged, unjudged, Convergence::no_guarantee,
+            "The theorem does not apply, so there is no guarantee."};
+  }
+
+  Audit result;
+  StepProbe small(catalog, point, kSmallSize, seed);
+  Situation early{0, small.start()};
+  const std::unique_ptr<Flow> flow = small.process().flow();
+  if (flow) {
+    result.lipschitz = lipschitz_up_to(horizon, *flow, small, seed);
+    // After the start, which may be singular, and before informative examples become rare.
+    const double soon = horizon > 0 ? std::min(horizon, 1.0) : 1;
+    std::vector<Situation> places = follow_flow(*flow, {0, soon / 4, soon / 2});
+    if (places.size() > 1) places.erase(places.begin());
+    early = places.front();
+    StepProbe medium(catalog, point, 10 * small.size(), seed);
+    StepProbe large(catalog, point, (small.reduced() ? 1000 : 100) * small.size(), seed);
+    result.drift = judge_drift(*flow, places, std::array{&small, &medium, &large});
+  } else {
+    result.lipschitz = result.drift = {.explanation = "The model has no flow here."};
+  }
+  const Verdict tails = judge_tails(early, small);
+  result.growth = combined(tails, judge_growth(early, small));
+  conclude(result, tails);
+  if (flow && !small.process().follows_flow()) {
+    result.conclusion +=
+        " This concerns a fixed time as N grows. From this start the flow stays on an unstable "
+        "fixed point, which every finite system leaves after a time of order ln N.";
+  }
+  return result;
+}
+
+}  // namespace learnsweep
