@@ -76,8 +76,9 @@ std::string format_fields(const std::vector<std::pair<std::string_view, std::str
 }
 
 std::map<std::string, std::string> parse_fields(std::string_view row) {
+  const std::string_view line = up_to_zero(row.substr(0, row.find('\n')));
   std::map<std::string, std::string> fields;
-  for (const std::string& field : split(clean_line(up_to_zero(row), row.size()), "; ")) {
+  for (const std::string& field : split(clean_line(line, line.size()), "; ")) {
     const std::size_t equals = field.find('=');
     if (equals != std::string::npos) fields[field.substr(0, equals)] = field.substr(equals + 1);
   }

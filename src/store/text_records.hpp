@@ -22,7 +22,7 @@ std::optional<std::int64_t> parse_integer(std::string_view text);
 
 /// "name=value; name=value". Empty values are left out.
 std::string format_fields(const std::vector<std::pair<std::string_view, std::string>>& fields);
-/// Reads up to the first zero byte.
+/// Reads up to the first line break or zero byte.
 std::map<std::string, std::string> parse_fields(std::string_view row);
 
 /// A row of the dataset `message`, and back.

@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 import xarray as xr
 
+FIXTURES = Path(__file__).resolve().parents[1] / "fixtures"
 ENGINES = ["netcdf4", "h5netcdf"]
 
 MIXED = """
@@ -71,7 +72,7 @@ def test_smaller_matrices_are_padded_also_when_the_file_grows(learnsweep, mixed)
     with h5py.File(mixed) as whole, h5py.File(learnsweep.folder / "grown.h5") as grown:
         finite = np.isfinite(whole["Q"][...]).sum(axis=(3, 4))
         assert [set(finite[point].flat) for point in (0, 6, 7)] == [{0}, {1}, {9}]
-        for name in ("q", "Q", "R", "theory_Q", "status"):
+        for name in ("q", "Q", "R", "theory_q", "status"):
             np.testing.assert_array_equal(grown[name], whole[name])
 
 
@@ -241,3 +242,23 @@ def test_the_lease_of_another_node_ends_with_its_job(learnsweep, answer, code):
     path = f"{learnsweep.folder}:{learnsweep.environment['PATH']}"
     result = learnsweep("run", sweep, expect=code, env={"PATH": path, "SLURM_CLUSTER_NAME": "test"})
     assert ("node7, SLURM job 42" in result.stderr) == (code == 2)
+
+
+def test_a_version_1_file_opens_resumes_and_extends(learnsweep):
+    sweep = FIXTURES / "version-1.yaml"
+    path = shutil.copy(FIXTURES / "version-1.h5", learnsweep.folder)
+    old = xr.load_dataset(path)
+    assert [learnsweep.status(path)[name] for name in ("done", "pending")] == [6, 6]
+
+    learnsweep("rerun", path)
+    learnsweep("run", sweep, "-o", "fresh.h5")
+    resumed = xr.load_dataset(path)
+    np.testing.assert_array_equal(resumed.q[:2], old.q[:2])
+    fresh = xr.load_dataset(learnsweep.folder / "fresh.h5")
+    np.testing.assert_array_equal(resumed.q[2:], fresh.q[2:])
+
+    learnsweep("run", sweep, "--set", "replicas=4", "--set", "alpha=[0, 1, 2, 3]")
+    extended = xr.load_dataset(path)
+    assert extended.q.shape == (4, 4, 4) and np.isfinite(extended.q).all()
+    continued = (resumed.engine == "reduced").values
+    np.testing.assert_array_equal(extended.q[continued, :3, :3], resumed.q[continued])
