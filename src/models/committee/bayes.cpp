@@ -243,7 +243,7 @@ class Bayes final : public CommitteeProcess {
   [[nodiscard]] double quadrature_seconds(std::int64_t steps) const {
     if (linear()) return 2e-7;
     const bool relu = setting().activation == Activation::relu;
-    const Triple early = relu ? Triple{1e-6, 1.5e-5, 1.5e-3} : Triple{4e-6, 1e-4, 6e-3};
+    const Triple early = relu ? Triple{1e-6, 2e-5, 3e-3} : Triple{4e-6, 2e-4, 3e-2};
     const Triple late = relu ? Triple{8e-7, 3e-6, 8e-5} : Triple{5e-7, 3e-6, 2e-5};
     const double narrowness = std::sqrt(assumptions_.prior_variance) / assumptions_.noise;
     const double early_steps =
