@@ -54,10 +54,16 @@ void Master::accept(Envelope envelope) {
 void Master::accept(Delivery delivery) {
   for (const std::string& warning : delivery.warnings) reporter_.warn(warning);
   finished_trajectories_ += delivery.trajectories.size();
-  ending_.advanced |= delivery.checkpointed ||
-                      std::ranges::any_of(delivery.trajectories, [](const Trajectory& trajectory) {
-                        return trajectory.status != Status::failed;
-                      });
+  const bool advanced =
+      delivery.checkpointed ||
+      std::ranges::any_of(delivery.trajectories, [](const Trajectory& trajectory) {
+        return trajectory.status != Status::failed;
+      });
+  ending_.advanced |= advanced;
+  if (advanced) {
+    note_points(in_flight_.at(delivery.order),
+                [this](std::size_t point) { file_.forget_deaths(point); });
+  }
   if (delivery.last) {
     Block block = std::move(in_flight_.extract(delivery.order).mapped());
     set_in_flight(block, false);
@@ -86,10 +92,12 @@ void Master::dismiss_workers() {
 
 void Master::set_in_flight(const Block& block, bool in_flight) {
   bytes_to_save_ += (in_flight ? 1 : -1) * (block.checkpoint_bytes + block.result_bytes);
+  note_points(block, [&](std::size_t point) { file_.set_in_flight(point, in_flight); });
+}
+
+void Master::note_points(const Block& block, const std::function<void(std::size_t)>& note) {
   try {
-    for (const Tile& tile : block.tiles) {
-      for (const std::size_t point : tile.points) file_.set_in_flight(point, in_flight);
-    }
+    for (const Tile& tile : block.tiles) std::ranges::for_each(tile.points, note);
   } catch (const std::exception& error) {
     halt(StopCause::error, error.what());
   }

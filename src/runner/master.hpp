@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <optional>
 #include <string>
 #include <unordered_map>
@@ -51,6 +52,7 @@ class Master {
   std::optional<Block> next_block();
   bool may_open_next_stage(int strikes);
   void set_in_flight(const Block& block, bool in_flight);
+  void note_points(const Block& block, const std::function<void(std::size_t)>& note);
   void watch_the_clock();
   void show_progress();
 

@@ -114,10 +114,7 @@ void Ledger::set(std::size_t point, std::uint64_t replica, Status status,
   changed_pages_.insert(index / kPage);
   if (before == Status::pending) --points_[point].pending;
   if (status == Status::pending) ++points_[point].pending;
-  if (points_[point].pending == 0) {
-    points_[point].deaths = 0;
-    write_interruptions(point);
-  }
+  if (points_[point].pending == 0) forget_deaths(point);
 
   if (has_reason(before)) {
     auto& reason = reason_for(reasons_[point], before);
@@ -163,8 +160,15 @@ void Ledger::write() {
 }
 
 void Ledger::set_in_flight(std::size_t point, bool in_flight) {
+  const std::scoped_lock lock(flight_mutex_);
   int& blocks = points_.at(point).blocks_in_flight;
   blocks = std::max(0, blocks + (in_flight ? 1 : -1));
+  write_interruptions(point);
+}
+
+void Ledger::forget_deaths(std::size_t point) {
+  const std::scoped_lock lock(flight_mutex_);
+  points_.at(point).deaths = 0;
   write_interruptions(point);
 }
 

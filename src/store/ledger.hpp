@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <mutex>
 #include <set>
 #include <span>
 #include <string_view>
@@ -35,6 +36,7 @@ class Ledger {
 
   /// Writes at once: a run that dies leaves its points counted.
   void set_in_flight(std::size_t point, bool in_flight);
+  void forget_deaths(std::size_t point);
   [[nodiscard]] int deaths(std::size_t point) const { return points_.at(point).deaths; }
 
  private:
@@ -54,6 +56,7 @@ class Ledger {
   std::vector<Status> theory_;
   std::vector<PointState> points_;
   std::map<std::size_t, Reasons> reasons_;
+  std::mutex flight_mutex_;  ///< for all of a PointState but `pending`
   Counts counts_;
   std::set<std::size_t> changed_pages_;  ///< of `statuses_`
   std::set<std::size_t> changed_theory_;

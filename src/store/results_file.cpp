@@ -141,6 +141,10 @@ void ResultsFile::set_in_flight(std::size_t point, bool in_flight) {
   parts_->ledger.set_in_flight(point, in_flight);
 }
 
+void ResultsFile::forget_deaths(std::size_t point) {
+  parts_->ledger.forget_deaths(point);
+}
+
 int ResultsFile::deaths(std::size_t point) const {
   return parts_->ledger.deaths(point);
 }

@@ -70,6 +70,9 @@ class ResultsFile {
   /// Call with true before a point's block goes out, and with false when it is back, finished or
   /// not. Calls nest. It writes one byte at most, and does not sync.
   void set_in_flight(std::size_t point, bool in_flight);
+  /// For a point that has made progress. This and `set_in_flight` may be called while another
+  /// thread marks and commits.
+  void forget_deaths(std::size_t point);
   /// How many earlier runs died with the point in flight.
   [[nodiscard]] int deaths(std::size_t point) const;
 
