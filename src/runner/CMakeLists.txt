@@ -2,6 +2,6 @@ find_package(Threads REQUIRED)
 find_package(MPI REQUIRED COMPONENTS C)
 
 learnsweep_layer(runner
-  PUBLIC learnsweep_engines learnsweep_theory $<TARGET_NAME_IF_EXISTS:learnsweep_store>
+  PUBLIC learnsweep_engines learnsweep_theory learnsweep_sweep learnsweep_store
   PRIVATE MPI::MPI_C Threads::Threads)
 target_compile_definitions(learnsweep_runner PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)

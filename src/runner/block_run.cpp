@@ -57,10 +57,16 @@ class BlockRun final : public Monitor {
 
  private:
   void compute_theory(const Tile& tile) {
+    struct Abandoned : std::exception {};
+    const Interruption interruption = [this] {
+      if (workshop_.stopping) throw Abandoned();
+    };
     for (const std::size_t point : tile.points) {
-      if (workshop_.stopping) return;
       try {
-        delivery_.theories.push_back({point, predict(setups_.of(point))});
+        interruption();
+        delivery_.theories.push_back({point, predict(setups_.of(point), interruption)});
+      } catch (const Abandoned&) {
+        return;
       } catch (const std::exception& error) {
         delivery_.warnings.push_back(fmt::format("point {} ({}) has no theory: {}", point,
                                                  workshop_.layout.requests[point].point.describe(),

@@ -39,7 +39,7 @@ std::vector<std::string> cgroup_folders(std::string_view controller) {
     if (second == std::string::npos) continue;
     const std::string controllers = line.substr(first + 1, second - first - 1);
     const bool unified = controllers.empty();
-    const std::string wanted = "," + std::string(controller) + ",";
+    const std::string wanted = std::string(",").append(controller).append(",");
     if (!unified && ("," + controllers + ",").find(wanted) == std::string::npos) continue;
     const std::string root = "/sys/fs/cgroup/" + controllers;
     for (std::string path = line.substr(second + 1);; path.resize(path.rfind('/'))) {

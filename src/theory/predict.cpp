@@ -105,7 +105,7 @@ void report_variances(const Flow& flow, std::span<const double> at,
 
 }  // namespace
 
-Columns predict(const Setup& setup) {
+Columns predict(const Setup& setup, const Interruption& interruption) {
   const Process& process = setup.process();
   Columns columns = blank_columns(setup.predictions, setup.steps.size());
   std::vector<Recorder> recorders;
@@ -117,7 +117,12 @@ Columns predict(const Setup& setup) {
 
   if (const std::unique_ptr<Flow> flow = process.follows_flow() ? process.flow() : nullptr) {
     const std::size_t size = flow->start().size();
-    const auto solution = solve_ode(flow_problem(*flow), times);
+    OdeProblem problem = flow_problem(*flow);
+    problem.rate = [&interruption, rate = problem.rate](double alpha, auto at, auto out) {
+      if (interruption) interruption();
+      rate(alpha, at, out);
+    };
+    const auto solution = solve_ode(problem, times);
     for (std::size_t time = 0; time < solution.size(); ++time) {
       const std::span state = solution[time];
       flow->report(state.first(size), Recorder(setup.predictions, columns, time, "theory_"));

@@ -5,7 +5,8 @@
 namespace learnsweep {
 
 /// One column for each of `setup.predictions`, at `setup.steps`. It takes some milliseconds for a
-/// typical point, and may run on any thread.
-Columns predict(const Setup& setup);
+/// typical point, and may run on any thread. A stiff flow takes far longer, so it calls
+/// `interruption` at each step, and passes on what that throws.
+Columns predict(const Setup& setup, const Interruption& interruption = {});
 
 }  // namespace learnsweep
