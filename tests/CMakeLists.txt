@@ -38,3 +38,8 @@ option(LEARNSWEEP_FUZZERS "Build the libFuzzer targets; needs Clang" OFF)
 if(LEARNSWEEP_FUZZERS)
   add_subdirectory(fuzz)
 endif()
+
+# For the system tests of the runner.
+add_executable(faulty_learnsweep system/faulty_program.cpp)
+target_link_libraries(faulty_learnsweep PRIVATE learnsweep_cli)
+target_compile_options(faulty_learnsweep PRIVATE ${LEARNSWEEP_WARNINGS} $<$<CONFIG:Release>:-Og>)

@@ -134,3 +134,12 @@ def module_learnsweep(program_path, tmp_path_factory):
     """The same, for results that a module's tests share."""
     with contextlib.closing(Program(program_path, tmp_path_factory.mktemp("shared"))) as program:
         yield program
+
+
+@pytest.fixture
+def faulty(program_path, tmp_path):
+    """The program of faulty_program.cpp, with its faults armed."""
+    (tmp_path / "armed").touch()
+    path = program_path.with_name("faulty_learnsweep")
+    with contextlib.closing(Program(path, tmp_path)) as program:
+        yield program

@@ -1,0 +1,146 @@
+"""Stops, checkpoints and extension cost only the work that is missing, and change no bit."""
+
+import os
+import re
+import signal
+
+import h5py
+import pytest
+import xarray
+from runs import (
+    DAWDLING,
+    ENDLESS,
+    MIXED,
+    Results,
+    checkpoints,
+    planned,
+    rank_pids,
+    start_until_checkpoint,
+)
+
+LONG = {
+    "full": "alpha: [0, 9, 30]\nsweep: {task: perceptron, learner: hebb, N: 5000, engine: full}",
+    "reduced": "alpha: [0, 1, 2, 4]\nsweep: {task: perceptron, learner: adatron, N: 4e6}",
+}
+
+
+@pytest.mark.parametrize("engine", LONG)
+def test_one_long_trajectory_survives_many_stops(learnsweep, engine):
+    sweep = learnsweep.write("long.yaml", "replicas: 1\n" + LONG[engine])
+    learnsweep("run", sweep, "-o", "whole.h5")
+    resumed, limit = 0, 0.01
+    while True:
+        result = learnsweep("run", sweep, "--time-limit", f"{limit}s", expect=None)
+        resumed += planned(result)[1]
+        if result.returncode != 75:
+            break
+        limit *= 1.2
+    assert result.returncode == 0
+    assert resumed >= 2
+    Results(learnsweep.folder / "long.h5").assert_equals(Results(learnsweep.folder / "whole.h5"))
+    assert not (learnsweep.folder / "long.h5.checkpoints").exists()
+
+
+def start_computing(program, *arguments, **options):
+    """Returns once the run has told `status` its time left, and so has taken some steps."""
+    process = program.start(*arguments, **options)
+    assert "to compute" in process.stderr.readline()
+    program.wait_until(lambda: program.status("sweep.h5")["seconds_left"])
+    return process
+
+
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT])
+def test_a_signal_checkpoints_and_exits_75(learnsweep, number):
+    process = start_computing(learnsweep, "run", learnsweep.write("sweep.yaml", ENDLESS))
+    assert not checkpoints(learnsweep.folder / "sweep.h5")
+    process.send_signal(number)
+    assert process.wait(timeout=120) == 75
+    assert checkpoints(learnsweep.folder / "sweep.h5")
+
+
+@pytest.mark.parametrize("target", ["mpirun", "worker"])
+def test_ranks_stop_together_and_resume_under_another_count(faulty, target):
+    sweep = faulty.write("sweep.yaml", DAWDLING)
+    process = start_until_checkpoint(faulty, "sweep.h5", "run", sweep, ranks=3)
+    os.kill(process.pid if target == "mpirun" else rank_pids(process)[2], signal.SIGUSR1)
+    assert process.wait(timeout=120) == 75
+    (faulty.folder / "armed").unlink()
+    result = faulty("run", sweep, ranks=2)
+    assert planned(result)[1] >= 1
+    assert "died" not in result.stderr
+    faulty("run", sweep, "-o", "whole.h5")
+    Results(faulty.folder / "sweep.h5").assert_equals(Results(faulty.folder / "whole.h5"))
+
+
+def test_a_damaged_checkpoint_means_a_warning_and_a_recomputation(faulty):
+    sweep = faulty.write("sweep.yaml", DAWDLING)
+    process = start_until_checkpoint(faulty, "sweep.h5", "run", sweep)
+    process.terminate()
+    assert process.wait(timeout=120) == 75
+    for path in checkpoints(faulty.folder / "sweep.h5"):
+        damaged = bytearray(path.read_bytes())
+        damaged[len(damaged) // 2] ^= 1
+        path.write_bytes(damaged)
+    (faulty.folder / "armed").unlink()
+    assert "damaged" in faulty("run", sweep).stderr
+    faulty("run", sweep, "-o", "whole.h5")
+    Results(faulty.folder / "sweep.h5").assert_equals(Results(faulty.folder / "whole.h5"))
+    assert not checkpoints(faulty.folder / "sweep.h5")
+
+
+@pytest.mark.parametrize("keep", [[], ["--keep-state"]])
+def test_an_extended_sweep_equals_one_run_whole(learnsweep, keep):
+    sweep = learnsweep.write("mixed.yaml", MIXED)
+    learnsweep("run", sweep, "-o", "whole.h5")
+    early, few = "--set=alpha=[0, 1, 2]", "--set=replicas=5"
+    assert planned(learnsweep("run", sweep, *keep, early, few, "--set=N=500")) == (80, 0)
+    assert planned(learnsweep("run", sweep, *keep, early, few)) == (80, 0)
+    assert planned(learnsweep("run", sweep, *keep, early)) == (512, 0)
+    assert planned(learnsweep("run", sweep, *keep, ranks=2)) == (672, 672 if keep else 336)
+    Results(learnsweep.folder / "mixed.h5").assert_equals(Results(learnsweep.folder / "whole.h5"))
+
+
+def test_a_dropped_point_stays_but_gets_no_more_time(learnsweep):
+    sweep = learnsweep.write("sweep.yaml", ENDLESS)
+    learnsweep("run", sweep, "--time-limit", "0.05s", expect=75)
+    result = learnsweep("run", sweep, "--set", "N=2", "--set", "replicas=1")
+    assert "lacks 64 more trajectories" in result.stderr
+    status = learnsweep.status("sweep.h5")
+    assert (status["points"], status["done"], status["pending"]) == (2, 1, 64)
+
+
+@pytest.mark.parametrize("change", ["seed=12", "alpha=[0, 1.5]", "record=[weights]"])
+def test_a_change_that_is_no_extension_is_refused(learnsweep, change):
+    sweep = learnsweep.write("mixed.yaml", MIXED.replace("[full, reduced]", "full"))
+    learnsweep("run", sweep, "--set", "replicas=1")
+    before = (learnsweep.folder / "mixed.h5").read_bytes()
+    errors = learnsweep("run", sweep, "--set", change, expect=2).stderr
+    assert change.partition("=")[0] in errors
+    assert "--overwrite" in errors
+    assert (learnsweep.folder / "mixed.h5").read_bytes() == before
+
+
+def test_readers_and_a_run_do_not_hinder_each_other_but_a_second_run_is_refused(faulty):
+    sweep = faulty.write("sweep.yaml", DAWDLING)
+    results = faulty.folder / "sweep.h5"
+    process = start_until_checkpoint(faulty, "sweep.h5", "run", sweep)
+    assert faulty.status(results)["pending"] == 2
+    for command in (["run", sweep], ["run", sweep, "--overwrite"], ["rerun", results]):
+        assert f"process {process.pid}" in faulty(*command, expect=2).stderr
+    with xarray.open_dataset(results, engine="h5netcdf") as dataset, h5py.File(results) as file:
+        assert dataset.sizes["replica"] == 2
+        assert not file["status"][:].any()
+        faulty.kill(process)
+        (faulty.folder / "armed").unlink()
+        faulty("run", sweep)
+    assert faulty.status(results)["done"] == 2
+
+
+def test_resuming_with_a_build_whose_numbers_differ_warns(learnsweep):
+    sweep = learnsweep.write("mixed.yaml", MIXED)
+    learnsweep("run", sweep, "--set", "replicas=1")
+    results = learnsweep.folder / "mixed.h5"
+    older, found = re.subn(rb"(revision=)\d", rb"\g<1>0", results.read_bytes())
+    assert found == 1
+    results.write_bytes(older)
+    assert "differ" in learnsweep("run", sweep, "--set", "replicas=2").stderr
