@@ -75,38 +75,42 @@ TEST(SlowOpperClaims, CramerRao) {
   expect_others_nearly_efficient(600);
 }
 
-void expect_sandwich(std::size_t replicas) {
-  constexpr double kLength = 0.4833602;
-  constexpr double kAcross = 1.932847;
-  constexpr double kAlong = 1.224352;
-  const Ensemble ensemble(merged(kProbit, {{"flip", 0.1}, {"model_flip", 0.0}}), {1000}, replicas,
-                          {"covariance", "weights"});
-  const auto value = [&](const Trajectory& run, const char* name) {
-    return ensemble.values(run, name)[0];
-  };
-  const auto covariance_along = [&](const Trajectory& run) {
+const Point kIgnoringFlips = merged(kProbit, {{"flip", 0.1}, {"model_flip", 0.0}});
+constexpr double kLength = 0.4833602;
+constexpr double kAcross = 1.932847;
+constexpr double kAlong = 1.224352;
+
+void expect_inverse_curvature(std::size_t replicas) {
+  // C hardly fluctuates, so its approach to the limit shows: it is still 1% above at α = 1000.
+  constexpr double kAlpha = 3e4;
+  constexpr double kCorrection = 0.001;
+  const Ensemble ensemble(kIgnoringFlips, {kAlpha}, replicas, {"covariance", "weights"});
+  const auto along = [&](const Trajectory& run) {
     const Numbers teacher = ensemble.values(run, "teacher");
     const Numbers c = ensemble.values(run, "C");
     double sum = 0;
     for (std::size_t i = 0; i < c.size(); ++i) sum += c[i] * teacher[i / 10] * teacher[i % 10];
     return sum;
   };
-  const auto scaled = [&](const std::function<double(const Trajectory&)>& measure) {
-    return ensemble.mean(measure).times(kExamples);
+  const auto across = [&](const Trajectory& run) {
+    return (ensemble.values(run, "c")[0] - along(run)) / 9;
   };
-  // C hardly fluctuates, so its correction of order ln(α)/α shows.
-  constexpr double kCorrection = 0.007;
-  expect(ensemble, "t C along", scaled(covariance_along), 1 / kAlong, kCorrection / kAlong);
-  expect(ensemble, "t C across",
-         scaled([&](const auto& run) { return (value(run, "c") - covariance_along(run)) / 9; }),
-         1 / kAcross, kCorrection / kAcross);
-  expect(ensemble, "t E along",
-         scaled([&](const auto& run) { return std::pow(value(run, "r") - kLength, 2); }),
+  expect(ensemble, "t C A along", ensemble.mean(along).times(10 * kAlpha * kAlong), 1, kCorrection);
+  expect(ensemble, "t C A across", ensemble.mean(across).times(10 * kAlpha * kAcross), 1,
+         kCorrection);
+}
+
+void expect_sandwich(std::size_t replicas) {
+  const Ensemble ensemble(kIgnoringFlips, {1000}, replicas);
+  const auto along = [&](const Trajectory& run) {
+    return std::pow(ensemble.values(run, "r")[0] - kLength, 2);
+  };
+  const auto across = [&](const Trajectory& run) {
+    return (ensemble.values(run, "q")[0] - std::pow(ensemble.values(run, "r")[0], 2)) / 9;
+  };
+  expect(ensemble, "t E along", ensemble.mean(along).times(kExamples),
          1.989424 / (kAlong * kAlong));
-  expect(ensemble, "t E across", scaled([&](const auto& run) {
-           return (value(run, "q") - std::pow(value(run, "r"), 2)) / 9;
-         }),
-         1 / kAcross);
+  expect(ensemble, "t E across", ensemble.mean(across).times(kExamples), 1 / kAcross);
 
   const Ensemble linear(merged(kProbit, {{"task", "linear"}, {"model_noise", 0.25}}), {1000},
                         replicas, {"kl_plugin", "kl_predictive"});
@@ -115,10 +119,12 @@ void expect_sandwich(std::size_t replicas) {
 }
 
 TEST(OpperClaims, Unrealizable) {
+  expect_inverse_curvature(12);
   expect_sandwich(200);
 }
 
 TEST(SlowOpperClaims, Unrealizable) {
+  expect_inverse_curvature(48);
   expect_sandwich(4000);
 }
 
