@@ -18,7 +18,9 @@ constexpr double kPartOfShare = 0.2;
 /// More points in a tile only crowd the cache once the inputs cost this little beside them.
 constexpr double kNegligibleInputs = 0.05;
 constexpr std::size_t kMostPointsInTile = 32;
-constexpr double kTheorySeconds = 5e-3;
+/// The theory of a typical point with a flow, and of one without.
+constexpr double kFlowSeconds = 0.03;
+constexpr double kNoFlowSeconds = 2e-5;
 /// The bookkeeping of one trajectory, in time and in memory.
 constexpr double kTrajectorySeconds = 2e-6;
 constexpr double kTrajectoryBytes = 400;
@@ -49,6 +51,8 @@ Demand demand_of(std::size_t point, const Setup& setup, std::uint64_t replicas,
                 .sharing_key = setup.sharing_key(),
                 .granule = setup.replica_granule(),
                 .cost = estimate(setup)};
+  const bool flows = setup.process().follows_flow() && setup.process().flow() != nullptr;
+  demand.theory_seconds = flows ? kFlowSeconds : kNoFlowSeconds;
   const bool keeps_state = keep_full_state || setup.model.engine == Engine::reduced;
   demand.result_bytes = kTrajectoryBytes + demand.cost.history_bytes +
                         (keeps_state ? to_double(demand.cost.state_size * sizeof(double)) : 0);
@@ -104,7 +108,7 @@ Scheduler::Stage Scheduler::plan_stage(const std::vector<const Demand*>& members
     }
   }
   std::ranges::reverse(stage.theory);
-  stage.seconds = kTheorySeconds * to_double(stage.theory.size());
+  for (const Demand* demand : stage.theory) stage.seconds += demand->theory_seconds;
   for (auto& [key, sharing] : groups) bundle_up(std::move(sharing), key.second, stage);
   return stage;
 }
@@ -177,7 +181,7 @@ void Scheduler::open_next_stage() {
   later_seconds_ = later_.empty() ? 0 : later_seconds_ - stage.seconds;
   for (Bundle& bundle : stage.bundles) push(std::move(bundle));
   theory_.insert(theory_.begin(), stage.theory.begin(), stage.theory.end());
-  stage_seconds_ += kTheorySeconds * to_double(stage.theory.size());
+  for (const Demand* demand : stage.theory) stage_seconds_ += demand->theory_seconds;
 }
 
 void Scheduler::push(Bundle bundle) {
@@ -256,16 +260,15 @@ bool Scheduler::add_tile(Block& block) {
 
 void Scheduler::add_theory(Block& block) {
   // The cost of a theory varies widely, so each slot gets several helpings.
-  const std::uint64_t helping = theory_.size() / (4 * resources_.slots());
-  const std::uint64_t count = std::max<std::uint64_t>(
-      1, how_many_fit(5 * resources_.shortest_block_seconds(), kTheorySeconds, helping));
+  const std::size_t helping = 1 + theory_.size() / (4 * resources_.slots());
   Tile tile;
-  while (tile.points.size() < count && block.result_bytes < kBlockResultBytes / 2) {
+  while (tile.points.size() < helping && block.seconds < resources_.shortest_block_seconds() &&
+         block.result_bytes < kBlockResultBytes / 2) {
     tile.points.push_back(theory_.back()->point);
+    block.seconds += theory_.back()->theory_seconds;
     block.result_bytes += theory_.back()->cost.history_bytes;
     theory_.pop_back();
   }
-  block.seconds = kTheorySeconds * to_double(tile.points.size());
   block.tiles.push_back(std::move(tile));
   stage_seconds_ = std::max(0.0, stage_seconds_ - block.seconds);
 }

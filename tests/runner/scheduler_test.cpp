@@ -59,6 +59,7 @@ struct RandomSweep {
     Demand made = plain(point, 64, scale, scale * spread(0.05, 5), std::to_string(group));
     made.granule = group % 2 == 0 ? 16 : 1;
     made.theory = below(2) == 0;
+    made.theory_seconds = 1e-3;
     made.strikes = below(5) == 0 ? static_cast<int>(below(4)) : 0;
     made.cost.input_bytes = 1e3 * static_cast<double>(group);
     made.cost.working_bytes = spread(10, 1e7);

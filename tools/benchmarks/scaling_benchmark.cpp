@@ -207,7 +207,7 @@ int benchmark(std::size_t ranks) {
              1e6 * costs.block, 1e6 * costs.trajectory, 1e3 * costs.commit);
 
   // Short trajectories strain the master, and long ones the balance.
-  for (const double alpha : {20.0, 600.0}) {
+  for (const double alpha : {20.0, 200.0, 600.0}) {
     constexpr std::uint64_t kTrial = 1024;
     const auto demands = [&](std::uint64_t replicas) {
       return demands_of(catalog, mixed_sweep(catalog, replicas, alpha));

@@ -35,6 +35,7 @@ struct Demand {
   std::string sharing_key;
   std::size_t granule = 1;
   Estimate cost;
+  double theory_seconds = 0;
   double result_bytes = 0;  ///< of one finished trajectory, with the state that it keeps
 
   /// The least memory in which one trajectory can run.
