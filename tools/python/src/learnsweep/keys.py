@@ -112,7 +112,10 @@ def format_value(value: KeyValue) -> str:
         if value.startswith("{"):  # a committee's matrices would fill any label
             return f"matrices #{hashlib.sha256(value.encode()).hexdigest()[:4]}"
         return value
-    return str(value) if isinstance(value, int) else f"{value:.6g}"
+    if isinstance(value, int):
+        return str(value)
+    typed = f"{value:.9g}"  # a logarithmic range has all twelve digits, which nobody wants to read
+    return typed if float(typed) == value else f"{value:.4g}"
 
 
 def describe(keys: Keys, names: Iterable[str] | None = None) -> str:

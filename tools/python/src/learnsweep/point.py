@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -43,9 +43,10 @@ class Counts:
 class Point:
     """One point of a Dataset. It reads from the file only what is asked for."""
 
-    ds: xr.Dataset
+    ds: xr.Dataset = field(repr=False)
     position: int
     keys: Keys
+    _recorded: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
     @property
     def number(self) -> int:
@@ -93,6 +94,11 @@ class Point:
 
     def recorded(self, observable: str) -> Array:
         """At which times the point has this observable: none past `alpha_max`, for example."""
+        if observable not in self._recorded:
+            self._recorded[observable] = self._read_recorded(observable)
+        return self._recorded[observable]
+
+    def _read_recorded(self, observable: str) -> Array:
         if self.counts.done:
             variable, status = self._history(observable), Status.DONE
         else:  # q is infinite after a divergence, and the rest NaN

@@ -110,9 +110,11 @@ def _learning_curves(started: Sequence[Point]) -> _Kind:
 
     chosen = _largest_sizes(started)
     caption = "Ensemble means (symbols) over the theory for N → ∞ (lines)."
-    if len(chosen) < len(started):
+    thinned = len(chosen) < len(started)
+    if thinned:
         caption += " Each curve is that of the largest N."
-    return _Kind("learning-curves", caption, draw, into_panels(chosen), len(chosen), 12)
+    panels = into_panels(chosen, ignoring="N" if thinned else None)
+    return _Kind("learning-curves", caption, draw, panels, len(chosen), most_panels=12)
 
 
 def _variance(members: Sequence[Point], findings: Findings) -> _Kind:
@@ -197,7 +199,8 @@ def render(figure: Figure, folder: Path) -> Image:
     rows = math.ceil(len(figure.panels) / columns)
     width, height = style.PANEL_INCHES
     with matplotlib.rc_context(plot.STYLE):
-        canvas = matplotlib.figure.Figure((columns * width, rows * height), layout="constrained")
+        canvas = matplotlib.figure.Figure((columns * width, rows * height))
+        canvas.set_layout_engine("constrained", hspace=0.06, wspace=0.03)
         for index, panel in enumerate(figure.panels):
             ax = panel.draw(ax=canvas.add_subplot(rows, columns, index + 1))
             ax.set_title(style.literal(panel.title, 52), loc="left")

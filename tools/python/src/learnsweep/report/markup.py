@@ -32,9 +32,11 @@ def tag(element: str, *contents: Content, **attributes: str) -> Html:
 
 
 def table(header: Sequence[str], rows: Sequence[Sequence[Content]]) -> Html:
-    """A table that scrolls under its header when it is long; nothing if there are no rows."""
+    """A table without its empty columns. A long one scrolls under its header."""
     if not rows:
         return Html()
+    filled = [i for i in range(len(header)) if any(row[i] for row in rows)]
+    header, rows = [header[i] for i in filled], [[row[i] for i in filled] for row in rows]
     head = tag("thead", tag("tr", (tag("th", name) for name in header)))
     body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows[:_MOST_ROWS]))
     size = f"{len(rows):,} rows."

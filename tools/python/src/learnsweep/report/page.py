@@ -100,7 +100,7 @@ def _sections(tables: Tables, images: Sequence[Image], provenance: Provenance) -
         "Learning curves": join(
             figures("learning-curves"),
             _explained(
-                "Fits of eg = prefactor · α^(−exponent), with standard errors. They are local "
+                "Power laws in 1/α fitted to the mean eg, with standard errors. They are local "
                 "slopes, which may still be far from the asymptotic exponent.",
                 tables.power_laws(),
             ),
@@ -108,7 +108,7 @@ def _sections(tables: Tables, images: Sequence[Image], provenance: Provenance) -
         "Self-averaging": join(
             tag("p", CAVEAT.replace("`", ""), class_="caveat"),
             figures("variance"),
-            _explained("The variance falls as N^(−γ). Intervals hold 99%.", tables.verdicts()),
+            _explained("γ is the power of 1/N with which the variance falls, with its 99% interval.", tables.verdicts()),
             _explained("Fits of mean = limit + coefficient / N.", tables.extrapolations()),
         ),
         "Split ensembles": join(figures("histograms"), tables.splits()),

@@ -31,11 +31,11 @@ def spread(items: Sequence[T], most: int) -> list[T]:
     return [items[int(index)] for index in np.linspace(0, len(items) - 1, most).round()]
 
 
-def into_panels(series: Sequence[K]) -> list[list[K]]:
+def into_panels(series: Sequence[K], ignoring: str | None = None) -> list[list[K]]:
     """Panels that each hold one task, and within which one key varies unless the series are few."""
     panels = []
     for task in _grouped(series, ["task"]):
-        names = swept_keys([item.keys for item in task])
+        names = [name for name in swept_keys([item.keys for item in task]) if name != ignoring]
         if len(task) <= 4 or not names:
             panels.append(task)
             continue

@@ -45,7 +45,8 @@ class Tables:
         self._swept = swept
 
     def _name(self, keys: Keys) -> str:
-        return describe(keys, self._swept) or describe(keys, ("task", "learner"))
+        name = describe(keys, self._swept) or describe(keys, ("task", "learner"))
+        return name.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
 
     def verdicts(self) -> Html:
         families: dict[str, list[SelfAveraging]] = {}
