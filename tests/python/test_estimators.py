@@ -1,10 +1,11 @@
 """The estimators, on samples whose answers are known."""
 
-import learnsweep
 import numpy as np
 import pytest
-from learnsweep import bootstrap, statistics
 from scipy import stats
+
+import learnsweep
+from learnsweep import bootstrap, statistics
 
 from .synthetic import dataset, sizes_with_variance
 

@@ -75,6 +75,13 @@ build() {
   cmake --build build --parallel "$(job_count)"
 }
 
+# The program alone. A first build of it needs no GoogleTest.
+build_program() {
+  say "Building"
+  if [[ -f build/CMakeCache.txt ]]; then configure build; else configure build -DLEARNSWEEP_TESTS=OFF; fi
+  cmake --build build --parallel "$(job_count)" --target learnsweep
+}
+
 # install_python EXTRA: the package, editable, in build/venv. EXTRA may be empty.
 install_python() {
   local extra=$1 stamp=$venv/installed${1:+-$1}

@@ -17,7 +17,7 @@ Verdict = Literal["self-averaging", "not self-averaging", "undecided"]
 CAVEAT = (
     "Samples speak only of typical runs. Events too rare to be sampled can still make the "
     "ensemble's mean and variance diverge: the walk looks self-averaging and is not. "
-    "`learnsweep audit` tests the conditions that rule this out."
+    "The audit command tests the conditions that rule this out."
 )
 FEWEST_SIZES = 3
 FEWEST_REPLICAS = 16

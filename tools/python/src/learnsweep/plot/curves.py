@@ -26,18 +26,17 @@ def learning_curves(source: Source, observable: str = "eg", ax: Axes | None = No
     ax = style.axes_or_new(ax)
     members = points(source)
     handles: list[Artist] = []
-    shown, has_theory = [], False
+    shown, theories = [], []
     for index, (point, label) in enumerate(
         zip(members, labels([p.keys for p in members]), strict=True)
     ):
         alpha, mean, sem = _mean_curve(point, observable)
         handles.append(band(ax, index, alpha, mean, sem, style.series_label(label, point.counts)))
         theory = np.where(np.isfinite(alpha), point.column(f"theory_{observable}"), np.nan)
-        ax.plot(alpha, theory, color=style.colour(index), linewidth=1.1)
-        has_theory |= bool(np.isfinite(theory).any())
+        theories.append((alpha, theory))
         shown.append(mean if point.counts.done else theory)
     handles.append(_band_key())
-    if has_theory:
+    if style.theory_lines(ax, theories):
         handles.append(style.line_key("theory"))
     if observable == "eg" and any(map(is_bayesian_or_offline, members)):
         shown += _best_curves(ax, members, handles)

@@ -16,15 +16,19 @@ from . import style
 _BINS = 40
 
 
-def variance_scaling(findings: Sequence[SelfAveraging], ax: Axes | None = None) -> Axes:
-    """The variance against N, with the predicted line, from what `self_averaging` returns."""
+def variance_scaling(
+    findings: Sequence[SelfAveraging], ax: Axes | None = None, names: Sequence[str] | None = None
+) -> Axes:
+    """The variance against N, with the predicted line, from what `self_averaging` returns.
+
+    `names` replaces the labels that are made from the keys.
+    """
     ax = style.axes_or_new(ax)
     handles: list[Artist] = []
     times = {finding.alpha for finding in findings if finding.alpha is not None}
-    has_theory = False
-    for index, (finding, label) in enumerate(
-        zip(findings, labels([f.keys for f in findings]), strict=True)
-    ):
+    theories = []
+    names = names or labels([finding.keys for finding in findings])
+    for index, (finding, label) in enumerate(zip(findings, names, strict=True)):
         rows = [(s.N, s.var, s.var_sem, s.theory_var) for s in finding.sizes if s.fluctuates]
         sizes, var, error, theory = np.array(rows, dtype=float).reshape(-1, 4).T
         if len(times) > 1 and finding.alpha is not None:
@@ -34,11 +38,8 @@ def variance_scaling(findings: Sequence[SelfAveraging], ax: Axes | None = None) 
         factor = np.exp(error / var)
         ax.vlines(sizes, var / factor, var * factor, color=style.colour(index), linewidth=1)
         handles += ax.plot(sizes, var, label=label, **style.dots(index))
-        ax.plot(
-            sizes, np.where(theory > 0, theory, np.nan), color=style.colour(index), linewidth=1.1
-        )
-        has_theory |= bool((theory > 0).any())
-    if has_theory:
+        theories.append((sizes, np.where(theory > 0, theory, np.nan)))
+    if style.theory_lines(ax, theories):
         handles.append(style.line_key("theory, $\\propto 1/N$"))
     if drawn := [size.N for finding in findings for size in finding.sizes if size.fluctuates]:
         ax.set_yscale("log")

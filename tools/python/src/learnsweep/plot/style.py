@@ -88,6 +88,14 @@ def dots(index: int) -> dict[str, Any]:
     }
 
 
+def theory_lines(ax: Axes, curves: Sequence[tuple[Floats, Floats]]) -> bool:
+    """Draws each series' prediction, in grey where several share it. True if there is any."""
+    for index, (x, y) in enumerate(curves):
+        twins = sum(o.shape == y.shape and np.allclose(o, y, 1e-6, 0, True) for _, o in curves)
+        ax.plot(x, y, color=GREY if twins > 1 else colour(index), linewidth=1.1)
+    return any(np.isfinite(y).any() for _, y in curves)
+
+
 def line_key(label: str, linestyle: Any = "-") -> Line2D:
     return Line2D([], [], color=GREY, linewidth=1.1, linestyle=linestyle, label=label)
 

@@ -4,6 +4,7 @@ import html
 from collections.abc import Iterable, Sequence
 
 _MOST_ROWS = 1000
+_MOST_UNSCROLLED = 20
 
 
 class Html(str):
@@ -39,8 +40,10 @@ def table(header: Sequence[str], rows: Sequence[Sequence[Content]]) -> Html:
     header, rows = [header[i] for i in filled], [[row[i] for i in filled] for row in rows]
     head = tag("thead", tag("tr", (tag("th", name) for name in header)))
     body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows[:_MOST_ROWS]))
+    if len(rows) <= _MOST_UNSCROLLED:
+        return tag("div", tag("table", head, body), class_="table")
     size = f"{len(rows):,} rows."
     if len(rows) > _MOST_ROWS:
         size = f"The first {_MOST_ROWS:,} of {len(rows):,} rows; findings.json has all."
-    note = tag("p", size, class_="note") if len(rows) > 10 else ""
-    return join(tag("div", tag("table", head, body), class_="table", tabindex="0"), note)
+    box = tag("div", tag("table", head, body), class_="table long", tabindex="0")
+    return join(box, tag("p", size, class_="note"))

@@ -106,9 +106,12 @@ def _sections(tables: Tables, images: Sequence[Image], provenance: Provenance) -
             ),
         ),
         "Self-averaging": join(
-            tag("p", CAVEAT.replace("`", ""), class_="caveat"),
+            tag("p", CAVEAT, class_="caveat"),
             figures("variance"),
-            _explained("γ is the power of 1/N with which the variance falls, with its 99% interval.", tables.verdicts()),
+            _explained(
+                "γ is the power of 1/N with which the variance falls, with its 99% interval.",
+                tables.verdicts(),
+            ),
             _explained("Fits of mean = limit + coefficient / N.", tables.extrapolations()),
         ),
         "Split ensembles": join(figures("histograms"), tables.splits()),

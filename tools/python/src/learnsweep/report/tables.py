@@ -167,8 +167,9 @@ class Tables:
 def _verdict(finding: SelfAveraging, first: SelfAveraging) -> Html:
     exponent = ""
     if finding.exponent is not None and finding.interval is not None:
-        low, high = finding.interval
-        exponent = f"γ = {finding.exponent:.2f} [{low:.2f}, {high:.2f}]".replace("-", "−")
+        # Adding zero turns −0.00 into 0.00.
+        value, low, high = (round(x, 2) + 0.0 for x in (finding.exponent, *finding.interval))
+        exponent = f"γ = {value:.2f} [{low:.2f}, {high:.2f}]".replace("-", "−")
     plain = finding.verdict == "self-averaging" and exponent and not finding.counts.diverged
     repeated = finding is not first and finding.reason == first.reason
     return join(

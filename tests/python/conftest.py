@@ -1,0 +1,79 @@
+"""Results files, written once by the real program."""
+
+import contextlib
+
+import matplotlib
+import pytest
+from system.conftest import Program, program_path  # noqa: F401
+
+matplotlib.use("agg")
+
+SWEEPS = {
+    "perceptron": """
+# <script>alert("sweep")</script>
+replicas: 256
+alpha: {from: 0, to: 8, points: 9}
+sweep:
+  - {task: perceptron, learner: perceptron, N: [100, 300, 1000], noise: [0, 0.3],
+     eta: [0.1, 0.7, 5]}
+  - {task: perceptron, learner: perceptron, N: 3000, eta: 0.7, alpha_max: 4, replicas: 128}
+  - {task: perceptron, learner: bayes-scalar, N: [100, 300], noise: [0, 0.3], replicas: 32}
+""",
+    "counter-examples": """
+replicas: 256
+alpha: [0, 0.5, 2, 4]
+sweep:
+  - {task: perceptron, learner: perceptron, inputs: mixed, atom: [zero, teacher], q0: 0,
+     N: [100, 400, 1600]}
+  - {task: walk, q0: [0, 2], N: [100, 400, 1600]}
+""",
+    "bayes": """
+replicas: 64
+alpha: {from: 1, to: 100, points: 7, spacing: log}
+record: [fisher_error]
+sweep: {task: linear, noise: 0.5, N: 8, learner: [bayes, bayes-diagonal, batch-bayes], engine: full}
+""",
+    "committee": """
+replicas: 32
+alpha: {from: 0, to: 240, points: 41}
+sweep:
+  - {task: committee, learner: sgd, N: [30, 120, 480]}
+  - {task: committee, learner: sgd, N: 30, K: 3, replicas: 4}
+""",
+}
+
+
+@pytest.fixture(scope="session")
+def program(program_path, tmp_path_factory):  # noqa: F811
+    with contextlib.closing(Program(program_path, tmp_path_factory.mktemp("results"))) as running:
+        yield running
+
+
+@pytest.fixture(scope="session")
+def results(program):
+    """results("perceptron") is the path of that sweep's finished file. Do not change it."""
+
+    def path(name):
+        file = program.folder / f"{name}.h5"
+        if not file.exists():
+            program("run", program.write(f"{name}.yaml", SWEEPS[name]), "--quiet")
+        return file
+
+    return path
+
+
+@pytest.fixture(scope="session")
+def troubled(program):
+    """A file with a done point, one that failed for want of memory, and one still pending."""
+    sweep = """
+replicas: 32
+alpha: [0, 1, 2]
+sweep:
+  - {task: perceptron, learner: perceptron, N: 50}
+  - {task: perceptron, learner: perceptron, N: 1e9, engine: full, replicas: 2}
+"""
+    program("run", program.write("troubled.yaml", sweep), "--memory", "500M", expect=3)
+    sweep += "  - {task: perceptron, learner: perceptron, N: 1e12}\n"
+    limits = ("--memory", "500M", "--time-limit", "1s")
+    program("run", program.write("troubled.yaml", sweep), *limits, expect=75)
+    return program.folder / "troubled.h5"

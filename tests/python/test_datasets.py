@@ -1,0 +1,167 @@
+"""Opening, selecting and analysing files that the program wrote."""
+
+import csv
+import io
+import pickle
+import re
+import shutil
+
+import h5py
+import numpy as np
+import pytest
+import xarray as xr
+from system.conftest import ROOT
+
+import learnsweep
+from learnsweep.keys import swept_keys
+
+from .synthetic import dataset
+
+
+@pytest.fixture
+def ds(results):
+    with learnsweep.open(results("perceptron")) as opened:
+        yield opened
+
+
+def test_data_that_status_does_not_vouch_for_is_masked(results, tmp_path):
+    path = shutil.copy(results("perceptron"), tmp_path)
+    with h5py.File(path, "r+") as file:  # as when a job dies between writing and marking
+        file["status"][0, :3] = [0, 3, 2]
+        stored = file["eg"][0, :4]
+    assert np.isfinite(stored).all()
+    stored[:2] = np.nan
+    with learnsweep.open(path) as masked:
+        np.testing.assert_array_equal(masked["eg"][0, :4], stored)
+        np.testing.assert_array_equal(masked["eg"][[1, 0], [3, 0], -1][1], stored[[3, 0], -1])
+        assert np.isnan(masked["eg"][0, 1, 2])
+
+
+def test_open_select_and_grid_read_no_history(results, monkeypatch):
+    read, original = [], h5py.Dataset.__getitem__
+
+    def noting(self, *arguments, **options):
+        values = original(self, *arguments, **options)
+        read.append((self.name, np.size(values)))
+        return values
+
+    monkeypatch.setattr(h5py.Dataset, "__getitem__", noting)
+    with learnsweep.open(results("perceptron")) as ds:
+        cell = learnsweep.grid(learnsweep.select(ds, learner="perceptron")).sel(N=100, noise=0.3)
+        assert not {"/eg", "/q", "/r"} & dict(read).keys()
+        cell["eg"].sel(eta=5).load()
+    assert [size for name, size in read if name == "/eg"] == [256 * 9]
+
+
+def test_plain_xarray_and_pickle_work_beside_it(ds, results):
+    with xr.open_dataset(results("perceptron"), engine="h5netcdf") as plain:
+        xr.testing.assert_equal(pickle.loads(pickle.dumps(ds))["eg"], plain["eg"])
+
+
+def test_grid_has_the_swept_keys_as_dimensions(ds):
+    grid = learnsweep.grid(ds)
+    assert grid["eg"].dims == ("learner", "N", "noise", "eta", "replica", "alpha")
+    for point in learnsweep.points(ds):
+        for eta in [point.keys["eta"]] if "eta" in point.keys else grid["eta"].values:
+            cell = grid.sel({k: point.keys[k] for k in ("learner", "N", "noise")} | {"eta": eta})
+            np.testing.assert_array_equal(cell["eg"], ds["eg"][point.position])
+            assert (cell["point"], cell["q0"]) == (point.number, point.keys["q0"])
+    empty = grid.sel(learner="bayes-scalar", N=3000)
+    assert empty["eg"].isnull().all()
+    assert (empty["status"] == learnsweep.Status.NOT_REQUESTED).all()
+
+
+def test_ensemble_and_grid_commute(ds):
+    before, after = (
+        learnsweep.ensemble(learnsweep.grid(ds)),
+        learnsweep.grid(learnsweep.ensemble(ds)),
+    )
+    for name in ("n", "mean", "sem", "theory", "n_failed"):
+        np.testing.assert_array_equal(before[name], after[name])
+
+
+def test_leaving_a_key_out_can_be_one_of_its_values():
+    ds = dataset([{"N": 4}, {"N": 4, "confine": 2.0}], [1], q=[[[7]], [[8]]])
+    grid = learnsweep.grid(ds)
+    np.testing.assert_array_equal(grid["confine"], [2, np.nan])
+    assert grid["q"].values.ravel().tolist() == [8, 7]
+
+
+def test_keys_that_follow_others_are_not_swept():
+    def table(*rows):
+        return [
+            dict(zip(("N", "noise", "model_noise", "engine"), row, strict=True)) for row in rows
+        ]
+
+    assert swept_keys(table((9, 1, 1, "full"), (99, 2, 2, "reduced"))) == ["N", "noise"]
+    assert swept_keys(table((9, 1, 1, "full"), (9, 1, 2, "full"))) == ["model_noise"]
+    assert swept_keys(table((9, 1, 1, "full"), (9, 1, 1, "reduced"))) == ["engine"]
+
+
+def test_ensemble_agrees_with_the_program_summary(program, results):
+    path = results("counter-examples")
+    rows = list(csv.DictReader(io.StringIO(program("summary", path).stdout)))
+    with learnsweep.open(path) as ds:
+        found = learnsweep.ensemble(ds, "q")
+    for name in ("n", "mean", "sem", "var", "median"):
+        expected = [float(row[f"q_{name}"] or "nan") for row in rows]
+        np.testing.assert_allclose(found[name].values.ravel(), expected, rtol=1e-6, atol=1e-20)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda ds: learnsweep.select(ds, size=3), "no key size; the keys are task, learner, N"),
+        (lambda ds: learnsweep.select(ds, noise=0.4), "its values are: 0, 0.3"),
+        (lambda ds: learnsweep.ensemble(ds, "loss"), "no observable loss; the file has"),
+        (lambda ds: learnsweep.self_averaging(ds, alpha=2.2), "the nearest time is 2"),
+        (lambda ds: learnsweep.self_averaging(learnsweep.grid(ds)), "not a grid"),
+        (lambda ds: learnsweep.sorted_overlaps(ds), "one committee point"),
+    ],
+)
+def test_mistakes_are_explained(ds, call, message):
+    with pytest.raises(learnsweep.InputError, match=message):
+        call(ds)
+
+
+def test_the_perceptron_rule_self_averages_at_the_last_shared_time(ds):
+    family = learnsweep.select(ds, learner="perceptron", noise=0, eta=0.7)
+    (found,) = learnsweep.self_averaging(family)
+    assert (found.verdict, found.alpha, len(found.sizes)) == ("self-averaging", 4, 4)
+    assert found.interval[0] < 1 < found.interval[1]
+    (limit,) = learnsweep.extrapolate(family)
+    assert limit.limit.interval[0] < limit.theory < limit.limit.interval[1]
+
+
+def test_best_rates_are_those_of_the_flow(ds):
+    found = learnsweep.best_rates(learnsweep.select(ds, N=1000))
+    theory = learnsweep.grid(ds)["theory_eg"].sel(learner="perceptron", N=1000, alpha=8)
+    assert [best.eta for best in found] == theory.idxmin("eta").values.tolist()
+
+
+def test_exact_on_line_learning_is_as_efficient_as_off_line(results):
+    with learnsweep.open(results("bayes")) as ds:
+        found = learnsweep.efficiency(ds, "fisher_error")
+    ratios = {(f.keys["learner"], f.reference): f.ratio for f in found}
+    assert ratios["bayes", "batch-bayes"].value == pytest.approx(1, abs=1e-6)
+    low, high = ratios["bayes", "theory_fisher_error"].interval
+    assert low < 1 < high
+
+
+def test_committees_specialise_later_at_larger_sizes(results):
+    with learnsweep.open(results("committee")) as ds:
+        pairs = learnsweep.select(ds, K=2)
+        (escape,) = learnsweep.escape_scaling(pairs)
+        last = learnsweep.sorted_overlaps(learnsweep.select(pairs, N=30))["R"].isel(alpha=-1)
+    assert escape.slope.interval[0] > 0
+    np.testing.assert_allclose(last.median("replica"), np.eye(2), atol=0.01)
+
+
+def test_the_example_in_the_manual_runs(results, tmp_path, monkeypatch, capsys):
+    page = (ROOT / "docs/analysis.md").read_text(encoding="utf-8")
+    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(results("perceptron"), "sweep.h5")
+    exec(example, {})
+    assert "0.7 self-averaging" in capsys.readouterr().out
+    assert (tmp_path / "curves.pdf").is_file()

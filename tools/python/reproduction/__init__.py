@@ -1,0 +1,1 @@
+"""Checks the claims of both papers against the sweeps in jobs/sweeps. Start tools/reproduce."""

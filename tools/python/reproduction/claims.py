@@ -1,0 +1,115 @@
+"""A row of the table, and the rules by which it agrees."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from learnsweep.bootstrap import Estimate, format_measurement
+
+#: With under a hundred rows, chance alone then fails under 1% of the seeds.
+STANDARD_ERRORS = 4
+
+
+@dataclass(frozen=True)
+class Measured:
+    value: float
+    error: float = 0
+
+
+@dataclass(frozen=True)
+class Claim:
+    statement: str
+    equation: str
+    predicted: str
+    measured: str
+    allowance: str
+    agrees: bool
+
+
+def mean(samples: ArrayLike) -> Measured:
+    """A single run without a finite value makes it NaN, and the claim then disagrees."""
+    values = np.asarray(samples, dtype=float)
+    with np.errstate(all="ignore"):
+        return Measured(float(values.mean()), float(values.std(ddof=1) / math.sqrt(values.size)))
+
+
+def finite_size(size: int) -> float:
+    """The relative allowance for terms in 1/N, whose coefficients are of order one."""
+    return 3 / size
+
+
+def finite_time(alpha: float) -> float:
+    """The same for terms in N/t. Inverse Fisher eigenvalues make their coefficients larger."""
+    return 10 / alpha
+
+
+def equals(
+    statement: str,
+    equation: str,
+    predicted: float,
+    found: Measured | Estimate,
+    allowance: float = 0,
+) -> Claim:
+    """`allowance` is a share of the prediction, for what its limit leaves out."""
+    tolerance = STANDARD_ERRORS * found.error + allowance * abs(predicted)
+    return Claim(
+        statement,
+        equation,
+        f"{predicted:.4g}",
+        format_measurement(found.value, found.error),
+        _percent(allowance),
+        math.isfinite(tolerance) and abs(found.value - predicted) <= tolerance,
+    )
+
+
+def between(statement: str, equation: str, low: float, high: float, found: Measured) -> Claim:
+    """Agrees only if the measurement is inside by the full margin of error."""
+    margin = STANDARD_ERRORS * found.error
+    predicted = f"over {low:.3g}" if high == math.inf else f"{low:.3g} to {high:.3g}"
+    agrees = low < found.value - margin and found.value + margin < high
+    return Claim(
+        statement, equation, predicted, format_measurement(found.value, found.error), "", agrees
+    )
+
+
+def exact(statement: str, equation: str, differences: ArrayLike, tolerance: float) -> Claim:
+    """For identities, which only rounding or quadrature can spoil."""
+    largest = float(np.max(np.abs(differences)))
+    return Claim(
+        statement, equation, "0", f"{largest:.1e}", f"{tolerance:.0e}", largest <= tolerance
+    )
+
+
+def says(statement: str, equation: str, expected: Sequence[str], found: str) -> Claim:
+    """For verdicts."""
+    return Claim(statement, equation, " or ".join(expected), found, "", found in expected)
+
+
+def _percent(share: float) -> str:
+    if share == 0:
+        return ""
+    return f"{100 * share:.2g}%" if share >= 1e-4 else "< 0.01%"
+
+
+def markdown(sections: dict[str, list[Claim]]) -> str:
+    """One table, with a row in bold at the head of each section."""
+    rows = [["Claim", "Equation", "Predicted", "Measured", "Allowance", "Agrees"]]
+    for title, claims in sections.items():
+        rows.append([f"**{title}**", "", "", "", "", ""])
+        rows += [
+            [
+                c.statement,
+                c.equation,
+                c.predicted,
+                c.measured,
+                c.allowance,
+                "yes" if c.agrees else "**NO**",
+            ]
+            for c in claims
+        ]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    rows.insert(1, ["-" * width for width in widths])
+    return "".join("| " + " | ".join(map(str.ljust, row, widths)) + " |\n" for row in rows)
