@@ -13,3 +13,5 @@ sweep:
     inputs: student-t
     dof: [2.5, 3.5, 8]
     replicas: 1024
+  # The excess variance lies in a few per cent of the runs, and it takes many to count those.
+  - {task: perceptron, learner: perceptron, N: 300, inputs: student-t, dof: 2.5, replicas: 16_384}

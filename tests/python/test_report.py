@@ -84,7 +84,7 @@ def test_a_new_report_replaces_the_old_figures_and_no_others(results, tmp_path):
     findings, _ = report(results("committee"), tmp_path)
     assert {"overlaps", "escape"} <= kinds(findings)
     findings, _ = report(results("bayes"), tmp_path)
-    assert kinds(findings) == {"learning-curves", "efficiency"}
+    assert kinds(findings) == {"learning-curves", "efficiency", "efficiency-eg"}
     assert {file.stem for file in tmp_path.glob("*.png")} == kinds(findings) | {"mine"}
 
 

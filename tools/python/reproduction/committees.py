@@ -13,7 +13,7 @@ def committees(runs: Runs) -> Iterator[Claim]:
     for units, engine in ((2, "reduced"), (3, "reduced"), (2, "full"), (3, "full")):
         point = largest(ds, K=units, engine=engine)
         size = int(point["N"])
-        for alpha, name in ((10, "eg"), (100, "R")):
+        for alpha, name in ((10.0, "eg"), (100.0, "R")):
             now = point.sel(alpha=alpha)
             if name == "R":
                 now = now.isel(unit=0, teacher_unit=0)

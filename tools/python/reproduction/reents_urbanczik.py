@@ -118,7 +118,7 @@ def walk(runs: Runs) -> Iterator[Claim]:
     yield equals(
         statement, "RU (23)–(25)", math.log10(exact_walk_mean(4, 7)), Measured(reported), 1e-9
     )
-    blown = np.isinf(largest(free, q0=2)["q"])
+    blown = largest(free, q0=2)["q"] == math.inf
     share = mean(blown.sel(alpha=1.1) & ~blown.sel(alpha=0.9))
     yield equals("From `q0: 2`, share that diverges between α = 0.9 and 1.1", "RU (22)", 1, share)
     yield says("Audit", "RU (c)", ["violated"], _holds(audit, "growth", q0=0, confine=None))
