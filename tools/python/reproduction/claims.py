@@ -55,10 +55,13 @@ def equals(
 ) -> Claim:
     """`allowance` is a share of the prediction, for what its limit leaves out."""
     tolerance = STANDARD_ERRORS * found.error + allowance * abs(predicted)
+    resolved = (
+        math.log10(abs(predicted) / found.error) if predicted and 0 < found.error < math.inf else 0
+    )
     return Claim(
         statement,
         equation,
-        f"{predicted:.4g}",
+        f"{predicted:.{max(4, round(resolved) + 2)}g}",
         format_measurement(found.value, found.error),
         _percent(allowance),
         math.isfinite(tolerance) and abs(found.value - predicted) <= tolerance,

@@ -14,7 +14,7 @@ from ..keys import labels
 from ..point import BLOCK_VALUES, Counts, Source, points
 from ..statistics import moments
 from . import style
-from .curves import band, time_axis, true_times
+from .curves import Curve, draw_means, time_axis, true_times
 
 _MOST_ELEMENTS = 6
 
@@ -30,15 +30,14 @@ def overlaps(source: Source, matrix: Literal["R", "Q"] = "R", ax: Axes | None = 
     ds = sorted_overlaps(members, max(16, BLOCK_VALUES // (members[0].alpha.size * k * (k + m))))
     ax = style.axes_or_new(ax)
     alpha = true_times(members[0])
-    handles: list[Artist] = []
-    has_theory = f"theory_{matrix}" in ds and bool(np.isfinite(ds[f"theory_{matrix}"]).any())
-    for index, (label, chosen) in enumerate(_elements(matrix, k, m).items()):
+    curves, theories = [], []
+    for label, chosen in _elements(matrix, k, m).items():
         stats = moments(ds[matrix].values[..., chosen].mean(axis=-1).T)
-        handles.append(band(ax, index, alpha, stats["mean"], stats["sem"], label))
-        if has_theory:
-            theory = ds[f"theory_{matrix}"].values[..., chosen].mean(axis=-1)
-            ax.plot(alpha, theory, color=style.colour(index), linewidth=1.1)
-    if has_theory:
+        curves.append(Curve(label, alpha, stats["mean"], stats["sem"]))
+        if f"theory_{matrix}" in ds:
+            theories.append((alpha, ds[f"theory_{matrix}"].values[..., chosen].mean(axis=-1)))
+    handles = draw_means(ax, curves)
+    if style.theory_lines(ax, theories):
         handles.append(style.line_key("theory"))
     if lost := str(members[0].counts):
         handles.append(Line2D([], [], linestyle="none", label=style.literal(f"({lost})")))

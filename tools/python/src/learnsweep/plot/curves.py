@@ -1,6 +1,8 @@
 """Figures against time."""
 
+import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -21,27 +23,32 @@ _BEST_CURVES = {
 }
 
 
+class Curve(NamedTuple):
+    label: str
+    alpha: Floats
+    mean: Floats
+    sem: Floats
+
+
 def learning_curves(source: Source, observable: str = "eg", ax: Axes | None = None) -> Axes:
     """Each point's mean, in a band of two standard errors, over its theory."""
     ax = style.axes_or_new(ax)
     members = points(source)
-    handles: list[Artist] = []
-    shown, theories = [], []
-    for index, (point, label) in enumerate(
-        zip(members, labels([p.keys for p in members]), strict=True)
-    ):
-        alpha, mean, sem = _mean_curve(point, observable)
-        handles.append(band(ax, index, alpha, mean, sem, style.series_label(label, point.counts)))
-        theory = np.where(np.isfinite(alpha), point.column(f"theory_{observable}"), np.nan)
-        theories.append((alpha, theory))
-        shown.append(mean if point.counts.done else theory)
-    handles.append(_band_key())
-    if style.theory_lines(ax, theories):
-        handles.append(style.line_key("theory"))
+    curves = _mean_curves(members, observable)
+    theories = [
+        (
+            curve.alpha,
+            np.where(np.isfinite(curve.alpha), point.column(f"theory_{observable}"), np.nan),
+        )
+        for point, curve in zip(members, curves, strict=True)
+    ]
+    lines: list[Artist] = [style.line_key("theory")] if style.theory_lines(ax, theories) else []
+    shown = [curve.mean for curve in curves]
     if observable == "eg" and any(map(is_bayesian_or_offline, members)):
-        shown += _best_curves(ax, members, handles)
+        shown += _best_curves(ax, members, lines)
     time_axis(ax, members)
     style.choose_y_scale(ax, shown)
+    handles = [*draw_means(ax, curves), *lines]
     ax.set_ylabel(style.axis_label(observable))
     style.legend(ax, handles)
     return ax
@@ -51,20 +58,15 @@ def efficiency(source: Source, observable: str = "fisher_error", ax: Axes | None
     """The bound over each point's mean error: Cramér and Rao's, or for `eg` the best off-line."""
     ax = style.axes_or_new(ax)
     members = points(source)
-    handles: list[Artist] = []
-    shown = [np.ones(1)]
-    for index, (point, label) in enumerate(
-        zip(members, labels([p.keys for p in members]), strict=True)
+    curves = []
+    for point, (label, alpha, mean, sem) in zip(
+        members, _mean_curves(members, observable), strict=True
     ):
-        alpha, mean, sem = _mean_curve(point, observable)
         with np.errstate(all="ignore"):
             ratio = np.where(alpha > 0, point.column(bound_column(observable)) / mean, np.nan)
-            error = ratio * sem / mean
-        handles.append(
-            band(ax, index, alpha, ratio, error, style.series_label(label, point.counts))
-        )
-        ax.plot(alpha, ratio, color=style.colour(index), linewidth=0.6)
-        shown.append(ratio)
+            curves.append(Curve(label, alpha, ratio, ratio * sem / mean))
+    for index, curve in enumerate(curves):
+        ax.plot(curve.alpha, curve.mean, color=style.colour(index), linewidth=0.6)
     if observable == "eg":
         bound = "best off-line"
     elif observable in ("error", "fisher_error") and all(map(_is_realizable, members)):
@@ -73,9 +75,9 @@ def efficiency(source: Source, observable: str = "fisher_error", ax: Axes | None
         bound = "asymptote"
     ax.axhline(1, color=style.GREY, linewidth=1.1, linestyle="--")
     time_axis(ax, members)
-    style.choose_y_scale(ax, shown)
+    style.choose_y_scale(ax, [np.ones(1), *(curve.mean for curve in curves)])
     ax.set_ylabel(f"efficiency: bound / mean {style.symbol(observable)}")
-    style.legend(ax, [*handles, _band_key(), style.line_key(bound, "--")])
+    style.legend(ax, [*draw_means(ax, curves), style.line_key(bound, "--")])
     return ax
 
 
@@ -87,9 +89,13 @@ def _is_realizable(point: Point) -> bool:
     )
 
 
-def _mean_curve(point: Point, observable: str) -> tuple[Floats, Floats, Floats]:
-    stats = ensemble(point.ds.isel(point=point.position), observable)
-    return true_times(point), stats["mean"].values, stats["sem"].values
+def _mean_curves(members: Sequence[Point], observable: str) -> list[Curve]:
+    curves = []
+    for point, name in zip(members, labels([point.keys for point in members]), strict=True):
+        stats = ensemble(point.ds.isel(point=point.position), observable)
+        label = style.series_label(name, point.counts)
+        curves.append(Curve(label, true_times(point), stats["mean"].values, stats["sem"].values))
+    return curves
 
 
 def true_times(point: Point) -> Floats:
@@ -105,17 +111,22 @@ def time_axis(ax: Axes, members: Sequence[Point]) -> None:
         ax.set_xscale("log")
 
 
-def band(ax: Axes, index: int, alpha: Floats, mean: Floats, sem: Floats, label: str) -> Artist:
-    """Draws a measured series, and returns its entry for the legend."""
-    mean = np.where(np.isfinite(alpha), mean, np.nan)
-    colour = style.colour(index)
-    ax.fill_between(alpha, mean - 2 * sem, mean + 2 * sem, color=colour, alpha=0.25, linewidth=0)
-    every = max(1, -(-int(np.isfinite(mean).sum()) // _MOST_MARKERS))
-    return ax.plot(alpha, mean, markevery=every, label=label, **style.dots(index))[0]
-
-
-def _band_key() -> Patch:
-    return Patch(color=style.GREY, alpha=0.25, linewidth=0, label="± 2 standard errors")
+def draw_means(ax: Axes, curves: Sequence[Curve]) -> list[Artist]:
+    """Draws measured series on axes whose scales are set, and returns the legend's entries."""
+    handles: list[Artist] = []
+    for index, (label, alpha, mean, sem) in enumerate(curves):
+        mean = np.where(np.isfinite(alpha), mean, np.nan)
+        low, high = mean - 2 * sem, mean + 2 * sem
+        if ax.get_yscale() == "log":  # as factors: a difference could reach below the axis
+            with np.errstate(all="ignore"):
+                low, high = mean * np.exp(-2 * sem / mean), mean * np.exp(2 * sem / mean)
+        ax.fill_between(alpha, low, high, color=style.colour(index), alpha=0.2, linewidth=0)
+        # Thinned markers take turns, so that a series does not hide an equal one.
+        every = max(1, math.ceil(np.isfinite(mean).sum() / _MOST_MARKERS))
+        turn = (index * max(1, every // len(curves)) % every, every)
+        handles += ax.plot(alpha, mean, markevery=turn, label=label, **style.dots(index))
+    band = Patch(color=style.GREY, alpha=0.2, linewidth=0, label="± 2 standard errors")
+    return [*handles, band]
 
 
 def _best_curves(ax: Axes, members: Sequence[Point], handles: list[Artist]) -> list[Floats]:
