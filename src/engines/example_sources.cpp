@@ -55,12 +55,9 @@ void ExampleSource::draw_noise(std::int64_t epoch) {
 const Example& ExampleSource::at(std::int64_t step) {
   draw_input(step);
   if (step / kNoiseEpoch != noise_epoch_) draw_noise(step / kNoiseEpoch);
-  for (std::size_t m = 0; m < teacher_fields_.size(); ++m) {
-    teacher_fields_[m] = dot(world_.teachers[m], x_);
-  }
   const std::size_t slot = step % kNoiseEpoch;
   example_.step = step;
-  example_.squared_length = dot(x_, x_);
+  example_.squared_length = project_with_length(world_.teachers, x_, teacher_fields_.data());
   example_.noise = {normals_[slot], uniforms_[slot], flips_[slot]};
   return example_;
 }

@@ -16,13 +16,23 @@ using Words = xsimd::batch<std::uint32_t>;
 using SignedWords = xsimd::batch<std::int32_t>;
 using Floats = xsimd::batch<float>;
 
-/// From the upper 31 bits: at least 2⁻³², and below 1.
+/// For these short polynomials the fewest operations beat the shortest chain.
+template <std::size_t Size>
+[[gnu::always_inline]] inline Floats horner(const Floats& x,
+                                            const std::array<float, Size>& coefficients) {
+  Floats sum(coefficients.back());
+#pragma GCC unroll 8
+  for (std::size_t k = Size - 1; k > 0; --k) sum = fma(sum, x, Floats(coefficients[k - 1]));
+  return sum;
+}
+
+/// From the lower 31 bits: at least 2⁻³², and below 1.
 [[gnu::always_inline]] inline Floats open_uniform(const Words& word) {
-  const Floats count = xsimd::to_float(std::bit_cast<SignedWords>(word >> 1));
+  const Floats count = xsimd::to_float(std::bit_cast<SignedWords>(word & Words(0x7fffffffU)));
   return fma(count, Floats(0x1.fffffep-32F), Floats(0x1p-32F));
 }
 
-/// √(−2 ln u) for u = open_uniform(word). The word's lowest bit gives the sign.
+/// √(−2 ln u) for u = open_uniform(word). The word's highest bit gives the sign.
 [[gnu::always_inline]] inline Floats signed_radius(const Words& word) {
   // −2 ln(1 + f)/f, for 1 + f between √½ and √2.
   static constexpr std::array kLogarithm{-1.99999994F,  1.00000750F,  -0.666692120F, 0.499378139F,
@@ -30,9 +40,9 @@ using Floats = xsimd::batch<float>;
   const auto bits = std::bit_cast<SignedWords>(open_uniform(word));
   const SignedWords exponent = (bits - SignedWords(0x3f3504f3)) >> 23;
   const Floats f = std::bit_cast<Floats>(bits - (exponent << 23)) - Floats(1.0F);
-  const Floats square = fma(f, polynomial(f, kLogarithm),
+  const Floats square = fma(f, horner(f, kLogarithm),
                             xsimd::to_float(exponent) * Floats(-2 * std::numbers::ln2_v<float>));
-  return sqrt(square) ^ std::bit_cast<Floats>(word << 31);
+  return sqrt(square) ^ std::bit_cast<Floats>(word & Words(0x80000000U));
 }
 
 struct NormalPair {
@@ -48,7 +58,7 @@ struct NormalPair {
                                       0.000858134467F};
   const Floats turn = xsimd::to_float(std::bit_cast<SignedWords>(word)) * Floats(0x1p-31F);
   const Floats square = turn * turn;
-  return {radius * polynomial(square, kCosine), radius * turn * polynomial(square, kSine)};
+  return {radius * horner(square, kCosine), radius * turn * horner(square, kSine)};
 }
 
 }  // namespace learnsweep

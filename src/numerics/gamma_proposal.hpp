@@ -7,17 +7,20 @@ namespace learnsweep {
 /// Marsaglia and Tsang's (2000) exact rejection method, for χ² with at least 2 degrees of freedom.
 /// A normal x proposes 2d(1 + t)³ with t = c x.
 struct GammaProposal {
-  explicit GammaProposal(double dof) : d(dof / 2 - 1.0 / 3), c(1 / std::sqrt(9 * d)) {}
+  explicit GammaProposal(double degrees)
+      : dof(degrees), d(dof / 2 - 1.0 / 3), c(1 / std::sqrt(9 * d)) {}
 
-  [[nodiscard]] double chi_squared(double x) const {
-    const double root = 1 + c * x;
-    return 2 * d * root * (root * root);
+  template <class Number>
+  [[nodiscard]] Number chi_squared(const Number& x) const {
+    const Number root = 1.0 + c * x;
+    return (2 * d) * root * (root * root);
   }
 
   /// A small `uniform` rejects, since that is where uniforms are finest.
   [[nodiscard]] bool accepts(double x, double uniform) const {
     const double t = c * x;
     if (t <= -1) return false;
+    if (t > -0.5 && uniform * 54 * d > x * x * x * x) return true;
     // ln(1 + t) less its first three terms; the difference cancels for small t.
     const double remainder =
         std::abs(t) < 0.01
@@ -26,6 +29,7 @@ struct GammaProposal {
     return std::log1p(-uniform) < 3 * d * remainder;
   }
 
+  double dof;
   double d;
   double c;
 };

@@ -8,44 +8,96 @@
 namespace learnsweep {
 namespace {
 
-/// Σ first(i)·second(i), in kPadding interleaved partial sums on every instruction set.
-template <class First>
-double sum_of_products(const First& first, std::span<const double> second) {
-  constexpr std::size_t kPacks = kPadding / kPackSize;
-  std::array<Pack, kPacks> sums;
-  sums.fill(Pack(0.0));
-  for (std::size_t i = 0; i < second.size(); i += kPadding) {
-    for (std::size_t k = 0; k < kPacks; ++k) {
-      const std::size_t at = i + k * kPackSize;
-      sums[k] = fma(first(at), load(&second[at]), sums[k]);
-    }
+constexpr std::size_t kPacks = kPadding / kPackSize;
+
+/// A sum in kPadding interleaved parts, on every instruction set.
+class PartialSums {
+ public:
+  PartialSums() { sums_.fill(Pack(0.0)); }
+
+  void add(std::size_t pack, const Pack& first, const Pack& second) {
+    sums_[pack] = fma(first, second, sums_[pack]);
   }
-  std::array<double, kPadding> parts{};
-  for (std::size_t k = 0; k < kPacks; ++k) store(&parts[k * kPackSize], sums[k]);
+
+  [[nodiscard]] double total() {
 #pragma GCC unroll 4
-  for (std::size_t half = kPadding / 2; half > 0; half /= 2) {
-    for (std::size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
+    for (std::size_t half = kPacks / 2; half > 0; half /= 2) {
+      for (std::size_t k = 0; k < half; ++k) sums_[k] += sums_[k + half];
+    }
+    std::array<double, kPackSize> parts{};
+    store(parts.data(), sums_[0]);
+#pragma GCC unroll 4
+    for (std::size_t half = kPackSize / 2; half > 0; half /= 2) {
+      for (std::size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
+    }
+    return parts[0];
   }
-  return parts[0];
+
+ private:
+  std::array<Pack, kPacks> sums_;
+};
+
+/// Calls `body(pack, offset)` for each Pack of a padded vector.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_pack(std::size_t length, const Body& body) {
+  for (std::size_t i = 0; i < length; i += kPadding) {
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < kPacks; ++k) body(k, i + k * kPackSize);
+  }
+}
+
+/// `Count` dot products in one pass over x; and |x|² too, if asked.
+template <std::size_t Count, bool WithLength>
+double project_some(const Vector* vectors, std::span<const double> x, double* fields) {
+  std::array<const double*, Count> rows{};
+  for (std::size_t n = 0; n < Count; ++n) rows[n] = vectors[n].data();
+  std::array<PartialSums, Count> sums;
+  PartialSums length;
+  for_each_pack(x.size(), [&](std::size_t k, std::size_t at) {
+    const Pack component = load(&x[at]);
+    for (std::size_t n = 0; n < Count; ++n) sums[n].add(k, load(rows[n] + at), component);
+    if constexpr (WithLength) length.add(k, component, component);
+  });
+  for (std::size_t n = 0; n < Count; ++n) fields[n] = sums[n].total();
+  return length.total();
 }
 
 }  // namespace
 
 double dot(std::span<const double> u, std::span<const double> v) {
-  return sum_of_products([u](std::size_t i) { return load(&u[i]); }, v);
+  PartialSums sums;
+  for_each_pack(v.size(),
+                [&](std::size_t k, std::size_t at) { sums.add(k, load(&u[at]), load(&v[at])); });
+  return sums.total();
 }
 
 double dot(std::span<const double> u, std::span<const double> v, std::span<const double> weight) {
   if (weight.empty()) return dot(u, v);
-  return sum_of_products([u, weight](std::size_t i) { return load(&u[i]) * load(&weight[i]); }, v);
+  PartialSums sums;
+  for_each_pack(v.size(), [&](std::size_t k, std::size_t at) {
+    sums.add(k, load(&u[at]) * load(&weight[at]), load(&v[at]));
+  });
+  return sums.total();
+}
+
+void project(std::span<const Vector> vectors, std::span<const double> x, double* fields) {
+  std::size_t n = 0;
+  for (; n + 2 <= vectors.size(); n += 2) project_some<2, false>(&vectors[n], x, fields + n);
+  if (n < vectors.size()) fields[n] = dot(vectors[n], x);
+}
+
+double project_with_length(std::span<const Vector> vectors, std::span<const double> x,
+                           double* fields) {
+  if (vectors.empty()) return dot(x, x);
+  if (vectors.size() == 1) return project_some<1, true>(vectors.data(), x, fields);
+  project(vectors.subspan(2), x, fields + 2);
+  return project_some<2, true>(vectors.data(), x, fields);
 }
 
 void scale_and_add(double keep, std::span<double> w, double gain, std::span<const double> x) {
-  for (std::size_t i = 0; i < w.size(); i += kPadding) {
-    for (std::size_t at = i; at < i + kPadding; at += kPackSize) {
-      store(&w[at], fma(Pack(gain), load(&x[at]), Pack(keep) * load(&w[at])));
-    }
-  }
+  for_each_pack(w.size(), [=](std::size_t /*pack*/, std::size_t at) {
+    store(&w[at], fma(Pack(gain), load(&x[at]), Pack(keep) * load(&w[at])));
+  });
 }
 
 void scale(std::span<double> w, double factor) {

@@ -16,8 +16,8 @@ template <int Bits>
   return (x << Bits) | (x >> (32 - Bits));
 }
 
-/// Blackman and Vigna's xoshiro128++, for one register of lanes. It holds their state in registers
-/// while it lives.
+/// Blackman and Vigna's xoshiro128+, for one register of lanes. Its lowest bits are weak, so they
+/// serve only as the last digits of a variate. It holds the state in registers while it lives.
 template <std::size_t Count>
 class Generator {
  public:
@@ -32,7 +32,7 @@ class Generator {
   Generator& operator=(const Generator&) = delete;
 
   [[gnu::always_inline]] Words next() {
-    const Words result = rotate_left<7>(s_[0] + s_[3]) + s_[0];
+    const Words result = s_[0] + s_[3];
     const Words shifted = s_[1] << 9;
     s_[2] ^= s_[0];
     s_[3] ^= s_[1];
@@ -77,23 +77,35 @@ struct Rows {
 /// Rows are made in short passes, since one long chain of dependent operations would stall the CPU.
 constexpr std::size_t kPairsPerPass = 16;
 
-template <std::size_t Count>
-void fill_normals(detail::GeneratorStates<Count>& states, std::size_t lane, const Rows& rows) {
+/// Calls `take(row, normals)` for each row in turn.
+template <std::size_t Count, class Take>
+void draw_normals(detail::GeneratorStates<Count>& states, std::size_t lane, std::size_t rows,
+                  const Take& take) {
   std::array<Words, 2 * kPairsPerPass> words;
   std::array<Floats, kPairsPerPass> radii;
-  for (std::size_t row = 0; row < rows.count; row += 2 * kPairsPerPass) {
-    const std::size_t pairs = std::min(kPairsPerPass, (rows.count - row + 1) / 2);
+  for (std::size_t row = 0; row < rows; row += 2 * kPairsPerPass) {
+    const std::size_t pairs = std::min(kPairsPerPass, (rows - row + 1) / 2);
     {
       Generator generator(states, lane);
-      for (std::size_t i = 0; i < 2 * pairs; ++i) words[i] = generator.next();
+      for (std::size_t i = 0; i < pairs; ++i) {
+        words[2 * i] = generator.next();
+        words[2 * i + 1] = generator.next();
+      }
     }
     for (std::size_t i = 0; i < pairs; ++i) radii[i] = signed_radius(words[2 * i]);
     for (std::size_t i = 0; i < pairs; ++i) {
       const NormalPair pair = on_circle(radii[i], words[2 * i + 1]);
-      store_widened(rows[row + 2 * i], pair.first);
-      if (row + 2 * i + 1 < rows.count) store_widened(rows[row + 2 * i + 1], pair.second);
+      take(row + 2 * i, pair.first);
+      if (row + 2 * i + 1 < rows) take(row + 2 * i + 1, pair.second);
     }
   }
+}
+
+template <std::size_t Count>
+void fill_normals(detail::GeneratorStates<Count>& states, std::size_t lane, Rows rows) {
+  draw_normals(states, lane, rows.count, [rows](std::size_t row, const Floats& normals) {
+    store_widened(rows[row], normals);
+  });
 }
 
 template <std::size_t Count>
@@ -104,6 +116,22 @@ void fill_uniforms(detail::GeneratorStates<Count>& states, std::size_t lane, con
     store_widened(out, std::bit_cast<SignedWords>(generator.next() >> 1));
     for (std::size_t i = 0; i < kWidth; i += kPackSize) {
       store(out + i, fma(load(out + i), Pack(0x1p-31), Pack(0x1p-32)));
+    }
+  }
+}
+
+/// Replaces a register's proposals in `values` by χ² variates, with the exact test.
+[[gnu::noinline]] void settle(const GammaProposal& proposal, SignedWords uniform,
+                              std::span<const StreamKey> keys, std::int64_t step, double* values) {
+  std::array<double, kWidth> count{};
+  store_widened(count.data(), uniform);
+  for (std::size_t i = 0; i < kWidth; ++i) {
+    if (i >= keys.size()) {
+      values[i] = proposal.dof;
+    } else if (proposal.accepts(values[i], (count[i] + 0.5) * 0x1p-31)) {
+      values[i] = proposal.chi_squared(values[i]);
+    } else {
+      values[i] = ScalarStream(keys[i], Purpose::chi_squared_retry, step).chi_squared(proposal.dof);
     }
   }
 }
@@ -172,8 +200,8 @@ void LaneStream::chi_squared(double dof, std::int64_t first_step, std::span<Lane
     std::ranges::fill(rows, Lanes{});
     return;
   }
-  normals(rows);
   if (dof == 1) {
+    normals(rows);
     for (Lanes& row : rows) {
       for (std::size_t lane = 0; lane < padded(keys_.size()); ++lane) row[lane] *= row[lane];
     }
@@ -181,33 +209,31 @@ void LaneStream::chi_squared(double dof, std::int64_t first_step, std::span<Lane
   }
 
   const GammaProposal proposal(dof);
-  const Pack c(proposal.c);
-  const Pack twice_d(2 * proposal.d);
-  const Pack one(1.0);
   // A proposal is rejected with probability at most x⁴/(108 d min(1, 1 + t)). One comparison with
-  // that bound settles all but 6 in 10,000 at N = 100, and more as N grows.
-  const Pack bound_scale(108 * proposal.d * 0x1p-31);
+  // that bound settles all but 6 in 10,000 at N = 100, and more as N grows. It is rounded to the
+  // safe side.
+  const Floats slope(static_cast<float>(proposal.c));
+  const Floats bound_scale(static_cast<float>(107 * proposal.d * 0x1p-31));
+  constexpr std::size_t kRowsPerPass = 2 * kPairsPerPass;
+  std::array<Floats, kRowsPerPass> proposals;
   for (std::size_t lane = 0; lane < keys_.size(); lane += kWidth) {
-    Generator generator(states_, lane);
-    for (std::size_t row = 0; row < rows.size(); ++row) {
-      alignas(64) std::array<double, kWidth> count;
-      store_widened(count.data(), std::bit_cast<SignedWords>(generator.next() >> 1));
-      for (std::size_t i = 0; i < kWidth; i += kPackSize) {
-        double* out = &rows[row][lane + i];
-        const Pack x = load(out);
-        const Pack root = one + c * x;
-        const Pack square = x * x;
-        const auto sure = load(&count[i]) * bound_scale * min(root, one) > square * square;
-        if (xsimd::all(sure)) [[likely]] {
-          store(out, twice_d * root * (root * root));
-          continue;
-        }
-        for (std::size_t k = 0; k < kPackSize; ++k) {
-          const std::size_t owner = lane + i + k < keys_.size() ? lane + i + k : 0;
-          out[k] = proposal.accepts(out[k], (count[i + k] + 0.5) * 0x1p-31)
-                       ? proposal.chi_squared(out[k])
-                       : ScalarStream(keys_[owner], Purpose::chi_squared_retry, first_step + row)
-                             .chi_squared(dof);
+    for (std::size_t first = 0; first < rows.size(); first += kRowsPerPass) {
+      const std::size_t count = std::min(kRowsPerPass, rows.size() - first);
+      draw_normals(states_, lane, count,
+                   [&](std::size_t row, const Floats& x) { proposals[row] = x; });
+      Generator generator(states_, lane);
+      for (std::size_t row = 0; row < count; ++row) {
+        const Floats& x = proposals[row];
+        const auto uniform = std::bit_cast<SignedWords>(generator.next() >> 1);
+        const Floats room = min(fma(slope, x, Floats(0.999F)), Floats(1.0F)) * bound_scale;
+        double* out = &rows[first + row][lane];
+        store_widened(out, x);
+        if (xsimd::all(xsimd::to_float(uniform) * room > (x * x) * (x * x))) [[likely]] {
+          for (std::size_t i = 0; i < kWidth; i += kPackSize)
+            store(out + i, proposal.chi_squared(load(out + i)));
+        } else {
+          settle(proposal, uniform, keys_.subspan(lane),
+                 first_step + static_cast<std::int64_t>(first + row), out);
         }
       }
     }

@@ -11,29 +11,26 @@ namespace learnsweep {
 namespace {
 
 /// Derivatives are differences over this fraction of a coordinate's smooth scale.
-constexpr double kDifferenceStep = 1e-4;
+constexpr double kDifferenceStep = 1e-6;
 
-/// The central-difference Jacobian of `function`, which has `outputs` values; row-major.
+/// The Jacobian of `function`, whose `value` at `at` is known; row-major.
 template <class Function>
-std::vector<double> jacobian(const Flow& flow, std::span<const double> at, std::size_t outputs,
-                             const Function& function) {
+std::vector<double> jacobian(const Flow& flow, std::span<const double> at,
+                             std::span<const double> value, const Function& function) {
   const std::size_t size = at.size();
   std::vector<double> scales(size);
   flow.smooth_scales(at, scales);
-  std::vector<double> result(outputs * size);
+  std::vector<double> result(value.size() * size);
   std::vector<double> moved(at.begin(), at.end());
-  std::vector<double> above(outputs);
-  std::vector<double> below(outputs);
+  std::vector<double> above(value.size());
   for (std::size_t j = 0; j < size; ++j) {
     const double step = kDifferenceStep * scales[j];
     if (!(step > 0)) continue;
     moved[j] = at[j] + step;
     function(moved, above);
-    moved[j] = at[j] - step;
-    function(moved, below);
     moved[j] = at[j];
-    for (std::size_t i = 0; i < outputs; ++i)
-      result[i * size + j] = (above[i] - below[i]) / (2 * step);
+    for (std::size_t i = 0; i < value.size(); ++i)
+      result[i * size + j] = (above[i] - value[i]) / step;
   }
   return result;
 }
@@ -52,7 +49,7 @@ OdeProblem flow_problem(const Flow& flow) {
   const std::vector<double> start_covariance = flow.start_covariance();
   problem.start.insert(problem.start.end(), start_covariance.begin(), start_covariance.end());
   problem.start.resize(size + size * size);
-  problem.relative_tolerance = 2e-8;
+  problem.relative_tolerance = 1e-7;
   problem.rate = [&flow, size](double alpha, std::span<const double> state,
                                std::span<double> rate) {
     const auto at = state.first(size);
@@ -60,8 +57,8 @@ OdeProblem flow_problem(const Flow& flow) {
     const auto growth = rate.subspan(size);
     flow.drift(alpha, at, rate.first(size));
     flow.diffusion(alpha, at, growth);
-    const std::vector<double> slope =
-        jacobian(flow, at, size, [&](auto& moved, auto& out) { flow.drift(alpha, moved, out); });
+    const std::vector<double> slope = jacobian(
+        flow, at, rate.first(size), [&](auto& moved, auto& out) { flow.drift(alpha, moved, out); });
     for (std::size_t i = 0; i < size; ++i) {
       for (std::size_t j = 0; j < size; ++j) {
         for (std::size_t k = 0; k < size; ++k) {
@@ -85,11 +82,13 @@ void report_variances(const Flow& flow, std::span<const double> at,
       observables.push_back({quantity.name.substr(kPrefix.size())});
   }
   Columns values = blank_columns(observables, 1);
-  const std::vector<double> slope =
-      jacobian(flow, at, observables.size(), [&](auto& moved, auto& out) {
-        flow.report(moved, Recorder(observables, values, 0));
-        for (std::size_t i = 0; i < out.size(); ++i) out[i] = values[i][0];
-      });
+  const auto observe = [&](std::span<const double> where, std::span<double> out) {
+    flow.report(where, Recorder(observables, values, 0));
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = values[i][0];
+  };
+  std::vector<double> centre(observables.size());
+  observe(at, centre);
+  const std::vector<double> slope = jacobian(flow, at, centre, observe);
 
   const std::size_t size = at.size();
   for (std::size_t i = 0; i < observables.size(); ++i) {

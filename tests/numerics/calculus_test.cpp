@@ -66,6 +66,9 @@ TEST(VectorAlgebra, AgreesWithPlainLoops) {
   for (std::size_t i = 0; i < u.size(); ++i) u[i] = static_cast<double>(i);
   EXPECT_EQ(dot(u, v), 47 * 48);
   EXPECT_EQ(dot(u, v, u), 47 * 48 * 95 / 3);
+  std::array<double, 5> fields{};
+  EXPECT_EQ(project_with_length(std::vector{u, v, v, u, v}, v, fields.data()), 192);
+  EXPECT_EQ(fields, (std::array<double, 5>{47 * 48, 192, 192, 47 * 48, 192}));
   scale_and_add(3, v, 0.5, u);
   EXPECT_EQ(v[47], 29.5);
 }

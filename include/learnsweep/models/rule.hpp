@@ -29,8 +29,11 @@ class RuleLearner final : public FieldLearner {
 
   void respond(const Stimulus& stimulus, const Response& response) const override {
     const Pack rate(schedule_.rate(stimulus.alpha));
-    for (std::size_t i = 0; i < stimulus.count; i += kPackSize) {
-      store(response.force + i, rate * rule_(load(stimulus.field + i), load(stimulus.label + i)));
+    // Copies, since the compiler must assume that a vector store could change the originals.
+    const Stimulus in = stimulus;
+    double* const force = response.force;
+    for (std::size_t i = 0; i < in.count; i += kPackSize) {
+      store(force + i, rate * rule_(load(in.field + i), load(in.label + i)));
     }
   }
 

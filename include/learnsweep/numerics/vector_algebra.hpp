@@ -2,6 +2,8 @@
 
 #include <span>
 
+#include "learnsweep/numerics/aligned.hpp"
+
 namespace learnsweep {
 
 // The full engine's O(N) operations, on padded vectors of equal length. Unlike Eigen's, their
@@ -11,6 +13,12 @@ double dot(std::span<const double> u, std::span<const double> v);
 
 /// Σ u_i weight_i v_i; the plain dot product if `weight` is empty.
 double dot(std::span<const double> u, std::span<const double> v, std::span<const double> weight);
+
+/// fields[n] = dot(vectors[n], x), in fewer passes over x.
+void project(std::span<const Vector> vectors, std::span<const double> x, double* fields);
+/// The same, and returns |x|².
+double project_with_length(std::span<const Vector> vectors, std::span<const double> x,
+                           double* fields);
 
 /// w = keep·w + gain·x
 void scale_and_add(double keep, std::span<double> w, double gain, std::span<const double> x);

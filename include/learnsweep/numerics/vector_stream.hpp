@@ -8,7 +8,7 @@
 #include "learnsweep/numerics/lanes.hpp"
 #include "learnsweep/numerics/streams.hpp"
 
-// Fast generators: xoshiro128++ in vector lanes, seeded by Threefry. A stream is cut into epochs,
+// Fast generators: xoshiro128+ in vector lanes, seeded by Threefry. A stream is cut into epochs,
 // each seeded afresh, so that a trajectory can be taken up at any step without saving a generator.
 //
 // Normals are single precision, by the Box–Muller method, and reach 6.66σ. Uniforms lie on a grid

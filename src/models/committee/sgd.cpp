@@ -23,9 +23,9 @@ class SgdState final : public State {
     if (diverged_) return;
     const std::size_t students = weights_.size();
     double error = setting_.label(example);
+    project(weights_, example.x, fields_.data());
     double largest_field = 0;
     for (std::size_t k = 0; k < students; ++k) {
-      fields_[k] = dot(weights_[k], example.x);
       largest_field = std::max(largest_field, std::abs(fields_[k]));
     }
     if (largest_field > kHugeField && past_threshold()) {

@@ -58,9 +58,15 @@ class Probit final : public Likelihood {
   }
 
   void labels(const LaneExample& example, Lanes& labels) const override {
-    for (std::size_t i = 0; i < example.lanes; i += kPackSize) {
-      store(&labels[i], labels_of(load(&example.along[0][i]), load(&example.normal[i]),
-                                  load(&example.flip[i])));
+    const std::size_t lanes = example.lanes;
+    const Lanes& fields = example.along[0];
+    if (noise_ == 0 && flip_ == 0) {
+      for (std::size_t i = 0; i < lanes; i += kPackSize) store(&labels[i], sign(load(&fields[i])));
+      return;
+    }
+    for (std::size_t i = 0; i < lanes; i += kPackSize) {
+      store(&labels[i],
+            labels_of(load(&fields[i]), load(&example.normal[i]), load(&example.flip[i])));
     }
   }
 
