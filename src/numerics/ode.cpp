@@ -12,13 +12,33 @@ namespace {
 namespace odeint = boost::numeric::odeint;
 using OdeState = std::vector<double>;
 using Dopri5 = odeint::runge_kutta_dopri5<OdeState>;
-using Controlled = odeint::controlled_runge_kutta<Dopri5>;
 
+/// A step's error, in units of what the problem allows.
+struct ErrorChecker {
+  template <class Algebra>
+  double error(Algebra& /*algebra*/, const OdeState& state, const OdeState& rate,
+               const OdeState& errors, double step) const {
+    OdeState scales(state.size());
+    if (problem->scales) problem->scales(state, scales);
+    double worst = 0;
+    for (std::size_t i = 0; i < state.size(); ++i) {
+      const double size = std::abs(state[i]) + step * std::abs(rate[i]) + scales[i];
+      worst = std::max(worst, std::abs(errors[i]) / (problem->absolute_tolerance +
+                                                     problem->relative_tolerance * size));
+    }
+    return worst;
+  }
+
+  const OdeProblem* problem;
+};
+
+constexpr double kBlowUp = 1e100;
+constexpr double kHuge = 1e300;
 constexpr int kMaxAttempts = 100'000;
 constexpr int kAttemptsBeforeRest = 1'000;
 
-bool is_finite(const OdeState& state) {
-  return std::ranges::all_of(state, [](double value) { return std::abs(value) < 1e300; });
+bool is_below(const OdeState& state, double limit) {
+  return std::ranges::all_of(state, [limit](double value) { return std::abs(value) < limit; });
 }
 
 /// Notices a solution that has come to rest. An explicit method would otherwise creep along the
@@ -52,8 +72,7 @@ std::vector<std::vector<double>> solve_ode(const OdeProblem& problem,
   const auto system = [&problem](const OdeState& at, OdeState& out, double when) {
     problem.rate(when, at, out);
   };
-  Controlled stepper(
-      Controlled::error_checker_type(problem.absolute_tolerance, problem.relative_tolerance));
+  odeint::controlled_runge_kutta<Dopri5, ErrorChecker> stepper(ErrorChecker{&problem});
   RestDetector rest(problem);
   OdeState state = problem.start;
   OdeState rate(state.size());
@@ -66,15 +85,15 @@ std::vector<std::vector<double>> solve_ode(const OdeProblem& problem,
   double time = 0;
   double step = 1e-3;
   for (int attempt = 0; solution.size() < times.size() && attempt < kMaxAttempts; ++attempt) {
-    if (step <= 1e-14 * time || step < 1e-40) break;
+    if (step <= 1e-14 * time || step < 1e-100 || !is_below(state, kBlowUp)) break;
     const double tried = step;
     double next_time = time;
     if (stepper.try_step(system, state, rate, next_time, next_state, next_rate, step) ==
         odeint::fail) {
       continue;
     }
-    // Odeint takes an error of NaN for a success.
-    if (!is_finite(next_state) || !is_finite(next_rate)) {
+    // An error of NaN passes for a success.
+    if (!is_below(next_state, kHuge) || !is_below(next_rate, kHuge)) {
       step = tried / 4;
       continue;
     }

@@ -1,6 +1,8 @@
 #include "learnsweep/numerics/vector_stream.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <type_traits>
 
 #include "learnsweep/numerics/aligned.hpp"
 #include "numerics/box_muller.hpp"
@@ -58,11 +60,34 @@ void seed_lane(detail::GeneratorStates<Count>& states, std::size_t lane, std::ui
   states.words[3][lane] = static_cast<std::uint32_t>(high >> 32);
 }
 
+/// A register of 32-bit numbers as two of doubles.
 template <class Batch>
-[[gnu::always_inline]] inline void store_widened(double* to, const Batch& values) {
+[[gnu::always_inline]] inline std::array<Pack, 2> widened(const Batch& values) {
   alignas(64) std::array<typename Batch::value_type, kWidth> narrow;
   values.store_aligned(narrow.data());
-  for (std::size_t i = 0; i < kWidth; ++i) to[i] = narrow[i];
+#if defined(__AVX2__) && !defined(__AVX512F__)
+  // Left to itself GCC converts in halves, and the next full load then waits for both stores.
+  if constexpr (std::is_same_v<Batch, Floats>) {
+    return {Pack(_mm256_cvtps_pd(_mm_load_ps(narrow.data()))),
+            Pack(_mm256_cvtps_pd(_mm_load_ps(&narrow[4])))};
+  } else {
+    const auto* halves = reinterpret_cast<const __m128i*>(narrow.data());
+    return {Pack(_mm256_cvtepi32_pd(_mm_load_si128(halves))),
+            Pack(_mm256_cvtepi32_pd(_mm_load_si128(halves + 1)))};
+  }
+#else
+  alignas(64) std::array<double, kWidth> wide;
+  std::ranges::copy(narrow, wide.begin());
+  return {load(wide.data()), load(&wide[kPackSize])};
+#endif
+}
+
+template <class Batch, class Transform = std::identity>
+[[gnu::always_inline]] inline void store_widened(double* to, const Batch& values,
+                                                 const Transform& transform = {}) {
+  const std::array<Pack, 2> halves = widened(values);
+  store(to, transform(halves[0]));
+  store(to + kPackSize, transform(halves[1]));
 }
 
 /// A table of doubles. One register's lanes fill the columns from `first` on.
@@ -112,16 +137,13 @@ template <std::size_t Count>
 void fill_uniforms(detail::GeneratorStates<Count>& states, std::size_t lane, const Rows& rows) {
   Generator generator(states, lane);
   for (std::size_t row = 0; row < rows.count; ++row) {
-    double* out = rows[row];
-    store_widened(out, std::bit_cast<SignedWords>(generator.next() >> 1));
-    for (std::size_t i = 0; i < kWidth; i += kPackSize) {
-      store(out + i, fma(load(out + i), Pack(0x1p-31), Pack(0x1p-32)));
-    }
+    store_widened(rows[row], std::bit_cast<SignedWords>(generator.next() >> 1),
+                  [](const Pack& count) { return fma(count, Pack(0x1p-31), Pack(0x1p-32)); });
   }
 }
 
 /// Replaces a register's proposals in `values` by χ² variates, with the exact test.
-[[gnu::noinline]] void settle(const GammaProposal& proposal, SignedWords uniform,
+[[gnu::noinline]] void settle(GammaProposal proposal, SignedWords uniform,
                               std::span<const StreamKey> keys, std::int64_t step, double* values) {
   std::array<double, kWidth> count{};
   store_widened(count.data(), uniform);
@@ -227,11 +249,11 @@ void LaneStream::chi_squared(double dof, std::int64_t first_step, std::span<Lane
         const auto uniform = std::bit_cast<SignedWords>(generator.next() >> 1);
         const Floats room = min(fma(slope, x, Floats(0.999F)), Floats(1.0F)) * bound_scale;
         double* out = &rows[first + row][lane];
-        store_widened(out, x);
         if (xsimd::all(xsimd::to_float(uniform) * room > (x * x) * (x * x))) [[likely]] {
-          for (std::size_t i = 0; i < kWidth; i += kPackSize)
-            store(out + i, proposal.chi_squared(load(out + i)));
+          store_widened(out, x,
+                        [proposal](const Pack& wide) { return proposal.chi_squared(wide); });
         } else {
+          store_widened(out, x);
           settle(proposal, uniform, keys_.subspan(lane),
                  first_step + static_cast<std::int64_t>(first + row), out);
         }

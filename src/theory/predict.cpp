@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "learnsweep/numerics/ode.hpp"
+#include "theory/flow_problem.hpp"
 
 namespace learnsweep {
 namespace {
@@ -35,40 +35,55 @@ std::vector<double> jacobian(const Flow& flow, std::span<const double> at,
   return result;
 }
 
-/// The flow's coordinates, followed by S if it has fluctuations.
-OdeProblem flow_problem(const Flow& flow) {
-  OdeProblem problem{.start = flow.start()};
-  const std::size_t size = problem.start.size();
-  if (!flow.has_fluctuations()) {
-    problem.rate = [&flow](double alpha, std::span<const double> at, std::span<double> rate) {
-      flow.drift(alpha, at, rate);
-    };
-    return problem;
-  }
+/// Variances cost several times as much as the flow, and are not followed through a blow-up.
+bool has_blown_up(std::span<const double> at) {
+  return std::ranges::any_of(at, [](double coordinate) { return std::abs(coordinate) > 1e20; });
+}
 
-  const std::vector<double> start_covariance = flow.start_covariance();
-  problem.start.insert(problem.start.end(), start_covariance.begin(), start_covariance.end());
-  problem.start.resize(size + size * size);
-  problem.relative_tolerance = 1e-7;
-  problem.rate = [&flow, size](double alpha, std::span<const double> state,
-                               std::span<double> rate) {
-    const auto at = state.first(size);
-    const auto covariance = state.subspan(size);
-    const auto growth = rate.subspan(size);
-    flow.drift(alpha, at, rate.first(size));
-    flow.diffusion(alpha, at, growth);
-    const std::vector<double> slope = jacobian(
-        flow, at, rate.first(size), [&](auto& moved, auto& out) { flow.drift(alpha, moved, out); });
-    for (std::size_t i = 0; i < size; ++i) {
-      for (std::size_t j = 0; j < size; ++j) {
-        for (std::size_t k = 0; k < size; ++k) {
-          growth[i * size + j] += slope[i * size + k] * covariance[k * size + j] +
-                                  slope[j * size + k] * covariance[i * size + k];
-        }
+void covariance_rate(const Flow& flow, double alpha, std::span<const double> at,
+                     std::span<const double> drift, std::span<const double> covariance,
+                     std::span<double> rate) {
+  const std::size_t size = at.size();
+  flow.diffusion(alpha, at, rate);
+  const std::vector<double> slope =
+      jacobian(flow, at, drift, [&](auto& moved, auto& out) { flow.drift(alpha, moved, out); });
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j < size; ++j) {
+      for (std::size_t k = 0; k < size; ++k) {
+        rate[i * size + j] += slope[i * size + k] * covariance[k * size + j] +
+                              slope[j * size + k] * covariance[i * size + k];
       }
     }
+  }
+}
+
+/// Appends S to the flow's coordinates, and then a mark that is positive once they have blown up.
+void add_fluctuations(const Flow& flow, OdeProblem& problem) {
+  const std::size_t size = problem.start.size();
+  const std::vector<double> start_covariance = flow.start_covariance();
+  problem.start.insert(problem.start.end(), start_covariance.begin(), start_covariance.end());
+  problem.start.resize(size + size * size + 1);
+  problem.relative_tolerance = 1e-7;
+  problem.rate = [&flow, size, drift = problem.rate](double alpha, auto state, auto rate) {
+    const auto at = state.first(size);
+    drift(alpha, at, rate.first(size));
+    std::ranges::fill(rate.subspan(size), 0.0);
+    if (has_blown_up(at) || state.back() > 0) {
+      rate.back() = 1;
+    } else {
+      covariance_rate(flow, alpha, at, rate.first(size), state.subspan(size),
+                      rate.subspan(size, size * size));
+    }
   };
-  return problem;
+  problem.scales = [size, own = problem.scales](auto state, auto scales) {
+    own(state.first(size), scales.first(size));
+    const auto spread = [&](std::size_t i) {
+      return std::sqrt(std::abs(state[size + i * (size + 1)]));
+    };
+    for (std::size_t i = 0; i < size * size; ++i)
+      scales[size + i] = spread(i / size) * spread(i % size);
+    scales.back() = 1e300;
+  };
 }
 
 /// Sets "theory_var_X" for each observable X that has one, by linearising the flow's report.
@@ -115,8 +130,9 @@ Columns predict(const Setup& setup, const Interruption& interruption) {
   }
 
   if (const std::unique_ptr<Flow> flow = process.follows_flow() ? process.flow() : nullptr) {
-    const std::size_t size = flow->start().size();
     OdeProblem problem = flow_problem(*flow);
+    const std::size_t size = problem.start.size();
+    if (flow->has_fluctuations()) add_fluctuations(*flow, problem);
     problem.rate = [&interruption, rate = problem.rate](double alpha, auto at, auto out) {
       if (interruption) interruption();
       rate(alpha, at, out);
@@ -125,7 +141,7 @@ Columns predict(const Setup& setup, const Interruption& interruption) {
     for (std::size_t time = 0; time < solution.size(); ++time) {
       const std::span state = solution[time];
       flow->report(state.first(size), Recorder(setup.predictions, columns, time, "theory_"));
-      if (!flow->has_fluctuations()) continue;
+      if (!flow->has_fluctuations() || state.back() != 0) continue;
       report_variances(*flow, state.first(size), state.subspan(size), setup, recorders[time]);
     }
   }

@@ -135,6 +135,23 @@ TEST(Flow, EndsWhereTheWalkBlowsUpOrFreezes) {
   EXPECT_EQ(confined.theory("var_q", 1), 0);
 }
 
+TEST(Flow, FollowsAnUnstableRateInFewSteps) {
+  for (const Point& changes :
+       std::vector<Point>{{{"task", "linear"}, {"noise", 1.0}, {"eta", 30.0}}, {{"noise", 0.01}}}) {
+    const learnsweep::Setup setup =
+        setup_of(changed(kPerceptronRule, changes).with("learner", "sgd"), {50});
+    int evaluations = 0;
+    const Columns values = predict(setup, [&] { ASSERT_LT(++evaluations, 30'000); });
+    EXPECT_TRUE(std::isnan(values[0][0]));
+  }
+  // Without noise, eg = exp((η² − 2η) α).
+  const Experiment linear(
+      changed(kPerceptronRule, {{"task", "linear"}, {"learner", "sgd"}, {"eta", 3.0}}), {5, 50}, 0);
+  EXPECT_NEAR(linear.theory("eg", 1) / std::exp(150), 1, 1e-4);
+  EXPECT_GT(linear.theory("var_eg", 0), 0);
+  EXPECT_TRUE(std::isnan(linear.theory("var_eg", 1)));
+}
+
 /// Means and variances differ from their limits by terms in 1/N, with coefficients of some units.
 void expect_simulation_follows(const Point& point, std::size_t replicas) {
   SCOPED_TRACE(point.describe());

@@ -22,7 +22,8 @@ struct FieldPair {
   [[nodiscard]] std::vector<Node> nodes(double learner_width, double teacher_width) const {
     if (spread == 0) return {{0, 1}};
     double width = std::min(teacher_width / std::abs(slope), 2.0);
-    if (learner_width > 0) width = std::min(width, learner_width / spread);
+    // Structure far narrower than the rest has no weight, and acts as a kink.
+    if (learner_width > 1e-5 * width * spread) width = std::min(width, learner_width / spread);
     return normal_nodes(std::array{Feature{-mean / spread, 1.5 * width}});
   }
 

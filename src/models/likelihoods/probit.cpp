@@ -106,7 +106,8 @@ class Probit final : public Likelihood {
     const Pack shifted =
         select(wrong, xsimd::fnma(a, flip_ * upper, density * excess) * inverse, ratio + a);
     const Pack g1 = label * precision * ratio;
-    return {g1, -g1 * (label * precision) * shifted};
+    // Past the limit g1 goes on growing with the mistake, and g2 is constant.
+    return {g1 * max(margin * (-1 / kMillsLimit), Pack(1.0)), -g1 * (label * precision) * shifted};
   }
 
   double noise_;

@@ -5,8 +5,8 @@
 
 #include <fmt/core.h>
 
-#include "learnsweep/numerics/ode.hpp"
 #include "theory/audit/conditions.hpp"
+#include "theory/flow_problem.hpp"
 
 namespace learnsweep {
 namespace {
@@ -16,10 +16,8 @@ constexpr double kSmallSize = 10;
 
 /// The flow at those of `times` that it reaches.
 std::vector<Situation> follow_flow(const Flow& flow, const std::vector<double>& times) {
-  const OdeProblem problem{
-      [&flow](double alpha, auto at, auto rate) { flow.drift(alpha, at, rate); }, flow.start()};
   std::vector<Situation> path;
-  for (const std::vector<double>& at : solve_ode(problem, times)) {
+  for (const std::vector<double>& at : solve_ode(flow_problem(flow), times)) {
     path.push_back({times[path.size()], flow.order_parameters(at)});
   }
   return path;
