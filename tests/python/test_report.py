@@ -6,11 +6,14 @@ from html.parser import HTMLParser
 
 import h5py
 import matplotlib.figure
+import numpy as np
 import pytest
 
 import learnsweep
 from learnsweep import plot
 from learnsweep.report.cli import main
+
+from .synthetic import dataset
 
 
 class Page(HTMLParser):
@@ -196,3 +199,11 @@ def test_figures_have_labels_and_a_legend_clear_of_the_data(results, sweep, keys
     legend = ax.get_legend().get_window_extent()
     assert not legend.overlaps(ax.get_window_extent())
     assert all(figure.bbox.contains(*corner) for corner in legend.corners())
+
+
+def test_a_blow_up_does_not_flatten_the_other_curves():
+    q = [[[0.1, 0.5, 0.8]] * 2, [[2, 1e60, np.inf]] * 2]
+    ds = dataset([{"N": 9, "q0": 0.1}, {"N": 9, "q0": 2}], [0, 1, 2], [[1, 1], [2, 2]], q=q)
+    ax = plot.learning_curves(ds, "q", matplotlib.figure.Figure().add_subplot())
+    assert ax.get_ylim()[1] < 1000
+    assert "2 diverged" in ax.get_legend().get_texts()[1].get_text()

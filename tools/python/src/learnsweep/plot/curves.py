@@ -43,7 +43,7 @@ def learning_curves(source: Source, observable: str = "eg", ax: Axes | None = No
         for point, curve in zip(members, curves, strict=True)
     ]
     lines: list[Artist] = [style.line_key("theory")] if style.theory_lines(ax, theories) else []
-    shown = [curve.mean for curve in curves]
+    shown = _below_blow_ups(members, curves)
     if observable == "eg" and any(map(is_bayesian_or_offline, members)):
         shown += _best_curves(ax, members, lines)
     time_axis(ax, members)
@@ -79,6 +79,16 @@ def efficiency(source: Source, observable: str = "fisher_error", ax: Axes | None
     ax.set_ylabel(f"efficiency: bound / mean {style.symbol(observable)}")
     style.legend(ax, [*draw_means(ax, curves), style.line_key(bound, "--")])
     return ax
+
+
+def _below_blow_ups(members: Sequence[Point], curves: Sequence[Curve]) -> list[Floats]:
+    """The values that set the scale. A blow-up leaves at the top, and does not flatten the rest."""
+    tame = [np.zeros(1)]
+    for point, curve in zip(members, curves, strict=True):
+        positive = curve.mean[curve.mean > 0]
+        tame.append(positive[:1] if point.counts.diverged else positive)
+    ceiling = 100 * np.concatenate(tame).max()
+    return [np.minimum(curve.mean, ceiling) for curve in curves]
 
 
 def _is_realizable(point: Point) -> bool:
