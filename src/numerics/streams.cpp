@@ -1,20 +1,46 @@
 #include "learnsweep/numerics/streams.hpp"
 
+#include <bit>
 #include <cmath>
 #include <numbers>
-
-#include <Random123/threefry.h>
 
 #include "numerics/gamma_proposal.hpp"
 
 namespace learnsweep {
+namespace {
+
+using Block = std::array<std::uint64_t, 4>;
+
+/// Threefry-4x64-20 of Salmon, Moraes, Dror and Shaw (SC11). It is written out here because few
+/// package managers carry their library, Random123; the tests hold it to that library's answers.
+Block threefry(Block x, const Block& key) {
+  constexpr std::uint64_t kParity = 0x1BD11BDAA9FC1A22;
+  constexpr std::array<std::array<int, 2>, 8> kRotations{
+      {{14, 16}, {52, 57}, {23, 40}, {5, 37}, {25, 33}, {46, 12}, {58, 22}, {32, 32}}};
+  const std::array words{key[0], key[1], key[2], key[3],
+                         kParity ^ key[0] ^ key[1] ^ key[2] ^ key[3]};
+  const auto inject = [&](std::size_t turn) {
+    for (std::size_t i = 0; i < x.size(); ++i) x[i] += words[(turn + i) % words.size()];
+    x[3] += turn;
+  };
+  inject(0);
+#pragma GCC unroll 20
+  for (std::size_t round = 0; round < 20; ++round) {
+    const auto [left, right] = kRotations[round % kRotations.size()];
+    x[0] += x[1];
+    x[2] += x[3];
+    x = {x[0], std::rotl(x[3], right) ^ x[2], x[2], std::rotl(x[1], left) ^ x[0]};
+    if (round % 4 == 3) inject(round / 4 + 1);
+  }
+  return x;
+}
+
+}  // namespace
 
 std::array<std::uint64_t, 4> random_block(const StreamKey& key, Purpose purpose,
                                           std::uint64_t position, std::uint64_t index) {
-  const auto block = r123::Threefry4x64()(
-      {{position, index, 0, 0}},
-      {{key.seed, key.size, key.replica, static_cast<std::uint64_t>(purpose)}});
-  return {block[0], block[1], block[2], block[3]};
+  return threefry({position, index, 0, 0},
+                  {key.seed, key.size, key.replica, static_cast<std::uint64_t>(purpose)});
 }
 
 std::uint64_t ScalarStream::bits() {

@@ -192,6 +192,10 @@ TEST(Streams, DifferWithEveryPartOfTheirKey) {
 TEST(Streams, UseThreefryAsPublished) {
   // Random123's known answer for a zero key and counter.
   EXPECT_EQ(random_block({0, 0, 0}, Purpose{}, 0, 0)[0], 0x09218ebde6c85537ULL);
+  // From its r123::Threefry4x64.
+  const std::array<std::uint64_t, 4> expected{0xd3d60a8de8f1a698, 0xa520c004f475d8fb,
+                                              0x7ce883c327d5a372, 0x6081daa80eb4befe};
+  EXPECT_EQ(random_block({0xfedcba9876543210, 2, 3}, Purpose{4}, 5, 6), expected);
 }
 
 TEST(Uniforms, FillTheOpenInterval) {
