@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "learnsweep/models/field_setting.hpp"
 #include "learnsweep/models/process.hpp"
@@ -52,6 +53,8 @@ class FieldLearner {
   [[nodiscard]] virtual double decay(double /*alpha*/) const { return 0; }
   /// The distance over which the response changes around h = 0; 0 for a mere kink or step.
   [[nodiscard]] virtual double width(double /*variance*/) const { return 0; }
+  /// The fields, other than 0, at which the response has a kink or a step.
+  [[nodiscard]] virtual std::vector<double> kinks() const { return {}; }
 };
 
 std::unique_ptr<Process> make_field_process(FieldSetting setting,

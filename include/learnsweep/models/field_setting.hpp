@@ -79,9 +79,10 @@ struct FieldSetting {
   /// Sets "q", "r" and "eg".
   void report(const Overlap& overlap, const Recorder& recorder) const;
 
-  /// Nodes for the average over an example with Gaussian inputs. They resolve a kink at h = 0, and
-  /// structure there as narrow as `learner_width`.
-  [[nodiscard]] std::vector<FieldNode> nodes(const Overlap& overlap, double learner_width) const;
+  /// Nodes for the average over an example with Gaussian inputs. They resolve a kink at h = 0,
+  /// structure there as narrow as `learner_width`, and a kink or step at each field of `kinks`.
+  [[nodiscard]] std::vector<FieldNode> nodes(const Overlap& overlap, double learner_width,
+                                             std::span<const double> kinks = {}) const;
 };
 
 /// The law that the key `inputs` names.

@@ -14,7 +14,8 @@
 namespace learnsweep {
 
 /// F(h, y) in w += (η/N) F x, computed on whole registers. It may be constructed from `Keys&`, to
-/// read keys of its own, and may state in `width()` over what distance it changes around h = 0.
+/// read keys of its own. For the theory's quadrature it may state in `width()` over what distance
+/// it changes around h = 0, and in `kinks()` at which other fields it has a kink or a step.
 template <class Rule>
 concept OneFieldRule = requires(const Rule& rule, const Pack& field, const Pack& label) {
   { rule(field, label) } -> std::convertible_to<Pack>;
@@ -42,6 +43,11 @@ class RuleLearner final : public FieldLearner {
   [[nodiscard]] double width(double /*variance*/) const override {
     if constexpr (requires { rule_.width(); }) return rule_.width();
     return 0;
+  }
+
+  [[nodiscard]] std::vector<double> kinks() const override {
+    if constexpr (requires { rule_.kinks(); }) return rule_.kinks();
+    return {};
   }
 
  private:

@@ -125,8 +125,8 @@ class FieldFlow final : public Flow {
   [[nodiscard]] std::vector<NodeIncrement> increments(double alpha,
                                                       std::span<const double> at) const {
     const FieldSummary now = summary(at);
-    const std::vector<FieldNode> nodes =
-        process_.setting().nodes(now.overlap, process_.learner().width(now.variance));
+    const std::vector<FieldNode> nodes = process_.setting().nodes(
+        now.overlap, process_.learner().width(now.variance), process_.learner().kinks());
     const std::size_t length = padded(nodes.size());
     Vector field(length);
     Vector label(length, 1.0);

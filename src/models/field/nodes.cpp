@@ -1,7 +1,6 @@
 // The average over one example as N → ∞. The fields b and h are then jointly normal, and given h
 // and y the first two moments of b follow from the teacher's own g1 and g2.
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include "learnsweep/models/field_setting.hpp"
@@ -19,12 +18,15 @@ struct FieldPair {
                             : teacher_variance) {}
 
   /// Nodes in u that resolve h = 0, for a learner and a teacher with structure of these widths.
-  [[nodiscard]] std::vector<Node> nodes(double learner_width, double teacher_width) const {
+  [[nodiscard]] std::vector<Node> nodes(double learner_width, double teacher_width,
+                                        std::span<const double> kinks) const {
     if (spread == 0) return {{0, 1}};
     double width = std::min(teacher_width / std::abs(slope), 2.0);
     // Structure far narrower than the rest has no weight, and acts as a kink.
     if (learner_width > 1e-5 * width * spread) width = std::min(width, learner_width / spread);
-    return normal_nodes(std::array{Feature{-mean / spread, 1.5 * width}});
+    std::vector<Feature> features{{-mean / spread, 1.5 * width}};
+    for (const double kink : kinks) features.push_back({(kink - mean) / spread, 0});
+    return normal_nodes(features);
   }
 
   double mean;
@@ -34,11 +36,11 @@ struct FieldPair {
 };
 
 std::vector<FieldNode> unlabelled_nodes(const Potential::Mixture& teacher, const Overlap& overlap,
-                                        double learner_width) {
+                                        double learner_width, std::span<const double> kinks) {
   std::vector<FieldNode> nodes;
   for (const Node& component : teacher.means) {
     const FieldPair pair(overlap, component.x, teacher.variance);
-    for (const Node& u : pair.nodes(learner_width, 1e300)) {
+    for (const Node& u : pair.nodes(learner_width, 1e300, kinks)) {
       nodes.push_back({component.weight * u.weight, pair.mean + pair.spread * u.x, 0,
                        component.x + pair.slope * u.x, pair.variance});
     }
@@ -47,7 +49,7 @@ std::vector<FieldNode> unlabelled_nodes(const Potential::Mixture& teacher, const
 }
 
 std::vector<FieldNode> labelled_nodes(const Likelihood& truth, const Overlap& overlap,
-                                      double learner_width) {
+                                      double learner_width, std::span<const double> kinks) {
   const FieldPair pair(overlap, 0, 1);
   const double v = pair.variance;
   // A real label moves with b, and leaves no structure at h = 0.
@@ -55,7 +57,7 @@ std::vector<FieldNode> labelled_nodes(const Likelihood& truth, const Overlap& ov
   const double teacher_width = sharp ? std::hypot(std::sqrt(v), truth.width()) : 1e300;
 
   std::vector<FieldNode> nodes;
-  for (const Node& u : pair.nodes(sharp ? learner_width : 0, teacher_width)) {
+  for (const Node& u : pair.nodes(sharp ? learner_width : 0, teacher_width, kinks)) {
     const double b = pair.slope * u.x;
     const auto add = [&](double label, double probability, const Evidence& evidence) {
       nodes.push_back({u.weight * probability, pair.spread * u.x, label, b + v * evidence.g1,
@@ -81,10 +83,15 @@ std::vector<FieldNode> labelled_nodes(const Likelihood& truth, const Overlap& ov
 
 }  // namespace
 
-std::vector<FieldNode> FieldSetting::nodes(const Overlap& overlap, double learner_width) const {
-  if (kind == Kind::no_teacher) return unlabelled_nodes({{{0, 1}}, 1}, overlap, learner_width);
-  if (kind == Kind::axis) return unlabelled_nodes(potential()->mixture(), overlap, learner_width);
-  return labelled_nodes(*truth, overlap, learner_width);
+std::vector<FieldNode> FieldSetting::nodes(const Overlap& overlap, double learner_width,
+                                           std::span<const double> kinks) const {
+  if (kind == Kind::no_teacher) {
+    return unlabelled_nodes({{{0, 1}}, 1}, overlap, learner_width, kinks);
+  }
+  if (kind == Kind::axis) {
+    return unlabelled_nodes(potential()->mixture(), overlap, learner_width, kinks);
+  }
+  return labelled_nodes(*truth, overlap, learner_width, kinks);
 }
 
 }  // namespace learnsweep
