@@ -1,6 +1,6 @@
 #include "store/summary.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "cli/command.hpp"
 #include "cli/console.hpp"

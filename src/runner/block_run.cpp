@@ -1,6 +1,6 @@
 #include "runner/block_run.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <new>

@@ -1,6 +1,6 @@
 #include "runner/bookkeeper.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 namespace learnsweep::runner {
 namespace {

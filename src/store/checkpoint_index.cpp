@@ -6,7 +6,7 @@
 #include <cerrno>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/bytes.hpp"
 #include "store/checkpoint_format.hpp"

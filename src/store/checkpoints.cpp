@@ -7,7 +7,7 @@
 #include <map>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "models/formatting.hpp"
 #include "store/checkpoint_format.hpp"

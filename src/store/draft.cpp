@@ -9,7 +9,7 @@
 #include <optional>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learnsweep/engines/simulate.hpp"
 #include "models/formatting.hpp"

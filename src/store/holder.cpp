@@ -12,7 +12,7 @@
 #include <limits>
 #include <memory>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/text_records.hpp"
 

@@ -8,7 +8,7 @@
 #include <optional>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learnsweep/store/results_reader.hpp"
 #include "store/holder.hpp"

@@ -7,7 +7,7 @@
 #include <functional>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/checkpoint_index.hpp"
 #include "store/draft.hpp"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <set>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learnsweep/store/results_file.hpp"
 #include "models/formatting.hpp"

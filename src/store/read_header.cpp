@@ -4,7 +4,7 @@
 #include <cmath>
 #include <system_error>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learnsweep/store/results_reader.hpp"
 #include "store/addressing.hpp"

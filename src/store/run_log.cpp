@@ -4,7 +4,7 @@
 #include <array>
 #include <ctime>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "store/header.hpp"
 #include "store/holder.hpp"

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include <benchmark/benchmark.h>
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "baseline.hpp"
 #include "learnsweep/engines/simulate.hpp"

@@ -6,7 +6,7 @@
 // Rank 1 stands for many workers, so that real MPI messages are paid for. The results file is made
 // in the current folder: run it on the file system that you want to know about.
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -6,7 +6,7 @@
 
 #include "models/committee/bayes.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

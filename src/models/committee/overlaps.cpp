@@ -1,6 +1,6 @@
 #include "models/committee/overlaps.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>

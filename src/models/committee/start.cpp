@@ -1,6 +1,6 @@
 #include "models/committee/start.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <charconv>

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numbers>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_math.hpp"

@@ -5,7 +5,7 @@
 #include <limits>
 #include <numbers>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "learnsweep/models/catalog.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"

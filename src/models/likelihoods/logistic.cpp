@@ -15,6 +15,17 @@
 namespace learnsweep {
 namespace {
 
+/// In a fixed order. xsimd's own sum has changed its name between versions.
+double lane_sum(const Pack& pack) {
+  std::array<double, kPackSize> parts{};
+  store(parts.data(), pack);
+#pragma GCC unroll 4
+  for (std::size_t half = kPackSize / 2; half > 0; half /= 2) {
+    for (std::size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
+  }
+  return parts[0];
+}
+
 /// σ(m) and σ(−m), neither by a subtraction.
 struct Sigmoids {
   Pack up;
@@ -63,7 +74,7 @@ Average narrow_average(double margin, double deviation) {
     first += term * down;
     second += term * down * (down - up);
   }
-  return {xsimd::hadd(value), xsimd::hadd(first), xsimd::hadd(second)};
+  return {lane_sum(value), lane_sum(first), lane_sum(second)};
 }
 
 /// For s > 1. σ is a step, whose average is Φ(m/s), plus the odd remainder ∓σ(−|z|).
@@ -91,9 +102,9 @@ Average wide_average(double margin, double deviation) {
   const double u = -margin * inverse;
   const double step = std::exp(-u * u / 2);
   const double density = inverse * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-  return {std::erfc(u / std::numbers::sqrt2) / 2 + density * xsimd::hadd(value),
-          density * (step + inverse * xsimd::hadd(first)),
-          density * inverse * (step * u + inverse * xsimd::hadd(second))};
+  return {std::erfc(u / std::numbers::sqrt2) / 2 + density * lane_sum(value),
+          density * (step + inverse * lane_sum(first)),
+          density * inverse * (step * u + inverse * lane_sum(second))};
 }
 
 class Logistic final : public Likelihood {

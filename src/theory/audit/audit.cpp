@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include "theory/audit/conditions.hpp"
 #include "theory/flow_problem.hpp"
