@@ -144,3 +144,5 @@ def test_resuming_with_a_build_whose_numbers_differ_warns(learnsweep):
     assert found == 1
     results.write_bytes(older)
     assert "differ" in learnsweep("run", sweep, "--set", "replicas=2").stderr
+    first, second = (run["algorithm_revision"] for run in learnsweep.status(results)["runs"])
+    assert first == 0 < second
