@@ -13,16 +13,17 @@ set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
 
 option(LEARNSWEEP_TESTS "Build the tests" ON)
 option(LEARNSWEEP_BENCHMARKS "Build the benchmarks" OFF)
+option(LEARNSWEEP_FUZZERS "Build the libFuzzer targets; needs Clang and LEARNSWEEP_SANITIZE" OFF)
 
 include(tools/cmake/layers.cmake)
 
 # Each layer depends only on those before it.
 foreach(layer numerics models engines theory sweep store runner cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt)
-    add_subdirectory(src/${layer})
-  endif()
+  add_subdirectory(src/${layer})
 endforeach()
 include(tools/cmake/build_info.cmake)
+include(tools/cmake/install.cmake)
+include(tools/cmake/debian.cmake)
 
 if(LEARNSWEEP_TESTS)
   enable_testing()

@@ -4,12 +4,12 @@ find_package(nlohmann_json 3.9 REQUIRED)
 find_package(Threads REQUIRED)
 
 learnsweep_layer(cli
-  PUBLIC learnsweep_engines learnsweep_theory
-    $<TARGET_NAME_IF_EXISTS:learnsweep_sweep>
-    $<TARGET_NAME_IF_EXISTS:learnsweep_store>
-    $<TARGET_NAME_IF_EXISTS:learnsweep_runner>
-  PRIVATE $<BUILD_INTERFACE:CLI11::CLI11> $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>
-    fmt::fmt Threads::Threads)
+  PUBLIC learnsweep_runner
+  PRIVATE fmt::fmt Threads::Threads
+  HEADER_ONLY CLI11::CLI11 nlohmann_json::nlohmann_json)
+# What a program with models of its own links to, here as in the installed package.
+set_target_properties(learnsweep_cli PROPERTIES EXPORT_NAME learnsweep)
+add_library(learnsweep::learnsweep ALIAS learnsweep_cli)
 
 # Parsing options takes no time, and optimising CLI11 takes much.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)

@@ -1,8 +1,9 @@
-# libFuzzer targets: NAME.cpp gives fuzz_NAME.
-#   CXX=clang++ cmake -B build-fuzz -DLEARNSWEEP_FUZZERS=ON \
-#     -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link,address,undefined
-#   cmake --build build-fuzz --target fuzz_sweep
-#   mkdir corpus && build-fuzz/fuzz_sweep -max_total_time=600 corpus jobs/sweeps
+# libFuzzer targets: NAME.cpp gives fuzz_NAME. The preset "fuzz" builds them; see docs/sanitizers.md.
+
+# Coverage of the readers guides the search. Counting the branches of the models would only slow it.
+target_compile_options(learnsweep_sweep PRIVATE -fsanitize=fuzzer-no-link)
+target_compile_options(learnsweep_store PRIVATE -fsanitize=fuzzer-no-link)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 foreach(source ${sources})
   get_filename_component(name ${source} NAME_WE)

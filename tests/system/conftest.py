@@ -122,6 +122,15 @@ def program_path():
     return path
 
 
+@pytest.fixture(scope="session")
+def prefix(program_path, tmp_path_factory):
+    """The build under test, installed and then moved."""
+    folder = tmp_path_factory.mktemp("installed")
+    install = ["cmake", "--install", program_path.parent, "--prefix", folder / "first"]
+    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
+    return (folder / "first").rename(folder / "my prefix")
+
+
 @pytest.fixture
 def learnsweep(program_path, tmp_path):
     """learnsweep("run", sweep, ranks=2, expect=75), working in tmp_path."""

@@ -55,6 +55,9 @@ def test_bad_command_lines(learnsweep, arguments, hint):
     "text", [BOMB, "[" * 2**20, "- " * 2**19, "#" * 2**21], ids=["bomb", "flow", "block", "long"]
 )
 def test_oversized_files_are_refused_in_little_memory(learnsweep, text):
+    if b"__asan_init" in learnsweep.path.read_bytes():
+        pytest.skip("AddressSanitizer reserves terabytes of address space")
+
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (2**30, 2**30))
 

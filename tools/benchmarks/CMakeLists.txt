@@ -1,5 +1,5 @@
 find_package(benchmark REQUIRED)
-find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(Eigen3 REQUIRED NO_MODULE)
 
 add_executable(kernel_benchmark kernel_benchmark.cpp baseline.cpp)
 target_link_libraries(kernel_benchmark

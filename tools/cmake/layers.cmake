@@ -19,18 +19,31 @@ if(LEARNSWEEP_ARCH)
   target_compile_options(learnsweep_settings INTERFACE -march=${LEARNSWEEP_ARCH})
 endif()
 
+set(LEARNSWEEP_SANITIZE "" CACHE STRING "Value of -fsanitize: address,undefined or thread")
+if(LEARNSWEEP_SANITIZE)
+  target_compile_options(learnsweep_settings INTERFACE
+    -fsanitize=${LEARNSWEEP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  target_link_options(learnsweep_settings INTERFACE -fsanitize=${LEARNSWEEP_SANITIZE})
+endif()
+
 set(LEARNSWEEP_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 
-# learnsweep_layer(NAME [PUBLIC libraries...] [PRIVATE libraries...])
+# learnsweep_layer(NAME [PUBLIC libraries...] [PRIVATE libraries...] [HEADER_ONLY libraries...])
 # Builds every source below the current folder, but main.cpp, into the library learnsweep_NAME.
+# Users of the installed package do not need the HEADER_ONLY libraries.
 function(learnsweep_layer name)
-  cmake_parse_arguments(LAYER "" "" "PUBLIC;PRIVATE" ${ARGN})
+  cmake_parse_arguments(LAYER "" "" "PUBLIC;PRIVATE;HEADER_ONLY" ${ARGN})
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   add_library(learnsweep_${name} STATIC ${sources})
   target_link_libraries(learnsweep_${name}
     PUBLIC learnsweep_settings ${LAYER_PUBLIC}
     PRIVATE ${LAYER_PRIVATE})
+  foreach(library ${LAYER_HEADER_ONLY})
+    target_link_libraries(learnsweep_${name} PRIVATE $<BUILD_INTERFACE:${library}>)
+  endforeach()
   target_include_directories(learnsweep_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(learnsweep_${name} PRIVATE ${LEARNSWEEP_WARNINGS})
+  set_target_properties(learnsweep_${name} PROPERTIES EXPORT_NAME ${name})
+  install(TARGETS learnsweep_${name} EXPORT learnsweep)
 endfunction()
