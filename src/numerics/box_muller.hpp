@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <numbers>
 
-#include "learnsweep/numerics/vector_math.hpp"
+#include "learnsweep/numerics/interleaved.hpp"
 
 // Random words to variates, without branches or tables. No system library draws normals in vector
 // registers, and drawing them is most of what both engines do.
@@ -16,15 +16,10 @@ using Words = xsimd::batch<std::uint32_t>;
 using SignedWords = xsimd::batch<std::int32_t>;
 using Floats = xsimd::batch<float>;
 
-/// For these short polynomials the fewest operations beat the shortest chain.
-template <std::size_t Size>
-[[gnu::always_inline]] inline Floats horner(const Floats& x,
-                                            const std::array<float, Size>& coefficients) {
-  Floats sum(coefficients.back());
-#pragma GCC unroll 8
-  for (std::size_t k = Size - 1; k > 0; --k) sum = fma(sum, x, Floats(coefficients[k - 1]));
-  return sum;
-}
+/// The registers that are transformed together.
+inline constexpr std::size_t kGroupSize = 4;
+using WordGroup = Interleaved<Words, kGroupSize>;
+using FloatGroup = Interleaved<Floats, kGroupSize>;
 
 /// From the lower 31 bits: at least 2⁻³², and below 1.
 [[gnu::always_inline]] inline Floats open_uniform(const Words& word) {
@@ -33,31 +28,49 @@ template <std::size_t Size>
 }
 
 /// √(−2 ln u) for u = open_uniform(word). The word's highest bit gives the sign.
-[[gnu::always_inline]] inline Floats signed_radius(const Words& word) {
+[[gnu::always_inline]] inline FloatGroup signed_radius(const WordGroup& words) {
   // −2 ln(1 + f)/f, for 1 + f between √½ and √2.
   static constexpr std::array kLogarithm{-1.99999994F,  1.00000750F,  -0.666692120F, 0.499378139F,
                                          -0.398266958F, 0.345564121F, -0.322524958F, 0.197907015F};
-  const auto bits = std::bit_cast<SignedWords>(open_uniform(word));
-  const SignedWords exponent = (bits - SignedWords(0x3f3504f3)) >> 23;
-  const Floats f = std::bit_cast<Floats>(bits - (exponent << 23)) - Floats(1.0F);
-  const Floats square = fma(f, horner(f, kLogarithm),
-                            xsimd::to_float(exponent) * Floats(-2 * std::numbers::ln2_v<float>));
-  return sqrt(square) ^ std::bit_cast<Floats>(word & Words(0x80000000U));
+  const auto bits =
+      each_part([](Words word) { return std::bit_cast<SignedWords>(open_uniform(word)); }, words);
+  const auto exponent =
+      each_part([](SignedWords u) { return (u - SignedWords(0x3f3504f3)) >> 23; }, bits);
+  const FloatGroup f = each_part(
+      [](SignedWords u, SignedWords twos) {
+        return std::bit_cast<Floats>(u - (twos << 23)) - Floats(1.0F);
+      },
+      bits, exponent);
+  const FloatGroup whole = each_part(
+      [](SignedWords twos) {
+        return xsimd::to_float(twos) * Floats(-2 * std::numbers::ln2_v<float>);
+      },
+      exponent);
+  return each_part(
+      [](Floats square, Words word) {
+        return sqrt(square) ^ std::bit_cast<Floats>(word & Words(0x80000000U));
+      },
+      fma(f, horner(f, kLogarithm), whole), words);
 }
 
 struct NormalPair {
-  Floats first;
-  Floats second;
+  FloatGroup first;
+  FloatGroup second;
 };
 
 /// The point at a signed radius, and at an angle between −π/2 and π/2 given by `word`.
-[[gnu::always_inline]] inline NormalPair on_circle(const Floats& radius, const Words& word) {
+[[gnu::always_inline]] inline NormalPair on_circle(const FloatGroup& radius,
+                                                   const WordGroup& words) {
   static constexpr std::array kSine{1.57079632F, -0.645963760F, 0.0796899183F, -0.00467414384F,
                                     0.000151671704F};
   static constexpr std::array kCosine{0.999999953F, -1.23369820F, 0.253650674F, -0.0208105152F,
                                       0.000858134467F};
-  const Floats turn = xsimd::to_float(std::bit_cast<SignedWords>(word)) * Floats(0x1p-31F);
-  const Floats square = turn * turn;
+  const FloatGroup turn = each_part(
+      [](Words word) {
+        return xsimd::to_float(std::bit_cast<SignedWords>(word)) * Floats(0x1p-31F);
+      },
+      words);
+  const FloatGroup square = turn * turn;
   return {radius * horner(square, kCosine), radius * turn * horner(square, kSine)};
 }
 

@@ -99,38 +99,38 @@ struct Rows {
   [[nodiscard]] double* operator[](std::size_t row) const { return first + row * stride; }
 };
 
-/// Rows are made in short passes, since one long chain of dependent operations would stall the CPU.
-constexpr std::size_t kPairsPerPass = 16;
+constexpr std::size_t kRowsPerGroup = 2 * kGroupSize;
 
-/// Calls `take(row, normals)` for each row in turn.
+/// Calls `take(row, normals)` for each of the next `rows`, which are at most kRowsPerGroup.
 template <std::size_t Count, class Take>
-void draw_normals(detail::GeneratorStates<Count>& states, std::size_t lane, std::size_t rows,
-                  const Take& take) {
-  std::array<Words, 2 * kPairsPerPass> words;
-  std::array<Floats, kPairsPerPass> radii;
-  for (std::size_t row = 0; row < rows; row += 2 * kPairsPerPass) {
-    const std::size_t pairs = std::min(kPairsPerPass, (rows - row + 1) / 2);
-    {
-      Generator generator(states, lane);
-      for (std::size_t i = 0; i < pairs; ++i) {
-        words[2 * i] = generator.next();
-        words[2 * i + 1] = generator.next();
-      }
-    }
-    for (std::size_t i = 0; i < pairs; ++i) radii[i] = signed_radius(words[2 * i]);
-    for (std::size_t i = 0; i < pairs; ++i) {
-      const NormalPair pair = on_circle(radii[i], words[2 * i + 1]);
-      take(row + 2 * i, pair.first);
-      if (row + 2 * i + 1 < rows) take(row + 2 * i + 1, pair.second);
-    }
+[[gnu::always_inline]] inline void draw_group(Generator<Count>& generator, std::size_t rows,
+                                              const Take& take) {
+  WordGroup for_radius(1U);
+  WordGroup for_angle(1U);
+#pragma GCC unroll 4
+  for (std::size_t n = 0; n < kGroupSize; ++n) {
+    if (2 * n >= rows) break;
+    for_radius.parts[n] = generator.next();
+    for_angle.parts[n] = generator.next();
+  }
+  const NormalPair pairs = on_circle(signed_radius(for_radius), for_angle);
+#pragma GCC unroll 4
+  for (std::size_t n = 0; n < kGroupSize; ++n) {
+    if (2 * n < rows) take(2 * n, pairs.first.parts[n]);
+    if (2 * n + 1 < rows) take(2 * n + 1, pairs.second.parts[n]);
   }
 }
 
 template <std::size_t Count>
 void fill_normals(detail::GeneratorStates<Count>& states, std::size_t lane, Rows rows) {
-  draw_normals(states, lane, rows.count, [rows](std::size_t row, const Floats& normals) {
-    store_widened(rows[row], normals);
-  });
+  Generator generator(states, lane);
+  std::size_t first = 0;
+  const auto put = [&](std::size_t row, const Floats& normals) {
+    store_widened(rows[first + row], normals);
+  };
+  for (; first + kRowsPerGroup <= rows.count; first += kRowsPerGroup)
+    draw_group(generator, kRowsPerGroup, put);
+  if (first < rows.count) draw_group(generator, rows.count - first, put);
 }
 
 template <std::size_t Count>
@@ -236,15 +236,13 @@ void LaneStream::chi_squared(double dof, std::int64_t first_step, std::span<Lane
   // safe side.
   const Floats slope(static_cast<float>(proposal.c));
   const Floats bound_scale(static_cast<float>(107 * proposal.d * 0x1p-31));
-  constexpr std::size_t kRowsPerPass = 2 * kPairsPerPass;
-  std::array<Floats, kRowsPerPass> proposals;
   for (std::size_t lane = 0; lane < keys_.size(); lane += kWidth) {
-    for (std::size_t first = 0; first < rows.size(); first += kRowsPerPass) {
-      const std::size_t count = std::min(kRowsPerPass, rows.size() - first);
-      draw_normals(states_, lane, count,
-                   [&](std::size_t row, const Floats& x) { proposals[row] = x; });
-      Generator generator(states_, lane);
-      for (std::size_t row = 0; row < count; ++row) {
+    Generator generator(states_, lane);
+    for (std::size_t first = 0; first < rows.size(); first += kRowsPerGroup) {
+      std::array<Floats, kRowsPerGroup> proposals;
+      draw_group(generator, kRowsPerGroup,
+                 [&](std::size_t row, const Floats& x) { proposals[row] = x; });
+      for (std::size_t row = 0; row < std::min(kRowsPerGroup, rows.size() - first); ++row) {
         const Floats& x = proposals[row];
         const auto uniform = std::bit_cast<SignedWords>(generator.next() >> 1);
         const Floats room = min(fma(slope, x, Floats(0.999F)), Floats(1.0F)) * bound_scale;

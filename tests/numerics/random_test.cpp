@@ -124,16 +124,17 @@ TEST(Normals, MatchTheExactTransformOfTheirBits) {
     const long double radius =
         std::sqrt(-2 * std::log(static_cast<long double>(open_uniform(words).get(0))));
     worst_radius =
-        std::max(worst_radius, std::abs(std::abs(signed_radius(words).get(0)) / radius - 1));
+        std::max(worst_radius,
+                 std::abs(std::abs(signed_radius(WordGroup(words)).parts[0].get(0)) / radius - 1));
     const long double angle = kPi * static_cast<std::int32_t>(word) / 0x1p32L;
-    const NormalPair pair = on_circle(Floats(1.0F), words);
-    worst_angle = std::max({worst_angle, std::abs(pair.first.get(0) - std::cos(angle)),
-                            std::abs(pair.second.get(0) - std::sin(angle))});
+    const NormalPair pair = on_circle(FloatGroup(1.0F), WordGroup(words));
+    worst_angle = std::max({worst_angle, std::abs(pair.first.parts[0].get(0) - std::cos(angle)),
+                            std::abs(pair.second.parts[0].get(0) - std::sin(angle))});
   }
   EXPECT_LT(worst_radius, 3e-7);
   EXPECT_LT(worst_angle, 3e-7);
-  EXPECT_NEAR(signed_radius(Words(0U)).get(0), 6.66, 0.005);
-  EXPECT_LT(signed_radius(Words(0xffffffffU)).get(0), 0)
+  EXPECT_NEAR(signed_radius(WordGroup(0U)).parts[0].get(0), 6.66, 0.005);
+  EXPECT_LT(signed_radius(WordGroup(0xffffffffU)).parts[0].get(0), 0)
       << "the least radius is not 0, and is signed";
 }
 
