@@ -3,7 +3,9 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 
 add_executable(kernel_benchmark kernel_benchmark.cpp baseline.cpp)
 target_link_libraries(kernel_benchmark
-  PRIVATE learnsweep_engines learnsweep_theory benchmark::benchmark Eigen3::Eigen)
+  PRIVATE learnsweep_sweep learnsweep_theory benchmark::benchmark Eigen3::Eigen)
+target_compile_definitions(kernel_benchmark
+  PRIVATE LEARNSWEEP_MIXED_SWEEP="${CMAKE_CURRENT_SOURCE_DIR}/mixed.yaml")
 target_compile_options(kernel_benchmark PRIVATE ${LEARNSWEEP_WARNINGS})
 
 add_executable(scaling_benchmark scaling_benchmark.cpp)

@@ -1,5 +1,6 @@
 // One core's rates, through the same `simulate` that a run calls. An item is one example learnt by
 // one trajectory. tools/bench turns the rates into ratios.
+#include <algorithm>
 #include <cmath>
 #include <deque>
 #include <string>
@@ -10,6 +11,7 @@
 
 #include "baseline.hpp"
 #include "learnsweep/engines/simulate.hpp"
+#include "learnsweep/sweep/sweep.hpp"
 #include "learnsweep/theory/predict.hpp"
 
 namespace learnsweep {
@@ -22,6 +24,34 @@ const Catalog& models() {
   return standard;
 }
 
+/// Returns whether all trajectories finished.
+bool simulate_replicas(const std::vector<std::pair<const Setup*, std::size_t>>& wanted) {
+  std::deque<Trajectory> trajectories;
+  std::vector<Assignment> assignments;
+  for (const auto& [setup, replicas] : wanted) {
+    for (std::size_t replica = 0; replica < replicas; ++replica) {
+      assignments.push_back({setup, &trajectories.emplace_back(Trajectory{.replica = replica})});
+    }
+  }
+  Monitor monitor;
+  simulate(assignments, monitor);
+  return std::ranges::all_of(trajectories,
+                             [](const Trajectory& one) { return one.status == Status::done; });
+}
+
+/// A sweep's simulations with no runner, no theory and no file.
+void time_bare_sweep(benchmark::State& state) {
+  const Sweep sweep = read_sweep(models(), LEARNSWEEP_MIXED_SWEEP);
+  std::deque<Setup> setups;
+  std::vector<std::pair<const Setup*, std::size_t>> wanted;
+  for (const Request& request : sweep.requests) {
+    wanted.emplace_back(&setups.emplace_back(models(), sweep.protocol, request), request.replicas);
+  }
+  while (state.KeepRunning()) {
+    if (!simulate_replicas(wanted)) state.SkipWithError("a trajectory did not finish");
+  }
+}
+
 void time_simulation(benchmark::State& state, const std::vector<Point>& points,
                      std::int64_t steps) {
   std::deque<Setup> setups;
@@ -32,18 +62,11 @@ void time_simulation(benchmark::State& state, const std::vector<Point>& points,
     estimated += cost.own_seconds + cost.input_seconds / static_cast<double>(points.size());
   }
   const std::size_t replicas = setups[0].replica_granule();
+  std::vector<std::pair<const Setup*, std::size_t>> wanted;
+  wanted.reserve(setups.size());
+  for (const Setup& setup : setups) wanted.emplace_back(&setup, replicas);
   while (state.KeepRunning()) {
-    std::deque<Trajectory> trajectories;
-    std::vector<Assignment> assignments;
-    for (const Setup& setup : setups) {
-      for (std::size_t replica = 0; replica < replicas; ++replica) {
-        assignments.push_back({&setup, &trajectories.emplace_back(Trajectory{.replica = replica})});
-      }
-    }
-    Monitor monitor;
-    simulate(assignments, monitor);
-    if (trajectories[0].status != Status::done)
-      state.SkipWithError("the trajectory did not finish");
+    if (!simulate_replicas(wanted)) state.SkipWithError("a trajectory did not finish");
   }
   const auto count = static_cast<std::int64_t>(points.size());
   state.SetItemsProcessed(static_cast<std::int64_t>(state.iterations() * replicas) * steps * count);
@@ -112,6 +135,7 @@ void add_benchmarks() {
   add_simulation("reduced/bayes_scalar", {kRule.with("learner", "bayes-scalar").with("noise", 0.5)},
                  50'000);
   add_simulation("reduced/committee", {kCommittee}, 50'000);
+  benchmark::RegisterBenchmark("sweep/mixed", time_bare_sweep);
   benchmark::RegisterBenchmark("eigen/matrix_product", [](benchmark::State& state) {
     while (state.KeepRunning()) benchmark::DoNotOptimize(baseline::matrix_product(1000));
     state.SetItemsProcessed(static_cast<std::int64_t>(state.iterations()) * 2'000'000'000);

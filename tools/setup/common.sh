@@ -92,6 +92,12 @@ install_python() {
   cp tools/python/pyproject.toml "$stamp"
 }
 
+# For ranks that are all on this machine. Without "ssh" Open MPI would not start even those.
+use_local_mpi() {
+  export OMPI_MCA_plm_rsh_agent=false OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader \
+    OMPI_MCA_oob_tcp_if_include=lo
+}
+
 # Open MPI refuses root unless told twice, and in a container root is all there is.
 if ((EUID == 0)); then
   export OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1

@@ -1,0 +1,206 @@
+"""Runs the benchmarks, and prints each figure beside its target. tools/bench builds them first."""
+
+import argparse
+import json
+import os
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+MIXED_SWEEP = Path(__file__).resolve().with_name("mixed.yaml")
+MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n"]
+MIB = 2**20
+
+
+@dataclass(frozen=True)
+class Usage:
+    """What a command took. The peak is that of its largest process."""
+
+    seconds: float
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def measure(*command: str | Path) -> Usage:
+    start = time.monotonic()
+    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(process.pid, 0)
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Usage(time.monotonic() - start, usage.ru_utime + usage.ru_stime, 1024 * usage.ru_maxrss)
+
+
+def json_from(*command: str | Path) -> Any:
+    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def show(what: str, figure: str, target: str = "") -> None:
+    print(f"{what:<52} {figure:<34} {target}", flush=True)
+
+
+def kernel_medians(build: Path, pattern: str, repetitions: int) -> dict[str, Any]:
+    """Short repetitions in random order, so that a change in the machine's speed meets all alike."""
+    report = json_from(
+        build / "kernel_benchmark",
+        f"--benchmark_filter={pattern}",
+        f"--benchmark_repetitions={repetitions}",
+        "--benchmark_min_time=0.05",
+        "--benchmark_enable_random_interleaving=true",
+        "--benchmark_format=json",
+    )
+    wanted = "median" if repetitions > 1 else None
+    return {
+        row["run_name"]: row for row in report["benchmarks"] if row.get("aggregate_name") == wanted
+    }
+
+
+def kernels(build: Path) -> None:
+    rows = kernel_medians(build, "^(baseline|full|reduced|eigen)/", 15)
+    ns = {name: 1e9 / row["items_per_second"] for name, row in rows.items()}
+    perceptron, committee = "baseline/perceptron/1e3", "baseline/committee"
+    for name in (perceptron, "baseline/perceptron/1e5", committee):
+        show(name, f"{ns[name] / 1000:.1f} us a step")
+    for name, baseline, target in [
+        ("full/perceptron/1e3", perceptron, "15x"),
+        ("full/perceptron/1e5", "baseline/perceptron/1e5", "15x"),
+        ("full/eight_rates", perceptron, "35x"),
+        ("full/committee", committee, "12x"),
+        ("reduced/perceptron/1e3", perceptron, "4,000x"),
+        ("reduced/noisy", perceptron, ""),
+        ("reduced/eight_rates", perceptron, ""),
+        ("reduced/committee", committee, "600x"),
+    ]:
+        show(name, f"{ns[name]:,.1f} ns, {ns[baseline] / ns[name]:,.1f}x", target)
+    sizes = [value for name, value in ns.items() if name.startswith("reduced/perceptron/")]
+    show(
+        "reduced, slowest over fastest from N = 1e2 to 1e9",
+        f"{max(sizes) / min(sizes):.2f}x",
+        "1.3x at most",
+    )
+    scalar = ns["reduced/bayes_scalar"]
+    show(
+        "reduced/bayes_scalar, over the perceptron",
+        f"{scalar:.1f} ns, {scalar / ns['reduced/perceptron/1e3']:.2f}x",
+        "4x at most",
+    )
+    share = 3e6 * ns["eigen/matrix_product"] / ns["full/bayes"]
+    show(
+        "full/bayes, of Eigen's matrix-product rate",
+        f"{ns['full/bayes'] / 1000:.0f} us, {share:.0%}",
+        "75%",
+    )
+    errors = [ns[name] / row["estimated_ns"] for name, row in rows.items() if "estimated_ns" in row]
+    show(
+        "kernel times over check's estimates", f"{min(errors):.2f} to {max(errors):.2f}", "0.5 to 2"
+    )
+
+
+def runs(build: Path) -> None:
+    program = build / "learnsweep"
+    run = (program, "run", MIXED_SWEEP, "--overwrite", "--quiet", "--threads", "1")
+    bare = kernel_medians(build, "^sweep/", 1)["sweep/mixed"]["real_time"] / 1e9
+    one = measure(*MPIRUN, "1", *run)
+    two = measure(*MPIRUN, "2", *run)
+    show(
+        "a whole run over its bare kernels",
+        f"{one.seconds:.1f} s / {bare:.1f} s = {one.seconds / bare:.2f}",
+        "1.1 at most",
+    )
+    show(
+        "one rank over two",
+        f"{one.seconds:.1f} s / {two.seconds:.1f} s = {one.seconds / two.seconds:.2f}",
+        "1.85",
+    )
+    show("cores kept busy by two ranks", f"{two.cpu_seconds / two.seconds:.2f}")
+    theory = kernel_medians(build, "^theory/", 1)["theory/hundred_points"]["cpu_time"] / 1e9
+    show("flow and variances of 100 points", f"{theory:.2f} core-seconds", "1.5 at most")
+
+    forecast = json_from(program, "check", MIXED_SWEEP, "--json")
+    show(
+        "run time over check's", f"{one.seconds / (3600 * forecast['core_hours']):.2f}", "0.5 to 2"
+    )
+    show(
+        "file size over check's",
+        f"{Path('mixed.h5').stat().st_size / forecast['file_bytes']:.2f}",
+        "0.8 to 1.2",
+    )
+    for keys in ("learner: bayes, noise: 0.5, N: 5000", "learner: hebb, engine: full, N: 2e7"):
+        sweep = write_sweep(f"alpha: [2e-6, 4e-6]\nsweep: {{task: perceptron, {keys}}}")
+        peak = measure(program, "run", sweep, "--overwrite", "--quiet", "--keep-state").peak_bytes
+        predicted = json_from(program, "check", sweep, "--json", "--keep-state")["memory_bytes"]
+        show(
+            f"memory over check's ({keys.split(',')[0]})",
+            f"{peak / MIB:.0f} MiB, {peak / predicted:.2f}",
+            "0.8 to 1.2",
+        )
+
+
+def write_sweep(text: str) -> Path:
+    path = Path("sweep.yaml")
+    path.write_text(text + "\n")
+    return path
+
+
+def life_of_a_file(program: Path, sweep: Path, title: str, *launcher: str) -> None:
+    commands: dict[str, tuple[str | Path, ...]] = {
+        "run": (*launcher, program, "run", sweep, "--overwrite", "--quiet"),
+        "resume": (program, "run", sweep, "--quiet"),
+        "status": (program, "status", "sweep.h5"),
+        "summary": (program, "summary", "sweep.h5"),
+    }
+    for name, command in commands.items():
+        usage = measure(*command)
+        show(f"{title}: {name}", f"{usage.seconds:.2f} s, {usage.peak_bytes / MIB:.0f} MiB")
+
+
+def scale(build: Path) -> None:
+    """The walk's theory and steps cost next to nothing, which leaves the bookkeeping."""
+    for points in (1000, 10_000):
+        grid = f"{{task: walk, N: 10, q0: {{from: 0, to: 0.5, points: {points}}}}}"
+        sweep = write_sweep(f"replicas: 100\nalpha: [0, 0.5, 1]\nsweep: {grid}")
+        life_of_a_file(build / "learnsweep", sweep, f"{points:,} points x 100 replicas")
+
+
+def large_file(build: Path) -> None:
+    grid = "{task: perceptron, learner: hebb, N: 1000, eta: {from: 0.1, to: 2, points: 100}}"
+    sweep = write_sweep(f"replicas: 2100\nalpha: {{from: 0, to: 1, points: 1001}}\nsweep: {grid}")
+    life_of_a_file(build / "learnsweep", sweep, "a large file", *MPIRUN, "2")
+    show("its size", f"{Path('sweep.h5').stat().st_size / 1e9:.2f} GB", "under 300 MB of memory")
+
+
+def master(build: Path) -> None:
+    subprocess.run([*MPIRUN, "2", build / "scaling_benchmark"], check=True)
+
+
+PARTS: dict[str, Callable[[Path], None]] = {
+    "kernels": kernels,
+    "runs": runs,
+    "scale": scale,
+    "large-file": large_file,
+    "master": master,
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="tools/bench", description=__doc__)
+    parser.add_argument("build", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(PARTS))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"there is no part {min(unknown)}; choose from {', '.join(PARTS)}")
+    build = arguments.build.resolve()
+    show("", "measured", "target")
+    for name in arguments.parts or PARTS:
+        with tempfile.TemporaryDirectory(dir=build) as folder:
+            os.chdir(folder)
+            PARTS[name](build)
+            os.chdir(build)
+
+
+if __name__ == "__main__":
+    main()
