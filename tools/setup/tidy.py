@@ -1,4 +1,4 @@
-"""Runs clang-tidy on every source of a configured build folder.
+"""Runs clang-tidy on every source of a build folder that is configured with the tests.
 
 clang-tidy walks all the headers of each file anew, and that is nearly all its time. So the sources
 that share their compiler options are checked as one translation unit. Where their private names
@@ -28,6 +28,11 @@ def sources_by_options(build: Path) -> dict[Options, list[Path]]:
             target = words[words.index("-o") + 1].partition(".dir/")[0]
             options = (f"-DTIDY_{Path(target).name}", *words[1 : words.index("-o")])
             groups[options].append(source)
+    # The examples and the fuzzers are built elsewhere. They borrow the options of a test program.
+    listed = {source for sources in groups.values() for source in sources}
+    lent = next(options for options in groups if options[0] == "-DTIDY_test_cli")
+    for source in sorted({*ROOT.glob("docs/examples/*.cpp"), *ROOT.glob("tests/*/*.cpp")} - listed):
+        groups[(f"-DTIDY_{source.stem}", *lent[1:])].append(source)
     return groups
 
 
@@ -36,6 +41,8 @@ def findings(sources: list[Path], options: Options, unit: Path) -> str:
     command = ["clang-tidy", "--quiet", f"--config-file={ROOT / '.clang-tidy'}", str(unit)]
     result = subprocess.run([*command, "--", *options], capture_output=True, text=True, check=False)
     if len(sources) > 1 and "clang-diagnostic-error" in result.stdout:
+        error = next(line for line in result.stdout.splitlines() if "diagnostic-error" in line)
+        print(f"Halving a unit, which takes longer, because of {error}", file=sys.stderr)
         half = len(sources) // 2
         return findings(sources[:half], options, unit) + findings(sources[half:], options, unit)
     return "" if result.returncode == 0 else result.stdout or result.stderr or "clang-tidy died\n"
