@@ -7,7 +7,6 @@ namespace learnsweep::posterior_tools {
 namespace {
 
 constexpr double kPi = std::numbers::pi;
-const Point kProbit{{"task", "perceptron"}, {"learner", "bayes"}, {"N", 10.0}, {"noise", 0.5}};
 const Point kAxis{{"task", "axis"}, {"learner", "bayes-scalar"}, {"N", 1000.0}};
 
 Information information_of(const Point& point) {
@@ -28,7 +27,7 @@ void expect_matrices(const Point& point, const Information& expected) {
 TEST(Asymptotics, MatricesMatchTheReference) {
   expect_matrices(kProbit, {1, {1.260226, 0.2988111}, {1.260226, 0.2988111}});
   expect_matrices(kProbit.with("noise", 1.0), {1, {0.480538, 0.2700704}, {0.480538, 0.2700704}});
-  expect_matrices(merged(kProbit, {{"flip", 0.1}, {"model_flip", 0.0}}),
+  expect_matrices(changed(kProbit, {{"flip", 0.1}, {"model_flip", 0.0}}),
                   {0.4833602, {1.932847, 1.224352}, {1.932847, 1.989424}});
 }
 
@@ -36,10 +35,10 @@ TEST(Asymptotics, MatricesMatchClosedForms) {
   // A probit student with twice the noise is the teacher at twice the length.
   expect_matrices(kProbit.with("model_noise", 1.0),
                   {2, {1.260226 / 4, 0.2988111 / 4}, {1.260226 / 4, 0.2988111 / 4}});
-  const Point linear = merged(kProbit, {{"task", "linear"}, {"model_noise", 0.25}});
+  const Point linear = changed(kProbit, {{"task", "linear"}, {"model_noise", 0.25}});
   expect_matrices(linear, {1, {16, 16}, {64, 64}});
   for (const double size : {2.0, 3.0, 10.0, 1e6}) {
-    expect_matrices(merged(linear, {{"inputs", "sphere"}, {"N", size}}), {1, {16, 16}, {64, 64}});
+    expect_matrices(changed(linear, {{"inputs", "sphere"}, {"N", size}}), {1, {16, 16}, {64, 64}});
   }
   expect_matrices(kAxis.with("signal", 2.0), {1, {4, 4}, {4, 4}});
   expect_matrices(kAxis.with("potential", "spike"), {1, {0.5, 2}, {0.5, 2}});
@@ -48,7 +47,7 @@ TEST(Asymptotics, MatricesMatchClosedForms) {
 }
 
 TEST(Asymptotics, ASmoothStudentOfACleanTeacherHasNoBestWeights) {
-  const Ensemble ensemble(merged(kProbit, {{"noise", 0.0}, {"model_noise", 0.5}}), {5}, 1,
+  const Ensemble ensemble(changed(kProbit, {{"noise", 0.0}, {"model_noise", 0.5}}), {5}, 1,
                           {"error", "kl_predictive"});
   EXPECT_EQ(ensemble.runs[0].status, Status::done);
   EXPECT_TRUE(std::isnan(ensemble.mean("error").value));
@@ -57,7 +56,7 @@ TEST(Asymptotics, ASmoothStudentOfACleanTeacherHasNoBestWeights) {
 }
 
 TEST(Asymptotics, AsymptotesAreTracesOverT) {
-  const Ensemble ensemble(merged(kProbit, {{"flip", 0.1}, {"model_flip", 0.0}}), {0, 100}, 0,
+  const Ensemble ensemble(changed(kProbit, {{"flip", 0.1}, {"model_flip", 0.0}}), {0, 100}, 0,
                           {"error", "fisher_error", "kl_plugin", "kl_predictive"});
   const double trace = 9 + 1.989424 / 1.224352;
   EXPECT_TRUE(std::isnan(ensemble.theory("theory_error", 0)));
@@ -88,8 +87,8 @@ TEST(Asymptotics, BestCurvesMatchTheReference) {
              0.1,
              {0.3137069, 0.114399, 0.01719791, 0.001821408},
              {0.3080577, 0.08525658, 0.009160556, 0.0009168102}}}) {
-    const Ensemble ensemble(merged(kProbit, {{"noise", noise}, {"flip", flip}}), {1, 10, 100, 1000},
-                            0);
+    const Ensemble ensemble(changed(kProbit, {{"noise", noise}, {"flip", flip}}),
+                            {1, 10, 100, 1000}, 0);
     for (std::size_t i = 0; i < 4; ++i) {
       EXPECT_NEAR(ensemble.theory("theory_eg_online", i) / online[i], 1, 2e-6);
       EXPECT_NEAR(ensemble.theory("theory_eg_batch", i) / batch[i], 1, 2e-6);
@@ -102,7 +101,7 @@ TEST(Asymptotics, BestCurvesOnAxisMatchTheReference) {
        {std::pair{"shift", Numbers{0.7142857, 0.9135003, 0.9536425, 0.9759484}},
         {"spike", {0.3024101, 0.7014438, 0.8629732, 0.9389556}},
         {"clusters", {0.3026597, 0.7077326, 0.8697852, 0.9432185}}}) {
-    const Ensemble ensemble(merged(kAxis, {{"potential", potential}, {"q0", 0.04}, {"r0", 0.04}}),
+    const Ensemble ensemble(changed(kAxis, {{"potential", potential}, {"q0", 0.04}, {"r0", 0.04}}),
                             {1, 5, 10, 20}, 0);
     for (std::size_t i = 0; i < 4; ++i) {
       EXPECT_NEAR(std::cos(kPi * ensemble.theory("theory_eg_online", i)), cosines[i], 1e-6);
@@ -133,7 +132,7 @@ TEST(Asymptotics, BestCurvesHaveTheKnownLimitsAndTransitions) {
 }
 
 TEST(Asymptotics, EntropicErrorsAreThoseOfALargeTestSample) {
-  const Point wrong = merged(kProbit, {{"N", 4.0}, {"flip", 0.1}, {"model_flip", 0.0}});
+  const Point wrong = changed(kProbit, {{"N", 4.0}, {"flip", 0.1}, {"model_flip", 0.0}});
   for (const Point& point : {wrong, wrong.with("condition", 30.0), wrong.with("N", 2.0),
                              wrong.with("learner", "bayes-diagonal").with("condition", 30.0),
                              wrong.with("learner", "bayes-scalar")}) {
@@ -165,7 +164,7 @@ TEST(Asymptotics, TheLinearPluginErrorIsHalfTheFisherError) {
   for (const char* inputs : {"gaussian", "sphere"}) {
     for (const double size : {2.0, 3.0, 50.0}) {
       const Ensemble ensemble(
-          merged(kProbit, {{"task", "linear"}, {"inputs", inputs}, {"N", size}}), {3}, 2,
+          changed(kProbit, {{"task", "linear"}, {"inputs", inputs}, {"N", size}}), {3}, 2,
           {"fisher_error", "kl_plugin"});
       EXPECT_NEAR(2 * ensemble.mean("kl_plugin").value / ensemble.mean("fisher_error").value, 1,
                   1e-8);
@@ -175,7 +174,7 @@ TEST(Asymptotics, TheLinearPluginErrorIsHalfTheFisherError) {
 
 TEST(Asymptotics, BothEnginesMeasureAlike) {
   const std::vector<std::string> record{"error", "fisher_error", "kl_plugin", "kl_predictive"};
-  const Point point = merged(kProbit, {{"learner", "bayes-scalar"}, {"N", 4.0}});
+  const Point point = changed(kProbit, {{"learner", "bayes-scalar"}, {"N", 4.0}});
   const Ensemble full(point.with("engine", "full"), {5}, 400, record);
   const Ensemble reduced(point.with("engine", "reduced"), {5}, 400, record);
   for (const std::string& name : record) {

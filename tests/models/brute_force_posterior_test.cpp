@@ -70,7 +70,7 @@ TEST(BruteForcePosterior, EachStepOfBayesHasTheMomentsOfEquation3) {
         labelled("perceptron", 0.5, 0.1), labelled("logistic", 0.3), labelled("logistic", 0.3, 0.1),
         labelled("linear", 0.8), axis.with("potential", "shift"),
         axis.with("potential", "clusters")}) {
-    Pupil pupil(merged(point, {{"learner", "bayes"}, {"q0", 0.2}}));
+    Pupil pupil(changed(point, {{"learner", "bayes"}, {"q0", 0.2}}));
     for (int step = 0; step < 3; ++step) {
       const Moments before = belief_of(pupil);
       pupil.teach(1);

@@ -57,8 +57,8 @@ Point probit(const char* learner, double size) {
 TEST(GaussianLearners, AreTheExactPosteriorOfLinearRegression) {
   for (const char* learner : {"bayes", "bayes-plugin", "batch-bayes", "batch-map"}) {
     for (const std::size_t n : {3, 70}) {
-      Pupil pupil(merged(probit(learner, static_cast<double>(n)),
-                         {{"task", "linear"}, {"q0", 0.3}, {"prior_variance", 2.0}}));
+      Pupil pupil(changed(probit(learner, static_cast<double>(n)),
+                          {{"task", "linear"}, {"q0", 0.3}, {"prior_variance", 2.0}}));
       Square precision(n, static_cast<double>(n) / 2);
       Numbers shift = precision.times(pupil.observe("w"));
       pupil.teach(205);
@@ -231,7 +231,7 @@ TEST(GaussianLearners, ALongEstimateCanBeInterrupted) {
 TEST(GaussianLearners, ZeroInputsTeachNothing) {
   for (const char* learner : {"bayes", "bayes-diagonal", "batch-bayes"}) {
     for (const double size : {5.0, 70.0}) {
-      const Ensemble ensemble(merged(probit(learner, size), {{"noise", 0.0}, {"inputs", "mixed"}}),
+      const Ensemble ensemble(changed(probit(learner, size), {{"noise", 0.0}, {"inputs", "mixed"}}),
                               {10}, 2);
       EXPECT_LT(ensemble.mean("eg").value, 0.3) << learner;
     }
@@ -240,7 +240,7 @@ TEST(GaussianLearners, ZeroInputsTeachNothing) {
 
 TEST(GaussianLearners, ALostCovarianceIsADivergenceWithItsReason) {
   for (const double size : {5.0, 70.0}) {
-    const Ensemble ensemble(merged(probit("bayes", size), {{"task", "linear"}, {"noise", 1e-12}}),
+    const Ensemble ensemble(changed(probit("bayes", size), {{"task", "linear"}, {"noise", 1e-12}}),
                             {0, 50}, 2);
     for (const Trajectory& run : ensemble.runs) {
       EXPECT_EQ(run.status, Status::diverged);

@@ -7,8 +7,7 @@
 namespace learnsweep::posterior_tools {
 namespace {
 
-const Point kProbit{{"task", "perceptron"}, {"learner", "bayes"}, {"N", 10.0}, {"noise", 0.5}};
-const Point kAxis{{"task", "axis"}, {"learner", "bayes"}, {"N", 10.0}};
+const Point kSmallAxis{{"task", "axis"}, {"learner", "bayes"}, {"N", 10.0}};
 /// α = 1000 at N = 10.
 constexpr double kExamples = 1e4;
 
@@ -23,7 +22,7 @@ void expect(const Ensemble& ensemble, std::string_view what, const Mean& mean, d
 
 TEST(OpperClaims, OnLinearRegressionOnLineEqualsOffLine) {
   for (const double size : {10.0, 100.0}) {
-    const Point point = merged(kProbit, {{"task", "linear"}, {"N", size}, {"noise", 0.1}});
+    const Point point = changed(kProbit, {{"task", "linear"}, {"N", size}, {"noise", 0.1}});
     const Numbers alpha{0, 0.5, 1, 20};
     const Ensemble online(point, alpha, 2, {"covariance", "weights"});
     const Ensemble batch(point.with("learner", "batch-bayes"), alpha, 2, {"covariance", "weights"});
@@ -52,8 +51,8 @@ void expect_bayes_efficient(std::size_t replicas) {
   expect_efficient(kProbit.with("condition", 100.0), replicas);
   expect_efficient(kProbit.with("task", "logistic"), replicas);
   expect_efficient(kProbit.with("inputs", "sphere"), replicas / 4);
-  expect_efficient(kAxis, replicas);
-  expect_efficient(merged(kAxis, {{"potential", "clusters"}, {"q0", 0.1}}), replicas / 2);
+  expect_efficient(kSmallAxis, replicas);
+  expect_efficient(changed(kSmallAxis, {{"potential", "clusters"}, {"q0", 0.1}}), replicas / 2);
 }
 
 void expect_others_nearly_efficient(std::size_t replicas) {
@@ -75,7 +74,7 @@ TEST(SlowOpperClaims, CramerRao) {
   expect_others_nearly_efficient(600);
 }
 
-const Point kIgnoringFlips = merged(kProbit, {{"flip", 0.1}, {"model_flip", 0.0}});
+const Point kIgnoringFlips = changed(kProbit, {{"flip", 0.1}, {"model_flip", 0.0}});
 constexpr double kLength = 0.4833602;
 constexpr double kAcross = 1.932847;
 constexpr double kAlong = 1.224352;
@@ -112,7 +111,7 @@ void expect_sandwich(std::size_t replicas) {
          1.989424 / (kAlong * kAlong));
   expect(ensemble, "t E across", ensemble.mean(across).times(kExamples), 1 / kAcross);
 
-  const Ensemble linear(merged(kProbit, {{"task", "linear"}, {"model_noise", 0.25}}), {1000},
+  const Ensemble linear(changed(kProbit, {{"task", "linear"}, {"model_noise", 0.25}}), {1000},
                         replicas, {"kl_plugin", "kl_predictive"});
   expect(linear, "2t kl_plugin/N", linear.mean("kl_plugin").times(kExamples / 5), 4);
   expect(linear, "2t kl_predictive/N", linear.mean("kl_predictive").times(kExamples / 5), 1);
@@ -138,7 +137,7 @@ void expect_on_curve(const Ensemble& ensemble, const char* curve) {
 }
 
 void expect_best_curves(double size, std::size_t replicas) {
-  const Point scalar = merged(kProbit, {{"learner", "bayes-scalar"}, {"N", size}});
+  const Point scalar = changed(kProbit, {{"learner", "bayes-scalar"}, {"N", size}});
   for (const Point& point : {scalar, scalar.with("noise", 0.0).with("flip", 0.1),
                              scalar.with("task", "logistic"), scalar.with("task", "linear")}) {
     const Ensemble ensemble(point, {1, 10}, replicas);
@@ -150,7 +149,7 @@ void expect_best_curves(double size, std::size_t replicas) {
   }
   for (const char* potential : {"shift", "spike", "clusters"}) {
     const Point point =
-        merged(scalar, {{"task", "axis"}, {"potential", potential}, {"q0", 0.04}, {"r0", 0.04}});
+        changed(scalar, {{"task", "axis"}, {"potential", potential}, {"q0", 0.04}, {"r0", 0.04}});
     expect_on_curve(Ensemble(point, {1, 10}, replicas), "theory_eg_online");
   }
 
@@ -162,7 +161,7 @@ void expect_best_curves(double size, std::size_t replicas) {
 
   for (const double noise : {0.0, 0.5}) {
     const Point point =
-        merged(kProbit, {{"learner", "batch-bayes"}, {"N", 100.0}, {"noise", noise}});
+        changed(kProbit, {{"learner", "batch-bayes"}, {"N", 100.0}, {"noise", noise}});
     expect_on_curve(Ensemble(point, {1, 10}, replicas), "theory_eg_batch");
   }
 }
@@ -177,10 +176,10 @@ TEST(SlowOpperClaims, BestCurves) {
 
 void expect_noise_free(double size, std::size_t replicas) {
   const Point clean = kProbit.with("noise", 0.0);
-  const Ensemble scalar(merged(clean, {{"learner", "bayes-scalar"}, {"N", size}}), {300}, 32);
+  const Ensemble scalar(changed(clean, {{"learner", "bayes-scalar"}, {"N", size}}), {300}, 32);
   expect_on_curve(scalar, "theory_eg_online");
   expect_on_curve(
-      Ensemble(merged(clean, {{"learner", "batch-bayes"}, {"N", 40.0}}), {100}, replicas / 2),
+      Ensemble(changed(clean, {{"learner", "batch-bayes"}, {"N", 40.0}}), {100}, replicas / 2),
       "theory_eg_batch");
 
   for (const double small : {10.0, 40.0}) {

@@ -5,7 +5,6 @@
 #include <functional>
 #include <limits>
 #include <memory>
-#include <stdexcept>
 #include <string>
 #include <utility>
 #include <vector>
@@ -16,37 +15,25 @@
 #include "learnsweep/models/field_setting.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/theory/predict.hpp"
+#include "support/experiment.hpp"
+#include "support/statistics.hpp"
 
 namespace learnsweep::posterior_tools {
 
 using Numbers = std::vector<double>;
 
-inline const Catalog& catalog() {
-  static const Catalog standard = standard_catalog();
-  return standard;
-}
+using test::catalog;
+using test::changed;
+using test::values_of;
 
-inline Point merged(Point point, const Point& more) {
-  for (const auto& [key, value] : more.values()) point.set(key, value);
-  return point;
-}
+inline const Point kProbit{
+    {"task", "perceptron"}, {"learner", "bayes"}, {"N", 10.0}, {"noise", 0.5}};
 
 inline FieldSetting setting_of(const Point& point) {
   Keys keys(catalog(), point);
   FieldSetting setting = FieldSetting::read(keys, 0);
   setting.read_model(keys, FieldSetting::Smoothness::any);
   return setting;
-}
-
-/// A quantity's values at one recording time.
-inline Numbers slice(const std::vector<Quantity>& quantities, const Columns& columns,
-                     std::string_view name, std::size_t time) {
-  const auto found = std::ranges::find(quantities, name, &Quantity::name);
-  if (found == quantities.end()) throw std::out_of_range("not provided: " + std::string(name));
-  const std::span<const double> column = columns[found - quantities.begin()];
-  const auto values = column.subspan(
-      found->scope == QuantitySpec::Scope::trajectory ? 0 : time * found->size(), found->size());
-  return {values.begin(), values.end()};
 }
 
 inline double largest_difference(const Numbers& a, const Numbers& b) {
@@ -63,12 +50,8 @@ struct Mean {
   double error = 0;
 
   static Mean of(const Numbers& sample) {
-    const auto count = static_cast<double>(sample.size());
-    Mean mean;
-    for (const double x : sample) mean.value += x / count;
-    for (const double x : sample) mean.error += std::pow(x - mean.value, 2) / (count * (count - 1));
-    mean.error = std::sqrt(mean.error);
-    return mean;
+    const auto [value, error] = test::mean_of(sample);
+    return {value, error};
   }
   [[nodiscard]] Mean times(double factor) const { return {value * factor, error * factor}; }
 };
@@ -94,7 +77,7 @@ struct Ensemble {
 
   [[nodiscard]] Numbers values(const Trajectory& run, std::string_view name,
                                std::size_t time = 0) const {
-    return slice(setup.observables, run.values, name, time);
+    return values_of(setup.observables, run.values, name, time);
   }
   [[nodiscard]] Mean mean(const std::function<double(const Trajectory&)>& measure) const {
     Numbers sample;
@@ -106,7 +89,7 @@ struct Ensemble {
   }
   [[nodiscard]] double theory(std::string_view name, std::size_t time = 0) const {
     if (predicted.empty()) predicted = predict(setup);
-    return slice(setup.predictions, predicted, name, time)[0];
+    return values_of(setup.predictions, predicted, name, time)[0];
   }
 
   Setup setup;
@@ -160,7 +143,7 @@ class Pupil {
     Columns columns = blank_columns(setup_.observables, 1);
     state_->observe(static_cast<std::int64_t>(lessons_.size()),
                     Recorder(setup_.observables, columns, 0), interruption);
-    return slice(setup_.observables, columns, name, 0);
+    return values_of(setup_.observables, columns, name, 0);
   }
 
   /// Replaces the learner by a new one that is restored from it. Returns the size of the state.

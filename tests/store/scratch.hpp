@@ -16,15 +16,13 @@
 #include "learnsweep/store/results_reader.hpp"
 #include "store/addressing.hpp"
 #include "store/posix_file.hpp"
+#include "support/experiment.hpp"
 
 namespace learnsweep::testing_store {
 
 namespace fs = std::filesystem;
 
-inline const Catalog& catalog() {
-  static const Catalog standard = standard_catalog();
-  return standard;
-}
+using test::catalog;
 
 inline Request request(Point point, std::uint64_t replicas = 3,
                        double alpha_max = Request{}.alpha_max) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <span>
 #include <stdexcept>
 #include <string>
 #include <string_view>
@@ -32,6 +33,17 @@ inline std::size_t column_of(const std::vector<Quantity>& quantities, std::strin
   const auto found = std::ranges::find(quantities, name, &Quantity::name);
   if (found == quantities.end()) throw std::out_of_range("no quantity " + std::string(name));
   return static_cast<std::size_t>(found - quantities.begin());
+}
+
+/// A quantity's values at one recording time.
+inline std::vector<double> values_of(const std::vector<Quantity>& quantities,
+                                     const Columns& columns, std::string_view name,
+                                     std::size_t time) {
+  const std::size_t column = column_of(quantities, name);
+  const Quantity& quantity = quantities[column];
+  const std::size_t row = quantity.scope == QuantitySpec::Scope::trajectory ? 0 : time;
+  const auto values = std::span(columns[column]).subspan(row * quantity.size(), quantity.size());
+  return {values.begin(), values.end()};
 }
 
 /// One point, simulated and predicted.

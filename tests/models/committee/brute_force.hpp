@@ -40,6 +40,7 @@ inline Moments brute_force(std::string_view activation, const FieldProblem& prob
     add_panel(line, 1.0 * i / panels_per_unit, (i + 1.0) / panels_per_unit);
   }
   std::vector<double> g;
+  g.reserve(line.size());
   for (const Node& node : line) g.push_back(activation_of(activation, node.x));
   PlainSum sum{problem};
   const auto visit = [&](const auto& self, std::size_t k, Triple u, double weight,

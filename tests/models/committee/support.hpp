@@ -6,7 +6,6 @@
 #include <cmath>
 #include <numeric>
 #include <span>
-#include <stdexcept>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -20,21 +19,10 @@ namespace learnsweep::committee::tests {
 using test::changed;
 using test::same_distribution;
 using test::setup_of;
+using test::values_of;
 
 inline Point sgd(const Point& keys = {}) {
   return changed({{"task", "committee"}, {"learner", "sgd"}, {"N", 1000.0}}, keys);
-}
-
-/// One quantity's values at one recording time.
-inline std::vector<double> values_of(std::span<const Quantity> quantities, const Columns& columns,
-                                     std::string_view name, std::size_t time) {
-  for (std::size_t i = 0; i < quantities.size(); ++i) {
-    if (quantities[i].name != name) continue;
-    const auto values =
-        std::span(columns[i]).subspan(time * quantities[i].size(), quantities[i].size());
-    return {values.begin(), values.end()};
-  }
-  throw std::out_of_range(std::string(name));
 }
 
 /// All replicas of one point.
