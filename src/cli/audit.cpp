@@ -1,4 +1,5 @@
 #include "learnsweep/theory/audit.hpp"
+#include "cli/commands.hpp"
 
 #include <array>
 #include <cmath>

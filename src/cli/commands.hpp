@@ -6,6 +6,17 @@
 
 namespace learnsweep::cli {
 
+// Each is defined in the file of its name.
+Command run_command();
+Command rerun_command();
+Command submit_command();
+Command status_command();
+Command summary_command();
+Command check_command();
+Command theory_command();
+Command audit_command();
+Command models_command();
+
 /// In the order of `--help`.
 std::vector<Command> all_commands();
 

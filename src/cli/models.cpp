@@ -4,7 +4,7 @@
 #include <fmt/ranges.h>
 
 #include "cli/combinations.hpp"
-#include "cli/command.hpp"
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/json_values.hpp"
 #include "cli/table.hpp"

@@ -1,13 +1,14 @@
 #include <numeric>
 #include <utility>
 
+#include "cli/commands.hpp"
 #include "cli/run_options.hpp"
 #include "cli/selection.hpp"
 
 namespace learnsweep::cli {
 namespace {
 
-Job open_job(const Catalog& catalog, const Arguments& arguments) {
+Job open_results_job(const Catalog& catalog, const Arguments& arguments) {
   Job job{ResultsFile(arguments.value("RESULTS").value_or(""))};
   const Layout& layout = job.file.layout();
   std::optional<std::vector<std::size_t>> points = chosen_points(catalog, layout, arguments);
@@ -25,7 +26,7 @@ Job open_job(const Catalog& catalog, const Arguments& arguments) {
 
 int rerun(const Catalog& catalog, const Arguments& arguments) {
   return run_job(catalog, read_run_options(arguments),
-                 [&] { return open_job(catalog, arguments); });
+                 [&] { return open_results_job(catalog, arguments); });
 }
 
 }  // namespace

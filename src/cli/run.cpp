@@ -1,6 +1,7 @@
 #include <map>
 #include <utility>
 
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/run_options.hpp"
 #include "learnsweep/store/results_reader.hpp"
@@ -10,6 +11,7 @@ namespace {
 
 /// A point that was dropped from the sweep file stays in the results, but gets no more time.
 std::vector<Job::Part> parts_of(const Sweep& sweep, const Layout& layout) {
+  // NOLINTNEXTLINE(modernize-use-transparent-functors): std::less<> would not unwrap the keys
   std::map<std::reference_wrapper<const Point>, std::uint64_t, std::less<Point>> wanted;
   for (const Request& request : sweep.requests) wanted[request.point] = request.replicas;
   std::vector<Job::Part> parts;
@@ -20,7 +22,7 @@ std::vector<Job::Part> parts_of(const Sweep& sweep, const Layout& layout) {
   return parts;
 }
 
-Job open_job(const Catalog& catalog, const Arguments& arguments) {
+Job open_sweep_job(const Catalog& catalog, const Arguments& arguments) {
   const std::filesystem::path path = arguments.value("SWEEP").value_or("");
   if (std::filesystem::is_regular_file(path) && looks_like_hdf5(path)) {
     throw InputError(path.string() +
@@ -38,7 +40,7 @@ Job open_job(const Catalog& catalog, const Arguments& arguments) {
 
 int run(const Catalog& catalog, const Arguments& arguments) {
   return run_job(catalog, read_run_options(arguments),
-                 [&] { return open_job(catalog, arguments); });
+                 [&] { return open_sweep_job(catalog, arguments); });
 }
 
 }  // namespace
@@ -53,7 +55,7 @@ Command run_command() {
                              "  learnsweep run sweep.yaml --set replicas=1000\n\n") +
                  kExitCodesHelp,
       .options = joined({{{Option::Kind::positional, "SWEEP", "The sweep file"}},
-                         sweep_options(),
+                         sweep_run_options(),
                          computing_options(),
                          {requeue_option()}}),
       .run = run,

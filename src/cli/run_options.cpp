@@ -68,7 +68,7 @@ std::vector<Option> computing_options() {
   };
 }
 
-std::vector<Option> sweep_options() {
+std::vector<Option> sweep_run_options() {
   return {
       {Kind::value, "--output",
        "The results file. Default: the sweep's name with .h5, in the current folder", "RESULTS.h5",

@@ -14,7 +14,7 @@ namespace learnsweep::cli {
 /// How to compute: `run` and `rerun` both take these.
 std::vector<Option> computing_options();
 /// What `run` computes, and where it goes.
-std::vector<Option> sweep_options();
+std::vector<Option> sweep_run_options();
 /// What `rerun` computes.
 std::vector<Option> selection_options();
 Option requeue_option();

@@ -7,6 +7,7 @@
 #include <sstream>
 #include <system_error>
 
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/run_options.hpp"
 #include "cli/selection.hpp"
@@ -80,7 +81,7 @@ std::vector<std::string> checked_command(const Catalog& catalog, const fs::path&
   static_cast<void>(read_run_options(arguments));
   std::vector<std::string> command{fs::read_symlink("/proc/self/exe")};
   if (file.extension() == ".h5" || (fs::is_regular_file(file) && looks_like_hdf5(file))) {
-    refuse_any_of(sweep_options(), arguments, "a results file");
+    refuse_any_of(sweep_run_options(), arguments, "a results file");
     static_cast<void>(chosen_points(catalog, ResultsReader(file).layout(), arguments));
     check_results_path(fs::absolute(file), false);
     command.insert(command.end(), {"rerun", fs::absolute(file)});
@@ -92,7 +93,8 @@ std::vector<std::string> checked_command(const Catalog& catalog, const fs::path&
     check_results_path(results, arguments.has("--overwrite"));
     command.insert(command.end(), {"run", fs::absolute(file), "--output", results});
   }
-  pass_on(joined({sweep_options(), selection_options(), computing_options()}), arguments, command);
+  pass_on(joined({sweep_run_options(), selection_options(), computing_options()}), arguments,
+          command);
   command.emplace_back("--requeue");
   return command;
 }
@@ -100,7 +102,7 @@ std::vector<std::string> checked_command(const Catalog& catalog, const fs::path&
 /// Beside the job's log, and never in place of a file that is there.
 fs::path write_script(const std::string& name, const std::string& script) {
   for (int attempt = 1;; ++attempt) {
-    const fs::path path =
+    fs::path path =
         fs::absolute(name + (attempt > 1 ? fmt::format("-{}", attempt) : "") + ".sbatch");
     if (fs::exists(fs::symlink_status(path))) {
       std::ostringstream there;
@@ -174,7 +176,7 @@ Command submit_command() {
              "A shell file of site settings. Default: LEARNSWEEP_SITE, or "
              "~/.config/learnsweep/site.sh",
              "FILE"}},
-           sweep_options(),
+           sweep_run_options(),
            selection_options(),
            computing_options(),
            {{Kind::trailing, "SBATCH_OPTIONS", "After --: options for sbatch"}}}),

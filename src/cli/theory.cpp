@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/parallel.hpp"
 #include "cli/sweep_argument.hpp"

@@ -172,7 +172,7 @@ bool Communicator::transferring() const {
   return !traffic_->departures.empty() || !traffic_->arrivals.empty();
 }
 
-std::string Communicator::broadcast(std::string bytes) {
+std::string Communicator::broadcast(std::string bytes) const {
   if (size_ == 1) return bytes;
   MPI_Request request = MPI_REQUEST_NULL;
   std::uint64_t size = bytes.size();
@@ -186,7 +186,7 @@ std::string Communicator::broadcast(std::string bytes) {
   return bytes;
 }
 
-double Communicator::minimum(double value) {
+double Communicator::minimum(double value) const {
   if (size_ == 1) return value;
   MPI_Request request = MPI_REQUEST_NULL;
   double least = value;
@@ -195,7 +195,7 @@ double Communicator::minimum(double value) {
   return least;
 }
 
-void Communicator::abort(int exit_code) {
+void Communicator::abort(int exit_code) const {
   if (use_mpi_) MPI_Abort(MPI_COMM_WORLD, exit_code);
   std::_Exit(exit_code);
 }

@@ -38,11 +38,11 @@ class Communicator {
   [[nodiscard]] bool transferring() const;
 
   /// All ranks call these two, and sleep until the others have.
-  std::string broadcast(std::string bytes);  ///< gives rank 0's bytes to all
-  double minimum(double value);
+  std::string broadcast(std::string bytes) const;  ///< gives rank 0's bytes to all
+  double minimum(double value) const;
 
   /// Ends all ranks at once.
-  [[noreturn]] void abort(int exit_code);
+  [[noreturn]] void abort(int exit_code) const;
 
  private:
   struct Traffic;

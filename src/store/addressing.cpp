@@ -9,13 +9,13 @@
 namespace learnsweep {
 namespace {
 
-using Extents = std::span<const std::size_t>;
+using Lengths = std::span<const std::size_t>;
 
-std::size_t product(Extents extents) {
+std::size_t product(Lengths extents) {
   return std::accumulate(extents.begin(), extents.end(), std::size_t{1}, std::multiplies<>());
 }
 
-void visit_runs(Extents shape, Extents padded, std::size_t from, std::size_t to,
+void visit_runs(Lengths shape, Lengths padded, std::size_t from, std::size_t to,
                 const RunVisitor& visit) {
   if (shape.empty() || std::ranges::equal(shape.subspan(1), padded.subspan(1))) {
     if (product(shape) > 0) visit(from, to, product(shape));
@@ -61,7 +61,7 @@ std::uint64_t cell_offset(const Layout& layout, const Layout::Array& array, std:
          (by_point ? point : point * layout.replicas + replica) * cell_bytes(layout, array);
 }
 
-void for_each_run(Extents shape, Extents padded, const RunVisitor& visit) {
+void for_each_run(Lengths shape, Lengths padded, const RunVisitor& visit) {
   if (!std::ranges::equal(shape, padded, std::less_equal<>())) {
     throw std::logic_error("a quantity does not fit its dataset in the results file");
   }

@@ -162,7 +162,8 @@ double key_bytes(const Header& plan) {
     for (const Request& request : plan.layout.requests) {
       const auto* text = std::get_if<std::string>(request.point.find(key.name));
       bytes += key.kind == KeySpec::Kind::choice ? kTextOverhead : kWord;
-      if (text != nullptr) bytes += static_cast<double>((text->size() + kWord - 1) / kWord * kWord);
+      const std::size_t words = text == nullptr ? 0 : (text->size() + kWord - 1) / kWord;
+      bytes += static_cast<double>(words * kWord);
     }
   }
   return bytes;

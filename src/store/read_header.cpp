@@ -19,10 +19,11 @@ namespace {
 using hdf5::Dataset;
 using hdf5::Type;
 
-constexpr std::string_view kSignature = "\211HDF\r\n\032\n";
+constexpr std::string_view kHdf5Signature = "\211HDF\r\n\032\n";
 
 bool has_signature(const PosixFile& file) {
-  return file.size() >= kSignature.size() && file.read(0, kSignature.size()) == kSignature;
+  return file.size() >= kHdf5Signature.size() &&
+         file.read(0, kHdf5Signature.size()) == kHdf5Signature;
 }
 
 [[noreturn]] void refuse_as_foreign(const std::filesystem::path& path, std::string_view cause) {

@@ -58,8 +58,10 @@ def test_xarray_sees_named_dimensions_and_keys(mixed, engine):
     assert ds.status.dtype == np.int8
     assert (ds.step == (ds.alpha * ds.N).round()).all()
     assert np.isfinite(ds.q[4, :3, :3]).all()
-    assert ds.q[4, 3:].isnull().all() and ds.q[4, :, 3].isnull().all()
-    assert "diverged" in ds.message.values[5] and ds.message.values[0] == ""
+    assert ds.q[4, 3:].isnull().all()
+    assert ds.q[4, :, 3].isnull().all()
+    assert "diverged" in ds.message.values[5]
+    assert ds.message.values[0] == ""
     assert "outcome=complete" in ds.runs.values[0]
     assert ds.attrs["format_version"] == 1
     assert ds.attrs["seed"] == 2**64 - 1
@@ -105,10 +107,12 @@ def test_status_counts_and_explains(learnsweep, mixed):
     status = learnsweep.status(mixed)
     counts = [status[name] for name in ("points", "total", "done", "diverged", "failed", "pending")]
     assert counts == [8, 45, 39, 6, 0, 0]
-    assert status["complete"] and not status["running"]
+    assert status["complete"]
+    assert not status["running"]
     [divergence] = status["divergences"]
     assert divergence["keys"]["task"] == "walk"
-    assert divergence["reason"] and divergence["reason"] in learnsweep("status", mixed).stdout
+    assert divergence["reason"]
+    assert divergence["reason"] in learnsweep("status", mixed).stdout
 
 
 def test_readers_and_a_run_do_not_block_each_other(learnsweep):
@@ -174,8 +178,10 @@ def test_every_command_refuses_a_bad_file(learnsweep, mixed, spoil, complaint):
     commands = [(name, path) for name in ("status", "summary", "rerun")]
     for command in [*commands, ("run", sweep)]:
         result = learnsweep(*command, expect=2)
-        assert complaint in result.stderr and "bad.h5" in result.stderr
-        assert len(result.stderr.splitlines()) == 1 and not result.stdout
+        assert complaint in result.stderr
+        assert "bad.h5" in result.stderr
+        assert len(result.stderr.splitlines()) == 1
+        assert not result.stdout
     learnsweep("submit", path, "--dry-run", expect=2)
     assert path.read_bytes() == before
     assert names_in(learnsweep.folder) == ["bad.h5", "bad.yaml"]
@@ -200,7 +206,8 @@ def test_a_file_size_limit_keeps_earlier_results(learnsweep, limit, option):
 
     arguments = ("run", sweep, "--set", "replicas=2000", option)
     complaint = learnsweep(*arguments, expect=1, preexec_fn=set_limit).stderr
-    assert "small.h5 needs" in complaint and "iB of space" in complaint
+    assert "small.h5 needs" in complaint
+    assert "iB of space" in complaint
     assert (learnsweep.folder / "small.h5").read_bytes() == before
     assert names_in(learnsweep.folder) == ["small.h5", "small.yaml"]
 
@@ -259,6 +266,7 @@ def test_a_version_1_file_opens_resumes_and_extends(learnsweep):
 
     learnsweep("run", sweep, "--set", "replicas=4", "--set", "alpha=[0, 1, 2, 3]")
     extended = xr.load_dataset(path)
-    assert extended.q.shape == (4, 4, 4) and np.isfinite(extended.q).all()
+    assert extended.q.shape == (4, 4, 4)
+    assert np.isfinite(extended.q).all()
     continued = (resumed.engine == "reduced").values
     np.testing.assert_array_equal(extended.q[continued, :3, :3], resumed.q[continued])

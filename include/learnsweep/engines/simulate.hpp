@@ -11,7 +11,13 @@
 namespace learnsweep {
 
 /// As the results file stores it.
-enum class Status : std::int8_t { pending = 0, done = 1, diverged = 2, failed = 3, not_requested = 4 };
+enum class Status : std::int8_t {
+  pending = 0,
+  done = 1,
+  diverged = 2,
+  failed = 3,
+  not_requested = 4
+};
 
 /// One replica of one point, at any stage. With its point's Setup it holds all that is needed to
 /// go on, since the random streams can be entered at any step.

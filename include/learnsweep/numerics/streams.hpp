@@ -9,17 +9,17 @@ namespace learnsweep {
 enum class Purpose : std::uint8_t {
   teacher = 1,
   start = 2,
-  inputs = 3,         ///< components of x, on the full engine
-  input_shape = 4,    ///< what a law needs beyond normals: a coin, a cluster
-  label_noise = 5,    ///< on the full engine
-  fields = 6,         ///< the reduced engine's normals
-  chi_squared = 7,    ///< the reduced engine's proposals
+  inputs = 3,       ///< components of x, on the full engine
+  input_shape = 4,  ///< what a law needs beyond normals: a coin, a cluster
+  label_noise = 5,  ///< on the full engine
+  fields = 6,       ///< the reduced engine's normals
+  chi_squared = 7,  ///< the reduced engine's proposals
   chi_squared_retry = 8,
-  lane_shape = 9,     ///< input_shape, on the reduced engine
-  lane_normal = 10,   ///< the three kinds of label noise, on the reduced engine
+  lane_shape = 9,    ///< input_shape, on the reduced engine
+  lane_normal = 10,  ///< the three kinds of label noise, on the reduced engine
   lane_uniform = 11,
   lane_flip = 12,
-  test_sample = 13,   ///< examples drawn to measure an observable
+  test_sample = 13,  ///< examples drawn to measure an observable
 };
 
 /// All that a trajectory's randomness depends on.

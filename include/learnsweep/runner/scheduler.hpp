@@ -21,6 +21,7 @@ struct ReplicaRange {
   std::uint64_t end = 0;
 
   [[nodiscard]] std::uint64_t size() const { return end - first; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 sees a pointer in the implied "<=> 0"
   auto operator<=>(const ReplicaRange&) const = default;
 };
 

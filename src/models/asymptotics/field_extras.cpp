@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 #include <vector>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
@@ -65,8 +66,8 @@ void record_covariance(std::span<const double> entries, CovarianceShape shape, s
 
 class FieldExtras::Measures {
  public:
-  Measures(const FieldSetting& its_setting, CovarianceShape its_shape)
-      : setting(its_setting), shape(its_shape), law(FieldLaw::of(setting)) {
+  Measures(FieldSetting its_setting, CovarianceShape its_shape)
+      : setting(std::move(its_setting)), shape(its_shape), law(FieldLaw::of(setting)) {
     if (!setting.model) setting.model = setting.truth;
   }
 

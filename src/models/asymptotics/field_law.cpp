@@ -7,7 +7,7 @@
 namespace learnsweep {
 namespace {
 
-constexpr double kReach = 8;
+constexpr double kFieldReach = 8;
 
 std::vector<Node> standard_nodes(const Feature& feature) {
   // An integrand this smooth needs no panels.
@@ -15,16 +15,16 @@ std::vector<Node> standard_nodes(const Feature& feature) {
     const std::span<const Node> nodes = hermite_nodes(feature.width > 12 ? 6 : 16);
     return {nodes.begin(), nodes.end()};
   }
-  return normal_nodes({&feature, 1}, kReach);
+  return normal_nodes({&feature, 1}, kFieldReach);
 }
 
 /// One component, radius·sin θ, of a uniform point on a sphere. θ has the density cos^(d−2) θ.
 std::vector<Node> sphere_nodes(double dimension, double radius, const Feature& feature) {
   if (dimension == 1 || radius == 0) return {{-radius, 0.5}, {radius, 0.5}};
-  const double unit = std::min(std::numbers::pi / 2 / kReach, 1 / std::sqrt(dimension - 2));
+  const double unit = std::min(std::numbers::pi / 2 / kFieldReach, 1 / std::sqrt(dimension - 2));
   const Feature scaled{std::asin(std::clamp(feature.at / radius, -1.0, 1.0)) / unit,
-                       std::min(feature.width / (radius * unit), kReach)};
-  std::vector<Node> nodes = normal_nodes({&scaled, 1}, kReach);
+                       std::min(feature.width / (radius * unit), kFieldReach)};
+  std::vector<Node> nodes = normal_nodes({&scaled, 1}, kFieldReach);
   double total = 0;
   for (Node& node : nodes) {
     const double sine = std::sin(unit * node.x);

@@ -8,7 +8,7 @@ namespace learnsweep {
 namespace {
 
 constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr double kUnbounded = std::numeric_limits<double>::infinity();
 
 /// The averages at w = length·B.
 struct Averages {
@@ -40,7 +40,7 @@ Information at_best_length(const FieldSetting& setting, const FieldLaw& law) {
   const double width = setting.model->width();
   const double direction = averages_at(setting, law, 0).slope < 0 ? -1 : 1;
   double low = 0;
-  double high = kInfinity;
+  double high = kUnbounded;
   double length = std::min(width, 1.0);
   for (int iteration = 0; iteration < 200 && length < 1e7 * std::max(width, 1.0); ++iteration) {
     const Averages at = averages_at(setting, law, direction * length);
@@ -49,7 +49,7 @@ Information at_best_length(const FieldSetting& setting, const FieldLaw& law) {
     (direction * at.slope > 0 ? low : high) = length;
     if (high - low < 1e-11 * (length + width)) return at.matrices;
     const bool inside = length + change > low && length + change < high;
-    length = inside ? length + change : high < kInfinity ? (low + high) / 2 : 2 * length;
+    length = inside ? length + change : high < kUnbounded ? (low + high) / 2 : 2 * length;
   }
   return {kNan, {kNan, kNan}, {kNan, kNan}};
 }
@@ -81,7 +81,7 @@ Eigenvalues fisher_matrix(const Likelihood& model, double length) {
 
 double bend_width(const FieldSetting& setting, const Likelihood& likelihood) {
   if (const Potential* potential = setting.potential()) return 0.5 / std::abs(potential->signal());
-  return likelihood.classifies() ? likelihood.width() : kInfinity;
+  return likelihood.classifies() ? likelihood.width() : kUnbounded;
 }
 
 std::vector<Node> teacher_nodes(const FieldSetting& setting, const FieldLaw& law, double length) {

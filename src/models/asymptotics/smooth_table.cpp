@@ -7,13 +7,13 @@
 namespace learnsweep {
 namespace {
 
-constexpr double kTolerance = 3e-8;
+constexpr double kTableTolerance = 3e-8;
 constexpr double kFirstLength = 1;
 
 }  // namespace
 
 SmoothTable::Panel::Panel(const Function& function, double start, double length)
-    : from(start), to(start + length), coefficients{} {
+    : from(start), to(start + length) {
   for (std::size_t node = 0; node < kOrder; ++node) {
     const double angle = std::numbers::pi * (static_cast<double>(node) + 0.5) / kOrder;
     const double value = function(from + length * (1 + std::cos(angle)) / 2);
@@ -46,7 +46,7 @@ void SmoothTable::extend(const Function& function, double end) {
     const double shortest = std::max(1e-6, from / 4);
     Panel panel(function, from, length);
     while (std::abs(panel.coefficients[kOrder - 1]) + std::abs(panel.coefficients[kOrder - 2]) >
-               kTolerance &&
+               kTableTolerance &&
            panel.to - from > shortest) {
       panel = Panel(function, from, (panel.to - from) / 2);
     }

@@ -24,7 +24,7 @@ class SmoothTable {
   struct Panel {
     double from;
     double to;
-    std::array<double, kOrder> coefficients;
+    std::array<double, kOrder> coefficients{};
 
     Panel(const Function& function, double start, double length);
     [[nodiscard]] double at(double u) const;

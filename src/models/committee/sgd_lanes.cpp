@@ -24,7 +24,7 @@ constexpr double kTinySquare = 1e-290;
 
 /// The lanes in use, a Pack at a time. They are the innermost loop everywhere, so that the
 /// processor can overlap their long chains of roots and quotients.
-struct Packs {
+struct PackRange {
   std::size_t lanes;
 
   template <class Body>
@@ -68,7 +68,7 @@ class SgdLanes final : public LaneStates {
     const auto size = static_cast<double>(setting_.size);
     const double rate = schedule_.rate(static_cast<double>(example.step) / size) / size;
     const double keep = 1 - rate * schedule_.weight_decay;
-    const Packs packs{example.lanes};
+    const PackRange packs{example.lanes};
     find_gains(example, rate, packs);
     gather_input(example, packs);
     add_gains(example, keep, packs);
@@ -120,12 +120,12 @@ class SgdLanes final : public LaneStates {
     return result;
   }
 
-  static void add_products(Lanes& sum, const Lanes& a, const Lanes& b, Packs packs) {
+  static void add_products(Lanes& sum, const Lanes& a, const Lanes& b, PackRange packs) {
     packs([&](std::size_t i) { put(sum, i, fma(get(a, i), get(b, i), get(sum, i))); });
   }
 
   /// Sums a block of lanes at a time, in registers.
-  void find_field(std::size_t k, const LaneExample& example, Packs packs) {
+  void find_field(std::size_t k, const LaneExample& example, PackRange packs) {
     for (std::size_t first = 0; first < packs.lanes; first += kPadding) {
       std::array<Pack, kPadding / kPackSize> sums;
       sums.fill(Pack(0.0));
@@ -143,7 +143,7 @@ class SgdLanes final : public LaneStates {
     }
   }
 
-  void find_gains(const LaneExample& example, double rate, Packs packs) {
+  void find_gains(const LaneExample& example, double rate, PackRange packs) {
     const Activation activation = setting_.activation;
     for (std::size_t k = 0; k < students_; ++k) find_field(k, example, packs);
     for (std::size_t m = 0; m < teachers_; ++m) {
@@ -170,7 +170,7 @@ class SgdLanes final : public LaneStates {
   }
 
   /// Rotates (z, s) into the first column, from the last, and leaves its length in `length_`.
-  void gather_input(const LaneExample& example, Packs packs) {
+  void gather_input(const LaneExample& example, PackRange packs) {
     packs([&](std::size_t i) {
       put(sum_, i, get(example.rest, i));
       put(length_, i, sqrt(get(example.rest, i)));
@@ -206,7 +206,7 @@ class SgdLanes final : public LaneStates {
     }
   }
 
-  void add_gains(const LaneExample& example, double keep, Packs packs) {
+  void add_gains(const LaneExample& example, double keep, PackRange packs) {
     if (keep != 1) {
       for (auto* matrix : {&along_, &across_}) {
         for (Lanes& entry : *matrix)
@@ -223,7 +223,7 @@ class SgdLanes final : public LaneStates {
 
   /// The rotation is left unnormalised until last, and is not fused, so that a twin of student k
   /// gets the same entry and an exact zero.
-  void clear_above_diagonal(std::size_t k, Packs packs) {
+  void clear_above_diagonal(std::size_t k, PackRange packs) {
     Lanes& diagonal = across(k, k);
     const Lanes& above = across(k, k + 1);
     packs([&](std::size_t i) {
@@ -249,7 +249,7 @@ class SgdLanes final : public LaneStates {
     }
   }
 
-  void finish_last_row(Packs packs) {
+  void finish_last_row(PackRange packs) {
     Lanes& diagonal = across(students_ - 1, students_ - 1);
     const Lanes& above = across(students_ - 1, students_);
     packs([&](std::size_t i) {

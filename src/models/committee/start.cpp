@@ -15,7 +15,7 @@
 namespace learnsweep::committee {
 namespace {
 
-constexpr double kRoundingAllowance = 1e-12;
+constexpr double kInputRounding = 1e-12;
 
 using Rows = std::vector<std::vector<double>>;
 
@@ -98,7 +98,7 @@ Matrix shaped(const Rows& rows, std::string_view name, std::size_t height, std::
 void check_entries(const OrderParameters& order) {
   const Matrix& q = order.q;
   for (std::size_t k = 0; k < q.rows(); ++k) {
-    if (order.r.gram(k, k) > q(k, k) * (1 + kRoundingAllowance)) {
+    if (order.r.gram(k, k) > q(k, k) * (1 + kInputRounding)) {
       throw Refusal("start",
                     fmt::format("the squares of row {} of R add up to {}, more than that unit's "
                                 "squared length {} in Q",
@@ -108,7 +108,7 @@ void check_entries(const OrderParameters& order) {
   }
   for (std::size_t k = 0; k < q.rows(); ++k) {
     for (std::size_t l = 0; l < k; ++l) {
-      if (std::abs(q(k, l) - q(l, k)) > kRoundingAllowance * std::sqrt(q(k, k) * q(l, l))) {
+      if (std::abs(q(k, l) - q(l, k)) > kInputRounding * std::sqrt(q(k, k) * q(l, l))) {
         throw Refusal("start",
                       fmt::format("Q is not symmetric: row {0} has {2} in column {1}, and row {1} "
                                   "has {3} in column {0}",
@@ -134,7 +134,7 @@ Overlaps from_matrices(std::string_view text, std::size_t students, std::size_t 
 }
 
 Overlaps diagonal(double q0, double r0, std::size_t students, std::size_t teachers) {
-  if (r0 * r0 > q0 * (1 + kRoundingAllowance)) {
+  if (r0 * r0 > q0 * (1 + kInputRounding)) {
     throw Refusal("r0",
                   fmt::format("no vector has overlap r0 = {} and squared length q0 = {}", r0, q0),
                   "Keep the square of r0 at or below q0.");

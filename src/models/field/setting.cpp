@@ -14,12 +14,12 @@
 namespace learnsweep {
 namespace {
 
-constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
+constexpr double kRoundoff = std::numeric_limits<double>::epsilon();
 
 /// q0 − r0², with what rounding leaves of a start on the teacher's line taken as 0.
 double square_across(double q0, double r0) {
   const double square = q0 - r0 * r0;
-  return std::abs(square) <= 4 * kEpsilon * q0 ? 0 : square;
+  return std::abs(square) <= 4 * kRoundoff * q0 ? 0 : square;
 }
 
 Overlap exact_overlap(const FieldStart& start) {
@@ -79,7 +79,7 @@ Overlap overlap_of(std::span<const double> weights, const World& world) {
   const double left_along = world.overlap(across, teacher);
   const double square = world.overlap(across, across) - left_along * left_along;
   // Rounding alone leaves a multiple of the teacher this far from its line.
-  const bool on_line = square <= 16 * kEpsilon * kEpsilon * q;
+  const bool on_line = square <= 16 * kRoundoff * kRoundoff * q;
   return {r, on_line ? 0 : std::sqrt(square)};
 }
 

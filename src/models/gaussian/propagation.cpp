@@ -15,7 +15,7 @@ namespace {
 
 constexpr int kMaxSweeps = 400;
 /// The largest mismatch of a site's moments at convergence, in posterior standard deviations.
-constexpr double kTolerance = 1e-6;
+constexpr double kMismatchTolerance = 1e-6;
 constexpr double kLeastShare = 0.1;
 /// A posterior this much narrower than the prior is shrinking to nothing, as when no weights fit a
 /// model without noise.
@@ -74,7 +74,7 @@ std::optional<Belief> iterate(const OfflineProblem& problem) {
     Sweep sweep{problem.model, share};
     sweep.run(problem, sites, belief);
     if (belief.covariance().trace() * problem.prior_precision < kCollapsed) break;
-    if (sweep.mismatch < kTolerance) return belief;
+    if (sweep.mismatch < kMismatchTolerance) return belief;
     // Damping tames the oscillations of a likelihood that is not log-concave.
     if (number > 2 && sweep.mismatch > previous) share = std::max(kLeastShare, 0.8 * share);
     previous = sweep.mismatch;

@@ -11,7 +11,7 @@ namespace learnsweep {
 namespace {
 
 /// Stands in for a total variance of 0, where Z is a step.
-constexpr double kLeastVariance = 1e-200;
+constexpr double kVarianceFloor = 1e-200;
 
 class Probit final : public Likelihood {
  public:
@@ -21,7 +21,7 @@ class Probit final : public Likelihood {
   [[nodiscard]] double slope_nanoseconds() const override { return 5; }
 
   [[nodiscard]] double log_density(double label, double field) const override {
-    return log_evidence(label * field / std::sqrt(noise_ * noise_ + kLeastVariance));
+    return log_evidence(label * field / std::sqrt(noise_ * noise_ + kVarianceFloor));
   }
 
   [[nodiscard]] Evidence at(double label, double field) const override {
@@ -87,7 +87,7 @@ class Probit final : public Likelihood {
   }
 
   [[nodiscard]] Pack inverse_spread(const Pack& variance) const {
-    return Pack(1.0) / sqrt(variance + (noise_ * noise_ + kLeastVariance));
+    return Pack(1.0) / sqrt(variance + (noise_ * noise_ + kVarianceFloor));
   }
 
   /// With ρ = ∂ ln Z/∂t, g1 = y ρ/s and g2 = −ρ(ρ + t)/s². For t < 0, ρ + t is a small difference
