@@ -50,8 +50,8 @@ struct Mean {
   double error = 0;
 
   static Mean of(const Numbers& sample) {
-    const auto [value, error] = test::mean_of(sample);
-    return {value, error};
+    const test::Measured mean = test::mean_of(sample);
+    return {mean.value, mean.error};
   }
   [[nodiscard]] Mean times(double factor) const { return {value * factor, error * factor}; }
 };

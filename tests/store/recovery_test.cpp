@@ -188,6 +188,7 @@ TEST_F(Leases, OfAReusedPidGoToExactlyOneContender) {
     std::atomic<int> winners = 0;
     std::latch tried(kContenders);
     std::vector<std::thread> contenders;
+    contenders.reserve(kContenders);
     for (int i = 0; i < kContenders; ++i) {
       contenders.emplace_back([&] {
         try {
