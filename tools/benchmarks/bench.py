@@ -44,7 +44,7 @@ def show(what: str, figure: str, target: str = "") -> None:
 
 
 def kernel_medians(build: Path, pattern: str, repetitions: int) -> dict[str, Any]:
-    """Short repetitions in random order, so that a change in the machine's speed meets all alike."""
+    """Short repetitions in random order, so a change in the machine's speed meets all alike."""
     report = json_from(
         build / "kernel_benchmark",
         f"--benchmark_filter={pattern}",
