@@ -52,7 +52,7 @@ Belief exact_step(const Belief& before, std::string_view activation, std::span<c
   }
   const Square factor = cholesky(variance, 2).value_or(Square{});
   const Moments moments =
-      brute_force(activation, {2, fields_of(before.w.data()), factor, label, noise}, 8, 4);
+      brute_force(activation, {2, fields_of(before.w.data()), factor, label, noise}, 12, 4);
   for (Triple& row : with_fields) {
     row[0] /= factor[0][0];
     row[1] = (row[1] - factor[1][0] * row[0]) / factor[1][1];
