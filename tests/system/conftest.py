@@ -15,14 +15,17 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
-# Open MPI 4 and 5 each ignore the other's settings.
+# Open MPI 5 will not start if told to use only `lo`. On one node it sends nothing elsewhere.
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_pml": "ob1",
     "OMPI_MCA_btl": "self,vader",
     "OMPI_MCA_oob_tcp_if_include": "lo",
-    "PRTE_MCA_oob_tcp_if_include": "lo",
+    # For the sanitizers: Open MPI would patch the functions that they intercept, and it leaks.
+    "OMPI_MCA_memory": "^patcher",
+    "OMPI_MCA_osc": "^ucx",
+    "OMPI_MCA_mca_base_env_list": "LSAN_OPTIONS=detect_leaks=0",
 }
 
 
