@@ -2,34 +2,33 @@
 
 #include <cmath>
 
+#include "learnsweep/numerics/vector_math.hpp"
+
 namespace learnsweep {
 
 /// Marsaglia and Tsang's (2000) exact rejection method, for χ² with at least 2 degrees of freedom.
 /// A normal x proposes 2d(1 + t)³ with t = c x.
 struct GammaProposal {
-  explicit GammaProposal(double degrees)
-      : dof(degrees), d(dof / 2 - 1.0 / 3), c(1 / std::sqrt(9 * d)) {}
+  explicit GammaProposal(double dof) : d(dof / 2 - 1.0 / 3), c(1 / std::sqrt(9 * d)) {}
 
   template <class Number>
   [[nodiscard]] Number chi_squared(const Number& x) const {
-    const Number root = 1.0 + c * x;
+    const Number root = detail::multiply_add(Number(c), x, Number(1.0));
     return (2 * d) * root * (root * root);
   }
 
-  /// A small `uniform` rejects, since that is where uniforms are finest.
-  [[nodiscard]] bool accepts(double x, double uniform) const {
+  /// The probability that x is rejected. It is at most x⁴/(108 d min(1, 1 + t)).
+  [[nodiscard]] double rejection(double x) const {
     const double t = c * x;
-    if (t <= -1) return false;
-    if (t > -0.5 && uniform * 54 * d > x * x * x * x) return true;
+    if (t <= -1) return 1;
     // ln(1 + t) less its first three terms; the difference cancels for small t.
     const double remainder =
         std::abs(t) < 0.01
             ? -t * t * t * t * (1.0 / 4 - t * (1.0 / 5 - t * (1.0 / 6 - t * (1.0 / 7 - t / 8))))
             : std::log1p(t) - t * (1 - t * (0.5 - t / 3));
-    return std::log1p(-uniform) < 3 * d * remainder;
+    return -std::expm1(3 * d * remainder);
   }
 
-  double dof;
   double d;
   double c;
 };

@@ -66,7 +66,7 @@ double ScalarStream::chi_squared(double dof) {
   const double shrink = dof < 2 ? std::pow(uniform(), 2 / dof) : 1;
   while (true) {
     const double x = normal();
-    if (proposal.accepts(x, uniform())) return shrink * proposal.chi_squared(x);
+    if (uniform() > proposal.rejection(x)) return shrink * proposal.chi_squared(x);
   }
 }
 

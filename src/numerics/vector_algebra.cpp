@@ -39,7 +39,7 @@ class PartialSums {
 
 /// Calls `body(pack, offset)` for each Pack of a padded vector.
 template <class Body>
-[[gnu::always_inline]] inline void for_each_pack(std::size_t length, const Body& body) {
+[[gnu::always_inline]] inline void along_vector(std::size_t length, const Body& body) {
   for (std::size_t i = 0; i < length; i += kPadding) {
 #pragma GCC unroll 8
     for (std::size_t k = 0; k < kPacks; ++k) body(k, i + k * kPackSize);
@@ -53,7 +53,7 @@ double project_some(const Vector* vectors, std::span<const double> x, double* fi
   for (std::size_t n = 0; n < Count; ++n) rows[n] = vectors[n].data();
   std::array<PartialSums, Count> sums;
   PartialSums length;
-  for_each_pack(x.size(), [&](std::size_t k, std::size_t at) {
+  along_vector(x.size(), [&](std::size_t k, std::size_t at) {
     const Pack component = load(&x[at]);
     for (std::size_t n = 0; n < Count; ++n) sums[n].add(k, load(rows[n] + at), component);
     if constexpr (WithLength) length.add(k, component, component);
@@ -66,15 +66,15 @@ double project_some(const Vector* vectors, std::span<const double> x, double* fi
 
 double dot(std::span<const double> u, std::span<const double> v) {
   PartialSums sums;
-  for_each_pack(v.size(),
-                [&](std::size_t k, std::size_t at) { sums.add(k, load(&u[at]), load(&v[at])); });
+  along_vector(v.size(),
+               [&](std::size_t k, std::size_t at) { sums.add(k, load(&u[at]), load(&v[at])); });
   return sums.total();
 }
 
 double dot(std::span<const double> u, std::span<const double> v, std::span<const double> weight) {
   if (weight.empty()) return dot(u, v);
   PartialSums sums;
-  for_each_pack(v.size(), [&](std::size_t k, std::size_t at) {
+  along_vector(v.size(), [&](std::size_t k, std::size_t at) {
     sums.add(k, load(&u[at]) * load(&weight[at]), load(&v[at]));
   });
   return sums.total();
@@ -95,7 +95,7 @@ double project_with_length(std::span<const Vector> vectors, std::span<const doub
 }
 
 void scale_and_add(double keep, std::span<double> w, double gain, std::span<const double> x) {
-  for_each_pack(w.size(), [=](std::size_t /*pack*/, std::size_t at) {
+  along_vector(w.size(), [=](std::size_t /*pack*/, std::size_t at) {
     store(&w[at], fma(Pack(gain), load(&x[at]), Pack(keep) * load(&w[at])));
   });
 }

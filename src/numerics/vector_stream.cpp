@@ -142,18 +142,57 @@ void fill_uniforms(detail::GeneratorStates<Count>& states, std::size_t lane, con
   }
 }
 
-/// Replaces a register's proposals in `values` by χ² variates, with the exact test.
-[[gnu::noinline]] void settle(GammaProposal proposal, SignedWords uniform,
-                              std::span<const StreamKey> keys, std::int64_t step, double* values) {
-  std::array<double, kWidth> count{};
-  store_widened(count.data(), uniform);
-  for (std::size_t i = 0; i < kWidth; ++i) {
-    if (i >= keys.size()) {
-      values[i] = proposal.dof;
-    } else if (proposal.accepts(values[i], (count[i] + 0.5) * 0x1p-31)) {
-      values[i] = proposal.chi_squared(values[i]);
+/// Applies the exact test to one lane's proposals, and draws afresh for those that fail. `uniform`
+/// picks the first failure by inversion, so that it alone decides the usual case of none.
+[[gnu::noinline]] void redraw_rejected(double dof, std::span<const double> proposals,
+                                       double uniform, ScalarStream retries, Rows column) {
+  const GammaProposal proposal(dof);
+  for (std::size_t row = 0; row < proposals.size(); ++row) {
+    const double rejection = proposal.rejection(proposals[row]);
+    if (uniform > rejection) {
+      uniform = (uniform - rejection) / (1 - rejection);
     } else {
-      values[i] = ScalarStream(keys[i], Purpose::chi_squared_retry, step).chi_squared(proposal.dof);
+      *column[row] = retries.chi_squared(dof);
+      uniform = retries.uniform();
+    }
+  }
+}
+
+/// χ² variates for one register of lanes, whose keys are the first of `keys`.
+void fill_chi_squared(detail::GeneratorStates<kMaxLanes>& states, std::size_t first_lane,
+                      double dof, std::span<const StreamKey> keys, std::int64_t first_step,
+                      Rows rows) {
+  const GammaProposal proposal(dof);
+  Generator generator(states, first_lane);
+  for (std::size_t first = 0; first < rows.count; first += kRowsPerGroup) {
+    std::array<Floats, kRowsPerGroup> proposals;
+    Floats fourth_powers(0.0F);
+    Floats lowest(0.0F);
+    draw_group(generator, kRowsPerGroup, [&](std::size_t row, const Floats& x) {
+      proposals[row] = x;
+      fourth_powers = fma(x * x, x * x, fourth_powers);
+      lowest = min(lowest, x);
+      store_widened(rows[first + row], x,
+                    [proposal](const Pack& wide) { return proposal.chi_squared(wide); });
+    });
+    // The sum of the bounds on rejection, rounded to the safe side. At N = 100 it settles all but 1
+    // in 150 of these groups, and more as N grows.
+    const auto count = std::bit_cast<SignedWords>(generator.next() >> 1);
+    const Floats room = fma(Floats(static_cast<float>(proposal.c)), lowest, Floats(0.999F)) *
+                        Floats(static_cast<float>(107 * proposal.d * 0x1p-31));
+    const Floats margin = fms(xsimd::to_float(count), room, fourth_powers);
+    if (xsimd::all(margin > Floats(0.0F))) [[likely]]
+      continue;
+
+    for (std::size_t lane = 0; lane < std::min(kWidth, keys.size()); ++lane) {
+      if (margin.get(lane) > 0) continue;
+      std::array<double, kRowsPerGroup> own{};
+      std::ranges::transform(proposals, own.begin(),
+                             [lane](const Floats& x) { return x.get(lane); });
+      redraw_rejected(
+          dof, own, (count.get(lane) + 0.5) * 0x1p-31,
+          {keys[lane], Purpose::chi_squared_retry, static_cast<std::uint64_t>(first_step) + first},
+          {rows[first] + lane, kRowsPerGroup, rows.stride});
     }
   }
 }
@@ -230,33 +269,8 @@ void LaneStream::chi_squared(double dof, std::int64_t first_step, std::span<Lane
     return;
   }
 
-  const GammaProposal proposal(dof);
-  // A proposal is rejected with probability at most x⁴/(108 d min(1, 1 + t)). One comparison with
-  // that bound settles all but 6 in 10,000 at N = 100, and more as N grows. It is rounded to the
-  // safe side.
-  const Floats slope(static_cast<float>(proposal.c));
-  const Floats bound_scale(static_cast<float>(107 * proposal.d * 0x1p-31));
   for (std::size_t lane = 0; lane < keys_.size(); lane += kWidth) {
-    Generator generator(states_, lane);
-    for (std::size_t first = 0; first < rows.size(); first += kRowsPerGroup) {
-      std::array<Floats, kRowsPerGroup> proposals;
-      draw_group(generator, kRowsPerGroup,
-                 [&](std::size_t row, const Floats& x) { proposals[row] = x; });
-      for (std::size_t row = 0; row < std::min(kRowsPerGroup, rows.size() - first); ++row) {
-        const Floats& x = proposals[row];
-        const auto uniform = std::bit_cast<SignedWords>(generator.next() >> 1);
-        const Floats room = min(fma(slope, x, Floats(0.999F)), Floats(1.0F)) * bound_scale;
-        double* out = &rows[first + row][lane];
-        if (xsimd::all(xsimd::to_float(uniform) * room > (x * x) * (x * x))) [[likely]] {
-          store_widened(out, x,
-                        [proposal](const Pack& wide) { return proposal.chi_squared(wide); });
-        } else {
-          store_widened(out, x);
-          settle(proposal, uniform, keys_.subspan(lane),
-                 first_step + static_cast<std::int64_t>(first + row), out);
-        }
-      }
-    }
+    fill_chi_squared(states_, lane, dof, keys_.subspan(lane), first_step, columns_of(rows, lane));
   }
 }
 

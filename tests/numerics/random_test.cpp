@@ -6,6 +6,7 @@
 #include <boost/math/special_functions/gamma.hpp>
 
 #include "learnsweep/numerics/aligned.hpp"
+#include "learnsweep/numerics/special.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
 #include "numerics/box_muller.hpp"
 #include "support/statistics.hpp"

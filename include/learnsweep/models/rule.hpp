@@ -33,9 +33,9 @@ class RuleLearner final : public FieldLearner {
     // Copies, since the compiler must assume that a vector store could change the originals.
     const Stimulus in = stimulus;
     double* const force = response.force;
-    for (std::size_t i = 0; i < in.count; i += kPackSize) {
+    for_each_pack(in.count, [&](std::size_t i) {
       store(force + i, rate * rule_(load(in.field + i), load(in.label + i)));
-    }
+    });
   }
 
   [[nodiscard]] double decay(double alpha) const override { return schedule_.shrinkage(alpha); }

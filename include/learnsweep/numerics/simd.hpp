@@ -4,6 +4,8 @@
 
 #include <xsimd/xsimd.hpp>
 
+#include "learnsweep/numerics/lanes.hpp"
+
 namespace learnsweep {
 
 /// The doubles in one vector register. Rules and likelihoods compute on these.
@@ -23,6 +25,18 @@ inline Pack load(const double* from) {
 
 inline void store(double* to, const Pack& value) {
   value.store_unaligned(to);
+}
+
+/// Calls `body` with the offset of each Pack that holds one of `count` elements.
+template <class Body>
+[[gnu::always_inline]] inline void for_each_pack(std::size_t count, const Body& body) {
+  // The usual case has no loop to count.
+  if (count == kMaxLanes) {
+#pragma GCC unroll 8
+    for (std::size_t i = 0; i < kMaxLanes; i += kPackSize) body(i);
+  } else {
+    for (std::size_t i = 0; i < count; i += kPackSize) body(i);
+  }
 }
 
 /// −1, 0 or 1.

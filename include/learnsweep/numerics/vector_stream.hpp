@@ -52,7 +52,7 @@ class LaneStream {
   void normals(std::span<Lanes> rows);
   void uniforms(std::span<Lanes> rows);
   /// Exact χ² variates with a whole number of degrees of freedom, for the steps from `first_step`
-  /// on. The number of rows must be even.
+  /// on. The number of rows must be a multiple of 8.
   void chi_squared(double dof, std::int64_t first_step, std::span<Lanes> rows);
 
  private:

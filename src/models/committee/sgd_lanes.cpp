@@ -29,12 +29,7 @@ struct PackRange {
 
   template <class Body>
   [[gnu::always_inline, gnu::flatten]] void operator()(const Body& body) const {
-    if (lanes == kMaxLanes) {
-#pragma GCC unroll 8
-      for (std::size_t i = 0; i < kMaxLanes; i += kPackSize) body(i);
-    } else {
-      for (std::size_t i = 0; i < lanes; i += kPackSize) body(i);
-    }
+    for_each_pack(lanes, body);
   }
 };
 

@@ -28,7 +28,10 @@ class FieldLanes final : public LaneStates {
     process_.learner().respond({example.lanes, alpha, inverse_size_, &field_[0], &label_[0],
                                 &input_norm_[0], &variance_[0], &squared_length_[0]},
                                {&force_[0], &variance_rate_[0]});
-    move(example, 1 - process_.learner().decay(alpha) * inverse_size_);
+    if (const double decay = process_.learner().decay(alpha); decay != 0) {
+      shrink(example.lanes, 1 - decay * inverse_size_);
+    }
+    move(example);
     if (process_.traits().variance) {
       for (std::size_t i = 0; i < example.lanes; i += kPackSize) {
         store(&variance_[i],
@@ -36,6 +39,7 @@ class FieldLanes final : public LaneStates {
       }
     }
     if (process_.traits().normalises) normalise(example.lanes);
+    if (example.step % kStepsPerCheck == 0) mark_diverged(example.lanes);
   }
 
   void observe(std::size_t lane, std::int64_t step, const Recorder& recorder) const override {
@@ -63,6 +67,8 @@ class FieldLanes final : public LaneStates {
   }
 
  private:
+  static constexpr std::int64_t kStepsPerCheck = 16;
+
   [[nodiscard]] FieldSummary get(std::size_t lane) const {
     return {{r_[lane], p_[lane]}, variance_[lane]};
   }
@@ -77,9 +83,9 @@ class FieldLanes final : public LaneStates {
     const std::size_t lanes = example.lanes;
     const Lanes& b = example.along[0];
     const Lanes& z = example.along[1];
-    for (std::size_t i = 0; i < lanes; i += kPackSize) {
+    for_each_pack(lanes, [&](std::size_t i) {
       store(&field_[i], fma(load(&p_[i]), load(&z[i]), load(&r_[i]) * load(&b[i])));
-    }
+    });
     if (process_.setting().truth) process_.setting().truth->labels(example, label_);
     if (process_.traits().variance) {
       for (std::size_t i = 0; i < lanes; i += kPackSize) {
@@ -92,20 +98,30 @@ class FieldLanes final : public LaneStates {
     }
   }
 
-  void move(const LaneExample& example, double keep) {
-    const std::size_t lanes = example.lanes;
+  void shrink(std::size_t lanes, double keep) {
+    for (std::size_t i = 0; i < lanes; i += kPackSize) {
+      store(&r_[i], keep * load(&r_[i]));
+      store(&p_[i], keep * load(&p_[i]));
+    }
+  }
+
+  void move(const LaneExample& example) {
     const Lanes& b = example.along[0];
     const Lanes& z = example.along[1];
     const Pack inverse_size(inverse_size_);
-    for (std::size_t i = 0; i < lanes; i += kPackSize) {
+    for_each_pack(example.lanes, [&](std::size_t i) {
       const Pack gain = load(&force_[i]) * inverse_size;
-      const Pack r = fma(gain, load(&b[i]), keep * load(&r_[i]));
-      const Pack in_plane = fma(gain, load(&z[i]), keep * load(&p_[i]));
-      const Pack square = fma(in_plane, in_plane, gain * gain * load(&example.rest[i]));
-      // NaN stays, so a length that passed the threshold cannot come back unseen.
-      const auto diverged = fma(r, r, square) > Pack(kDivergenceThreshold);
-      store(&r_[i], select(diverged, Pack(std::numeric_limits<double>::quiet_NaN()), r));
-      store(&p_[i], sqrt(square));
+      const Pack in_plane = fma(gain, load(&z[i]), load(&p_[i]));
+      store(&r_[i], fma(gain, load(&b[i]), load(&r_[i])));
+      store(&p_[i], sqrt(fma(in_plane, in_plane, gain * gain * load(&example.rest[i]))));
+    });
+  }
+
+  /// NaN stays, so a length that has passed the threshold cannot come back unseen.
+  void mark_diverged(std::size_t lanes) {
+    const Pack undefined(std::numeric_limits<double>::quiet_NaN());
+    for (std::size_t i = 0; i < lanes; i += kPackSize) {
+      store(&r_[i], select(length_at(i) > Pack(kDivergenceThreshold), undefined, load(&r_[i])));
     }
   }
 

@@ -61,7 +61,7 @@ class Probit final : public Likelihood {
     const std::size_t lanes = example.lanes;
     const Lanes& fields = example.along[0];
     if (noise_ == 0 && flip_ == 0) {
-      for (std::size_t i = 0; i < lanes; i += kPackSize) store(&labels[i], sign(load(&fields[i])));
+      for_each_pack(lanes, [&](std::size_t i) { store(&labels[i], sign(load(&fields[i]))); });
       return;
     }
     for (std::size_t i = 0; i < lanes; i += kPackSize) {
