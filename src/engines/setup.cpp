@@ -44,17 +44,24 @@ Estimate estimate(const Setup& setup) {
                   .state_size = static_cast<std::size_t>(std::min(cost.state_size, 1e18))};
   if (setup.model.engine == Engine::reduced) {
     const double normals = teachers + static_cast<double>(process.students()) + 1;
-    result.input_seconds = steps * (0.7 + 0.45 * normals) * 1e-9;
+    const NoiseNeeds needs = process.noise_needs();
+    const int noises = int{needs.normal} + int{needs.uniform} + int{needs.flip};
+    result.input_seconds = steps * (0.6 + 0.6 * (normals + noises)) * 1e-9;
     result.input_bytes = (normals + 5) * 16 * sizeof(Lanes);
   } else {
     const auto length = static_cast<double>(padded(process.size()));
     const double per_component =
         process.inputs().nanoseconds_per_component() + 0.07 * (teachers - 1);
     // Drawing the teachers and the start costs about as much as a few steps.
-    result.input_seconds = (steps + 4 * teachers) * (40 + per_component * length) * 1e-9;
+    result.input_seconds = (steps + 4 * teachers) * (60 + per_component * length) * 1e-9;
     const double vectors = teachers + (process.inputs().closes_flow() ? 1 : 2);
     result.input_bytes = vectors * length * sizeof(double);
   }
+  // The costs are those of an undisturbed core. One whose sibling thread is busy takes up to twice
+  // as long, and the estimate lies between the two.
+  constexpr double kSharedCore = 1.45;
+  result.input_seconds *= kSharedCore;
+  result.own_seconds *= kSharedCore;
   for (const Quantity& quantity : setup.observables) {
     double values = quantity.scope == QuantitySpec::Scope::trajectory ? 1 : times;
     for (const std::size_t extent : quantity.extents) values *= static_cast<double>(extent);

@@ -57,8 +57,8 @@ class LaneExampleSource {
 
  private:
   /// Variates are drawn for this many steps at once.
-  static constexpr std::int64_t kChunk = 8;
-  static constexpr std::int64_t kChunksPerEpoch = 128;
+  static constexpr std::int64_t kChunk = 16;
+  static constexpr std::int64_t kChunksPerEpoch = 64;
   using Chunk = std::array<Lanes, kChunk>;
 
   void draw_chunk(std::int64_t chunk);

@@ -18,7 +18,7 @@ class Probit final : public Likelihood {
   Probit(double noise, double flip) : noise_(noise), flip_(flip) {}
 
   [[nodiscard]] double width() const override { return noise_; }
-  [[nodiscard]] double slope_nanoseconds() const override { return 5; }
+  [[nodiscard]] double slope_nanoseconds() const override { return 6; }
 
   [[nodiscard]] double log_density(double label, double field) const override {
     return log_evidence(label * field / std::sqrt(noise_ * noise_ + kVarianceFloor));
