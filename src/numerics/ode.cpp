@@ -13,20 +13,25 @@ namespace odeint = boost::numeric::odeint;
 using OdeState = std::vector<double>;
 using Dopri5 = odeint::runge_kutta_dopri5<OdeState>;
 
-/// A step's error, in units of what the problem allows.
+/// The largest of `errors`, in units of what the problem allows for a `step` from `state`.
+double relative_error(const OdeProblem& problem, const OdeState& state, const OdeState& rate,
+                      double step, const OdeState& errors) {
+  OdeState scales(state.size());
+  if (problem.scales) problem.scales(state, scales);
+  double worst = 0;
+  for (std::size_t i = 0; i < state.size(); ++i) {
+    const double size = std::abs(state[i]) + step * std::abs(rate[i]) + scales[i];
+    worst = std::max(worst, std::abs(errors[i]) /
+                                (problem.absolute_tolerance + problem.relative_tolerance * size));
+  }
+  return worst;
+}
+
 struct ErrorChecker {
   template <class Algebra>
   double error(Algebra& /*algebra*/, const OdeState& state, const OdeState& rate,
                const OdeState& errors, double step) const {
-    OdeState scales(state.size());
-    if (problem->scales) problem->scales(state, scales);
-    double worst = 0;
-    for (std::size_t i = 0; i < state.size(); ++i) {
-      const double size = std::abs(state[i]) + step * std::abs(rate[i]) + scales[i];
-      worst = std::max(worst, std::abs(errors[i]) / (problem->absolute_tolerance +
-                                                     problem->relative_tolerance * size));
-    }
-    return worst;
+    return relative_error(*problem, state, rate, step, errors);
   }
 
   const OdeProblem* problem;
@@ -49,11 +54,9 @@ class RestDetector {
 
   bool at_rest(double time, const OdeState& state) {
     if (time < 2 * time_) return false;
-    const auto close = [this](double before, double now) {
-      return std::abs(now - before) <=
-             100 * (problem_.absolute_tolerance + problem_.relative_tolerance * std::abs(now));
-    };
-    const bool unmoved = std::ranges::equal(state_, state, close);
+    OdeState moved = state_;
+    for (std::size_t i = 0; i < moved.size(); ++i) moved[i] -= state[i];
+    const bool unmoved = !moved.empty() && relative_error(problem_, state, moved, 0, moved) <= 100;
     time_ = time;
     state_ = state;
     return unmoved;

@@ -9,10 +9,14 @@ namespace learnsweep {
 inline OdeProblem flow_problem(const Flow& flow) {
   return {.rate = [&flow](double alpha, auto at, auto rate) { flow.drift(alpha, at, rate); },
           .start = flow.start(),
+          .absolute_tolerance = 1e-300,
           .scales =
               [&flow](auto at, auto scales) {
+                std::vector<double> sizes(at.size());
+                flow.magnitudes(at, sizes);
                 flow.smooth_scales(at, scales);
-                for (double& scale : scales) scale *= 1e-4;
+                for (std::size_t i = 0; i < at.size(); ++i)
+                  scales[i] = 1e-4 * scales[i] + 1e-11 * sizes[i];
               }};
 }
 

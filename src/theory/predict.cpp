@@ -75,10 +75,12 @@ void add_fluctuations(const Flow& flow, OdeProblem& problem) {
                       rate.subspan(size, size * size));
     }
   };
-  problem.scales = [size, own = problem.scales](auto state, auto scales) {
+  problem.scales = [&flow, size, own = problem.scales](auto state, auto scales) {
     own(state.first(size), scales.first(size));
+    std::vector<double> sizes(size);
+    flow.magnitudes(state.first(size), sizes);
     const auto spread = [&](std::size_t i) {
-      return std::sqrt(std::abs(state[size + i * (size + 1)]));
+      return std::sqrt(std::abs(state[size + i * (size + 1)])) + 3e-3 * sizes[i];
     };
     for (std::size_t i = 0; i < size * size; ++i)
       scales[size + i] = spread(i / size) * spread(i % size);

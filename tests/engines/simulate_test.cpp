@@ -99,6 +99,18 @@ TEST_P(EitherEngine, ALengthThatPassesTheThresholdStaysDiverged) {
   EXPECT_TRUE(std::isnan(experiment.sample("r", 1)[0]));
 }
 
+TEST_P(EitherEngine, AVanishingStudentKeepsItsDirection) {
+  // AdaTron has no scale, so a start 2^300 times shorter gives the same angles.
+  const Point point = changed(base(), {{"learner", "adatron"}, {"flip", 0.2}, {"N", 10.0}});
+  const Experiment plain(point, {300, 5000}, 3);
+  const Experiment tiny(point.with("q0", 0x1p-600), {300}, 3);
+  for (std::size_t replica = 0; replica < 3; ++replica) {
+    EXPECT_NEAR(tiny.sample("eg", 0)[replica], plain.sample("eg", 0)[replica], 1e-9);
+    EXPECT_EQ(plain.sample("q", 1)[replica], 0);
+    EXPECT_GT(plain.sample("eg", 1)[replica], 0.01);
+  }
+}
+
 struct ThrowingRule {
   Pack operator()(const Pack& /*h*/, const Pack& /*y*/) const {
     throw std::runtime_error("no answer");

@@ -152,6 +152,29 @@ TEST(Flow, FollowsAnUnstableRateInFewSteps) {
   EXPECT_TRUE(std::isnan(linear.theory("var_eg", 1)));
 }
 
+TEST(Flow, KeepsItsDigitsAsTheStudentShrinksOrNearsTheTeacher) {
+  // AdaTron has no scale, so weight decay changes its length alone.
+  const Point adatron = changed(kPerceptronRule, {{"learner", "adatron"}, {"noise", 0.3}});
+  const Experiment plain(adatron, {40}, 0);
+  const Experiment decaying(adatron.with("weight_decay", 1.0), {40, 400}, 0);
+  EXPECT_NEAR(decaying.theory("q", 0) / plain.theory("q", 0) / std::exp(-80), 1, 1e-4);
+  EXPECT_NEAR(decaying.theory("eg", 0) / plain.theory("eg", 0), 1, 1e-5);
+  EXPECT_NEAR(decaying.theory("var_eg", 0) / plain.theory("var_eg", 0), 1, 1e-3);
+  EXPECT_TRUE(std::isnan(decaying.theory("eg", 1)));
+
+  const Experiment late(changed(kPerceptronRule, {{"learner", "bayes-scalar"}, {"flip", 0.1}}),
+                        {1e7}, 0);
+  EXPECT_NEAR(late.theory("eg", 0) / late.theory("eg_online", 0), 1, 1e-3);
+}
+
+TEST(Flow, IsWithheldWhereATinyInputMovesTheStudentFar) {
+  const Point point =
+      changed(kPerceptronRule,
+              {{"learner", "bayes-scalar"}, {"inputs", "mixed"}, {"atom", "teacher"}, {"q0", 1.0}});
+  EXPECT_FALSE(catalog().build(point.with("r0", -0.5)).process->provides("theory_r"));
+  EXPECT_TRUE(catalog().build(point.with("r0", 0.5)).process->provides("theory_r"));
+}
+
 /// Means and variances differ from their limits by terms in 1/N, with coefficients of some units.
 void expect_simulation_follows(const Point& point, std::size_t replicas) {
   SCOPED_TRACE(point.describe());

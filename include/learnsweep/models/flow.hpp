@@ -34,6 +34,12 @@ class Flow {
     std::ranges::fill(scales, 1.0);
   }
 
+  /// For each coordinate, the size of the terms that make it up. It sets the rounding error, below
+  /// which the solver does not try to resolve it.
+  virtual void magnitudes(std::span<const double> /*at*/, std::span<double> sizes) const {
+    std::ranges::fill(sizes, 1.0);
+  }
+
   /// The order parameters, as `State::order_parameters` lists them, at these coordinates.
   [[nodiscard]] virtual std::vector<double> order_parameters(std::span<const double> at) const {
     return {at.begin(), at.end()};

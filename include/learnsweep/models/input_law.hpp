@@ -39,6 +39,9 @@ class InputLaw {
   [[nodiscard]] virtual bool closes_flow() const { return true; }
   /// The fraction of examples that move a learner as N → ∞.
   [[nodiscard]] virtual double activity() const { return 1; }
+  /// Whether some inputs shrink with N without being 0. A learner that is sure of its labels can be
+  /// moved far by one of them.
+  [[nodiscard]] virtual bool has_tiny_inputs() const { return false; }
   /// Time to draw one component, on the reference machine.
   [[nodiscard]] virtual double nanoseconds_per_component() const { return 0.6; }
 };

@@ -44,6 +44,11 @@ class FieldFlow final : public Flow {
   }
 
   void drift(double alpha, std::span<const double> at, std::span<double> rate) const override {
+    // Below this the variances, which go as q², would soon underflow.
+    if (const double q = summary(at).overlap.q(); q > 0 && q < 1e-100) {
+      std::ranges::fill(rate, std::numeric_limits<double>::quiet_NaN());
+      return;
+    }
     Coordinates sum{};
     for (const NodeIncrement& node : increments(alpha, at)) {
       for (std::size_t i = 0; i < size_; ++i) sum[i] += node.weight * node.mean[i];
@@ -92,6 +97,15 @@ class FieldFlow final : public Flow {
     scales[0] = std::sqrt(now.overlap.q()) + (smooth ? 1 : 0);
     scales[1] = now.overlap.p * now.overlap.p;
     if (size_ == 3) scales[2] = now.variance;
+  }
+
+  void magnitudes(std::span<const double> at, std::span<double> sizes) const override {
+    const FieldSummary now = summary(at);
+    const double q = now.overlap.q();
+    const bool set_by_teacher = q == 0 || process_.setting().kind == FieldSetting::Kind::regression;
+    sizes[1] = set_by_teacher ? 1 + q : q;
+    sizes[0] = std::sqrt(sizes[1]);
+    if (size_ == 3) sizes[2] = now.variance;
   }
 
   [[nodiscard]] std::vector<double> order_parameters(std::span<const double> at) const override {

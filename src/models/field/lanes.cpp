@@ -39,7 +39,7 @@ class FieldLanes final : public LaneStates {
       }
     }
     if (process_.traits().normalises) normalise(example.lanes);
-    if (example.step % kStepsPerCheck == 0) mark_diverged(example.lanes);
+    if (example.step % kStepsPerLengthCheck == 0) check_lengths(example.lanes);
   }
 
   void observe(std::size_t lane, std::int64_t step, const Recorder& recorder) const override {
@@ -67,8 +67,6 @@ class FieldLanes final : public LaneStates {
   }
 
  private:
-  static constexpr std::int64_t kStepsPerCheck = 16;
-
   [[nodiscard]] FieldSummary get(std::size_t lane) const {
     return {{r_[lane], p_[lane]}, variance_[lane]};
   }
@@ -117,11 +115,17 @@ class FieldLanes final : public LaneStates {
     });
   }
 
-  /// NaN stays, so a length that has passed the threshold cannot come back unseen.
-  void mark_diverged(std::size_t lanes) {
-    const Pack undefined(std::numeric_limits<double>::quiet_NaN());
+  void check_lengths(std::size_t lanes) {
     for (std::size_t i = 0; i < lanes; i += kPackSize) {
-      store(&r_[i], select(length_at(i) > Pack(kDivergenceThreshold), undefined, load(&r_[i])));
+      const Pack length = length_at(i);
+      const auto diverged = length > Pack(kDivergenceThreshold);
+      const auto vanishing = length > Pack(0.0) && length < Pack(kVanishingLength);
+      if (!xsimd::any(diverged || vanishing)) continue;
+      // NaN stays, so a length that has passed the threshold cannot come back unseen.
+      const Pack factor = select(diverged, Pack(std::numeric_limits<double>::quiet_NaN()),
+                                 select(vanishing, sqrt(kLiftedLength / length), Pack(1.0)));
+      store(&r_[i], factor * load(&r_[i]));
+      store(&p_[i], factor * load(&p_[i]));
     }
   }
 

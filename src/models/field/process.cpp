@@ -19,6 +19,10 @@ std::unique_ptr<Process> make_field_process(FieldSetting setting,
 void FieldProcess::report(const FieldSummary& summary, const Recorder& recorder) const {
   setting_.report(summary.overlap, recorder);
   recorder.set("c", summary.variance);
+  if (summary.overlap.q() < 1e10 * kLiftedLength) {
+    recorder.set("q", 0.0);
+    recorder.set("r", 0.0);
+  }
 }
 
 std::vector<std::string> FieldProcess::order_names() const {
@@ -79,6 +83,11 @@ Cost FieldProcess::cost(Engine engine, std::int64_t /*steps*/,
 }
 
 bool FieldProcess::follows_flow() const {
+  // A noise-free belief jumps to agree with a tiny input that it gets wrong; the flow ignores
+  // those.
+  const bool certain = traits_.variance && setting_.model && setting_.model->width() == 0;
+  if (certain && inputs().has_tiny_inputs() && (setting_.start.r0 < 0 || !setting_.realizable))
+    return false;
   // With an even potential r = 0 is an unstable fixed point, which finite systems leave at α ~ ln
   // N.
   const Potential* potential = setting_.potential();

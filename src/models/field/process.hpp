@@ -15,6 +15,14 @@ struct FieldSummary {
   double variance = 0;
 };
 
+/// The engines look at a student's length this often, to catch it diverging or vanishing.
+inline constexpr std::int64_t kStepsPerLengthCheck = 16;
+
+/// A rule without a scale of its own, such as AdaTron with noise, can shrink w for ever while its
+/// direction goes on learning. Before q underflows, the engines lift it back to kLiftedLength.
+inline constexpr double kVanishingLength = 1e-200;
+inline constexpr double kLiftedLength = 1e-190;
+
 /// The process of a FieldLearner.
 class FieldProcess : public Process {
  public:

@@ -38,6 +38,7 @@ class FieldState final : public State {
     // NaN stays, so a length that passed the threshold cannot come back unseen.
     if (squared_length_ > kDivergenceThreshold) keep = std::numeric_limits<double>::quiet_NaN();
     if (gain != 0 || keep != 1) scale_and_add(keep, weights_, gain, example.x);
+    if (example.step % kStepsPerLengthCheck == 0) renew_length();
   }
 
   void observe(std::int64_t step, const Recorder& recorder,
@@ -78,6 +79,15 @@ class FieldState final : public State {
     Repeated(double value = 0) { values.fill(value); }  // NOLINT(*-explicit-*)
     std::array<double, 8> values;
   };
+
+  /// The running length loses its digits as w shrinks.
+  void renew_length() {
+    squared_length_ = dot(weights_, weights_);
+    if (squared_length_ > 0 && squared_length_ < kVanishingLength) {
+      scale(weights_, std::sqrt(kLiftedLength / squared_length_));
+      squared_length_ = kLiftedLength;
+    }
+  }
 
   /// Returns the force, and updates the variance.
   double respond(const Example& example, double alpha, double h) {

@@ -17,6 +17,7 @@ class MixedInputs final : public InputLaw {
   }
   [[nodiscard]] bool reducible() const override { return true; }
   [[nodiscard]] bool needs_lane_uniform() const override { return true; }
+  [[nodiscard]] bool has_tiny_inputs() const override { return on_teacher_; }
   [[nodiscard]] double activity() const override { return kActivity; }
 
   void draw(const World& world, VectorStream& stream, ScalarStream& shape,

@@ -35,7 +35,7 @@ class NaturalGradientState final : public State {
     // A run that has blown up stays so until it is recorded.
     if (!(q <= kDivergenceThreshold)) return;
     const Evidence evidence = process_.model().at(process_.setting().label(example), field);
-    const auto seen = static_cast<double>(example.step);
+    const double seen = process_.inputs().activity() * static_cast<double>(example.step);
     const Eigenvalues fisher = fisher_(std::sqrt(q));
     const Step step{example, evidence, seen * fisher.across,
                     q > 0 ? seen * (fisher.along - fisher.across) / q : 0};
