@@ -15,8 +15,8 @@ Job open_results_job(const Catalog& catalog, const Arguments& arguments) {
   if (!points) {
     points.emplace(layout.requests.size());
     std::iota(points->begin(), points->end(), 0);
-  } else if (!continues_requeued_job(arguments)) {
-    job.file.reset(*points);
+  } else {
+    job.afresh = !continues_requeued_job(arguments);
   }
   for (const std::size_t point : *points) {
     job.parts.push_back({point, layout.requests[point].replicas});

@@ -119,13 +119,15 @@ RunOptions read_run_options(const Arguments& arguments) {
 
 std::filesystem::path results_path(const std::filesystem::path& sweep, const Arguments& arguments) {
   const std::optional<std::string> given = arguments.value("--output");
-  if (!given) return sweep.filename().replace_extension(".h5");
-  if (given->empty()) refuse("--output", *given, "the name of a file");
+  if (given && given->empty()) refuse("--output", *given, "the name of a file");
+  std::filesystem::path results = given.value_or(sweep.filename().replace_extension(".h5"));
   std::error_code ignored;
-  if (std::filesystem::equivalent(sweep, *given, ignored)) {
-    refuse("--output", *given, "a file other than the sweep itself");
+  if (std::filesystem::equivalent(sweep, results, ignored)) {
+    throw InputError(fmt::format(
+        "the results would go to {}, which is the sweep itself. Name another file with --output",
+        in_quotes(results.string())));
   }
-  return *given;
+  return results;
 }
 
 bool continues_requeued_job(const Arguments& arguments) {

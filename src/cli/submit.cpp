@@ -15,6 +15,7 @@
 #include "learnsweep/store/results_reader.hpp"
 #include "runner/batch_script.hpp"
 #include "runner/subprocess.hpp"
+#include "store/inspection.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -62,12 +63,11 @@ void refuse_any_of(const std::vector<Option>& options, const Arguments& argument
 }
 
 /// Finds now what would end the job in its first second, after hours in the queue.
-void check_results_path(const fs::path& results, bool overwrite) {
+void check_results_path(const fs::path& results) {
   if (access(results.parent_path().c_str(), W_OK) != 0) {
     throw InputError(fmt::format("cannot write to {}: {}", results.parent_path().string(),
                                  std::generic_category().message(errno)));
   }
-  if (!overwrite && fs::exists(results)) static_cast<void>(ResultsReader(results));
   if (const auto writer = live_writer(results)) {
     print_warning(
         fmt::format("{} is writing to {}. The job will be refused if it starts before "
@@ -83,14 +83,19 @@ std::vector<std::string> checked_command(const Catalog& catalog, const fs::path&
   if (file.extension() == ".h5" || (fs::is_regular_file(file) && looks_like_hdf5(file))) {
     refuse_any_of(sweep_run_options(), arguments, "a results file");
     static_cast<void>(chosen_points(catalog, ResultsReader(file).layout(), arguments));
-    check_results_path(fs::absolute(file), false);
+    check_results_path(fs::absolute(file));
     command.insert(command.end(), {"rerun", fs::absolute(file)});
   } else {
     refuse_any_of(selection_options(), arguments, "a sweep file");
     const Sweep sweep = read_sweep(catalog, file, arguments.all("--set"));
     for (const std::string& warning : sweep.warnings) print_warning(warning);
     const fs::path results = fs::absolute(results_path(file, arguments));
-    check_results_path(results, arguments.has("--overwrite"));
+    check_results_path(results);
+    if (!arguments.has("--overwrite") && fs::exists(results)) {
+      for (const std::string& warning : check_extension(results, catalog, sweep)) {
+        print_warning(warning);
+      }
+    }
     command.insert(command.end(), {"run", fs::absolute(file), "--output", results});
   }
   pass_on(joined({sweep_run_options(), selection_options(), computing_options()}), arguments,

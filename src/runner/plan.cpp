@@ -48,6 +48,29 @@ double note_head_starts(const ResultsFile& file, std::size_t point, const Setup&
   return std::max(0.0, 1 - saved_steps / (steps + 1));
 }
 
+std::string shortage(const Demand& demand, double memory) {
+  return fmt::format("needs {} of memory, but a rank has {}. Raise --memory, or use fewer ranks",
+                     format_bytes(demand.least_bytes()), format_bytes(memory));
+}
+
+/// Erases nothing unless all of it can be computed again.
+void erase_parts(const Catalog& catalog, Job& job, double memory) {
+  const Layout& layout = job.file.layout();
+  std::vector<std::size_t> points;
+  points.reserve(job.parts.size());
+  for (const Job::Part& part : job.parts) {
+    const Request& request = layout.requests[part.point];
+    const Setup setup(catalog, layout.protocol, request);
+    const Demand demand = demand_of(part.point, setup, 0, layout.keeps_state(part.point));
+    if (demand.least_bytes() > memory) {
+      throw InputError(fmt::format("point {} ({}) {}. Nothing was erased", part.point,
+                                   request.point.describe(), shortage(demand, memory)));
+    }
+    points.push_back(part.point);
+  }
+  job.file.reset(points);
+}
+
 void plan_part(const Catalog& catalog, ResultsFile& file, const Job::Part& part, double memory,
                Plan& plan) {
   const std::vector<std::uint64_t> missing = missing_replicas(file, part);
@@ -73,8 +96,7 @@ void plan_part(const Catalog& catalog, ResultsFile& file, const Job::Part& part,
   demand.theory = theory;
   demand.strikes = file.deaths(part.point);
   if (demand.least_bytes() > memory) {
-    refuse(fmt::format("needs {} of memory, but a rank has {}. Raise --memory, or use fewer ranks",
-                       format_bytes(demand.least_bytes()), format_bytes(memory)));
+    refuse(shortage(demand, memory));
   } else {
     demand.replicas = as_ranges(missing);
     const double left = note_head_starts(file, part.point, *setup, missing, plan);
@@ -100,6 +122,7 @@ std::vector<std::string> Plan::checkpoints_of(const Block& block) const {
 }
 
 Plan plan_job(const Catalog& catalog, Job& job, double memory) {
+  if (job.afresh) erase_parts(catalog, job, memory);
   Plan plan;
   for (const Job::Part& part : job.parts) plan_part(catalog, job.file, part, memory, plan);
   return plan;

@@ -26,7 +26,7 @@ struct Plan {
   [[nodiscard]] std::vector<std::string> checkpoints_of(const Block& block) const;
 };
 
-/// Makes the job's failed trajectories pending. `memory` is a rank's.
+/// Makes the job's failed trajectories pending, or all if it starts afresh. `memory` is a rank's.
 Plan plan_job(const Catalog& catalog, Job& job, double memory);
 
 }  // namespace learnsweep::runner

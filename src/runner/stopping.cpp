@@ -18,8 +18,10 @@ void note_signal(int signal) {
 }  // namespace
 
 void catch_stop_signals() {
-  for (const int signal : {SIGUSR1, SIGTERM, SIGINT}) {
+  for (const int signal : {SIGUSR1, SIGTERM, SIGINT, SIGHUP}) {
     struct sigaction action {};
+    sigaction(signal, nullptr, &action);
+    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // under nohup
     action.sa_handler = note_signal;
     action.sa_flags = SA_RESTART | (signal == SIGINT ? static_cast<int>(SA_RESETHAND) : 0);
     sigaction(signal, &action, nullptr);
@@ -31,6 +33,7 @@ std::optional<StopCause> signalled_stop() {
     case SIGUSR1:
       return StopCause::warned;
     case SIGTERM:
+    case SIGHUP:
       return StopCause::terminated;
     case SIGINT:
       return StopCause::interrupted;
@@ -46,7 +49,7 @@ std::string_view describe(StopCause cause) {
     case StopCause::warned:
       return "signal USR1";
     case StopCause::terminated:
-      return "signal TERM";
+      return "signal TERM or HUP";
     case StopCause::interrupted:
       return "signal INT";
     case StopCause::error:

@@ -7,7 +7,8 @@
 
 namespace learnsweep::runner {
 
-/// From now on USR1, TERM and INT are only noted. A second INT still ends the process.
+/// From now on USR1, TERM, INT and HUP are only noted. A second INT still ends the process, and
+/// an ignored HUP stays ignored.
 void catch_stop_signals();
 /// The first of them that came.
 std::optional<StopCause> signalled_stop();

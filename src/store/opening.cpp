@@ -57,17 +57,12 @@ Header read_writable(const fs::path& path) {
         "convert it back with h5repack -f NONE -l CONTI",
         path.string()));
   }
-  check_size_limit(path, static_cast<double>(header.layout.file_size));
   return header;
 }
 
-Header read_to_extend(const fs::path& path) {
-  try {
-    return read_writable(path);
-  } catch (const InputError& error) {
-    throw InputError(fmt::format(
-        "{}. Write to another file with -o, or replace this one with --overwrite", error.what()));
-  }
+Header within_size_limit(Header header) {
+  check_size_limit(header.layout.path, static_cast<double>(header.layout.file_size));
+  return header;
 }
 
 /// A rename would replace a file that its owner has protected.
@@ -88,6 +83,15 @@ void rebuild(Opening& opening, Header plan, const Header* old) {
 
 }  // namespace
 
+Header read_to_extend(const fs::path& path) {
+  try {
+    return read_writable(path);
+  } catch (const InputError& error) {
+    throw InputError(fmt::format(
+        "{}. Write to another file with -o, or replace this one with --overwrite", error.what()));
+  }
+}
+
 Opening open_for_sweep(const fs::path& path, const Catalog& catalog, const Sweep& sweep,
                        const StoreOptions& options) {
   const fs::path target = resolved(path);
@@ -95,9 +99,9 @@ Opening open_for_sweep(const fs::path& path, const Catalog& catalog, const Sweep
                     return predict_file_size(catalog, sweep, options.keep_state);
                   })};
   const bool afresh = options.overwrite || !fs::exists(target);
-  if (!afresh) opening.header = read_to_extend(target);
+  if (!afresh) opening.header = within_size_limit(read_to_extend(target));
   const Header* old = afresh ? nullptr : &opening.header;
-  Header plan = plan_file(catalog, sweep, options.keep_state, old);
+  Header plan = plan_file(catalog, sweep, options.keep_state, old, &opening.warnings);
   plan.layout.path = target;
   check_writable(target);
 
@@ -120,7 +124,7 @@ Opening open_as_it_is(const fs::path& path) {
   open_results(path);  // a file that is missing or foreign gets no lease beside it
   const fs::path target = resolved(path);
   return {.lease = take_lease(target, [&] { return static_cast<double>(fs::file_size(target)); }),
-          .header = read_writable(target)};
+          .header = within_size_limit(read_writable(target))};
 }
 
 }  // namespace learnsweep

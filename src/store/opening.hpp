@@ -19,6 +19,9 @@ struct Opening {
   std::vector<std::string> warnings;
 };
 
+/// Throws an InputError, with the ways out, for a file that no sweep can extend.
+Header read_to_extend(const std::filesystem::path& path);
+
 Opening open_for_sweep(const std::filesystem::path& path, const Catalog& catalog,
                        const Sweep& sweep, const StoreOptions& options);
 Opening open_as_it_is(const std::filesystem::path& path);

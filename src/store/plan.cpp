@@ -82,6 +82,10 @@ class Planner {
     Request& request = layout_.requests[entry->second];
     request.replicas = std::max(request.replicas, wanted.replicas);
     request.alpha_max = std::max(request.alpha_max, wanted.alpha_max);
+    if (times_of(layout_.protocol, wanted) < times_of(layout_.protocol, request)) {
+      if (not_shortened_ == 0) first_not_shortened_ = describe_excess(entry->second, wanted);
+      ++not_shortened_;
+    }
     layout_.replicas = std::max(layout_.replicas, request.replicas);
 
     const Setup setup(catalog_, layout_.protocol, request);
@@ -91,6 +95,15 @@ class Planner {
     }
     for (const Quantity& quantity : setup.observables) make_room(quantity);
     for (const Quantity& quantity : setup.predictions) make_room(quantity);
+  }
+
+  void warn(std::vector<std::string>& warnings) const {
+    if (not_shortened_ == 0) return;
+    warnings.push_back(fmt::format(
+        "alpha_max is ignored for {}, since a results file never shortens a point: {}. To stop "
+        "earlier, write to another file with -o, or discard the results with --overwrite. To spend "
+        "no more time on a point, drop it from the sweep",
+        counted(not_shortened_, "point"), first_not_shortened_));
   }
 
   Header finish() {
@@ -112,6 +125,13 @@ class Planner {
   }
 
  private:
+  [[nodiscard]] std::string describe_excess(std::size_t point, const Request& wanted) const {
+    const Request& request = layout_.requests[point];
+    const double last = layout_.protocol.alpha[times_of(layout_.protocol, request) - 1];
+    return fmt::format("point {} ({}) goes on to alpha = {}, not {}", point,
+                       request.point.describe(), to_text(last), to_text(wanted.alpha_max));
+  }
+
   /// `specs` and the old ones that it lacks, in the catalogue's order, with strangers last.
   template <class Spec>
   static std::vector<Spec> merged(std::vector<Spec> specs, const std::vector<Spec>& old,
@@ -153,6 +173,8 @@ class Planner {
   Layout& layout_;
   std::map<Point, std::size_t> numbers_;
   std::set<std::string> provided_;
+  std::uint64_t not_shortened_ = 0;  ///< points whose alpha_max is below the file's
+  std::string first_not_shortened_;
 };
 
 double key_bytes(const Header& plan) {
@@ -171,10 +193,12 @@ double key_bytes(const Header& plan) {
 
 }  // namespace
 
-Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old) {
+Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old,
+                 std::vector<std::string>* warnings) {
   if (old != nullptr) check_protocol(old->layout, sweep.protocol);
   Planner planner(catalog, sweep, old);
   for (const Request& request : sweep.requests) planner.add(request, keep_state);
+  if (warnings != nullptr) planner.warn(*warnings);
   return planner.finish();
 }
 

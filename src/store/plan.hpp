@@ -1,13 +1,18 @@
 #pragma once
 
+#include <string>
+#include <vector>
+
 #include "learnsweep/sweep/sweep.hpp"
 #include "store/header.hpp"
 
 namespace learnsweep {
 
 /// The header, without offsets, of a file that holds all of `old` (which may be null) and of the
-/// sweep. Throws an InputError if the two are at odds.
-Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old);
+/// sweep. Throws an InputError if the two are at odds. `warnings` gets what the file cannot
+/// honour.
+Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old,
+                 std::vector<std::string>* warnings = nullptr);
 
 /// Whether the plan has room for anything that the old file has not.
 bool outgrows(const Header& plan, const Header& old);

@@ -16,6 +16,7 @@ std::string all_named(const std::set<std::string>& names) {
 }  // namespace
 
 void Advice::note(const Model& model, bool automatic) {
+  ++points_;
   const std::string& task = model.point.text("task");
   const Value* learner = model.point.find("learner");
   if (automatic && learner != nullptr) {
@@ -27,7 +28,9 @@ void Advice::note(const Model& model, bool automatic) {
           return quantity.record == name && quantity.scope != QuantitySpec::Scope::theory &&
                  model.process->provides(quantity.name);
         })) {
-      lacking_[name].insert(learner != nullptr ? to_text(*learner) + " on " + task : task);
+      Lack& lack = lacking_[name];
+      if (lack.points == 0) lack.example = model.point.describe();
+      ++lack.points;
     }
   }
 }
@@ -44,9 +47,10 @@ std::vector<std::string> Advice::warnings() const {
         all_named(learners.reduced), all_named(learners.full)));
     break;
   }
-  for (const auto& [name, models] : lacking_) {
-    warnings.push_back(fmt::format("record: {} is not defined for {}, and will be NaN there.", name,
-                                   all_named(models)));
+  for (const auto& [name, lack] : lacking_) {
+    warnings.push_back(fmt::format(
+        "record: {} is not defined for {} of this grid's {}, and will be NaN there, as at {}.",
+        name, lack.points, counted(points_, "point"), lack.example));
   }
   return warnings;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstddef>
 #include <map>
 #include <set>
 #include <span>
@@ -26,13 +27,18 @@ class Advice {
     Names full;
     Names reduced;
   };
+  struct Lack {
+    std::size_t points = 0;
+    std::string example;
+  };
 
   const Catalog& catalog_;
   std::span<const std::string> record_;
   /// By task and input law: only within those could learners see the same examples.
   std::map<std::string, LearnersByEngine> learners_;
-  /// For each recorded observable, the models that lack it.
-  std::map<std::string, Names> lacking_;
+  /// For each recorded observable, the points that lack it.
+  std::map<std::string, Lack> lacking_;
+  std::size_t points_ = 0;
 };
 
 }  // namespace learnsweep::sweep_file

@@ -91,6 +91,19 @@ def test_rerun_recomputes_just_the_chosen_points(learnsweep):
     assert results.read_bytes() == before
 
 
+@pytest.mark.parametrize("ranks", [None, 2])
+@pytest.mark.parametrize("choice", ["--where=learner=bayes", "--points=0,1"])
+def test_rerun_erases_nothing_if_a_chosen_point_is_beyond_the_memory(learnsweep, choice, ranks):
+    sweep = "replicas: 4\nalpha: [0, 1]\nsweep: {task: perceptron, learner: [hebb, bayes], N: 200}"
+    learnsweep("run", learnsweep.write("sweep.yaml", sweep))
+    results = learnsweep.folder / "sweep.h5"
+    before = results.read_bytes()
+    errors = learnsweep("rerun", results, choice, "--memory=100K", ranks=ranks, expect=2).stderr
+    assert "learner=bayes" in errors
+    assert "--memory" in errors
+    assert results.read_bytes() == before
+
+
 def test_rerun_keeps_results_that_this_program_could_not_compute_again(faulty, learnsweep):
     faulty("run", faulty.write("sweep.yaml", FAULTS.replace(", FAULT", "")))
     assert "faulty" in learnsweep("rerun", "sweep.h5", "--points", "0", expect=2).stderr

@@ -3,6 +3,7 @@
 import os
 import re
 import signal
+from pathlib import Path
 
 import h5py
 import pytest
@@ -41,6 +42,10 @@ def test_one_long_trajectory_survives_many_stops(learnsweep, engine):
     assert not (learnsweep.folder / "long.h5.checkpoints").exists()
 
 
+def on_hangup(action):
+    return lambda: signal.signal(signal.SIGHUP, action)
+
+
 def start_computing(program, *arguments, **options):
     """Returns once the run has told `status` its time left, and so has taken some steps."""
     process = program.start(*arguments, **options)
@@ -49,13 +54,25 @@ def start_computing(program, *arguments, **options):
     return process
 
 
-@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("number", [signal.SIGUSR1, signal.SIGTERM, signal.SIGINT, signal.SIGHUP])
 def test_a_signal_checkpoints_and_exits_75(learnsweep, number):
-    process = start_computing(learnsweep, "run", learnsweep.write("sweep.yaml", ENDLESS))
+    sweep = learnsweep.write("sweep.yaml", ENDLESS)
+    process = start_computing(learnsweep, "run", sweep, preexec_fn=on_hangup(signal.SIG_DFL))
     assert not checkpoints(learnsweep.folder / "sweep.h5")
     process.send_signal(number)
     assert process.wait(timeout=120) == 75
     assert checkpoints(learnsweep.folder / "sweep.h5")
+
+
+def test_a_hangup_stays_ignored_under_nohup(faulty):
+    sweep = faulty.write("sweep.yaml", DAWDLING)
+    nohup = on_hangup(signal.SIG_IGN)
+    process = start_until_checkpoint(faulty, "sweep.h5", "run", sweep, preexec_fn=nohup)
+    process.send_signal(signal.SIGHUP)
+    ignored = re.search(r"SigIgn:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())
+    assert int(ignored[1], 16) & 1 << (signal.SIGHUP - 1)
+    (faulty.folder / "armed").unlink()
+    assert process.wait(timeout=120) == 0
 
 
 @pytest.mark.parametrize("target", ["mpirun", "worker"])
@@ -98,6 +115,38 @@ def test_an_extended_sweep_equals_one_run_whole(learnsweep, keep):
     assert planned(learnsweep("run", sweep, *keep, early)) == (512, 0)
     assert planned(learnsweep("run", sweep, *keep, ranks=2)) == (672, 672 if keep else 336)
     Results(learnsweep.folder / "mixed.h5").assert_equals(Results(learnsweep.folder / "whole.h5"))
+
+
+def test_later_times_take_on_all_the_replicas_of_the_file(learnsweep):
+    sweep = learnsweep.write("mixed.yaml", MIXED)
+    learnsweep("run", sweep, "-o", "whole.h5")
+    learnsweep("run", sweep, "--set=alpha=[0, 1, 2]")
+    # The run that extends the file finishes nothing, so the next must see for itself what is owed.
+    assert planned(learnsweep("run", sweep, "--set=replicas=2", "--memory=1B", expect=3))[0] == 672
+    assert planned(learnsweep("run", sweep, "--set=replicas=2")) == (672, 336)
+    Results(learnsweep.folder / "mixed.h5").assert_equals(Results(learnsweep.folder / "whole.h5"))
+
+
+def test_replicas_that_never_finished_can_be_taken_back(learnsweep):
+    sweep = learnsweep.write("mixed.yaml", MIXED)
+    learnsweep("run", sweep, "--memory=1B", expect=3)
+    assert planned(learnsweep("run", sweep, "--set=replicas=2")) == (64, 0)
+
+
+def test_a_lower_alpha_max_gets_a_warning(learnsweep):
+    sweep = learnsweep.write("mixed.yaml", MIXED)
+    assert "ignored" not in learnsweep("run", sweep, "--set=alpha_max=3.5").stderr
+    assert "ignored" not in learnsweep("run", sweep, "--set=alpha_max=3").stderr
+    errors = learnsweep("run", sweep, "--set=alpha_max=2").stderr
+    for part in ("ignored for 32 points", "alpha = 3, not 2", "with -o", "--overwrite"):
+        assert part in errors
+
+
+@pytest.mark.parametrize("output", [[], ["-o", "./sweep.h5"]])
+def test_results_never_replace_their_sweep(learnsweep, output):
+    sweep = learnsweep.write("sweep.h5", MIXED)
+    assert "the sweep itself" in learnsweep("run", sweep, "--overwrite", *output, expect=2).stderr
+    assert sweep.read_text() == MIXED
 
 
 def test_a_dropped_point_stays_but_gets_no_more_time(learnsweep):

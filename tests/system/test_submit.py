@@ -68,6 +68,19 @@ def test_nothing_is_submitted_that_would_fail_at_once(learnsweep, option):
     assert not list(learnsweep.folder.glob("*sbatch*"))
 
 
+@pytest.mark.parametrize("change", ["seed=12", "alpha=[0, 1.5]"])
+def test_a_sweep_at_odds_with_its_results_is_not_submitted(learnsweep, change):
+    sweep = learnsweep.write("mixed.yaml", MIXED)
+    learnsweep("run", sweep, "--set=replicas=1")
+    before = (learnsweep.folder / "mixed.h5").read_bytes()
+    errors = learnsweep("submit", sweep, "--set", change, expect=2).stderr
+    assert errors == learnsweep("run", sweep, "--set", change, expect=2).stderr
+    assert not list(learnsweep.folder.glob("*sbatch*"))
+    assert learnsweep("submit", sweep, "--set", change, "--overwrite").stdout == "42\n"
+    assert "alpha_max is ignored" in learnsweep("submit", sweep, "--set=alpha_max=2").stderr
+    assert (learnsweep.folder / "mixed.h5").read_bytes() == before
+
+
 def test_a_refusal_by_sbatch_is_an_error_and_no_script_is_replaced(learnsweep):
     mock_commands(learnsweep, sbatch="echo 'invalid partition' >&2; exit 1")
     mine = learnsweep.write("mixed.sbatch", "my own")

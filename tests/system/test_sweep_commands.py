@@ -20,6 +20,16 @@ def test_every_shipped_sweep_passes_check(learnsweep, sweep):
     assert min(report["core_hours"], report["memory_bytes"], report["file_bytes"]) > 0
 
 
+def test_a_missing_observable_is_counted_and_located(learnsweep):
+    grid = "{task: perceptron, learner: bayes, N: [10, 20], noise: 0.5, inputs: [gaussian, mixed]}"
+    sweep = learnsweep.write(
+        "s.yaml", f"replicas: 2\nalpha: [0, 1]\nrecord: [kl_plugin]\nsweep: {grid}"
+    )
+    errors = learnsweep("check", sweep).stderr
+    assert "kl_plugin is not defined for 2 of this grid's 4 points" in errors
+    assert "inputs=mixed" in errors
+
+
 def test_check_predicts_the_file_size(learnsweep):
     sweep = learnsweep.write("s.yaml", HEBB + "replicas: 5000\n")
     predicted = json.loads(learnsweep("check", sweep, "--json").stdout)["file_bytes"]

@@ -39,11 +39,13 @@ struct Job {
 
   ResultsFile file;
   std::vector<Part> parts;
+  /// Erases the parts' points first, unless one of them would not fit into a rank's memory.
+  bool afresh = false;
 };
 
 /// Computes the job's pending and failed trajectories. Every rank calls this once; `open` runs on
 /// rank 0 alone. It prints its own messages and errors, and returns the same exit code on all
-/// ranks. From here on USR1, TERM and INT no longer end the process, but stop the run.
+/// ranks. From here on USR1, TERM, INT and HUP no longer end the process, but stop the run.
 int run_job(const Catalog& catalog, const RunOptions& options, const std::function<Job()>& open);
 
 }  // namespace learnsweep
