@@ -14,8 +14,8 @@
 #include "learnsweep/runner/launch.hpp"
 #include "learnsweep/store/results_reader.hpp"
 #include "runner/batch_script.hpp"
-#include "runner/subprocess.hpp"
 #include "store/inspection.hpp"
+#include "store/subprocess.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -132,7 +132,7 @@ int hand_to_sbatch(const runner::BatchJob& job) {
   words.insert(words.end(), job.sbatch_options.begin(), job.sbatch_options.end());
   words.push_back(script);
   constexpr double kPatienceSeconds = 1e9;  // `sbatch --wait` lasts as long as the job
-  const runner::Reply reply = runner::call(words, kPatienceSeconds);
+  const Reply reply = call(words, kPatienceSeconds);
   print_result(reply.output);
   if (reply.exit_code == 0) return kExitComplete;
   constexpr int kNotFound = 127;

@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <ctime>
 
-#include "runner/subprocess.hpp"
 #include "runner/units.hpp"
+#include "store/subprocess.hpp"
 
 namespace learnsweep::runner {
 namespace {

@@ -6,14 +6,14 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <fstream>
 #include <limits>
-#include <memory>
 
 #include <fmt/format.h>
 
+#include "store/subprocess.hpp"
 #include "store/text_records.hpp"
 
 namespace learnsweep {
@@ -24,28 +24,16 @@ std::string environment(const char* name) {
   return value == nullptr ? "" : value;
 }
 
-/// All that a stream gives, without the last line break; empty if it did not open.
-std::string drain(std::FILE* opened, int (*close)(std::FILE*)) {
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(opened, close);
-  std::string text;
-  std::array<char, 4096> buffer{};
-  while (stream) {
-    const std::size_t got = std::fread(buffer.data(), 1, buffer.size(), stream.get());
-    if (got == 0) break;
-    text.append(buffer.data(), got);
-  }
-  if (text.ends_with('\n')) text.pop_back();
-  return text;
+/// The first line of a file; empty if it cannot be read.
+std::string first_line(const std::string& path) {
+  std::string line;
+  std::getline(std::ifstream(path), line);
+  return line;
 }
 
-std::string contents_of(const std::string& path) {
-  return drain(std::fopen(path.c_str(), "re"), std::fclose);
-}
-
-/// `command` must hold no text from outside.
-std::string output_of(const std::string& command) {
-  return drain(::popen(fmt::format("timeout 20 {} 2>&1 </dev/null", command).c_str(), "re"),
-               ::pclose);
+std::string ask_slurm(const std::vector<std::string>& command) {
+  constexpr double kPatienceSeconds = 20;
+  return call(command, kPatienceSeconds, Complaints::collected).output;
 }
 
 // Of /proc/PID/stat, counted after the name, which may itself hold spaces.
@@ -54,7 +42,7 @@ constexpr std::size_t kBirthField = 19;
 
 /// Empty if the process cannot be seen.
 std::vector<std::string> process_facts(const std::string& pid) {
-  const std::string line = contents_of(fmt::format("/proc/{}/stat", pid));
+  const std::string line = first_line(fmt::format("/proc/{}/stat", pid));
   auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), " ");
   if (fields.size() <= kBirthField) fields.clear();
   return fields;
@@ -63,13 +51,13 @@ std::vector<std::string> process_facts(const std::string& pid) {
 std::string own_pid_space() {
   std::error_code error;
   const auto name_space = std::filesystem::read_symlink("/proc/self/ns/pid", error);
-  const std::string boot = contents_of("/proc/sys/kernel/random/boot_id");
+  const std::string boot = first_line("/proc/sys/kernel/random/boot_id");
   return error || boot.empty() ? "" : boot + "/" + name_space.string();
 }
 
 std::string own_cluster() {
   if (std::string name = environment("SLURM_CLUSTER_NAME"); !name.empty()) return name;
-  for (const std::string& line : split(output_of("scontrol show config"), "\n")) {
+  for (const std::string& line : split(ask_slurm({"scontrol", "show", "config"}), "\n")) {
     const auto words = split(line, " ");
     if (words.size() == 3 && words[0] == "ClusterName") return words[2];
   }
@@ -132,7 +120,8 @@ bool Holder::job_has_ended() const {
     return parse_integer(environment("SLURM_RESTART_COUNT")).value_or(0) >
            parse_integer(restarts).value_or(0);
   }
-  const std::string answer = output_of(fmt::format("squeue -h -t all -j {} -o '%A %T'", number));
+  const std::string answer =
+      ask_slurm({"squeue", "-h", "-t", "all", "-j", std::to_string(number), "-o", "%A %T"});
   if (answer.find("Invalid job id") != std::string::npos) return true;
   // The number of an array's last task also lists its siblings.
   constexpr std::array<std::string_view, 11> kOver{

@@ -7,9 +7,9 @@
 
 #include "runner/batch_script.hpp"
 #include "runner/stopping.hpp"
-#include "runner/subprocess.hpp"
 #include "runner/units.hpp"
 #include "runner/writers.hpp"
+#include "store/subprocess.hpp"
 
 namespace learnsweep::runner {
 namespace {
@@ -109,6 +109,7 @@ TEST(BatchScript, AShellReadsEveryWordBackUnchanged) {
 
 TEST(Subprocess, ReportsFailuresAndEndsAProgramThatHangs) {
   EXPECT_EQ(call({"sh", "-c", "exit 3"}, 600).exit_code, 3);
+  EXPECT_EQ(call({"sh", "-c", "echo no >&2"}, 600, Complaints::collected).output, "no\n");
   EXPECT_EQ(call({"/no/such/program"}, 600).exit_code, 127);
   EXPECT_EQ(call({"sleep", "600"}, 0.01).exit_code, 128 + 9);
 }

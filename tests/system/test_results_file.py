@@ -47,6 +47,13 @@ def names_in(folder):
     return sorted(path.name for path in folder.iterdir())
 
 
+def test_a_committee_without_a_flow_has_theory_matrices_of_nan(mixed):
+    ds = xr.load_dataset(mixed)
+    assert ds.theory_R.dims == ("point", "alpha", "unit", "teacher_unit")
+    assert ds.theory_Q.isnull().all()
+    assert ds.theory_R.isnull().all()
+
+
 @pytest.mark.parametrize("engine", ENGINES)
 def test_xarray_sees_named_dimensions_and_keys(mixed, engine):
     ds = xr.load_dataset(mixed, engine=engine)

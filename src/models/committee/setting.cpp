@@ -83,7 +83,9 @@ double Setting::report_seconds(Engine engine) const {
 }
 
 bool CommitteeProcess::provides(std::string_view quantity) const {
-  constexpr std::array<std::string_view, 6> kProvided = {"q", "eg", "Q", "R", "w", "teacher"};
+  // Without a flow the theory's matrices stay NaN, so that a script finds them beside any Q and R.
+  constexpr std::array<std::string_view, 8> kProvided = {"q",        "eg",       "Q", "R",
+                                                         "theory_Q", "theory_R", "w", "teacher"};
   return std::ranges::find(kProvided, quantity) != kProvided.end();
 }
 

@@ -89,8 +89,7 @@ class Sgd final : public CommitteeProcess {
       : CommitteeProcess(Setting::read(keys, 1)), schedule_(RateSchedule::read(keys)) {}
 
   [[nodiscard]] bool provides(std::string_view quantity) const override {
-    const bool from_flow = quantity == "theory_q" || quantity == "theory_eg" ||
-                           quantity == "theory_Q" || quantity == "theory_R";
+    const bool from_flow = quantity == "theory_q" || quantity == "theory_eg";
     return from_flow ? has_flow() && follows_flow() : CommitteeProcess::provides(quantity);
   }
 

@@ -1,4 +1,4 @@
-#include "runner/subprocess.hpp"
+#include "store/subprocess.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -8,19 +8,20 @@
 
 #include <array>
 #include <cerrno>
+#include <chrono>
 #include <csignal>
 
-#include "runner/timing.hpp"
-
-namespace learnsweep::runner {
+namespace learnsweep {
 namespace {
 
 constexpr int kCannotStart = 127;
 
 /// False if the time ran out first.
-bool read_to_end(int descriptor, double deadline, std::string& text) {
+bool read_to_end(int descriptor, double seconds, std::string& text) {
+  using Clock = std::chrono::steady_clock;
+  const auto deadline = Clock::now() + std::chrono::duration<double>(seconds);
   std::array<char, 4096> buffer{};
-  while (now() < deadline) {
+  while (Clock::now() < deadline) {
     pollfd watched{.fd = descriptor, .events = POLLIN};
     if (poll(&watched, 1, 100) <= 0) continue;
     const ssize_t size = read(descriptor, buffer.data(), buffer.size());
@@ -32,7 +33,7 @@ bool read_to_end(int descriptor, double deadline, std::string& text) {
 
 }  // namespace
 
-Reply call(const std::vector<std::string>& words, double patience_seconds) {
+Reply call(const std::vector<std::string>& words, double patience_seconds, Complaints complaints) {
   std::vector<std::string> copies = words;
   std::vector<char*> argv(copies.size() + 1);
   for (std::size_t i = 0; i < copies.size(); ++i) argv[i] = copies[i].data();
@@ -42,6 +43,9 @@ Reply call(const std::vector<std::string>& words, double patience_seconds) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
   posix_spawn_file_actions_adddup2(&actions, ends[1], STDOUT_FILENO);
+  if (complaints == Complaints::collected) {
+    posix_spawn_file_actions_adddup2(&actions, ends[1], STDERR_FILENO);
+  }
   pid_t child = 0;
   const int error = posix_spawnp(&child, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
@@ -49,7 +53,7 @@ Reply call(const std::vector<std::string>& words, double patience_seconds) {
 
   Reply reply{.exit_code = kCannotStart};
   if (error == 0) {
-    if (!read_to_end(ends[0], now() + patience_seconds, reply.output)) kill(child, SIGKILL);
+    if (!read_to_end(ends[0], patience_seconds, reply.output)) kill(child, SIGKILL);
     int status = 0;
     while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
     }
@@ -59,4 +63,4 @@ Reply call(const std::vector<std::string>& words, double patience_seconds) {
   return reply;
 }
 
-}  // namespace learnsweep::runner
+}  // namespace learnsweep
