@@ -17,6 +17,15 @@ def blocks(page, *languages):
     return [(language, text) for language, text in fenced if language in languages]
 
 
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(), flags=re.MULTILINE | re.DOTALL)
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pytest.mark.parametrize(
     "page", [p for p in PAGES if p.name != "extending.md"], ids=lambda p: p.name
 )
@@ -27,9 +36,10 @@ def test_sweep_files_pass_check(learnsweep, page):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)
 def test_links_and_flags_exist(learnsweep, page):
-    text = page.read_text()
-    for target in re.findall(r"\]\((?!http)([^)#]+)", text):
-        assert (page.parent / target).exists(), target
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page)):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
     for _, script in blocks(page, "sh"):
         for command, rest in re.findall(r"\blearnsweep ([a-z]+) (.*)", script):
             known = learnsweep(command, "--help").stdout

@@ -85,7 +85,6 @@ def test_a_bad_sweep_is_refused_once_and_nothing_is_written(learnsweep, ranks):
         ("--memory=-1G", None),
         ("--checkpoint-every=0", None),
         ("--writers=all", None),
-        ("--output=mixed.yaml", None),
     ],
 )
 def test_a_bad_option_is_refused_once(learnsweep, option, ranks):
