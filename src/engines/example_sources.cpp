@@ -9,6 +9,8 @@ namespace {
 
 /// An epoch has about this many input components, which makes its seeding negligible.
 constexpr std::int64_t kEpochComponents = 1 << 15;
+/// A piece of an input of this length stays in the first cache, beside the teachers' pieces.
+constexpr std::size_t kPiece = 1024;
 
 }  // namespace
 
@@ -26,6 +28,8 @@ ExampleSource::ExampleSource(const World& world, const InputLaw& law, NoiseNeeds
       needs_(needs),
       x_(padded(world.size())),
       teacher_fields_(world.teachers.size()),
+      piece_fields_(world.teachers.size()),
+      in_pieces_(law.is_standard_normal() && x_.size() > 8 * kPiece),
       epoch_steps_(std::max<std::int64_t>(1, kEpochComponents / std::ssize(x_))),
       example_{.x = x_, .teacher_fields = teacher_fields_} {}
 
@@ -37,8 +41,28 @@ void ExampleSource::draw_input(std::int64_t step) {
     epoch_end_ = next_step_ + epoch_steps_;
   }
   for (; next_step_ <= step; ++next_step_) {
+    if (in_pieces_) {
+      draw_in_pieces();
+      continue;
+    }
     ScalarStream shape(world_.key, Purpose::input_shape, next_step_);
     law_.draw(world_, *stream_, shape, x_);
+  }
+  if (!in_pieces_)
+    example_.squared_length = project_with_length(world_.teachers, x_, teacher_fields_.data());
+}
+
+// A long input leaves the cache before it is whole, so each piece is projected as it is drawn.
+void ExampleSource::draw_in_pieces() {
+  example_.squared_length = 0;
+  std::ranges::fill(teacher_fields_, 0.0);
+  for (std::size_t first = 0; first < x_.size(); first += kPiece) {
+    const std::span piece = std::span(x_).subspan(first, std::min(kPiece, x_.size() - first));
+    stream_->normals(piece);
+    std::ranges::fill(piece.subspan(std::min(piece.size(), world_.size() - first)), 0.0);
+    example_.squared_length +=
+        project_with_length(world_.teachers, piece, piece_fields_.data(), first);
+    for (std::size_t m = 0; m < piece_fields_.size(); ++m) teacher_fields_[m] += piece_fields_[m];
   }
 }
 
@@ -57,7 +81,6 @@ const Example& ExampleSource::at(std::int64_t step) {
   if (step / kNoiseEpoch != noise_epoch_) draw_noise(step / kNoiseEpoch);
   const std::size_t slot = step % kNoiseEpoch;
   example_.step = step;
-  example_.squared_length = project_with_length(world_.teachers, x_, teacher_fields_.data());
   example_.noise = {normals_[slot], uniforms_[slot], flips_[slot]};
   return example_;
 }

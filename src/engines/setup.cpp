@@ -40,7 +40,8 @@ Estimate estimate(const Setup& setup) {
   const auto teachers = static_cast<double>(process.teachers());
 
   Estimate result{.own_seconds = steps * cost.step_seconds + times * cost.observation_seconds,
-                  .working_bytes = cost.memory_bytes + cost.state_size * sizeof(double),
+                  .working_bytes = cost.memory_bytes +
+                                   std::max(cost.measuring_bytes, cost.state_size * sizeof(double)),
                   .state_size = static_cast<std::size_t>(std::min(cost.state_size, 1e18))};
   if (setup.model.engine == Engine::reduced) {
     const double normals = teachers + static_cast<double>(process.students()) + 1;

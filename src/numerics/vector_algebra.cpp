@@ -48,9 +48,10 @@ template <class Body>
 
 /// `Count` dot products in one pass over x; and |x|² too, if asked.
 template <std::size_t Count, bool WithLength>
-double project_some(const Vector* vectors, std::span<const double> x, double* fields) {
+double project_some(const Vector* vectors, std::span<const double> x, double* fields,
+                    std::size_t first) {
   std::array<const double*, Count> rows{};
-  for (std::size_t n = 0; n < Count; ++n) rows[n] = vectors[n].data();
+  for (std::size_t n = 0; n < Count; ++n) rows[n] = &vectors[n][first];
   std::array<PartialSums, Count> sums;
   PartialSums length;
   along_vector(x.size(), [&](std::size_t k, std::size_t at) {
@@ -60,6 +61,13 @@ double project_some(const Vector* vectors, std::span<const double> x, double* fi
   });
   for (std::size_t n = 0; n < Count; ++n) fields[n] = sums[n].total();
   return length.total();
+}
+
+void project_in_pairs(std::span<const Vector> vectors, std::span<const double> x, double* fields,
+                      std::size_t first) {
+  std::size_t n = 0;
+  for (; n + 2 <= vectors.size(); n += 2) project_some<2, false>(&vectors[n], x, fields + n, first);
+  if (n < vectors.size()) project_some<1, false>(&vectors[n], x, fields + n, first);
 }
 
 }  // namespace
@@ -81,17 +89,15 @@ double dot(std::span<const double> u, std::span<const double> v, std::span<const
 }
 
 void project(std::span<const Vector> vectors, std::span<const double> x, double* fields) {
-  std::size_t n = 0;
-  for (; n + 2 <= vectors.size(); n += 2) project_some<2, false>(&vectors[n], x, fields + n);
-  if (n < vectors.size()) fields[n] = dot(vectors[n], x);
+  project_in_pairs(vectors, x, fields, 0);
 }
 
 double project_with_length(std::span<const Vector> vectors, std::span<const double> x,
-                           double* fields) {
+                           double* fields, std::size_t first) {
   if (vectors.empty()) return dot(x, x);
-  if (vectors.size() == 1) return project_some<1, true>(vectors.data(), x, fields);
-  project(vectors.subspan(2), x, fields + 2);
-  return project_some<2, true>(vectors.data(), x, fields);
+  if (vectors.size() == 1) return project_some<1, true>(vectors.data(), x, fields, first);
+  project_in_pairs(vectors.subspan(2), x, fields + 2, first);
+  return project_some<2, true>(vectors.data(), x, fields, first);
 }
 
 void scale_and_add(double keep, std::span<double> w, double gain, std::span<const double> x) {

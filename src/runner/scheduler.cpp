@@ -54,8 +54,10 @@ Demand demand_of(std::size_t point, const Setup& setup, std::uint64_t replicas,
   const bool flows = setup.process().follows_flow() && setup.process().flow() != nullptr;
   demand.theory_seconds = flows ? kFlowSeconds : kNoFlowSeconds;
   const bool keeps_state = keep_full_state || setup.model.engine == Engine::reduced;
-  demand.result_bytes = kTrajectoryBytes + demand.cost.history_bytes +
-                        (keeps_state ? to_double(demand.cost.state_size * sizeof(double)) : 0);
+  // A state that is kept fills the room for saving, and then stays with the results.
+  const double kept_bytes = keeps_state ? to_double(demand.cost.state_size) * sizeof(double) : 0;
+  demand.cost.working_bytes -= kept_bytes;
+  demand.result_bytes = kTrajectoryBytes + demand.cost.history_bytes + kept_bytes;
   return demand;
 }
 

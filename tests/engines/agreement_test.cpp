@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "learnsweep/engines/example_sources.hpp"
+#include "learnsweep/numerics/vector_algebra.hpp"
 #include "support/experiment.hpp"
 #include "support/statistics.hpp"
 
@@ -93,6 +94,27 @@ TEST(InputLaws, HaveZeroMeanAndTheStatedVariance) {
   const Point conditioned{{"condition", 16.0}};
   EXPECT_TRUE(agrees(variance_of(input_components(conditioned, 0, 200'000)), 80.0 / 31));
   EXPECT_TRUE(agrees(variance_of(input_components(conditioned, 4, 200'000)), 5.0 / 31));
+}
+
+TEST(InputLaws, ALongInputDrawnInPiecesIsTheWholeDrawWithItsFields) {
+  for (const double teachers : {1, 2, 3}) {
+    const Point point{{"task", "committee"}, {"learner", "sgd"}, {"N", 9'999.0}, {"M", teachers}};
+    const learnsweep::Setup setup = setup_of(point, {1});
+    const InputLaw& law = setup.process().inputs();
+    const World world = make_world({.seed = 1, .size = 9'999}, setup.process());
+    VectorStream stream(world.key, Purpose::inputs, 0);
+    ScalarStream shape(world.key, Purpose::input_shape);
+    Vector whole(padded(world.size()));
+    for (int step = 0; step <= 1; ++step) law.draw(world, stream, shape, whole);
+
+    ExampleSource source(world, law, {});
+    const Example& example = source.at(1);
+    EXPECT_TRUE(std::ranges::equal(example.x, whole));
+    EXPECT_NEAR(example.squared_length, dot(whole, whole), 1e-9);
+    for (std::size_t m = 0; m < world.teachers.size(); ++m) {
+      EXPECT_NEAR(example.teacher_fields[m], dot(world.teachers[m], whole), 1e-13);
+    }
+  }
 }
 
 TEST(InputLaws, StudentComponentsHaveTheirTails) {

@@ -131,6 +131,22 @@ TEST_P(EitherEngine, AnExceptionFailsOnlyItsOwnPoint) {
   EXPECT_TRUE(same_bits(spared.values, good.trajectories[0].values));
 }
 
+TEST(FullEngine, ASavedStateTakesNoMoreRoomThanEstimated) {
+  for (const std::string learner : {"hebb", "bayes", "bayes-diagonal", "batch-map"}) {
+    const Point point{{"task", "perceptron"},
+                      {"learner", learner},
+                      {"N", 70.0},
+                      {"noise", 0.5},
+                      {"engine", "full"}};
+    const learnsweep::Setup setup = setup_of(point, {2});
+    Trajectory trajectory;
+    Monitor monitor;
+    simulate(std::vector<Assignment>{{&setup, &trajectory}}, monitor, {.keep_full_state = true});
+    EXPECT_GE(trajectory.state.size(), 70) << learner;
+    EXPECT_LE(trajectory.state.capacity(), estimate(setup).state_size) << learner;
+  }
+}
+
 TEST_P(EitherEngine, AStateOfTheWrongLengthFailsTheTrajectory) {
   const Experiment good(base(), {0, 2}, 1);
   Trajectory trajectory{

@@ -129,8 +129,11 @@ def runs(build: Path) -> None:
         f"{Path('mixed.h5').stat().st_size / forecast['file_bytes']:.2f}",
         "0.8 to 1.2",
     )
-    for keys in ("learner: bayes, noise: 0.5, N: 5000", "learner: hebb, engine: full, N: 2e7"):
-        sweep = write_sweep(f"alpha: [2e-6, 4e-6]\nsweep: {{task: perceptron, {keys}}}")
+    for keys, alpha in [
+        ("learner: bayes, noise: 0.5, N: 5000", 0.03),
+        ("learner: hebb, engine: full, N: 2e7", 1e-6),
+    ]:
+        sweep = write_sweep(f"alpha: [{alpha}]\nsweep: {{task: perceptron, {keys}}}")
         peak = measure(program, "run", sweep, "--overwrite", "--quiet", "--keep-state").peak_bytes
         predicted = json_from(program, "check", sweep, "--json", "--keep-state")["memory_bytes"]
         show(

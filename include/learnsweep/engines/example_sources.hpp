@@ -30,13 +30,15 @@ class ExampleSource {
   static constexpr std::int64_t kNoiseEpoch = 256;
 
   void draw_input(std::int64_t step);
+  void draw_in_pieces();
   void draw_noise(std::int64_t epoch);
 
   const World& world_;
   const InputLaw& law_;
   NoiseNeeds needs_;
   Vector x_;
-  std::vector<double> teacher_fields_;
+  std::vector<double> teacher_fields_, piece_fields_;
+  bool in_pieces_;
   std::int64_t epoch_steps_;
   std::int64_t next_step_ = -1;
   std::int64_t epoch_end_ = -1;

@@ -53,7 +53,7 @@ struct Estimate {
   double input_seconds = 0;    ///< paid once by all points of a block that share a replica
   double own_seconds = 0;      ///< learning and measuring
   double input_bytes = 0;      ///< teachers and buffers, also shared; one replica is live at a time
-  double working_bytes = 0;    ///< the live state, and its copy when it is saved
+  double working_bytes = 0;    ///< the live state, and room to measure or save it
   double history_bytes = 0;    ///< the recorded values
   std::size_t state_size = 0;  ///< doubles in a saved state, at most
 };

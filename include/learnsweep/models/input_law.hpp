@@ -30,6 +30,8 @@ class InputLaw {
   /// Whether the law is invariant under rotations about the teachers, so that the reduced engine
   /// is exact.
   [[nodiscard]] virtual bool reducible() const { return false; }
+  /// Whether `draw` is the default one. The engine may then draw long inputs its own, faster way.
+  [[nodiscard]] virtual bool is_standard_normal() const { return false; }
   /// Turns the lanes' standard normal inputs into this law's. `uniform` is fresh at each step if
   /// `needs_lane_uniform`.
   virtual void reshape(LaneExample& /*example*/, double /*size*/, const Lanes& /*uniform*/) const {}

@@ -70,8 +70,9 @@ class LaneStates {
 struct Cost {
   double step_seconds = 0;
   double observation_seconds = 0;  ///< one recording
-  double memory_bytes = 0;         ///< the peak, in learning or measuring
+  double memory_bytes = 0;         ///< held while learning
   double state_size = 0;           ///< doubles that `archive` saves, at most
+  double measuring_bytes = 0;      ///< needed besides for a moment, as in a recording
 };
 
 /// One point's model: a task, an input law and a learner. Building one must be cheap, since a sweep

@@ -16,9 +16,9 @@ double dot(std::span<const double> u, std::span<const double> v, std::span<const
 
 /// fields[n] = dot(vectors[n], x), in fewer passes over x.
 void project(std::span<const Vector> vectors, std::span<const double> x, double* fields);
-/// The same, and returns |x|².
+/// The same, and returns |x|². x may be a piece, which meets the vectors from `first` on.
 double project_with_length(std::span<const Vector> vectors, std::span<const double> x,
-                           double* fields);
+                           double* fields, std::size_t first = 0);
 
 /// w = keep·w + gain·x
 void scale_and_add(double keep, std::span<double> w, double gain, std::span<const double> x);

@@ -101,7 +101,8 @@ class Sgd final : public CommitteeProcess {
     const double report = setting().report_seconds(engine);
     if (engine == Engine::full) {
       // Measuring copies the weights, and a start makes as many directions.
-      return {1e-9 * (80 + k * (10 + 0.16 * n)), report, 2 * sizeof(double) * k * n, k * n + 1};
+      const double weights = sizeof(double) * k * n;
+      return {1e-9 * (80 + k * (10 + 0.16 * n)), report, weights, k * n + 1, weights};
     }
     const double entries = k * m + k * (k + 1) / 2;
     const double per_unit = setting().activation == Activation::erf ? 1.5 : 0.2;

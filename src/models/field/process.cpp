@@ -79,7 +79,7 @@ Cost FieldProcess::cost(Engine engine, std::int64_t /*steps*/,
   const auto length = static_cast<double>(padded(size()));
   // Measuring near the teacher takes a second vector.
   return {(25 + 4 * traits_.nanoseconds + 0.15 * length) * 1e-9, measuring + 0.3e-9 * length,
-          2 * length * sizeof(double), length + 2};
+          length * sizeof(double), length + 2, length * sizeof(double)};
 }
 
 bool FieldProcess::follows_flow() const {

@@ -58,7 +58,7 @@ Cost LikelihoodProcess::report_cost(std::span<const Quantity> quantities) const 
         return q.name == "C" || q.name == "kl_predictive";
       });
   return {.observation_seconds = 3e-7 + 1e-9 * n + extras_.observation_seconds(quantities),
-          .memory_bytes = unpacks ? Matrix::bytes(n, n) : 0};
+          .measuring_bytes = unpacks ? Matrix::bytes(n, n) : 0};
 }
 
 }  // namespace learnsweep

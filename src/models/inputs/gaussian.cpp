@@ -22,6 +22,7 @@ class GaussianInputs final : public InputLaw {
 
   [[nodiscard]] std::string identity() const override { return "gaussian " + to_text(condition_); }
   [[nodiscard]] bool reducible() const override { return condition_ == 1; }
+  [[nodiscard]] bool is_standard_normal() const override { return condition_ == 1; }
   [[nodiscard]] bool closes_flow() const override { return condition_ == 1; }
 
   [[nodiscard]] Vector variances(std::size_t size) const override {

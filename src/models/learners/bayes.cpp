@@ -114,7 +114,8 @@ class BayesProcess final : public LikelihoodProcess {
     cost.step_seconds =
         Belief::seconds_per_example(size()) + evidence_seconds(model(), rule_ == averaged_gain);
     cost.observation_seconds += (batch - 1) / 2 * cost.step_seconds + 1e-9 * n * n;
-    cost.memory_bytes += 2 * Matrix::bytes(n, n) + 5 * Matrix::bytes(n, batch);
+    cost.memory_bytes = Matrix::bytes(n, n) + 5 * Matrix::bytes(n, batch);
+    cost.measuring_bytes += Matrix::bytes(n, n);  // also serves the check of positivity
     cost.state_size = n * (n + 3) / 2 + batch * (n + 1) + 2;
     return cost;
   }

@@ -103,7 +103,8 @@ class AxisBayesProcess final : public LikelihoodProcess {
     Cost cost = report_cost(quantities);
     cost.step_seconds = 1e-7 + 3e-9 * n + factoring;
     cost.observation_seconds += 7 * factoring + 1e-9 * n * n;
-    cost.memory_bytes += (factoring > 0 ? 4 : 2) * Matrix::bytes(n, n);
+    cost.memory_bytes = Matrix::bytes(n, n);
+    cost.measuring_bytes += (factoring > 0 ? 3 : 1) * Matrix::bytes(n, n);
     cost.state_size = n * (n + 3) / 2 + 1;
     return cost;
   }
