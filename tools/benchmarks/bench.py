@@ -16,7 +16,7 @@ MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n"]
 MIB = 2**20
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, order=True)
 class Usage:
     """What a command took. The peak is that of its largest process."""
 
@@ -60,7 +60,7 @@ def kernel_medians(build: Path, pattern: str, repetitions: int) -> dict[str, Any
 
 
 def kernels(build: Path) -> None:
-    rows = kernel_medians(build, "^(baseline|full|reduced|eigen)/", 15)
+    rows = kernel_medians(build, "^(baseline|full|reduced|eigen)/", 45)
     ns = {name: 1e9 / row["items_per_second"] for name, row in rows.items()}
     perceptron, committee = "baseline/perceptron/1e3", "baseline/committee"
     for name in (perceptron, "baseline/perceptron/1e5", committee):
@@ -103,9 +103,15 @@ def kernels(build: Path) -> None:
 def runs(build: Path) -> None:
     program = build / "learnsweep"
     run = (program, "run", MIXED_SWEEP, "--overwrite", "--quiet", "--threads", "1")
-    bare = kernel_medians(build, "^sweep/", 1)["sweep/mixed"]["real_time"] / 1e9
-    one = measure(*MPIRUN, "1", *run)
-    two = measure(*MPIRUN, "2", *run)
+    rounds = [
+        (
+            kernel_medians(build, "^sweep/", 1)["sweep/mixed"]["real_time"] / 1e9,
+            measure(*MPIRUN, "1", *run),
+            measure(*MPIRUN, "2", *run),
+        )
+        for _ in range(3)
+    ]
+    bare, one, two = (sorted(column)[1] for column in zip(*rounds, strict=True))
     show(
         "a whole run over its bare kernels",
         f"{one.seconds:.1f} s / {bare:.1f} s = {one.seconds / bare:.2f}",
@@ -117,7 +123,7 @@ def runs(build: Path) -> None:
         "1.85",
     )
     show("cores kept busy by two ranks", f"{two.cpu_seconds / two.seconds:.2f}")
-    theory = kernel_medians(build, "^theory/", 1)["theory/hundred_points"]["cpu_time"] / 1e9
+    theory = kernel_medians(build, "^theory/", 5)["theory/hundred_points"]["cpu_time"] / 1e9
     show("flow and variances of 100 points", f"{theory:.2f} core-seconds", "1.5 at most")
 
     forecast = json_from(program, "check", MIXED_SWEEP, "--json")

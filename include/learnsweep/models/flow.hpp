@@ -12,6 +12,7 @@ namespace learnsweep {
 ///
 /// A flow is written in coordinates of its own choice, since the order parameters themselves lose
 /// digits as the student nears the teacher. By default the coordinates are the order parameters.
+/// One thread uses it at a time.
 class Flow {
  public:
   virtual ~Flow() = default;

@@ -136,8 +136,17 @@ class FieldFlow final : public Flow {
     return {{at[0], std::sqrt(std::max(at[1], 0.0))}, size_ == 3 ? std::max(at[2], 0.0) : 0};
   }
 
-  [[nodiscard]] std::vector<NodeIncrement> increments(double alpha,
-                                                      std::span<const double> at) const {
+  /// The drift and the diffusion are asked for in turn, and share one quadrature.
+  [[nodiscard]] const std::vector<NodeIncrement>& increments(double alpha,
+                                                             std::span<const double> at) const {
+    if (alpha != last_.alpha || !std::ranges::equal(at, last_.at)) {
+      last_ = {alpha, {at.begin(), at.end()}, compute_increments(alpha, at)};
+    }
+    return last_.increments;
+  }
+
+  [[nodiscard]] std::vector<NodeIncrement> compute_increments(double alpha,
+                                                              std::span<const double> at) const {
     const FieldSummary now = summary(at);
     const std::vector<FieldNode> nodes = process_.setting().nodes(
         now.overlap, process_.learner().width(now.variance), process_.learner().kinks());
@@ -183,8 +192,15 @@ class FieldFlow final : public Flow {
     return change;
   }
 
+  struct Quadrature {
+    double alpha = 0;
+    std::vector<double> at;
+    std::vector<NodeIncrement> increments;
+  };
+
   const FieldProcess& process_;
   std::size_t size_;
+  mutable Quadrature last_;
 };
 
 }  // namespace

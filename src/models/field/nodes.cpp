@@ -56,8 +56,10 @@ std::vector<FieldNode> labelled_nodes(const Likelihood& truth, const Overlap& ov
   const bool sharp = truth.classifies();
   const double teacher_width = sharp ? std::hypot(std::sqrt(v), truth.width()) : 1e300;
 
+  const std::vector<Node> fields = pair.nodes(sharp ? learner_width : 0, teacher_width, kinks);
   std::vector<FieldNode> nodes;
-  for (const Node& u : pair.nodes(sharp ? learner_width : 0, teacher_width, kinks)) {
+  nodes.reserve(2 * fields.size());
+  for (const Node& u : fields) {
     const double b = pair.slope * u.x;
     const auto add = [&](double label, double probability, const Evidence& evidence) {
       nodes.push_back({u.weight * probability, pair.spread * u.x, label, b + v * evidence.g1,
