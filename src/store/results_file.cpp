@@ -106,16 +106,6 @@ void ResultsFile::commit() {
   parts_->file.sync();
 }
 
-void ResultsFile::retry_failed() {
-  for (std::size_t point = 0; point < layout().requests.size(); ++point) {
-    const std::span<const Status> row = statuses(point);
-    for (std::uint64_t replica = 0; replica < row.size(); ++replica) {
-      if (row[replica] == Status::failed) mark(point, replica, Status::pending);
-    }
-  }
-  commit();
-}
-
 // At no moment is a trajectory done without its values, or pending with an old state to go on from.
 void ResultsFile::reset(std::span<const std::size_t> points) {
   commit();

@@ -4,20 +4,17 @@
 
 #include <fmt/format.h>
 
-#include "learnsweep/sweep/sweep.hpp"
 #include "models/formatting.hpp"
 #include "sweep/grid.hpp"
 #include "sweep/numbers.hpp"
 #include "sweep/plain_text.hpp"
 
-namespace learnsweep {
-namespace sweep_file {
+namespace learnsweep::sweep_file {
 namespace {
 
-std::optional<Entry> parse_assignment(std::string_view option, std::string_view assignment,
-                                      Faults& faults) {
+std::optional<Entry> parse_assignment(std::string_view assignment, Faults& faults) {
   const std::string text = plain_text(assignment);
-  const Place place = faults.add_option(option, text);
+  const Place place = faults.add_option("--set", text);
   const std::size_t equals = text.find('=');
   if (equals == std::string::npos || trimmed(text.substr(equals + 1)).empty()) {
     faults.add({place, "", "no value is given", "Write KEY=VALUE, as in N=1000."});
@@ -71,7 +68,7 @@ void unshare_grids(Node& root) {
 
 void apply_override(const Catalog& catalog, std::string_view assignment, Node& root,
                     Faults& faults) {
-  std::optional<Entry> entry = parse_assignment("--set", assignment, faults);
+  std::optional<Entry> entry = parse_assignment(assignment, faults);
   if (!entry) return;
   std::string path = entry->key;
   const bool in_grids = folded(path).starts_with("sweep.");
@@ -106,21 +103,4 @@ void apply_override(const Catalog& catalog, std::string_view assignment, Node& r
   }
 }
 
-}  // namespace sweep_file
-
-Setting parse_setting(const Catalog& catalog, std::string_view assignment,
-                      std::string_view option) {
-  using namespace sweep_file;
-  Faults faults("");
-  Setting setting;
-  if (const std::optional<Entry> entry = parse_assignment(option, assignment, faults)) {
-    const std::vector<std::string> names = key_names(catalog);
-    const std::optional<std::string> key = match_name(entry->key, names);
-    if (!key) faults.stop(unknown_key(*entry, names));
-    setting = {*key, ValueReader(faults).one(*catalog.find_key(*key), *entry).value_or(0.0)};
-  }
-  faults.throw_if_any();
-  return setting;
-}
-
-}  // namespace learnsweep
+}  // namespace learnsweep::sweep_file

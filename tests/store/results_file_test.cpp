@@ -73,7 +73,8 @@ TEST_F(Results, ShowMarksOnlyOnceCommitted) {
   file.commit();
   EXPECT_EQ(reader.counts().failed, 2);
   EXPECT_THAT(reader.reasons(0).failure->text, ::testing::StartsWith("stray ? xx"));
-  file.retry_failed();
+  for (const int replica : {1, 2}) file.mark(0, replica, Status::pending);
+  file.commit();
   EXPECT_EQ(reader.counts().pending, 2);
   EXPECT_FALSE(reader.reasons(0).failure);
   EXPECT_EQ(reader.reasons(0).divergence->text, "ε → ∞");

@@ -56,6 +56,13 @@ Texts meaning_of(const Sweep& sweep) {
   return lines;
 }
 
+TEST(SweepFile, AStartOfMatricesHasOneSpelling) {
+  const Sweep sweep = parsed(
+      "alpha: [1]\nsweep: {task: committee, learner: sgd, N: 9, K: 1, M: 1, "
+      "start: {r: [[.50]], q: [[1.0]]}}");
+  EXPECT_EQ(sweep.requests.at(0).point.text("start"), R"({"Q":[[1]],"R":[[0.5]]})");
+}
+
 TEST(SweepFile, AllSpellingsReadLikeTheCleanFile) {
   const std::string clean = hebb("  N: [10, 100000]\n  weight_decay: 0.5\n");
   std::string utf16 = "\xFF\xFE";
@@ -166,15 +173,6 @@ TEST(SweepFile, WarnsOfUnpairedLearnersAndMissingObservables) {
               ElementsAre(HasSubstr("engine: full")));
   EXPECT_THAT(parsed(text, {"learner=[hebb, bayes]", "engine=full"}).warnings, ElementsAre());
   EXPECT_THAT(parsed(text, {"record=covariance"}).warnings, ElementsAre(HasSubstr("NaN")));
-}
-
-TEST(Setting, IsCanonical) {
-  EXPECT_EQ(parse_setting(models(), "n=1e5").key, "N");
-  EXPECT_EQ(parse_setting(models(), "n=1e5").value, Value(1e5));
-  EXPECT_EQ(parse_setting(models(), "Learner=BAYES_scalar").value, Value("bayes-scalar"));
-  EXPECT_EQ(parse_setting(models(), "start={r: [[.50]], q: [[1.0]]}").value,
-            Value(R"({"Q":[[1]],"R":[[0.5]]})"));
-  EXPECT_THROW(parse_setting(models(), "N=[1, 2]"), InputError);
 }
 
 using Axes = std::map<std::string, std::vector<Value>>;

@@ -61,8 +61,6 @@ class ResultsFile {
   /// milliseconds, so batch the marks. It does no I/O if there are none.
   void commit();
 
-  /// Makes failed trajectories pending. They keep their stored states and checkpoints.
-  void retry_failed();
   /// Makes these points wholly pending, theory too, and forgets their values, states and
   /// checkpoints.
   void reset(std::span<const std::size_t> points);

@@ -29,15 +29,4 @@ Sweep read_sweep(const Catalog& catalog, const std::filesystem::path& path,
 /// What `record` can name, in the catalogue's order.
 std::vector<std::string> record_names(const Catalog& catalog);
 
-/// One value of one key, spelt as the catalogue spells it.
-struct Setting {
-  std::string key;
-  Value value;
-};
-
-/// Reads "KEY=VALUE" as a sweep file would: "n=1e5" gives N and 100000. Throws an InputError,
-/// whose message begins with `option`.
-Setting parse_setting(const Catalog& catalog, std::string_view assignment,
-                      std::string_view option = "--where");
-
 }  // namespace learnsweep
