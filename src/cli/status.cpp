@@ -129,7 +129,11 @@ std::string verdict(const Survey& survey) {
   const auto seconds = survey.seconds_left();
   const std::string left = seconds ? fmt::format(", about {} left", format_duration(*seconds)) : "";
   if (survey.writer) return fmt::format("Running as {}{}.", *survey.writer, left);
-  if (!survey.complete()) return fmt::format("Not running{}. `learnsweep run` continues.", left);
+  if (!survey.complete())
+    return fmt::format(
+        "Not running{}. `learnsweep run` continues the sweep, and `learnsweep rerun` all that the "
+        "file lacks.",
+        left);
   return survey.counts.failed > 0 ? "Finished, with failures. `learnsweep rerun` tries them again."
                                   : "Complete.";
 }

@@ -173,6 +173,35 @@ SavedTrajectory decode_payload(std::string_view payload) {
   return saved;
 }
 
+void drop_later_times(SavedTrajectory& saved, const Setup& setup, const Protocol& protocol) {
+  Trajectory& trajectory = saved.trajectory;
+  const std::size_t times = setup.steps.size();
+  if (saved.times <= times || saved.times > protocol.alpha.size() ||
+      trajectory.status == Status::diverged ||
+      trajectory.values.size() != setup.observables.size()) {
+    return;
+  }
+  std::vector<std::int64_t> steps;
+  for (const double alpha : std::span(protocol.alpha).first(saved.times)) {
+    steps.push_back(step_at(alpha, setup.process().size()));
+  }
+  if (checksum(bytes_of(steps)) != saved.steps_checksum) return;
+
+  saved.times = times;
+  saved.steps_checksum = steps_checksum(setup, times);
+  trajectory.recorded = std::min(trajectory.recorded, times);
+  for (std::size_t i = 0; i < trajectory.values.size(); ++i) {
+    std::vector<double>& column = trajectory.values[i];
+    if (setup.observables[i].scope == QuantitySpec::Scope::trajectory) continue;
+    column.resize(std::min(column.size(), setup.observables[i].size() * times));
+  }
+  if (trajectory.step > setup.last_step()) {
+    trajectory.status = Status::done;
+    trajectory.step = setup.last_step();
+    trajectory.state = {};
+  }
+}
+
 bool adapt(SavedTrajectory& saved, const Setup& setup) {
   Trajectory& trajectory = saved.trajectory;
   if (saved.times > setup.steps.size() || trajectory.recorded > saved.times ||

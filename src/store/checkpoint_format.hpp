@@ -53,6 +53,9 @@ std::vector<CheckpointEntry> read_entries(const PosixFile& file);
 SavedTrajectory read_payload(const PosixFile& file, const CheckpointEntry& entry);
 SavedTrajectory decode_payload(std::string_view payload);
 
+/// Cuts it to the times of a Setup whose `alpha_max` was lowered. If it has passed them, it is
+/// done.
+void drop_later_times(SavedTrajectory& saved, const Setup& setup, const Protocol& protocol);
 /// Makes it fit a Setup that may have later times. False if it cannot serve that Setup.
 bool adapt(SavedTrajectory& saved, const Setup& setup);
 

@@ -35,7 +35,8 @@ double bytes_to_save(std::span<const Assignment> assignments) {
 /// The trajectories that a load is for.
 class Wanted {
  public:
-  Wanted(const Layout& layout, std::span<const Assignment> assignments) {
+  Wanted(const Layout& layout, std::span<const Assignment> assignments)
+      : protocol_(layout.protocol) {
     for (const Assignment& assignment : assignments) {
       const Trajectory& trajectory = *assignment.trajectory;
       if (trajectory.status != Status::pending) continue;
@@ -50,19 +51,23 @@ class Wanted {
     const auto found = assignments_.find({entry.point_hash, entry.replica});
     if (found == assignments_.end()) return;
     Trajectory& trajectory = *found->second.trajectory;
+    const Setup& setup = *found->second.setup;
+    const bool complete = trajectory.recorded == setup.steps.size();
     if (trajectory.status != Status::pending ||
-        (!trajectory.state.empty() && entry.stage <= stage_of(trajectory))) {
+        (!trajectory.state.empty() && (complete || entry.stage <= stage_of(trajectory)))) {
       return;
     }
     SavedTrajectory saved = read_payload(file, entry);
-    if (saved.identity == identities_.at(trajectory.point) &&
-        saved.trajectory.replica == trajectory.replica && adapt(saved, *found->second.setup)) {
+    if (saved.identity != identities_.at(trajectory.point)) return;
+    drop_later_times(saved, setup, protocol_);
+    if (saved.trajectory.replica == trajectory.replica && adapt(saved, setup)) {
       saved.trajectory.point = trajectory.point;
       trajectory = std::move(saved.trajectory);
     }
   }
 
  private:
+  const Protocol& protocol_;
   std::map<std::size_t, std::string> identities_;
   std::map<std::pair<std::uint64_t, std::uint64_t>, Assignment> assignments_;
 };

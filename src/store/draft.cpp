@@ -68,8 +68,14 @@ class Filler {
   [[nodiscard]] std::size_t old_times(std::size_t point) const {
     return times_of(old_->layout.protocol, old_->layout.requests[point]);
   }
+  [[nodiscard]] std::size_t new_times(std::size_t point) const {
+    return times_of(now_.protocol, now_.requests[point]);
+  }
+  [[nodiscard]] std::size_t kept_times(std::size_t point) const {
+    return std::min(old_times(point), new_times(point));
+  }
   [[nodiscard]] std::size_t added_times(std::size_t point) const {
-    return times_of(now_.protocol, now_.requests[point]) - old_times(point);
+    return new_times(point) - kept_times(point);
   }
   [[nodiscard]] Status old_status(std::size_t point, std::uint64_t replica) const {
     return old_statuses_[point * old_->layout.replicas + replica];
@@ -116,7 +122,7 @@ class Filler {
 
   void copy_point(const Layout::Array& source, const Layout::Array& array, std::size_t point) {
     const bool is_theory = array.scope == QuantitySpec::Scope::theory;
-    const Shape shape = cell_shape(source.scope, old_times(point), source.extents);
+    const Shape shape = cell_shape(source.scope, kept_times(point), source.extents);
     const Shape padded = padded_shape(now_, array);
     const std::uint64_t cells = is_theory ? 1 : old_->layout.requests[point].replicas;
     for (std::uint64_t replica = 0; replica < cells; ++replica) {

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "store/addressing.hpp"
@@ -18,6 +19,27 @@ std::vector<std::string> check_extension(const std::filesystem::path& path, cons
   std::vector<std::string> warnings;
   plan_file(catalog, sweep, false, &old, &warnings);
   return warnings;
+}
+
+bool has_results_after(const Header& header, std::size_t point, std::size_t times) {
+  const Layout& layout = header.layout;
+  const Layout::Array* lengths = find_array(layout, "q");
+  if (times == 0 || lengths == nullptr) return true;
+  const PosixFile file(layout.path, O_RDONLY);
+  std::vector<Status> statuses(layout.requests[point].replicas);
+  file.read(header.offsets.status + point * layout.replicas, room_of(statuses));
+  if (std::ranges::count(statuses, Status::done) > 0) return true;
+
+  // One that awaits more time is not marked done, but has its earlier values.
+  std::vector<double> q(layout.protocol.alpha.size());
+  BufferedReader in(file);
+  for (std::uint64_t replica = 0; replica < statuses.size(); ++replica) {
+    in.read(cell_offset(layout, *lengths, point, replica), room_of(q));
+    const bool diverged_later = statuses[replica] == Status::diverged && !std::isinf(q[times - 1]);
+    const auto is_finite = [](double value) { return std::isfinite(value); };
+    if (diverged_later || std::ranges::any_of(std::span(q).subspan(times), is_finite)) return true;
+  }
+  return false;
 }
 
 bool awaits_more_time(const Layout& layout, std::size_t point, std::span<const Status> statuses,

@@ -9,6 +9,7 @@
 #include "models/formatting.hpp"
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
+#include "store/inspection.hpp"
 
 namespace learnsweep {
 namespace {
@@ -23,8 +24,9 @@ std::string alpha_difference(const std::vector<double>& old, const std::vector<d
   if (in_old == old.end()) return "";
   if (in_new == now.end()) {
     return fmt::format(
-        "the file's {} times go on to {}, and the sweep's {} end at {}. To stop new points "
-        "earlier, give their grid an alpha_max",
+        "the file's {} times go on to {}, and the sweep's {} end at {}. To stop "
+        "earlier, or to take back times that are not computed yet, keep the file's times and give "
+        "the grid an alpha_max",
         old.size(), to_text(old.back()), now.size(), to_text(now.back()));
   }
   return fmt::format(
@@ -57,7 +59,10 @@ void check_protocol(const Layout& old, const Protocol& now) {
 class Planner {
  public:
   Planner(const Catalog& catalog, const Sweep& sweep, const Header* old)
-      : catalog_(catalog), plan_(old == nullptr ? Header{} : *old), layout_(plan_.layout) {
+      : catalog_(catalog),
+        old_(old),
+        plan_(old == nullptr ? Header{} : *old),
+        layout_(plan_.layout) {
     if (old != nullptr && sweep.protocol.alpha.size() > layout_.protocol.alpha.size()) {
       // Later times are for the points that ask for them.
       for (Request& request : layout_.requests) {
@@ -83,8 +88,7 @@ class Planner {
     request.replicas = std::max(request.replicas, wanted.replicas);
     request.alpha_max = std::max(request.alpha_max, wanted.alpha_max);
     if (times_of(layout_.protocol, wanted) < times_of(layout_.protocol, request)) {
-      if (not_shortened_ == 0) first_not_shortened_ = describe_excess(entry->second, wanted);
-      ++not_shortened_;
+      shorten(entry->second, wanted);
     }
     layout_.replicas = std::max(layout_.replicas, request.replicas);
 
@@ -100,7 +104,7 @@ class Planner {
   void warn(std::vector<std::string>& warnings) const {
     if (not_shortened_ == 0) return;
     warnings.push_back(fmt::format(
-        "alpha_max is ignored for {}, since a results file never shortens a point: {}. To stop "
+        "alpha_max is ignored for {}, since that would discard later results: {}. To stop "
         "earlier, write to another file with -o, or discard the results with --overwrite. To spend "
         "no more time on a point, drop it from the sweep",
         counted(not_shortened_, "point"), first_not_shortened_));
@@ -125,6 +129,16 @@ class Planner {
   }
 
  private:
+  /// Only where that discards no result.
+  void shorten(std::size_t point, const Request& wanted) {
+    if (old_ != nullptr && point < old_->layout.requests.size() &&
+        !has_results_after(*old_, point, times_of(layout_.protocol, wanted))) {
+      layout_.requests[point].alpha_max = wanted.alpha_max;
+    } else if (not_shortened_++ == 0) {
+      first_not_shortened_ = describe_excess(point, wanted);
+    }
+  }
+
   [[nodiscard]] std::string describe_excess(std::size_t point, const Request& wanted) const {
     const Request& request = layout_.requests[point];
     const double last = layout_.protocol.alpha[times_of(layout_.protocol, request) - 1];
@@ -169,6 +183,7 @@ class Planner {
   }
 
   const Catalog& catalog_;
+  const Header* old_;
   Header plan_;
   Layout& layout_;
   std::map<Point, std::size_t> numbers_;

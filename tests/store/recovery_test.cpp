@@ -79,6 +79,25 @@ TEST_F(Checkpoints, ResumeAfterAnExtensionAndAreThenRemoved) {
   EXPECT_EQ(bits_of(path), whole(sweep));
 }
 
+TEST_F(Checkpoints, ServeALowerAlphaMaxWhetherOrNotTheyHavePassedIt) {
+  sweep.protocol.alpha.push_back(4);
+  for (const double alpha_max : {1, 2, 3}) {
+    fs::remove(path);
+    leave_checkpoint();
+    Sweep lower = sweep;
+    for (Request& wanted : lower.requests) wanted.alpha_max = alpha_max;
+    ResultsFile file = open(lower);
+    EXPECT_THAT(file.take_warnings(), IsEmpty());
+    const Work work(file);
+    load(file, work);
+    EXPECT_EQ(work.trajectories[0].step, 20 * std::min(alpha_max, 2.0));
+    EXPECT_EQ(work.trajectories[3].step, 5 * std::min(alpha_max, 2.0));
+    work.simulate();
+    work.commit(file);
+    EXPECT_EQ(bits_of(path), whole(lower)) << alpha_max;
+  }
+}
+
 TEST_F(Checkpoints, DamagedAnywhereWarnAndGiveNoWrongState) {
   leave_checkpoint();
   const ResultsFile file = open(sweep);

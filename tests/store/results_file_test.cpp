@@ -80,6 +80,18 @@ TEST_F(Results, ShowMarksOnlyOnceCommitted) {
   EXPECT_EQ(reader.reasons(0).divergence->text, "ε → ∞");
 }
 
+TEST_F(Results, AreShortenedOnlyWhereAnyDivergenceCameEarlier) {
+  const auto walk_until = [](double alpha_max) {
+    const Point walk{{"task", "walk"}, {"N", 1000.0}, {"q0", 2.0}};
+    return sweep_of({request(walk, 3, alpha_max)}, {0, 0.5, 5, 6});
+  };
+  run(walk_until(6));
+  ASSERT_EQ(ResultsReader(path).counts().diverged, 3);
+  EXPECT_EQ(open(walk_until(0.5)).take_warnings().size(), 1);
+  EXPECT_TRUE(open(walk_until(5)).take_warnings().empty());
+  EXPECT_EQ(bits_of(path), whole(walk_until(5)));
+}
+
 TEST_F(Results, AreNotRewrittenForTheSameSweep) {
   Sweep sweep = sweep_of({reduced()});
   run(sweep);

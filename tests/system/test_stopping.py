@@ -6,6 +6,7 @@ import signal
 from pathlib import Path
 
 import h5py
+import numpy as np
 import pytest
 import xarray
 from runs import (
@@ -140,6 +141,31 @@ def test_a_lower_alpha_max_gets_a_warning(learnsweep):
     errors = learnsweep("run", sweep, "--set=alpha_max=2").stderr
     for part in ("ignored for 32 points", "alpha = 3, not 2", "with -o", "--overwrite"):
         assert part in errors
+
+
+@pytest.mark.parametrize("engine", ["reduced", "full"])
+def test_an_extension_that_proves_too_dear_can_be_taken_back(learnsweep, engine):
+    grid = f"sweep: {{task: perceptron, learner: hebb, N: 100, engine: {engine}}}\nreplicas: 3\n"
+    sweep = learnsweep.write("sweep.yaml", grid + "alpha: [0, 1, 2]")
+    learnsweep("run", sweep)
+    before = Results(learnsweep.folder / "sweep.h5")
+    learnsweep.write("sweep.yaml", grid + "alpha: [0, 1, 2, 3, 1e12]")
+    process = start_until_checkpoint(learnsweep, "sweep.h5", "run", sweep)
+    process.terminate()
+    assert process.wait(timeout=120) == 75
+
+    lower = learnsweep("run", sweep, "--set=alpha_max=1", "--time-limit=0.05s", expect=75)
+    assert "alpha_max is ignored" in lower.stderr
+    assert "warning" not in learnsweep("run", sweep, "--set=alpha_max=2").stderr
+    after = Results(learnsweep.folder / "sweep.h5")
+    assert after.finished() == before.finished()
+    before.assert_agrees_with(after)
+    assert np.isnan(after.values["q"][..., 3:]).all()
+    assert not checkpoints(learnsweep.folder / "sweep.h5")
+
+    assert planned(learnsweep("run", sweep, "--set=alpha_max=3")) == (3, 3 * (engine == "reduced"))
+    learnsweep("run", sweep, "--set=alpha_max=3", "-o", "whole.h5")
+    Results(learnsweep.folder / "sweep.h5").assert_equals(Results(learnsweep.folder / "whole.h5"))
 
 
 @pytest.mark.parametrize("output", [[], ["-o", "./sweep.h5"]])
