@@ -33,6 +33,25 @@ alpha: {from: 1, to: 100, points: 7, spacing: log}
 record: [fisher_error]
 sweep: {task: linear, noise: 0.5, N: 8, learner: [bayes, bayes-diagonal, batch-bayes], engine: full}
 """,
+    "noise-free": """
+replicas: 32
+alpha: [0, 10, 18, 60, 80, 100]
+sweep: {task: linear, learner: sgd, N: [100, 300, 1000], eta: [0.1, 0.9, 1]}
+""",
+    "separable": """
+replicas: 64
+alpha: [1, 2, 3]
+sweep: {task: logistic, learner: [bayes, batch-ml], noise: 0.3, N: 10}
+""",
+    "unstable": """
+replicas: 32
+alpha: [0, 1, 3, 10, 30, 100]
+sweep:
+  - {task: linear, learner: sgd, N: [50, 100], noise: [0.1, 0.5], eta: [0.1, 0.5, 1, 2.5, 5]}
+  - {task: linear, learner: hebb, N: 50, noise: 0.5, eta: 5}
+  - {task: walk, N: 50, confine: [none, 0.7]}
+  - {task: committee, learner: sgd, N: 50, K: 1, M: 1, eta: 0.01, start: {Q: [[1e4]], R: [[0]]}}
+""",
     "committee": """
 replicas: 32
 alpha: {from: 0, to: 240, points: 41}

@@ -5,6 +5,7 @@ import io
 import pickle
 import re
 import shutil
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -13,6 +14,7 @@ import xarray as xr
 from system.conftest import ROOT
 
 import learnsweep
+from learnsweep import plot
 from learnsweep.keys import swept_keys
 
 from .synthetic import dataset
@@ -117,6 +119,23 @@ def test_ensemble_agrees_with_the_program_summary(program, results):
         (lambda ds: learnsweep.self_averaging(ds, alpha=2.2), "the nearest time is 2"),
         (lambda ds: learnsweep.self_averaging(learnsweep.grid(ds)), "not a grid"),
         (lambda ds: learnsweep.sorted_overlaps(ds), "one committee point"),
+        (lambda ds: learnsweep.self_averaging(ds.sel(alpha=5)), "argument alpha="),
+        (lambda ds: learnsweep.power_laws(ds.isel(replica=0)), "no `replica` dimension"),
+        (lambda ds: learnsweep.ensemble(ds.isel(replica=0)), "`replica` dimension"),
+        (lambda ds: learnsweep.splits(ds.isel(point=0)), r"isel\(point=\[0\]\)"),
+        (lambda ds: learnsweep.splits(ds.sel(alpha=slice(50, 60))), "no times left"),
+        (lambda ds: learnsweep.extrapolate(learnsweep.ensemble(ds)), "the runs themselves"),
+        (lambda ds: learnsweep.extrapolate(ds[["eg"]]), "lacks status, step, q"),
+        (lambda ds: learnsweep.extrapolate(ds.transpose()), "in that order"),
+        (lambda ds: learnsweep.best_rates(ds["eg"]), "the whole Dataset"),
+        (lambda ds: learnsweep.best_rates([ds, ds]), "the list holds a Dataset"),
+        (lambda ds: learnsweep.best_rates(ds, ["eg", "q"]), "one name"),
+        (lambda ds: learnsweep.best_rates(ds, alpha=[1, 2]), "one number"),
+        (lambda ds: learnsweep.power_laws(ds, window=4), "must be a pair"),
+        (lambda ds: plot.variance_scaling(ds), "learnsweep.self_averaging returns"),
+        (lambda ds: plot.escape_times(ds), "learnsweep.escape_scaling returns"),
+        (lambda ds: plot.overlaps([]), "one committee point"),
+        (lambda ds: plot.rate_map(ds, against="task"), "task is not a number"),
     ],
 )
 def test_mistakes_are_explained(ds, call, message):
@@ -165,3 +184,84 @@ def test_the_example_in_the_manual_runs(results, tmp_path, monkeypatch, capsys):
     exec(example, {})
     assert "0.7 self-averaging" in capsys.readouterr().out
     assert (tmp_path / "curves.pdf").is_file()
+
+
+SCALAR_ANALYSES = [
+    *(learnsweep.self_averaging, learnsweep.extrapolate, learnsweep.splits),
+    *(learnsweep.power_laws, learnsweep.best_rates, learnsweep.efficiency),
+    *(plot.learning_curves, plot.efficiency, plot.histogram, plot.rate_map),
+]
+
+
+@pytest.mark.parametrize("analysis", SCALAR_ANALYSES)
+def test_a_matrix_is_refused_with_a_remedy(results, analysis):
+    remedy = re.escape("ds.assign(x=ds['R'].isel(unit=0, teacher_unit=0))")
+    with (
+        learnsweep.open(results("committee")) as ds,
+        pytest.raises(learnsweep.InputError, match=remedy),
+    ):
+        analysis(ds, "R")
+
+
+def test_an_element_of_a_matrix_can_be_analysed(results):
+    with learnsweep.open(results("committee")) as ds:
+        pairs = learnsweep.select(ds, K=2)
+        element = pairs["R"].isel(unit=0, teacher_unit=0)
+        (found,) = learnsweep.self_averaging(pairs.assign(x=element), "x")
+        np.testing.assert_allclose([s.mean for s in found.sizes], element[..., -1].mean("replica"))
+
+
+@pytest.mark.parametrize("path", ["rates.h5", Path("rates.h5")])
+def test_a_path_is_refused_with_a_remedy(path):
+    others = [learnsweep.select, learnsweep.grid, learnsweep.ensemble, learnsweep.escape_times]
+    for analysis in SCALAR_ANALYSES + others:
+        with pytest.raises(learnsweep.InputError, match=re.escape("learnsweep.open('rates.h5')")):
+            analysis(path)
+
+
+def test_escape_times_takes_a_selection(results):
+    with learnsweep.open(results("committee")) as ds:
+        chosen = learnsweep.select(ds, N=30, K=2, activation="erf")
+        (point,) = learnsweep.points(chosen)
+        np.testing.assert_array_equal(
+            learnsweep.escape_times(chosen), learnsweep.escape_times(point)
+        )
+        with pytest.raises(learnsweep.InputError, match="choose it by N, K"):
+            learnsweep.escape_times(ds)
+
+
+@pytest.mark.parametrize(
+    ("sweep", "wanted", "numbers"),
+    [
+        ("perceptron", {"learner": "Bayes_Scalar", "n": "1e2", "NOISE": ".3"}, [20]),
+        ("perceptron", {"eta": None, "N": np.array([300])}, [21, 22]),
+        ("unstable", {"confine": "None"}, [21]),
+        ("unstable", {"confine": ["none", 0.7]}, [21, 22]),
+        ("unstable", {"start": {"Q": [[1e4]], "R": [[0]]}}, [23]),
+        ("counter-examples", {"confine": "none", "N": "1_600"}, [8, 11]),
+    ],
+)
+def test_select_takes_the_spellings_of_a_sweep_file(results, sweep, wanted, numbers):
+    with learnsweep.open(results(sweep)) as ds:
+        assert learnsweep.select(ds, **wanted)["point"].values.tolist() == numbers
+
+
+def test_an_error_that_fell_to_rounding_is_not_analysed(results):
+    with learnsweep.open(results("noise-free")) as ds:
+        learned = learnsweep.select(ds, eta=1)
+        (found,) = learnsweep.self_averaging(learned)
+        assert (found.verdict, found.exponent) == ("self-averaging", None)
+        assert learnsweep.extrapolate(learned) == learnsweep.power_laws(learned) == []
+        best = learnsweep.best_rates(ds)[0]
+        assert (best.tied_rates, best.interpolated) == ([0.9, 1], None)
+        (small,) = learnsweep.self_averaging(learned, alpha=18)
+        assert all(size.mean < 1e-7 and size.fluctuates for size in small.sizes)
+        assert small.exponent > 0.5
+
+
+def test_only_blow_ups_count_as_running_away(results):
+    with learnsweep.open(results("unstable")) as ds:
+        found = learnsweep.self_averaging(ds, "q")
+        best = learnsweep.best_rates(ds)[0]
+    assert {f.keys["eta"] for f in found if any(size.ran_away for size in f.sizes)} == {2.5}
+    assert (best.eta, best.diverged_rates) == (0.1, [2.5, 5])

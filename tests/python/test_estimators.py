@@ -183,3 +183,53 @@ def test_escape_grows_as_the_logarithm_even_when_some_runs_stay(rng):
 )
 def test_measurements_are_rounded_to_their_error(value, error, text):
     assert bootstrap.format_measurement(value, error) == text
+
+
+@pytest.mark.parametrize(
+    ("task", "observable", "scale", "q", "resolved"),
+    [
+        ("linear", "eg", 1e-30, 1, False),
+        ("linear", "eg", 1e-18, 1, True),
+        ("committee", "eg", 1e-26, 1, False),
+        ("perceptron", "eg", 1e-15, 1, False),
+        ("perceptron", "eg", 1e-8, 1, True),
+        ("perceptron", "r", 1e-16, 1, False),
+        ("perceptron", "r", 1e-41, 1e-80, True),
+        ("perceptron", "c", 1e-40, 1, True),
+    ],
+)
+def test_rounding_is_judged_on_the_natural_scale(rng, task, observable, scale, q, resolved):
+    values = scale * (rng.integers(1, 3, (4, 64, 1)) + 0.01 * rng.random((4, 64, 1))) / [4, 5, 6]
+    table = [{"task": task, "learner": "sgd", "N": n} for n in SIZES]
+    ds = dataset(table, [4, 5, 6], q=np.full(values.shape, q), **{observable: values})
+    (found,) = learnsweep.self_averaging(ds, observable)
+    assert found.verdict == ("not self-averaging" if resolved else "self-averaging")
+    assert len(learnsweep.extrapolate(ds, observable)) == resolved
+    assert len(learnsweep.splits(ds, observable)) == 4 * resolved
+    assert len(learnsweep.power_laws(ds, observable)) == 4 * resolved
+
+
+def test_rounding_has_no_efficiency(rng):
+    table = [{"task": "linear", "learner": name, "N": 10} for name in ("bayes", "batch-ml")]
+    assert learnsweep.efficiency(dataset(table, [1], eg=1e-31 * rng.random((2, 8, 1)))) == []
+
+
+def test_efficiency_uses_the_replicas_that_both_learners_have(rng):
+    errors = rng.exponential(size=(200, 1))
+    eg, status = np.array([2 * errors, errors]), np.ones((2, 200))
+    eg[1, :150] = np.nan
+    eg[0, 190:], status[0, 190:] = np.nan, learnsweep.Status.PENDING
+    table = [{"learner": name, "N": 10} for name in ("bayes", "batch-ml")]
+    (found,) = learnsweep.efficiency(dataset(table, [1], status, eg=eg))
+    assert (found.ratio.value, found.ratio.error) == pytest.approx((0.5, 0), abs=1e-12)
+    assert (found.n, str(found.counts)) == (40, "10 pending, 150 without a value")
+
+
+def test_every_analysis_counts_the_runs_without_a_value(rng):
+    eg = rng.integers(1, 3, (4, 64, 3)) + 0.01 * rng.random((4, 64, 3))
+    eg[0, :5, 2], eg[0, 5:7, 0] = np.nan, np.nan
+    ds = dataset([{"N": n, "eta": eta} for n in (10, 20) for eta in (1, 2)], [4, 5, 6], eg=eg)
+    assert learnsweep.ensemble(ds)["n_undefined"][0].values.tolist() == [2, 0, 5]
+    for name in ("self_averaging", "extrapolate", "splits", "best_rates"):
+        assert getattr(learnsweep, name)(ds)[0].counts.undefined == 5
+    assert learnsweep.power_laws(ds)[0].counts.undefined == 7

@@ -12,6 +12,7 @@ import pytest
 import learnsweep
 from learnsweep import plot
 from learnsweep.report.cli import main
+from learnsweep.report.figures import Figure, Panel, render
 
 from .synthetic import dataset
 
@@ -93,7 +94,13 @@ def test_a_new_report_replaces_the_old_figures_and_no_others(results, tmp_path):
 
 def test_an_unfinished_file_shows_what_is_missing(troubled, tmp_path):
     findings, page = report(troubled, tmp_path)
-    assert findings["counts"] == {"done": 32, "diverged": 0, "failed": 2, "pending": 32}
+    assert findings["counts"] == {
+        "done": 32,
+        "diverged": 0,
+        "failed": 2,
+        "pending": 32,
+        "undefined": 0,
+    }
     (failed,) = (point for point in findings["points"] if point["counts"]["failed"])
     assert "memory" in failed["message"]
     assert failed["message"] in page.text
@@ -207,3 +214,70 @@ def test_a_blow_up_does_not_flatten_the_other_curves():
     ax = plot.learning_curves(ds, "q", matplotlib.figure.Figure().add_subplot())
     assert ax.get_ylim()[1] < 1000
     assert "2 diverged" in ax.get_legend().get_texts()[1].get_text()
+    assert plot.learning_curves(ds.isel(point=[1]), "q", new_axes()).get_ylim()[1] < 1000
+
+
+def new_axes():
+    return matplotlib.figure.Figure().add_subplot()
+
+
+def legend_text(ax):
+    return " ".join(" ".join(text.get_text() for text in ax.get_legend().get_texts()).split())
+
+
+def test_runs_without_a_value_are_shown(results, tmp_path):
+    findings, page = report(results("separable"), tmp_path)
+    with learnsweep.open(results("separable")) as ds:
+        online, offline = ds["eg"].values
+        curves, histogram = (f(ds, ax=new_axes()) for f in (plot.learning_curves, plot.histogram))
+    valued = np.isfinite(offline).sum(axis=0)
+    both = np.isfinite(offline[:, -1])
+    (found,) = (entry for entry in findings["efficiency"] if entry["reference"] == "batch-ml")
+    assert found["n"] == valued[-1] < 32
+    assert found["ratio"]["value"] == pytest.approx(
+        offline[both, -1].sum() / online[both, -1].sum()
+    )
+    for text in (page.text, legend_text(histogram)):
+        assert f"{64 - valued[-1]} without a value" in text
+    assert f"only {valued[valued > 0].min()} to {valued[-1]} of 64 runs" in legend_text(curves)
+
+
+def test_a_runaway_that_has_not_overflowed_leaves_the_rest_readable(results):
+    with learnsweep.open(results("unstable")) as ds:
+        rates = learnsweep.select(ds, task="linear", learner="sgd")
+        noisy = learnsweep.select(rates, noise=0.5)
+        curves = plot.learning_curves(learnsweep.select(noisy, N=100), ax=new_axes())
+        cells = plot.rate_map(learnsweep.select(rates, N=100), ax=new_axes())
+        variance = plot.variance_scaling(learnsweep.self_averaging(noisy), new_axes())
+    assert curves.get_ylim()[1] < 1000
+    assert variance.get_ylim()[1] < 1
+    assert cells.collections[0].norm.vmax < 1
+    for ax in (curves, cells, variance):
+        assert "ran away" in legend_text(ax)
+
+
+def test_extreme_cells_do_not_take_all_the_colours():
+    table = [{"task": "linear", "N": 9, "noise": s, "eta": e} for s in (0, 1) for e in (1, 2, 3)]
+    eg = np.reshape([1e-31, 0, 0.01, 0.1, 1, 1e5], (6, 1, 1))
+    norm = plot.rate_map(dataset(table, [1], eg=eg), ax=new_axes()).collections[0].norm
+    assert (norm.vmin, norm.vmax) == pytest.approx((1e-4, 100))
+
+
+def test_a_long_legend_does_not_flatten_the_panels(tmp_path):
+    names = ("flip", "signal", "weight_decay", "prior_variance", "eta_decay", "eta_time")
+    table = [{"N": 9} | dict.fromkeys(names, 0.125 * index) for index in range(7)]
+    ds = dataset(table, [1, 2], eg=np.ones((7, 2, 2)))
+    drawn = []
+
+    def draw(ax):
+        drawn.append(ax)
+        return plot.learning_curves(ds, ax=ax)
+
+    render(Figure("curves", "curves", "", [Panel("title", draw)] * 3), tmp_path)
+    drawn.append(plot.learning_curves(ds))
+    for ax in drawn:
+        ax.figure.draw_without_rendering()
+        box, legend = ax.get_window_extent(), ax.get_legend().get_window_extent()
+        assert min(box.width, box.height) > 2 * ax.figure.dpi
+        assert not legend.overlaps(ax.xaxis.get_tightbbox())
+        assert all(ax.figure.bbox.contains(*corner) for corner in legend.corners())

@@ -9,6 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ._types import Array, Floats, Keys
 from .bootstrap import Estimate, estimate, fit_line, mean_draws
+from .keys import swept_keys
 from .point import BLOCK_VALUES, Counts, Point, Source, common_keys, families, points
 from .results import InputError, is_finished
 
@@ -39,6 +40,15 @@ def is_committee(point: Point) -> bool:
     return "K" in point.keys and "M" in point.keys and "R" in point.ds.variables
 
 
+def one_committee(source: Source) -> Point:
+    members = points(source)
+    if len(members) != 1 or not is_committee(members[0]):
+        swept = ", ".join(swept_keys([point.keys for point in members]))
+        by = f" by {swept}" if swept else ""
+        raise InputError(f"this takes one committee point: choose it{by} with select")
+    return members[0]
+
+
 def sorted_overlaps(source: Source, replicas: int | None = None) -> xr.Dataset:
     """`Q` and `R` of one point, with each run's student units put in the teacher's order.
 
@@ -46,10 +56,7 @@ def sorted_overlaps(source: Source, replicas: int | None = None) -> xr.Dataset:
     spare ones follow by falling length. The order holds for the whole history. The theory is
     sorted likewise. `replicas` limits how many are loaded.
     """
-    members = points(source)
-    if len(members) != 1 or not is_committee(members[0]):
-        raise InputError("sorted_overlaps takes one committee point: choose it with select")
-    point = members[0]
+    point = one_committee(source)
     students, teachers = int(point.keys["K"]), int(point.keys["M"])
     names = [name for name in ("Q", "R", "theory_Q", "theory_R", "status") if name in point.ds]
     units = {"unit": slice(students), "unit_2": slice(students), "teacher_unit": slice(teachers)}
@@ -87,12 +94,13 @@ def specialisation(q: Floats, r: Floats) -> Floats:
     return result
 
 
-def escape_times(point: Point, threshold: float = 0.5) -> Floats:
-    """For each replica, the alpha from which its specialisation stays above the threshold.
+def escape_times(source: Source, threshold: float = 0.5) -> Floats:
+    """For each run of one point, the alpha from which its specialisation exceeds the threshold.
 
     It is infinite for a run that diverged or had not escaped by its end; NaN if unfinished.
     """
-    if not is_committee(point) or int(point.keys["M"]) < 2:
+    point = one_committee(source)
+    if int(point.keys["M"]) < 2:
         raise InputError("only a committee with M ≥ 2 teacher units has a plateau to escape from")
     times = np.full(point.status.size, np.nan)
     recorded = point.recorded("q")

@@ -9,7 +9,8 @@ import numpy as np
 
 from ._types import Floats, Keys
 from .bootstrap import Estimate, estimate, mean_draws
-from .point import Counts, Point, Source, points, shared_time, total_counts
+from .point import Counts, Point, Source, points_with, shared_time
+from .scales import rounding_floor
 
 #: The keys that decide which examples a learner sees.
 _TASK_KEYS = (
@@ -24,7 +25,8 @@ _BELIEF_KEYS = ("model", "model_noise", "model_flip", "prior_variance")
 class Efficiency:
     """The error of `reference` over the learner's mean error: 1 if they do equally well.
 
-    `reference` is an off-line learner on the same examples, or a theory column.
+    `reference` is an off-line learner on the same examples, or a theory column. Both means are
+    over the same `n` replicas: those in which both learners have a value.
     """
 
     keys: Keys
@@ -33,15 +35,12 @@ class Efficiency:
     alpha: float
     reference: str
     ratio: Estimate
+    n: int
     counts: Counts
 
 
-def is_offline(point: Point) -> bool:
-    return str(point.keys.get("learner", "")).startswith("batch-")
-
-
 def is_bayesian_or_offline(point: Point) -> bool:
-    return is_offline(point) or str(point.keys.get("learner", "")).startswith("bayes")
+    return point.is_offline or str(point.keys.get("learner", "")).startswith("bayes")
 
 
 def bound_column(observable: str) -> str:
@@ -54,16 +53,17 @@ def efficiency(
 ) -> list[Efficiency]:
     """Each learner against its bound, and each on-line learner against each off-line one.
 
-    For `fisher_error` on a realizable rule, the bound is that of Cramér and Rao.
+    For `fisher_error` on a realizable rule, the bound is that of Cramér and Rao. A learner
+    whose error is zero to rounding has no ratio.
     """
-    members = points(source)
+    members = points_with(source, observable)
     offline: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
-    for point in filter(is_offline, members):
+    for point in (member for member in members if member.is_offline):
         offline[_task(point)].append(point)
     found: list[Efficiency] = []
     for point in members:
         if point.counts.done:
-            rivals = [] if is_offline(point) else offline[_task(point)]
+            rivals = [] if point.is_offline else offline[_task(point)]
             found += _comparisons(point, rivals, observable, alpha)
     return found
 
@@ -79,25 +79,37 @@ def _same_beliefs(a: Point, b: Point) -> bool:
 def _comparisons(
     point: Point, rivals: list[Point], observable: str, alpha: float | None
 ) -> Iterator[Efficiency]:
-    def draws(of: Point, time: int) -> Floats:
-        return mean_draws(of.blocks(observable, np.array([time])), of.size)[:, 0]
-
     for rival in [None, *(r for r in rivals if r.counts.done and _same_beliefs(point, r))]:
         pair = [point] if rival is None else [point, rival]
         time = shared_time(pair, observable, alpha)
         if time is None:
             continue
+        samples = [member.samples(observable, time) for member in pair]
+        paired = _paired(samples)
+        n = int(np.isfinite(paired[:, 0]).sum())
+        if not n:
+            continue
+        draws = mean_draws([paired], point.size)
         column = bound_column(observable)
-        reference = point.column(column)[time] if rival is None else draws(rival, time)
+        reference = point.column(column)[time] if rival is None else draws[:, 1]
         with np.errstate(all="ignore"):
-            ratio = reference / draws(point, time)
-        if np.isfinite(ratio[0]):
+            ratio = reference / draws[:, 0]
+        if np.isfinite(ratio[0]) and abs(draws[0, 0]) > rounding_floor(point, observable, time):
             yield Efficiency(
                 keys=point.keys,
                 point=point.number,
                 observable=observable,
                 alpha=float(point.alpha[time]),
                 reference=column if rival is None else str(rival.keys["learner"]),
-                ratio=estimate(ratio, min(p.counts.done for p in pair)),
-                counts=total_counts(pair),
+                ratio=estimate(ratio, n),
+                n=n,
+                counts=sum(map(Point.counts_given, pair, samples), Counts()),
             )
+
+
+def _paired(samples: list[Floats]) -> Floats:
+    """A column for each learner, with NaN in the replicas that any of them lacks."""
+    shortest = min(column.size for column in samples)
+    paired = np.stack([column[:shortest] for column in samples], axis=1)
+    paired[~np.isfinite(paired).all(axis=1)] = np.nan
+    return paired

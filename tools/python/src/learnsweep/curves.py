@@ -8,7 +8,9 @@ import numpy as np
 
 from ._types import Array, Floats, Keys
 from .bootstrap import Estimate, estimate, fit_line, mean_draws
-from .point import Counts, Point, Source, common_keys, families, points, shared_time, total_counts
+from .point import Counts, Point, Source, common_keys, families, points_with, shared_time
+from .results import InputError
+from .scales import ran_away, rounding_floor
 
 _MOST_FITTED_TIMES = 64
 
@@ -37,7 +39,10 @@ class BestRate:
 
     `confidence` is the share of resamples in which it wins. `interpolated` is the minimum of a
     parabola in ln eta through it and its neighbours; there is none `at_edge`, where the optimum
-    may lie outside the sweep. Rates at which runs diverged do not compete.
+    may lie outside the sweep. Rates at which runs diverged or ran away do not compete.
+
+    If several means are zero to rounding, `tied_rates` lists their rates. `eta` is then the middle
+    one, and there is no confidence or interpolation.
     """
 
     keys: Keys
@@ -49,26 +54,34 @@ class BestRate:
     at_edge: bool
     interpolated: Estimate | None
     diverged_rates: list[float]
+    tied_rates: list[float]
     counts: Counts
 
 
 def power_laws(
     source: Source, observable: str = "eg", window: tuple[float, float] | None = None
 ) -> list[PowerLaw]:
-    """A fit for each point that has three positive means in `window`, a range of alpha.
+    """A fit for each point that has three means above rounding in `window`, a range of alpha.
 
     The default window runs from a quarter of the point's last time to its end.
     """
+    if window is not None and np.shape(window) != (2,):
+        raise InputError("window must be a pair: the first and the last alpha of the fit")
     found = []
-    for point in points(source):
+    for point in points_with(source, observable):
         times = _fitted_times(point, observable, window)
         if times.size < 3:
             continue
         draws = mean_draws(point.blocks(observable, times), point.size)
-        positive = (draws > 0).all(axis=0)
-        if positive.sum() < 3:
+        floors = [rounding_floor(point, observable, time) for time in times]
+        resolved = (draws > 0).all(axis=0) & (draws[0] > floors)
+        if resolved.sum() < 3:
             continue
-        times, draws = times[positive], draws[:, positive]
+        times, draws = times[resolved], draws[:, resolved]
+        # A run's sum is finite only if it has a value at every fitted time.
+        sums = [block.sum(axis=1) for block in point.blocks(observable, times)]
+        counts = point.counts_given(np.concatenate(sums))
+        replicas = counts.done - counts.undefined
         alpha = point.column("step")[times] / point.size
         if alpha[0] == alpha[-1]:
             continue
@@ -76,17 +89,17 @@ def power_laws(
         with np.errstate(all="ignore"):
             theory = np.log(point.column(f"theory_{observable}")[times])
             theory_exponent = -float(fit_line(np.log(alpha), theory)[1])
-            prefactor = estimate(np.exp(intercept), point.counts.done)
+            prefactor = estimate(np.exp(intercept), replicas)
         found.append(
             PowerLaw(
                 keys=point.keys,
                 point=point.number,
                 observable=observable,
                 window=(float(point.alpha[times[0]]), float(point.alpha[times[-1]])),
-                exponent=estimate(-slope, point.counts.done),
+                exponent=estimate(-slope, replicas),
                 prefactor=prefactor,
                 theory_exponent=theory_exponent,
-                counts=point.counts,
+                counts=counts,
             )
         )
     return found
@@ -97,7 +110,7 @@ def _fitted_times(point: Point, observable: str, window: tuple[float, float] | N
     usable = point.recorded(observable) & (point.column("step") > 0)
     if not (usable.any() and point.counts.done):
         return np.empty(0, dtype=int)
-    low, high = window or (alpha[usable][-1] / 4, math.inf)
+    low, high = (alpha[usable][-1] / 4, math.inf) if window is None else window
     times = np.flatnonzero(usable & (alpha >= low) & (alpha <= high))
     return times[:: -max(1, math.ceil(times.size / _MOST_FITTED_TIMES))][::-1]
 
@@ -107,7 +120,7 @@ def best_rates(
 ) -> list[BestRate]:
     """The best learning rate of each family that differs only in `eta`: so, for each noise."""
     found = []
-    for family in families(source, "eta"):
+    for family in families(points_with(source, observable), "eta"):
         family = [point for point in family if "eta" in point.keys]
         stable = [point for point in family if point.counts.done and not point.counts.diverged]
         time = shared_time(stable, observable, alpha) if stable and len(family) > 1 else None
@@ -119,18 +132,24 @@ def best_rates(
 def _best_rate(
     family: Sequence[Point], stable: Sequence[Point], observable: str, time: int
 ) -> BestRate | None:
-    draws = np.hstack([mean_draws(p.blocks(observable, np.array([time])), p.size) for p in stable])
-    known = np.isfinite(draws[0])
-    if not known.any():
+    stable = [point for point in stable if not ran_away(point, observable, time)]
+    samples = {point: point.samples(observable, time) for point in stable}
+    rivals = [point for point in stable if np.isfinite(samples[point]).any()]
+    if not rivals:
         return None
-    rates = np.array([float(point.keys["eta"]) for point in stable])[known]
-    draws = draws[:, known]
+    draws = np.hstack([mean_draws([samples[p][:, None]], p.size) for p in rivals])
+    rates = np.array([float(point.keys["eta"]) for point in rivals])
     winners = draws.argmin(axis=1)
     best = int(winners[0])
-    replicas = min(point.counts.done for point in stable)
+    at_zero = np.abs(draws[0]) < [rounding_floor(point, observable, time) for point in rivals]
+    tied = np.flatnonzero(at_zero).tolist() if at_zero[best] and at_zero.sum() > 1 else []
+    if tied:
+        best = tied[len(tied) // 2]
+    replicas = min(int(np.isfinite(samples[point]).sum()) for point in rivals)
+    counts = [p.counts_given(samples[p]) if p in samples else p.counts for p in family]
     at_edge = best in (0, rates.size - 1)
     interpolated = None
-    if not at_edge and rates[best - 1] > 0:
+    if not at_edge and not at_zero[best] and rates[best - 1] > 0:
         around = slice(best - 1, best + 2)
         interpolated = estimate(np.exp(_vertex(np.log(rates[around]), draws[:, around])), replicas)
     return BestRate(
@@ -139,11 +158,16 @@ def _best_rate(
         alpha=float(family[0].alpha[time]),
         eta=float(rates[best]),
         mean=estimate(draws[:, best], replicas),
-        confidence=float(np.mean(winners[1:] == best)),
+        confidence=math.nan if tied else float(np.mean(winners[1:] == best)),
         at_edge=at_edge,
         interpolated=interpolated,
-        diverged_rates=[float(point.keys["eta"]) for point in family if point.counts.diverged],
-        counts=total_counts(family),
+        diverged_rates=[
+            float(point.keys["eta"])
+            for point in family
+            if point.counts.diverged or (point.counts.done and point not in samples)
+        ],
+        tied_rates=rates[tied].tolist(),
+        counts=sum(counts, Counts()),
     )
 
 

@@ -1,8 +1,11 @@
 """The keys of a sweep: which vary, how to select by them and how to name them."""
 
 import hashlib
+import json
 import math
-from collections.abc import Iterable, Sequence
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import xarray as xr
@@ -13,14 +16,28 @@ from .results import InputError
 _FIRST = ("task", "learner", "N", "noise", "eta")
 _COUNTS = ("N", "K", "M")
 _SELF_EXPLAINING = ("learner", "activation", "potential")
+#: The keys that a sweep file may set to `none`, and the task that takes each.
+_OPTIONAL = {"confine": "walk"}
+
+
+def require_dataset(given: object) -> None:
+    if isinstance(given, str | os.PathLike):
+        raise InputError(f"{given} is a path: pass learnsweep.open({str(given)!r})")
+    if isinstance(given, xr.DataArray):
+        raise InputError("pass the whole Dataset, and name the observable as an argument")
+    if not isinstance(given, xr.Dataset):
+        raise InputError(
+            f"got a {type(given).__name__}: pass what learnsweep.open or learnsweep.select returns"
+        )
 
 
 def key_names(ds: xr.Dataset) -> list[str]:
     """All keys of the file, the most telling first."""
+    require_dataset(ds)
     if "point" not in ds.dims:
         raise InputError(
             "the dataset has no `point` dimension: pass what learnsweep.open or "
-            "learnsweep.select returns, not a grid"
+            "learnsweep.select returns, not a grid; isel(point=[0]) keeps the dimension"
         )
     names = {str(name) for name, c in ds.coords.items() if c.dims == ("point",)} - {"point"}
     return [name for name in _FIRST if name in names] + sorted(names - set(_FIRST))
@@ -28,8 +45,9 @@ def key_names(ds: xr.Dataset) -> list[str]:
 
 def key_table(ds: xr.Dataset) -> list[Keys]:
     """For each point, the keys that it uses."""
-    table: list[Keys] = [{} for _ in range(ds.sizes.get("point", 0))]
-    for name in key_names(ds):
+    names = key_names(ds)
+    table: list[Keys] = [{} for _ in range(ds.sizes["point"])]
+    for name in names:
         for keys, value in zip(table, ds.variables[name].values.tolist(), strict=True):
             if isinstance(value, str):
                 if value:
@@ -73,22 +91,48 @@ def _follows(table: Sequence[Keys], name: str) -> bool:
     return name == "engine"
 
 
-def select(ds: xr.Dataset, **wanted: KeyValue | Sequence[KeyValue]) -> xr.Dataset:
-    """The points whose keys have these values, each a single value or a list. It stays lazy."""
+def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
+    """The points whose keys have these values, each a single value or a list. It stays lazy.
+
+    Names and numbers may be spelled as in a sweep file. None or "none" asks for a key's absence.
+    """
     names, table = key_names(ds), key_table(ds)
+    known = {_folded(name): name for name in (*_OPTIONAL, *names)}
     chosen = np.ones(len(table), dtype=bool)
-    for name, values in wanted.items():
-        if name not in names:
-            raise InputError(f"there is no key {name}; the keys are {', '.join(names)}")
-        options = np.atleast_1d(values).tolist()
+    for typed, values in wanted.items():
+        name = known.get(_folded(typed))
+        if name is None:
+            raise InputError(f"there is no key {typed}; the keys are {', '.join(names)}")
+        listed = list(values) if isinstance(values, set | frozenset) else values
+        options = np.array(listed, dtype=object).ravel().tolist()
         held = sorted(
             {keys[name] for keys, c in zip(table, chosen, strict=True) if c and name in keys}
         )
-        chosen &= [any(same_value(keys.get(name), o) for o in options) for keys in table]
+        chosen &= np.array([any(_matches(keys, name, o) for o in options) for keys in table], bool)
         if not chosen.any():
-            listed = ", ".join(map(format_value, held)) or "none"
-            raise InputError(f"no point has {name} = {values}; its values are: {listed}")
+            choices = ", ".join(map(format_value, held)) or "none"
+            raise InputError(f"no point has {name} = {values}; its values are: {choices}")
     return ds.isel(point=np.flatnonzero(chosen))
+
+
+def _folded(text: str) -> str:
+    return text.strip().lower().replace("_", "-")
+
+
+def _matches(keys: Keys, name: str, option: Any) -> bool:
+    held = keys.get(name)
+    if held is None:
+        absent = option is None or (isinstance(option, str) and _folded(option) == "none")
+        return absent and (name not in _OPTIONAL or keys.get("task") == _OPTIONAL[name])
+    if isinstance(held, str):
+        if isinstance(option, Mapping) and held.startswith("{"):
+            matrices = {str(k).upper(): np.asarray(v).tolist() for k, v in option.items()}
+            return bool(json.loads(held) == matrices)
+        return isinstance(option, str) and _folded(option) == _folded(held)
+    try:
+        return same_value(held, float(option))
+    except (TypeError, ValueError):
+        return False
 
 
 def same_value(a: object, b: object) -> bool:

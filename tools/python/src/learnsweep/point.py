@@ -1,30 +1,35 @@
 """Single points of a results file, and families of points that differ in one key."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from numbers import Real
+from typing import Any, cast
 
 import numpy as np
 import xarray as xr
 
 from ._types import Array, Floats, Keys
-from .keys import key_table, same_value, shared_keys, swept_keys
+from .keys import key_table, require_dataset, same_value, shared_keys, swept_keys
 from .results import InputError, Status, is_finished
 
 #: How many numbers are read from the file at once. This is what bounds the memory.
 BLOCK_VALUES = 2**22
+_HISTORY = ("point", "replica", "alpha")
+#: So many runs show at which times a point has an observable.
+_PROBED_RUNS = 64
 
 
 @dataclass(frozen=True)
 class Counts:
-    """Trajectories by status."""
+    """Trajectories by status. `undefined` are those of the done that lack the value in question."""
 
     done: int = 0
     diverged: int = 0
     failed: int = 0
     pending: int = 0
+    undefined: int = 0
 
     @property
     def finished(self) -> int:
@@ -36,6 +41,7 @@ class Counts:
     def __str__(self) -> str:
         """What is missing from a mean, such as "3 diverged, 1 failed"; empty if nothing is."""
         lost = {"diverged": self.diverged, "failed": self.failed, "pending": self.pending}
+        lost["without a value"] = self.undefined
         return ", ".join(f"{count} {name}" for name, count in lost.items() if count)
 
 
@@ -69,6 +75,16 @@ class Point:
     def counts(self) -> Counts:
         kinds = (Status.DONE, Status.DIVERGED, Status.FAILED, Status.PENDING)
         return Counts(*(int(np.count_nonzero(self.status == kind.value)) for kind in kinds))
+
+    @property
+    def is_offline(self) -> bool:
+        return str(self.keys.get("learner", "")).startswith("batch-")
+
+    def counts_given(self, samples: Floats) -> Counts:
+        """`counts`, with the done runs that have no finite value in `samples` as undefined."""
+        done = self.status[: samples.size] == Status.DONE.value
+        valued = int(np.count_nonzero(done & np.isfinite(samples)))
+        return replace(self.counts, undefined=self.counts.done - valued)
 
     def column(self, name: str) -> Floats:
         """`step` or a theory column, by time; NaN if the file has none of that name."""
@@ -106,9 +122,12 @@ class Point:
         found = np.zeros(self.alpha.size, dtype=bool)
         if self.counts.finished:
             first = int(np.argmax(self.status == status.value))
-            rows = variable[self.position, first : first + 64].values
-            known = ~np.isnan(rows[self.status[first : first + 64] == status.value])
-            found = known.reshape(*known.shape[:2], -1).any(axis=(0, 2))
+            # An off-line estimate may exist in only a few of the runs.
+            stop = self.status.size if self.is_offline else first + _PROBED_RUNS
+            for start in range(first, stop, _PROBED_RUNS):
+                runs = slice(start, start + _PROBED_RUNS)
+                rows = variable[self.position, runs].values[self.status[runs] == status.value]
+                found |= (~np.isnan(rows)).any(axis=(0, *range(2, rows.ndim)))
         return found
 
     def _history(self, observable: str) -> xr.Variable:
@@ -117,14 +136,57 @@ class Point:
 
 
 #: What the analyses take: a Dataset from `open` or `select`, or some of its points.
-Source = xr.Dataset | Sequence[Point]
+Source = xr.Dataset | Point | Sequence[Point]
 
 
 def points(source: Source) -> list[Point]:
     """The points of a Dataset."""
-    if isinstance(source, xr.Dataset):
-        return [Point(source, position, keys) for position, keys in enumerate(key_table(source))]
-    return list(source)
+    if isinstance(source, Point):
+        return [source]
+    if isinstance(source, Iterable) and not isinstance(source, xr.Dataset | xr.DataArray | str):
+        members = list(source)
+        if strays := [type(item).__name__ for item in members if not isinstance(item, Point)]:
+            raise InputError(
+                f"the list holds a {strays[0]}: pass one Dataset, or points from learnsweep.points"
+            )
+        return members
+    table = key_table(source)
+    _require_whole(source)
+    return [Point(source, position, keys) for position, keys in enumerate(table)]
+
+
+def _require_whole(ds: xr.Dataset) -> None:
+    if "alpha" not in ds.dims:
+        raise InputError(
+            "the dataset has no `alpha` dimension: pass the time as the argument alpha=, "
+            "or keep the dimension with a list, as in sel(alpha=[5])"
+        )
+    if "replica" not in ds.dims:
+        raise InputError(
+            "the dataset has no `replica` dimension: pass the runs themselves, "
+            "and choose among them with a list or a slice"
+        )
+    if not ds.sizes["alpha"]:
+        raise InputError("the dataset has no times left: choose a wider range of alpha")
+    if missing := [n for n in ("point", "alpha", "N", "status", "step", "q") if n not in ds]:
+        raise InputError(f"the dataset lacks {', '.join(missing)}: keep all of its variables")
+    if ds.variables["q"].dims != _HISTORY:
+        raise InputError(f"the dimensions must be {', '.join(_HISTORY)}, in that order")
+
+
+def points_with(source: Source, observable: str) -> list[Point]:
+    """The points, for an analysis that needs one number for each run and time."""
+    members = points(source)
+    for ds in {id(point.ds): point.ds for point in members}.values():
+        require_history(ds, observable)
+        if (dims := ds.variables[observable].dims) != _HISTORY:
+            first = ", ".join(f"{dim}=0" for dim in dims if dim not in _HISTORY)
+            remedy = f", or add an element: ds.assign(x=ds[{observable!r}].isel({first}))"
+            raise InputError(
+                f"{observable} is not one number for each run and time: use learnsweep.ensemble"
+                + (remedy if "alpha" in dims else "")
+            )
+    return members
 
 
 def families(source: Source, *over: str) -> list[list[Point]]:
@@ -154,8 +216,10 @@ def shared_time(members: Sequence[Point], observable: str, alpha: float | None) 
     """The index of `alpha`, or by default of the last time that all points with results share."""
     times = members[0].alpha
     if alpha is not None:
+        if not isinstance(cast(object, alpha), Real):
+            raise InputError(f"alpha must be one number, and is a {type(alpha).__name__}")
         for index, time in enumerate(times.tolist()):
-            if same_value(time, alpha):
+            if same_value(time, float(alpha)):
                 return index
         nearest = times[np.abs(times - alpha).argmin()]
         raise InputError(f"alpha = {alpha:g} was not recorded; the nearest time is {nearest:.12g}")
@@ -165,6 +229,11 @@ def shared_time(members: Sequence[Point], observable: str, alpha: float | None) 
 
 
 def require_history(ds: xr.Dataset, observable: str) -> None:
+    require_dataset(ds)
+    if "replica" not in ds.dims or "status" not in ds:
+        raise InputError("the dataset needs its `replica` dimension and its variable `status`")
+    if not isinstance(observable, str):
+        raise InputError(f"the observable must be one name, and is a {type(observable).__name__}")
     if observable not in ds.data_vars or "replica" not in ds.variables[observable].dims:
         held = [str(n) for n, v in ds.data_vars.items() if "replica" in v.dims and n != "status"]
         raise InputError(f"there is no observable {observable}; the file has {', '.join(held)}")

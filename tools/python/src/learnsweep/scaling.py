@@ -9,7 +9,17 @@ from scipy import special
 
 from ._types import Floats, Keys
 from .bootstrap import Estimate, estimate, fit_line, mean_draws, variance_draws
-from .point import Counts, Point, Source, common_keys, families, shared_time, total_counts
+from .point import (
+    Counts,
+    Point,
+    Source,
+    common_keys,
+    families,
+    points_with,
+    shared_time,
+    total_counts,
+)
+from .scales import ran_away, resolution
 from .statistics import moments
 
 Verdict = Literal["self-averaging", "not self-averaging", "undecided"]
@@ -24,13 +34,11 @@ FEWEST_REPLICAS = 16
 SMALLEST_SPAN = 4
 #: The variance counts as falling above the first exponent, and as flat below the second.
 FALLING, FLAT = 0.5, 0.25
-#: A relative spread that rounding alone can cause.
-_ROUNDING = 1e-11
 
 
 @dataclass(frozen=True)
 class Size:
-    """The ensemble at one N."""
+    """The ensemble at one N. `resolution` is the spread that rounding alone can cause."""
 
     N: int
     n: int
@@ -40,10 +48,12 @@ class Size:
     var_sem: float
     theory_var: float
     diverged: int
+    ran_away: bool
+    resolution: float
 
     @property
     def fluctuates(self) -> bool:
-        return self.var > (_ROUNDING * self.mean) ** 2
+        return self.var > self.resolution * self.resolution
 
 
 @dataclass(frozen=True)
@@ -88,9 +98,12 @@ def self_averaging(
     `alpha` defaults to the last time that all sizes share. Read `caveat` with the verdict.
     """
     found = []
-    for family in families(source, "N"):
+    for family in families(points_with(source, observable), "N"):
         time = shared_time(family, observable, alpha)
-        ensembles = [] if time is None else _ensembles(family, observable, time)
+        ensembles: _Ensembles = []
+        counts = total_counts(family)
+        if time is not None:
+            ensembles, counts = _ensembles(family, observable, time)
         exponent, verdict, reason = _judge(ensembles)
         found.append(
             SelfAveraging(
@@ -102,16 +115,17 @@ def self_averaging(
                 verdict=verdict,
                 reason=reason,
                 sizes=[size for size, _ in ensembles],
-                counts=total_counts(family),
+                counts=counts,
             )
         )
     return found
 
 
-def _ensembles(family: Sequence[Point], observable: str, time: int) -> _Ensembles:
-    ensembles = []
+def _ensembles(family: Sequence[Point], observable: str, time: int) -> tuple[_Ensembles, Counts]:
+    ensembles, counts = [], Counts()
     for point in family:
         samples = point.samples(observable, time)
+        counts += point.counts_given(samples)
         stats = moments(samples)
         lost = int(np.isinf(point.samples("q", time)).sum()) if point.counts.diverged else 0
         size = Size(
@@ -123,10 +137,12 @@ def _ensembles(family: Sequence[Point], observable: str, time: int) -> _Ensemble
             var_sem=float(stats["var_sem"]),
             theory_var=float(point.column(f"theory_var_{observable}")[time]) / point.size,
             diverged=lost,
+            ran_away=ran_away(point, observable, time),
+            resolution=resolution(point, observable, time, float(stats["mean"])),
         )
         if size.n or size.diverged:
             ensembles.append((size, samples))
-    return ensembles
+    return ensembles, counts
 
 
 def _judge(ensembles: _Ensembles) -> tuple[Estimate | None, Verdict, str]:
@@ -139,19 +155,21 @@ def _judge(ensembles: _Ensembles) -> tuple[Estimate | None, Verdict, str]:
     usable = [(s, samples) for s, samples in ensembles if s.n >= FEWEST_REPLICAS and not s.diverged]
     if len(usable) >= FEWEST_SIZES and not any(size.fluctuates for size, _ in usable):
         return None, "self-averaging", "It is the same in every run, to rounding."
+    rounded = ", ".join(str(size.N) for size, _ in usable if not size.fluctuates)
+    note = f" At N = {rounded} the runs agree to rounding, and are not fitted." if rounded else ""
     usable = [(size, samples) for size, samples in usable if size.fluctuates]
     if len(usable) < FEWEST_SIZES or usable[-1][0].N < SMALLEST_SPAN * usable[0][0].N:
         reason = (
             f"A verdict needs {FEWEST_SIZES} sizes that span a factor {SMALLEST_SPAN}, each with "
             f"{FEWEST_REPLICAS} runs and none diverged."
         )
-        return _exponent(usable) if len(usable) > 1 else None, "undecided", reason
+        return _exponent(usable) if len(usable) > 1 else None, "undecided", reason + note
 
     overall = _exponent(usable)
     verdict, reason = _verdict(overall, _exponent(usable[len(usable) // 2 :]))
     if left_out := [str(size.N) for size, _ in ensembles if size.diverged]:
         reason += f" Runs diverged at N = {', '.join(left_out)}, which the fit leaves out."
-    return overall, verdict, reason
+    return overall, verdict, reason + note
 
 
 def _verdict(overall: Estimate, large: Estimate) -> tuple[Verdict, str]:
@@ -177,15 +195,12 @@ def extrapolate(
 ) -> list[Extrapolation]:
     """The mean at N = ∞, for each family with two or more sizes at which no run diverged."""
     found = []
-    for family in families(source, "N"):
+    for family in families(points_with(source, observable), "N"):
         time = shared_time(family, observable, alpha) if len(family) > 1 else None
         if time is None:
             continue
-        usable = [
-            (size, samples)
-            for size, samples in _ensembles(family, observable, time)
-            if size.fluctuates and not size.diverged
-        ]
+        ensembles, counts = _ensembles(family, observable, time)
+        usable = [(s, samples) for s, samples in ensembles if s.fluctuates and not s.diverged]
         if len(usable) < 2:
             continue
         sizes = [size for size, _ in usable]
@@ -205,7 +220,7 @@ def extrapolate(
                 p_value=float(special.chdtrc(len(sizes) - 2, chi_square) if sizes[2:] else np.nan),
                 theory=float(family[-1].column(f"theory_{observable}")[time]),
                 sizes=sizes,
-                counts=total_counts(family),
+                counts=counts,
             )
         )
     return found

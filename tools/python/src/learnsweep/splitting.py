@@ -5,12 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._types import Floats, Keys
-from .point import Source, points, shared_time
+from .point import Counts, Source, points_with, shared_time
+from .scales import resolution
 
 #: The best cut explains 64% of a normal sample's variance, and 75% of a uniform one's.
 _EXPLAINED = 0.9
 _FEWEST_RUNS = 24
 _SMALLEST_SHARE = 0.05
+#: The extremes of rounding errors lie further apart than their spread.
+_RANGE_IN_SPREADS = 100
 
 
 @dataclass(frozen=True)
@@ -29,18 +32,21 @@ class Split:
     alpha: float
     threshold: float
     groups: tuple[Group, Group]
+    counts: Counts
 
 
 def splits(source: Source, observable: str = "eg", alpha: float | None = None) -> list[Split]:
     """The points at which one cut explains over 90% of the variance, by default at the end."""
     found = []
-    for point in points(source):
+    for point in points_with(source, observable):
         time = shared_time([point], observable, alpha)
         if time is None:
             continue
         samples = point.samples(observable, time)
         ordered = np.sort(samples[np.isfinite(samples)])
-        if cut := _best_cut(ordered):
+        if ordered.size < _FEWEST_RUNS:
+            continue
+        if cut := _best_cut(ordered, resolution(point, observable, time, float(ordered.mean()))):
             low, high = ordered[:cut], ordered[cut:]
             found.append(
                 Split(
@@ -53,15 +59,16 @@ def splits(source: Source, observable: str = "eg", alpha: float | None = None) -
                         Group(low.size, float(low.mean())),
                         Group(high.size, float(high.mean())),
                     ),
+                    counts=point.counts_given(samples),
                 )
             )
     return found
 
 
-def _best_cut(ordered: Floats) -> int | None:
+def _best_cut(ordered: Floats, rounding: float) -> int | None:
     """How many of the sorted values form the lower group, if there are two groups."""
     n = ordered.size
-    if n < _FEWEST_RUNS or ordered[-1] - ordered[0] <= 1e-9 * abs(ordered[-1]):
+    if ordered[-1] - ordered[0] <= _RANGE_IN_SPREADS * rounding:
         return None
     centred = (ordered - ordered.mean()) / (ordered[-1] - ordered[0])
     lower = np.arange(1.0, n)

@@ -24,7 +24,8 @@ def ensemble(ds: xr.Dataset, observable: str = "eg") -> xr.Dataset:
     """`n`, `mean`, `sem`, `var`, `var_sem` and `median` of an observable's finite values.
 
     `n_diverged`, `n_failed` and `n_pending` count each point's runs that these may lack, and
-    `theory` is the prediction, if the file has one. It takes a Dataset from `open`, `select` or
+    `n_undefined` those that are done but have no finite value at that time. `theory` is the
+    prediction, if the file has one. It takes a Dataset from `open`, `select` or
     `grid`, and reads it in blocks, so the file may be far larger than the memory.
     """
     require_history(ds, observable)
@@ -32,15 +33,21 @@ def ensemble(ds: xr.Dataset, observable: str = "eg") -> xr.Dataset:
     dims = [dim for dim in variable.dims if dim != "replica"]
     shape = tuple(variable.sizes[dim] for dim in dims)
     columns = {name: np.empty(shape, int if name == "n" else float) for name in _MEANINGS}
+    status = ds.variables["status"]
+    done = status == Status.DONE.value
+    undefined = np.empty(shape, int)
     for piece in _pieces(shape, variable.sizes["replica"]):
-        block = variable.isel(dict(zip(dims, piece, strict=True))).values
+        box = dict(zip(dims, piece, strict=True))
+        block = variable.isel(box).values
+        lacking = xr.Variable(variable.dims, ~np.isfinite(block))
+        undefined[piece] = (lacking & done.isel(box, missing_dims="ignore")).sum("replica").values
         for name, values in moments(np.moveaxis(block, variable.dims.index("replica"), -1)).items():
             columns[name][piece] = values
 
     data = {
         name: xr.Variable(dims, columns[name], {"long_name": _MEANINGS[name]}) for name in columns
     }
-    status = ds.variables["status"]
+    data["n_undefined"] = xr.Variable(dims, undefined)
     for kind in (Status.DIVERGED, Status.FAILED, Status.PENDING):
         data[f"n_{kind.name.lower()}"] = (status == kind.value).sum("replica")
     if f"theory_{observable}" in ds.variables:

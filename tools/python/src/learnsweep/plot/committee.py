@@ -9,9 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from .._types import Array
-from ..committee import EscapeScaling, sorted_overlaps
+from ..committee import EscapeScaling, one_committee, sorted_overlaps
 from ..keys import labels
-from ..point import BLOCK_VALUES, Counts, Source, points
+from ..point import BLOCK_VALUES, Counts, Source
+from ..results import InputError
 from ..statistics import moments
 from . import style
 from .curves import Curve, draw_means, time_axis, true_times
@@ -25,11 +26,13 @@ def overlaps(source: Source, matrix: Literal["R", "Q"] = "R", ax: Axes | None = 
     Large matrices are shown as the means of their diagonal and of the rest. Of a very large
     ensemble, the first replicas are used.
     """
-    members = points(source)
-    k, m = (int(members[0].keys.get(key, 1)) if members else 1 for key in "KM")
-    ds = sorted_overlaps(members, max(16, BLOCK_VALUES // (members[0].alpha.size * k * (k + m))))
+    point = one_committee(source)
+    if matrix not in ("R", "Q"):
+        raise InputError(f"matrix must be R or Q, and is {matrix}")
+    k, m = (int(point.keys[key]) for key in "KM")
+    ds = sorted_overlaps(point, max(16, BLOCK_VALUES // (point.alpha.size * k * (k + m))))
     ax = style.axes_or_new(ax)
-    alpha = true_times(members[0])
+    alpha = true_times(point)
     curves, theories = [], []
     for label, chosen in _elements(matrix, k, m).items():
         stats = moments(ds[matrix].values[..., chosen].mean(axis=-1).T)
@@ -39,9 +42,9 @@ def overlaps(source: Source, matrix: Literal["R", "Q"] = "R", ax: Axes | None = 
     handles = draw_means(ax, curves)
     if style.theory_lines(ax, theories):
         handles.append(style.line_key("theory"))
-    if lost := str(members[0].counts):
+    if lost := str(point.counts):
         handles.append(Line2D([], [], linestyle="none", label=style.literal(f"({lost})")))
-    time_axis(ax, members)
+    time_axis(ax, [point])
     ax.set_ylabel("student–teacher overlaps $R$" if matrix == "R" else "student overlaps $Q$")
     style.legend(ax, handles)
     return ax
@@ -67,6 +70,7 @@ def _elements(matrix: str, students: int, teachers: int) -> dict[str, Array]:
 
 def escape_times(findings: Sequence[EscapeScaling], ax: Axes | None = None) -> Axes:
     """The median time of escape from the plateau against N, from what `escape_scaling` returns."""
+    style.require_findings(findings, EscapeScaling, "escape_scaling")
     ax = style.axes_or_new(ax)
     handles: list[Artist] = []
     for index, (finding, label) in enumerate(

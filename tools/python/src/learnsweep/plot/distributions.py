@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from ..keys import labels
-from ..point import Source, points, shared_time
+from ..point import Source, points_with, shared_time
 from ..results import InputError
 from ..scaling import SelfAveraging
 from . import style
@@ -23,17 +23,26 @@ def variance_scaling(
 
     `names` replaces the labels that are made from the keys.
     """
+    style.require_findings(findings, SelfAveraging, "self_averaging")
+    if names and len(names) != len(findings):
+        raise InputError(f"there are {len(names)} names for {len(findings)} findings")
     ax = style.axes_or_new(ax)
     handles: list[Artist] = []
     times = {finding.alpha for finding in findings if finding.alpha is not None}
-    theories = []
+    theories, series = [], []
     names = names or labels([finding.keys for finding in findings])
     for index, (finding, label) in enumerate(zip(findings, names, strict=True)):
         rows = [(s.N, s.var, s.var_sem, s.theory_var) for s in finding.sizes if s.fluctuates]
         sizes, var, error, theory = np.array(rows, dtype=float).reshape(-1, 4).T
         if len(times) > 1 and finding.alpha is not None:
             label += f", α = {finding.alpha:g}"
-        label = style.series_label(label, finding.counts)
+        remarks = []
+        if unstable := [str(s.N) for s in finding.sizes if s.ran_away]:
+            remarks.append(f"ran away at N = {', '.join(unstable)}")
+        if rounded := [str(s.N) for s in finding.sizes if s.n > 1 and not s.fluctuates]:
+            remarks.append(f"only rounding at N = {', '.join(rounded)}")
+        label = style.series_label(label, finding.counts, *remarks)
+        series.append((sizes, var))
         # Errors are drawn as factors: a difference could reach below a logarithmic axis.
         factor = np.exp(error / var)
         ax.vlines(sizes, var / factor, var * factor, color=style.colour(index), linewidth=1)
@@ -41,12 +50,18 @@ def variance_scaling(
         theories.append((sizes, np.where(theory > 0, theory, np.nan)))
     if style.theory_lines(ax, theories):
         handles.append(style.line_key("theory, $\\propto 1/N$"))
-    if drawn := [size.N for finding in findings for size in finding.sizes if size.fluctuates]:
+    if drawn := [size for finding in findings for size in finding.sizes if size.fluctuates]:
         ax.set_yscale("log")
+        variances = np.array([size.var for size in drawn])
+        ceiling = style.ceiling(list(variances[:, None]), [size.ran_away for size in drawn])
+        if variances.max() > ceiling:
+            style.choose_y_scale(ax, [np.minimum(variances, ceiling)])
+            for index, (sizes, var) in enumerate(series):
+                style.mark_exit(ax, index, sizes, var)
         low, high = ax.get_ylim()
         if high < 10 * low:  # or a flat variance would look as if it varied
             ax.set_ylim(np.sqrt(low * high / 10), np.sqrt(low * high * 10))
-        style.log_size_axis(ax, drawn)
+        style.log_size_axis(ax, [size.N for size in drawn])
     at = rf" at $\alpha$ = {times.pop():g}" if len(times) == 1 else ""
     ax.set_ylabel(f"variance of {style.symbol(findings[0].observable)}{at}" if findings else "")
     style.legend(ax, handles)
@@ -57,18 +72,19 @@ def histogram(
     source: Source, observable: str = "eg", alpha: float | None = None, ax: Axes | None = None
 ) -> Axes:
     """Each point's distribution over the runs, by default at the last time that all share."""
-    members = points(source)
+    members = points_with(source, observable)
     time = shared_time(members, observable, alpha) if members else None
     if time is None:
         raise InputError(f"no finished run has {observable}")
     ax = style.axes_or_new(ax)
-    finite = [s[np.isfinite(s)] for s in (point.samples(observable, time) for point in members)]
+    values = [point.samples(observable, time) for point in members]
+    finite = [samples[np.isfinite(samples)] for samples in values]
     edges = np.histogram_bin_edges(np.concatenate(finite), _BINS)
     handles: list[Artist] = []
     names = labels([point.keys for point in members])
     for index, (point, samples, name) in enumerate(zip(members, finite, names, strict=True)):
         shares = np.histogram(samples, edges)[0] / max(1, samples.size)
-        label = style.series_label(name, point.counts)
+        label = style.series_label(name, point.counts_given(values[index]))
         ax.stairs(shares, edges, fill=True, color=style.colour(index), alpha=0.15)
         dashes = ("-", "--", ":", "-.")[index % 4]
         handles.append(

@@ -11,16 +11,22 @@ from matplotlib.ticker import LogFormatter
 
 from ..curves import best_rates
 from ..keys import swept_keys
-from ..point import Source, points, shared_time
+from ..point import Source, points_with, shared_time
 from ..results import InputError
+from ..scales import ran_away, rounding_floor
 from ..statistics import moments
 from . import style
 
 _MOST_TICKS = 9
+#: The colours reach this factor to either side of the median cell. An error that falls to
+#: rounding, or one near instability, would otherwise leave one colour for all the rest.
+_COLOUR_REACH = 1e3
 _MARKS: dict[str, dict[str, Any]] = {
     "best rate": {"marker": "*", "markersize": 9, "markerfacecolor": "white"},
     "runs diverged": {"marker": "X", "markersize": 6, "markerfacecolor": style.COLOURS[1]},
+    "ran away": {"marker": "^", "markersize": 6, "markerfacecolor": style.COLOURS[4]},
     "runs failed or pending": {"marker": "o", "markersize": 3.5, "markerfacecolor": "white"},
+    "runs without a value": {"marker": "s", "markersize": 3.5, "markerfacecolor": "white"},
 }
 
 
@@ -32,7 +38,9 @@ def rate_map(
     against: str = "noise",
 ) -> Axes:
     """The mean over `eta` and the key `against`, with the best rate of each row marked."""
-    members = [point for point in points(source) if "eta" in point.keys and against in point.keys]
+    members = [p for p in points_with(source, observable) if "eta" in p.keys and against in p.keys]
+    if any(isinstance(point.keys[against], str) for point in members):
+        raise InputError(f"{against} is not a number: name a key such as noise")
     if others := [k for k in swept_keys([p.keys for p in members]) if k not in ("eta", against)]:
         raise InputError(f"the points also differ in {', '.join(others)}: choose one with select")
     time = shared_time(members, observable, alpha) if members else None
@@ -51,13 +59,21 @@ def rate_map(
         if point.counts.diverged:
             marked["runs diverged"].append((column, row))
             continue
-        means[row, column] = moments(point.samples(observable, time))["mean"]
+        if ran_away(point, observable, time):
+            marked["ran away"].append((column, row))
+            continue
+        samples = point.samples(observable, time)
+        means[row, column] = moments(samples)["mean"]
+        if point.counts_given(samples).undefined:
+            marked["runs without a value"].append((column, row))
         if point.counts.failed or point.counts.pending:
             marked["runs failed or pending"].append((column, row))
     for best in best_rates(members, observable, alpha):
-        marked["best rate"].append((rates.index(best.eta), levels.index(float(best.keys[against]))))
+        row = levels.index(float(best.keys[against]))
+        marked["best rate"] += [(rates.index(eta), row) for eta in best.tied_rates or [best.eta]]
 
-    _draw_cells(ax, means, rf"mean {style.symbol(observable)} at $\alpha$ = {alpha:g}")
+    floor = rounding_floor(members[0], observable, time)
+    _draw_cells(ax, means, floor, rf"mean {style.symbol(observable)} at $\alpha$ = {alpha:g}")
     outline: dict[str, Any] = {
         "linestyle": "none",
         "markeredgecolor": "black",
@@ -76,19 +92,25 @@ def rate_map(
     return ax
 
 
-def _draw_cells(ax: Axes, means: Any, label: str) -> None:
+def _draw_cells(ax: Axes, means: Any, rounding: float, label: str) -> None:
     known = means[np.isfinite(means)]
-    wide = bool(known.size and known.min() > 0 and known.max() > 10 * known.min())
+    resolved = known[known > rounding]
+    wide = bool(resolved.size and known.min() >= 0 and known.max() > 10 * known.min())
+    low, high = -np.inf, np.inf
+    if wide:
+        middle = np.quantile(resolved, 0.5, method="lower")
+        low, high = middle / _COLOUR_REACH, middle * _COLOUR_REACH
+    beyond = ("neither", "min", "max", "both")[(known < low).any() + 2 * (known > high).any()]
     rows, columns = means.shape
     mesh = ax.pcolormesh(
         np.arange(columns + 1) - 0.5,
         np.arange(rows + 1) - 0.5,
-        means,
+        np.clip(means, low, high),
         cmap="viridis",
         norm=LogNorm() if wide else Normalize(),
     )
     ax.set_facecolor("#dddddd")
-    bar = ax.figure.colorbar(mesh, ax=ax, label=label)
+    bar = ax.figure.colorbar(mesh, ax=ax, label=label, extend=beyond)
     if wide:
         bar.minorformatter = LogFormatter(minor_thresholds=(0, 0))
 

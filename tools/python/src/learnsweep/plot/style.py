@@ -5,13 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatterSciNotation, NullFormatter
+from matplotlib.transforms import ScaledTranslation
 
 from .._types import Floats
 from ..point import Counts
+from ..results import InputError
 
 #: The report's settings, for `matplotlib.rc_context`. Journals want TrueType fonts in a PDF.
 STYLE: dict[Any, Any] = {
@@ -30,6 +35,13 @@ COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#0
 _MARKERS = "os^Dv<>P"
 GREY = "#555555"
 ALPHA_LABEL = r"examples per weight $\alpha = t/N$"
+#: A legend of more lines is taller than the axes.
+_MOST_LINES_BESIDE = 15
+#: Characters in a line under the axes, times the font size in points.
+_ROOM_BELOW = 560
+_BELOW, _OWN_FIGURE = "legend-below", "learnsweep-figure"
+#: A blow-up is followed up to this factor above the stable series.
+_HEADROOM = 100
 
 _NAMES = {
     "eg": ("generalisation error", r"\epsilon_g"),
@@ -46,14 +58,21 @@ def axes_or_new(ax: Axes | None) -> Axes:
         return ax
     import matplotlib.pyplot as plt  # only here, since it looks for a display
 
-    return plt.figure(figsize=PANEL_INCHES, layout="constrained").add_subplot()
+    figure = plt.figure(figsize=PANEL_INCHES, layout="constrained")
+    figure.set_gid(_OWN_FIGURE)
+    return figure.add_subplot()
+
+
+def require_findings(given: object, kind: type, maker: str) -> None:
+    if not isinstance(given, Sequence) or not all(isinstance(item, kind) for item in given):
+        raise InputError(f"this figure takes the list that learnsweep.{maker} returns")
 
 
 def literal(text: str, width: int = 26) -> str:
     """Wraps text from a file, and keeps Matplotlib from reading it as mathematics."""
     # A key stays on one line with its value.
     joined = text.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
-    lines = textwrap.wrap(joined, width, max_lines=5, break_on_hyphens=False)
+    lines = textwrap.wrap(joined, width, max_lines=12, break_on_hyphens=False)
     return "\n".join(lines).replace("$", r"\$")
 
 
@@ -66,10 +85,10 @@ def axis_label(observable: str) -> str:
     return name + symbol(observable)
 
 
-def series_label(label: str, counts: Counts) -> str:
-    """The label, and under it the runs that the series lacks."""
-    lost = f"\n{literal(f'({counts})')}" if str(counts) else ""
-    return literal(label or "simulation") + lost
+def series_label(label: str, counts: Counts, *remarks: str) -> str:
+    """The label, and under it the runs that the series lacks and any remarks."""
+    notes = "; ".join(filter(None, [str(counts), *remarks]))
+    return literal(label or "simulation") + (f"\n{literal(f'({notes})')}" if notes else "")
 
 
 def colour(index: int) -> str:
@@ -101,15 +120,45 @@ def line_key(label: str, linestyle: Any = "-") -> Line2D:
 
 
 def legend(ax: Axes, handles: Sequence[Artist]) -> None:
-    """Beside the axes, where it can cover no data."""
+    """Beside the axes, where it can cover no data; or under them, in wider lines, if it is long."""
+    texts = [str(handle.get_label()) for handle in handles]
+    look: dict[str, Any] = {"frameon": False, "borderaxespad": 0, "handlelength": 1.6}
+    if sum(text.count("\n") + 1 for text in texts) <= _MOST_LINES_BESIDE:
+        ax.legend(handles, texts, loc="upper left", bbox_to_anchor=(1.01, 1), **look)
+        return
+    font = FontProperties(size=rcParams["legend.fontsize"])
+    width = int(_ROOM_BELOW / font.get_size_in_points())
+    texts = [textwrap.fill(text, width, break_on_hyphens=False) for text in texts]
+    under_label = ax.transAxes + ScaledTranslation(0, -0.55, ax.figure.dpi_scale_trans)
     ax.legend(
-        handles=handles,
-        loc="upper left",
-        bbox_to_anchor=(1.01, 1),
-        frameon=False,
-        borderaxespad=0,
-        handlelength=1.6,
-    )
+        handles, texts, loc="upper left", bbox_to_anchor=(0, 0), bbox_transform=under_label, **look
+    ).set_gid(_BELOW)
+    if isinstance(ax.figure, Figure) and ax.figure.get_gid() == _OWN_FIGURE:
+        ax.figure.set_figheight(PANEL_INCHES[1] + inches_below(ax))
+
+
+def inches_below(ax: Axes) -> float:
+    """The height that a figure must add for a legend under these axes."""
+    key = ax.get_legend()
+    if key is None or key.get_gid() != _BELOW:
+        return 0
+    return float(key.get_window_extent().height / ax.figure.dpi)
+
+
+def ceiling(series: Sequence[Floats], unstable: Sequence[bool]) -> float:
+    """Where the unstable series leave the axes, so that they do not flatten the rest."""
+    stable = [values for values, lost in zip(series, unstable, strict=True) if not lost]
+    sizes = np.abs(np.concatenate([np.empty(0), *stable]))
+    return _HEADROOM * float(sizes[np.isfinite(sizes)].max(initial=0)) or np.inf
+
+
+def mark_exit(ax: Axes, index: int, x: Floats, y: Floats) -> None:
+    """An arrowhead on the edge, where a series first lies outside the axes' final limits."""
+    low, high = ax.get_ylim()
+    for outside, edge, marker in ((y > high, 1, "^"), (y < low, 0, "v")):
+        if (places := x[outside & np.isfinite(x)]).size:
+            look: dict[str, Any] = {"color": colour(index), "marker": marker, "markersize": 6}
+            ax.plot(places[0], edge, transform=ax.get_xaxis_transform(), clip_on=False, **look)
 
 
 def is_geometric(times: Floats) -> bool:

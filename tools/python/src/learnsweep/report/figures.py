@@ -154,7 +154,9 @@ def _rate_maps(members: Sequence[Point]) -> _Kind:
     ]
     largest = {p.number for p in _largest_sizes([family[0] for family in maps])}
     maps = [family for family in maps if family[0].number in largest] if len(maps) > 2 else maps
-    caption = "The mean error at the last time that all cells share. Grey cells have no mean."
+    caption = (
+        "The mean error at the last time that all cells share. Grey cells have no stable mean."
+    )
     draw = partial(plot.rate_map, against=against)
     return _Kind("rate-map", caption, draw, maps, sum(map(len, maps)))
 
@@ -201,11 +203,17 @@ def render(figure: Figure, folder: Path) -> Image:
     with matplotlib.rc_context(plot.STYLE):
         canvas = matplotlib.figure.Figure((columns * width, rows * height))
         canvas.set_layout_engine("constrained", hspace=0.06, wspace=0.03)
+        below = [0.0] * rows
         for index, panel in enumerate(figure.panels):
             ax = panel.draw(ax=canvas.add_subplot(rows, columns, index + 1))
             ax.set_title(style.literal(panel.title, 52), loc="left")
+            below[index // columns] = max(below[index // columns], style.inches_below(ax))
+        canvas.set_figheight(rows * height + sum(below))
         png = folder / f"{figure.name}.png"
         canvas.savefig(png, dpi=_DOTS_PER_INCH)
-        canvas.set_layout_engine("none")  # the layout is the slowest part, and is settled now
+        # The layout is the slowest part. It is settled now, unless a legend reaches the lower
+        # edge: text has another height in a PDF.
+        if not any(below):
+            canvas.set_layout_engine("none")
         canvas.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
     return Image(figure, png.read_bytes())

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._types import Keys
 from ..audit import Audit, audit_of
 from ..committee import EscapeScaling, escape_scaling
 from ..comparison import Efficiency, efficiency
 from ..curves import BestRate, PowerLaw, best_rates, power_laws
-from ..point import Counts, Point, families, shared_time, total_counts
+from ..point import Counts, Point, families, shared_time
 from ..scaling import Extrapolation, SelfAveraging, extrapolate, self_averaging
 from ..splitting import Split, splits
 from ..statistics import moments
@@ -67,8 +69,9 @@ def analyse(members: Sequence[Point], audits: list[Audit] | None) -> Findings:
             if observable == main or (observable in held and _has(family, observable)):
                 verdicts += self_averaging(family, observable)
                 limits += extrapolate(family, observable)
+    outcomes = [_outcome(point) for point in members]
     return Findings(
-        counts=total_counts(members),
+        counts=sum((outcome.counts for outcome in outcomes), Counts()),
         self_averaging=verdicts,
         extrapolations=limits,
         splits=[split for point in members for split in splits([point], main_observable(point))],
@@ -81,7 +84,7 @@ def analyse(members: Sequence[Point], audits: list[Audit] | None) -> Findings:
             for found in efficiency(learners, observable)
         ],
         escape=escape_scaling(members),
-        points=[_outcome(point) for point in members],
+        points=outcomes,
         audits=audits,
     )
 
@@ -97,10 +100,12 @@ def _outcome(point: Point) -> Outcome:
     outcome = Outcome(point.keys, point.number, point.counts, message, observable)
     time = shared_time([point], observable, None)
     if time is None:
-        return outcome
-    stats = moments(point.samples(observable, time))
+        return dataclasses.replace(outcome, counts=point.counts_given(np.empty(0)))
+    samples = point.samples(observable, time)
+    stats = moments(samples)
     return dataclasses.replace(
         outcome,
+        counts=point.counts_given(samples),
         alpha=float(point.alpha[time]),
         n=int(stats["n"]),
         mean=float(stats["mean"]),

@@ -58,6 +58,7 @@ def _headlines(findings: Findings) -> list[Content]:
         "pending: the sweep is unfinished, and its numbers will change.": counts.pending,
         "failed, and have no result.": counts.failed,
         "diverged. Means at later times are those of the survivors.": counts.diverged,
+        "are done but end without a value. Means are those of the rest.": counts.undefined,
     }
     lines += [tag("strong", f"{count:,} {text}") for text, count in warnings.items() if count]
     verdicts = Counter(finding.verdict for finding in findings.self_averaging)
@@ -127,7 +128,8 @@ def _sections(tables: Tables, images: Sequence[Image], provenance: Provenance) -
             figures("efficiency", "efficiency-eg"),
             _explained(
                 "The reference's error over the learner's: 1 means equally good. Errors come "
-                "from resampling whole replicas, so they allow for shared examples.",
+                "from resampling whole replicas, so they allow for shared examples. Both "
+                "means are over the same runs: those in which both learners have a value.",
                 tables.efficiency(),
             ),
         ),

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from .._types import Keys
 from ..audit import CONDITIONS, Audit, audit_of
 from ..bootstrap import format_measurement
+from ..curves import BestRate
 from ..keys import describe
 from ..scaling import SelfAveraging
 from .findings import Findings
@@ -76,20 +77,24 @@ class Tables:
                 *(self._name(f.keys), f.observable, _number(f.alpha), _figure(f.limit)),
                 *(_number(f.theory), _figure(f.slope)),
                 _badge("poor", "open") if f.p_value < 0.001 else _number(round(f.p_value, 3)),
+                str(f.counts),
             ]
             for f in self._findings.extrapolations
         ]
-        return table([*header, "Fit (p)"], rows)
+        return table([*header, "Fit (p)", "Runs left out"], rows)
 
     def splits(self) -> Html:
         rows = [
             [
                 *(self._name(f.keys), f.observable, _number(f.alpha)),
                 *(f"{group.runs:,} runs around {_number(group.mean)}" for group in f.groups),
+                str(f.counts),
             ]
             for f in self._findings.splits
         ]
-        return table(["Point", "Observable", "α", "Lower group", "Upper group"], rows)
+        return table(
+            ["Point", "Observable", "α", "Lower group", "Upper group", "Runs left out"], rows
+        )
 
     def power_laws(self) -> Html:
         rows = [
@@ -105,8 +110,7 @@ class Tables:
     def best_rates(self) -> Html:
         rows = [
             [
-                *(self._name(f.keys), _number(f.alpha), _number(f.eta), f"{f.confidence:.0%}"),
-                _badge("at the edge", "open") if f.at_edge else _figure(f.interpolated),
+                *(self._name(f.keys), _number(f.alpha), *_winner(f)),
                 *(_figure(f.mean), str(f.counts)),
             ]
             for f in self._findings.best_rates
@@ -119,11 +123,13 @@ class Tables:
         rows = [
             [
                 *(self._name(f.keys), f.observable, _REFERENCES.get(f.reference, f.reference)),
-                *(_number(f.alpha), _figure(f.ratio), str(f.counts)),
+                *(_number(f.alpha), _figure(f.ratio), f"{f.n:,}", str(f.counts)),
             ]
             for f in found
         ]
-        return table(["Point", "Error", "Against", "α", "Efficiency", "Runs left out"], rows)
+        return table(
+            ["Point", "Error", "Against", "α", "Efficiency", "Runs", "Runs left out"], rows
+        )
 
     def escape(self) -> Html:
         rows = [
@@ -162,6 +168,13 @@ class Tables:
         ]
         header = ["No.", "Point", "Observable", "α", "Mean", "Theory", "Runs", "Runs left out"]
         return table(header, rows)
+
+
+def _winner(best: BestRate) -> list[Content]:
+    if best.tied_rates:
+        return [", ".join(map(_number, best.tied_rates)), _badge("tied at rounding", "open"), "–"]
+    optimum = _badge("at the edge", "open") if best.at_edge else _figure(best.interpolated)
+    return [_number(best.eta), f"{best.confidence:.0%}", optimum]
 
 
 def _verdict(finding: SelfAveraging, first: SelfAveraging) -> Html:
