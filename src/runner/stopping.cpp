@@ -15,14 +15,23 @@ void note_signal(int signal) {
   first_signal.compare_exchange_strong(none, signal);
 }
 
+// UCX, which MPI may load, takes HUP for itself as it is loaded. So what nohup asked for is read
+// before any library starts.
+struct sigaction inherited_hangup;
+
+void note_inherited_hangup() {
+  sigaction(SIGHUP, nullptr, &inherited_hangup);
+}
+
+[[gnu::used, gnu::section(".preinit_array")]] void (*before_libraries)() = note_inherited_hangup;
+
 }  // namespace
 
 void catch_stop_signals() {
   for (const int signal : {SIGUSR1, SIGTERM, SIGINT, SIGHUP}) {
     struct sigaction action {};
-    sigaction(signal, nullptr, &action);
-    if (signal == SIGHUP && action.sa_handler == SIG_IGN) continue;  // under nohup
-    action.sa_handler = note_signal;
+    const bool under_nohup = signal == SIGHUP && inherited_hangup.sa_handler == SIG_IGN;
+    action.sa_handler = under_nohup ? SIG_IGN : note_signal;
     action.sa_flags = SA_RESTART | (signal == SIGINT ? static_cast<int>(SA_RESETHAND) : 0);
     sigaction(signal, &action, nullptr);
   }
