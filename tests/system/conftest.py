@@ -50,7 +50,8 @@ class Program:
     def __init__(self, path, folder):
         self.path = path
         self.folder = folder
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("SLURM_")}
+        settings = ("SLURM_", "LEARNSWEEP_")
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith(settings)}
         self.environment = inherited | MPI_ENVIRONMENT
         self._started = []
 
