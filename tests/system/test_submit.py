@@ -15,7 +15,6 @@ JOB = {"SLURM_JOB_ID": "42"}
 @pytest.fixture(autouse=True)
 def slurm(learnsweep, faulty):
     for program in (learnsweep, faulty):
-        program.environment.pop("LEARNSWEEP_SITE", None)
         program.environment["XDG_CONFIG_HOME"] = str(program.folder / "config")
         mock_commands(
             program,
