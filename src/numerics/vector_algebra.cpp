@@ -24,13 +24,7 @@ class PartialSums {
     for (std::size_t half = kPacks / 2; half > 0; half /= 2) {
       for (std::size_t k = 0; k < half; ++k) sums_[k] += sums_[k + half];
     }
-    std::array<double, kPackSize> parts{};
-    store(parts.data(), sums_[0]);
-#pragma GCC unroll 4
-    for (std::size_t half = kPackSize / 2; half > 0; half /= 2) {
-      for (std::size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
-    }
-    return parts[0];
+    return lane_sum(sums_[0]);
   }
 
  private:

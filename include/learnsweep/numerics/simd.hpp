@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 
 #include <xsimd/xsimd.hpp>
@@ -37,6 +38,17 @@ template <class Body>
   } else {
     for (std::size_t i = 0; i < count; i += kPackSize) body(i);
   }
+}
+
+/// In a fixed order. xsimd's own sum has changed its name between versions.
+inline double lane_sum(const Pack& pack) {
+  std::array<double, kPackSize> parts{};
+  store(parts.data(), pack);
+#pragma GCC unroll 4
+  for (std::size_t half = kPackSize / 2; half > 0; half /= 2) {
+    for (std::size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
+  }
+  return parts[0];
 }
 
 /// −1, 0 or 1.

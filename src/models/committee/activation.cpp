@@ -4,7 +4,7 @@
 #include <bit>
 #include <numbers>
 
-#include "learnsweep/numerics/simd.hpp"
+#include "learnsweep/numerics/interleaved.hpp"
 #include "learnsweep/numerics/special.hpp"
 
 namespace learnsweep::committee {
@@ -46,46 +46,30 @@ constexpr std::array kPowerFit = {1.0,
 /// Subnormal numbers are slow, so the slope stops falling at about 2⁻³⁰⁰.
 constexpr double kLeastPower = -300;
 
-/// The functions below take several Packs through each operation in turn. One Pack at a time, the
-/// processor would mostly wait for the previous result.
-template <std::size_t Count>
-using Packs = std::array<Pack, Count>;
-
-template <std::size_t Count, std::size_t Size>
-[[gnu::always_inline]] inline Packs<Count> horner(const Packs<Count>& x,
-                                                  const std::array<double, Size>& coefficients) {
-  Packs<Count> sum;
-  sum.fill(Pack(coefficients.back()));
-#pragma GCC unroll 16
-  for (std::size_t k = Size - 1; k > 0; --k) {
-    for (std::size_t n = 0; n < Count; ++n) sum[n] = fma(sum[n], x[n], Pack(coefficients[k - 1]));
-  }
-  return sum;
-}
-
 template <std::size_t Count>
 void activate_erf(const double* field, double* output, double* slope) {
+  using Packs = Interleaved<Pack, Count>;
   using Bits = xsimd::batch<std::uint64_t>;
   // Adding this rounds to a whole number, and leaves that number in the low bits.
   const Pack rounder(0x1.8p52);
-  Packs<Count> ratio;
-  Packs<Count> whole;
-  Packs<Count> fraction;
+  Packs ratio;
+  Packs whole;
+  Packs fraction;
   for (std::size_t n = 0; n < Count; ++n) {
     const Pack u = abs(load(field + n * kPackSize));
     const Pack power = max(-std::numbers::log2e / 2 * u * u, Pack(kLeastPower));
-    whole[n] = power + rounder;
-    fraction[n] = power - (whole[n] - rounder);
+    whole.parts[n] = power + rounder;
+    fraction.parts[n] = power - (whole.parts[n] - rounder);
     const Pack bounded = min(u, Pack(kSaturation));
-    ratio[n] = bounded / (bounded + 4.0);
+    ratio.parts[n] = bounded / (bounded + 4.0);
   }
-  const Packs<Count> mantissa = horner(fraction, kPowerFit);
-  const Packs<Count> tail = horner(ratio, kTailFit);
+  const Packs mantissa = horner(fraction, kPowerFit);
+  const Packs tail = horner(ratio, kTailFit);
   for (std::size_t n = 0; n < Count; ++n) {
     const std::size_t i = n * kPackSize;
-    const auto bell = std::bit_cast<Pack>(std::bit_cast<Bits>(mantissa[n]) +
-                                          (std::bit_cast<Bits>(whole[n]) << 52));
-    store(output + i, fnma(bell, tail[n], Pack(1.0)) ^ (load(field + i) & Pack(-0.0)));
+    const auto bell = std::bit_cast<Pack>(std::bit_cast<Bits>(mantissa.parts[n]) +
+                                          (std::bit_cast<Bits>(whole.parts[n]) << 52));
+    store(output + i, fnma(bell, tail.parts[n], Pack(1.0)) ^ (load(field + i) & Pack(-0.0)));
     if (slope != nullptr) store(slope + i, 2 * kInverseSqrtTwoPi * bell);
   }
 }

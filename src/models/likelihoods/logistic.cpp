@@ -15,17 +15,6 @@
 namespace learnsweep {
 namespace {
 
-/// In a fixed order. xsimd's own sum has changed its name between versions.
-double lane_sum(const Pack& pack) {
-  std::array<double, kPackSize> parts{};
-  store(parts.data(), pack);
-#pragma GCC unroll 4
-  for (std::size_t half = kPackSize / 2; half > 0; half /= 2) {
-    for (std::size_t i = 0; i < half; ++i) parts[i] += parts[i + half];
-  }
-  return parts[0];
-}
-
 /// σ(m) and σ(−m), neither by a subtraction.
 struct Sigmoids {
   Pack up;
