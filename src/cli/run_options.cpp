@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <charconv>
-
 #include "models/formatting.hpp"
+#include "models/number_text.hpp"
 #include "runner/slurm.hpp"
 #include "runner/units.hpp"
 
@@ -20,10 +19,8 @@ using Kind = Option::Kind;
 
 int read_threads(const std::string& text) {
   constexpr int kMostThreads = 4096;
-  int threads = 0;
-  const char* const end = text.data() + text.size();
-  if (std::from_chars(text.data(), end, threads).ptr != end || threads < 1 ||
-      threads > kMostThreads) {
+  const int threads = whole_text_as<int>(text).value_or(0);
+  if (threads < 1 || threads > kMostThreads) {
     refuse("--threads", text, fmt::format("a whole number from 1 to {}", kMostThreads));
   }
   return threads;

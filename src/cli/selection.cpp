@@ -3,22 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <charconv>
 #include <map>
 #include <set>
 
 #include "models/formatting.hpp"
+#include "models/number_text.hpp"
 
 namespace learnsweep::cli {
 namespace {
-
-template <class Number>
-std::optional<Number> read_number(std::string_view text) {
-  Number number{};
-  const char* const end = text.data() + text.size();
-  const auto [after, error] = std::from_chars(text.data(), end, number);
-  return error == std::errc() && after == end ? std::optional(number) : std::nullopt;
-}
 
 std::string without(std::string text, std::string_view characters) {
   std::erase_if(text, [&](char c) { return characters.find(c) != std::string_view::npos; });
@@ -28,7 +20,7 @@ std::string without(std::string text, std::string_view characters) {
 bool matches(const Value& value, const std::string& typed) {
   const double* number = std::get_if<double>(&value);
   if (number == nullptr) return folded(std::get<std::string>(value)) == folded(without(typed, " "));
-  return read_number<double>(without(typed, " _+")) == *number;
+  return whole_text_as<double>(without(typed, " _+")) == *number;
 }
 
 std::string key_named(const std::string& typed, const Layout& layout) {
@@ -95,9 +87,9 @@ std::vector<bool> read_numbers(const std::vector<std::string>& lists, std::size_
     for (std::size_t start = 0; start < items.size(); start = items.find(',', start) + 1) {
       const std::string item = items.substr(start, items.find(',', start) - start);
       const std::size_t dash = item.find('-');
-      const auto first = read_number<std::size_t>(item.substr(0, dash));
+      const auto first = whole_text_as<std::size_t>(item.substr(0, dash));
       const auto last =
-          dash == std::string::npos ? first : read_number<std::size_t>(item.substr(dash + 1));
+          dash == std::string::npos ? first : whole_text_as<std::size_t>(item.substr(dash + 1));
       if (!first || !last || *first > *last || *last >= points) {
         throw InputError(
             fmt::format("--points: cannot use {}. Give numbers from 0 to {}, as in 3,7",

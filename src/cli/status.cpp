@@ -8,6 +8,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/json_values.hpp"
 #include "learnsweep/store/results_reader.hpp"
 #include "models/formatting.hpp"
 
@@ -63,12 +64,8 @@ Json or_null(const std::optional<Item>& item) {
 Json troubles_as_json(const std::vector<Trouble>& troubles, const Layout& layout) {
   Json list = Json::array();
   for (const Trouble& trouble : troubles) {
-    Json keys = Json::object();
-    for (const auto& [key, value] : layout.requests[trouble.point].point.values()) {
-      keys[key] = std::visit([](const auto& held) { return Json(held); }, value);
-    }
     list.push_back({{"point", trouble.point},
-                    {"keys", keys},
+                    {"keys", json_of_point(layout.requests[trouble.point].point)},
                     {"count", trouble.count},
                     {"reason", trouble.reason}});
   }

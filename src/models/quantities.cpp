@@ -12,12 +12,15 @@ std::size_t Quantity::size() const {
   return std::accumulate(extents.begin(), extents.end(), std::size_t{1}, std::multiplies());
 }
 
+std::size_t Quantity::column_length(std::size_t times) const {
+  return size() * (scope == QuantitySpec::Scope::trajectory ? 1 : times);
+}
+
 Columns blank_columns(std::span<const Quantity> quantities, std::size_t times) {
   Columns columns;
   columns.reserve(quantities.size());
   for (const Quantity& quantity : quantities) {
-    const std::size_t rows = quantity.scope == QuantitySpec::Scope::trajectory ? 1 : times;
-    columns.emplace_back(rows * quantity.size(), std::numeric_limits<double>::quiet_NaN());
+    columns.emplace_back(quantity.column_length(times), std::numeric_limits<double>::quiet_NaN());
   }
   return columns;
 }

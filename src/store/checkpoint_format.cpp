@@ -59,16 +59,13 @@ CheckpointEntry write_payload(const std::string& identity, const Assignment& ass
 
 bool columns_fit(const SavedTrajectory& saved, const Setup& setup) {
   const Trajectory& trajectory = saved.trajectory;
-  const bool finished = trajectory.status != Status::pending;
-  return std::ranges::equal(
-      trajectory.values, setup.observables,
-      [&](const std::vector<double>& column, const Quantity& quantity) {
-        if (quantity.scope == QuantitySpec::Scope::trajectory) {
-          return column.size() == quantity.size();
-        }
-        return column.size() >= quantity.size() * (finished ? saved.times : trajectory.recorded) &&
-               column.size() <= quantity.size() * saved.times;
-      });
+  const std::size_t filled =
+      trajectory.status == Status::pending ? trajectory.recorded : saved.times;
+  return std::ranges::equal(trajectory.values, setup.observables,
+                            [&](const std::vector<double>& column, const Quantity& quantity) {
+                              return column.size() >= quantity.column_length(filled) &&
+                                     column.size() <= quantity.column_length(saved.times);
+                            });
 }
 
 }  // namespace
@@ -192,8 +189,7 @@ void drop_later_times(SavedTrajectory& saved, const Setup& setup, const Protocol
   trajectory.recorded = std::min(trajectory.recorded, times);
   for (std::size_t i = 0; i < trajectory.values.size(); ++i) {
     std::vector<double>& column = trajectory.values[i];
-    if (setup.observables[i].scope == QuantitySpec::Scope::trajectory) continue;
-    column.resize(std::min(column.size(), setup.observables[i].size() * times));
+    column.resize(std::min(column.size(), setup.observables[i].column_length(times)));
   }
   if (trajectory.step > setup.last_step()) {
     trajectory.status = Status::done;

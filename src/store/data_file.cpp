@@ -19,10 +19,6 @@ namespace {
 /// Padding is NaN already. Writing a little of it again keeps a block's cells in one write.
 constexpr std::uint64_t kLongestRewrittenGap = 16384;
 
-std::size_t column_length(const Quantity& quantity, std::size_t times) {
-  return quantity.size() * (quantity.scope == QuantitySpec::Scope::trajectory ? 1 : times);
-}
-
 void skip_padding(BufferedWriter& out, std::uint64_t offset) {
   if (offset - out.position() <= kLongestRewrittenGap) out.fill_to(offset, kUnset);
   out.seek(offset);
@@ -31,7 +27,7 @@ void skip_padding(BufferedWriter& out, std::uint64_t offset) {
 void write_cell(const Layout& layout, const Layout::Array& array, std::uint64_t offset,
                 const Quantity& quantity, std::size_t times, std::span<const double> column,
                 BufferedWriter& out) {
-  if (column.size() != column_length(quantity, times)) {
+  if (column.size() != quantity.column_length(times)) {
     throw std::logic_error(fmt::format("the values of {} are incomplete", quantity.name));
   }
   out.seek(offset);
@@ -50,7 +46,7 @@ std::uint64_t state_checksum(const Setup& setup, const Trajectory& trajectory) {
                                            trajectory.recorded, trajectory.state.size()};
   std::uint32_t sum = checksum(bytes_of(trajectory.state), checksum(bytes_of(stage)));
   for (std::size_t i = 0; i < setup.observables.size(); ++i) {
-    const std::size_t length = column_length(setup.observables[i], trajectory.recorded);
+    const std::size_t length = setup.observables[i].column_length(trajectory.recorded);
     sum = checksum(bytes_of(trajectory.values[i]).substr(0, kWord * length), sum);
   }
   return sum;

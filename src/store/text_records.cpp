@@ -1,10 +1,10 @@
 #include "store/text_records.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include <fmt/format.h>
 
+#include "models/number_text.hpp"
 #include "store/header.hpp"
 
 namespace learnsweep {
@@ -57,10 +57,7 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
 }
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
-  std::int64_t value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return value;
+  return whole_text_as<std::int64_t>(text);
 }
 
 std::string format_fields(const std::vector<std::pair<std::string_view, std::string>>& fields) {

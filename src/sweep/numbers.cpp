@@ -6,6 +6,7 @@
 #include <cmath>
 #include <string>
 
+#include "models/number_text.hpp"
 #include "sweep/limits.hpp"
 
 namespace learnsweep::sweep_file {
@@ -22,14 +23,6 @@ std::string bare_number(std::string_view text) {
     if (!groups) bare += text[i];
   }
   return bare;
-}
-
-template <class Number>
-std::optional<Number> whole_text_as(std::string_view text) {
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc{} || end != text.data() + text.size()) return std::nullopt;
-  return number;
 }
 
 double rounded_to_digits(double value, int digits) {

@@ -118,6 +118,7 @@ def test_status_counts_and_explains(learnsweep, mixed):
     assert not status["running"]
     [divergence] = status["divergences"]
     assert divergence["keys"]["task"] == "walk"
+    assert isinstance(divergence["keys"]["N"], int)
     assert divergence["reason"]
     assert divergence["reason"] in learnsweep("status", mixed).stdout
 

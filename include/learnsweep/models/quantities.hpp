@@ -38,6 +38,8 @@ struct Quantity {
 
   /// Numbers per recording time.
   [[nodiscard]] std::size_t size() const;
+  /// Numbers in a column that covers so many recording times.
+  [[nodiscard]] std::size_t column_length(std::size_t times) const;
 };
 
 /// The values of a list of quantities, one array each: row-major, with the recording time first

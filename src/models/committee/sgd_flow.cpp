@@ -4,11 +4,9 @@
 //   dQ_kl/dα = p η E[F_k h_l + F_l h_k] + p η² E[F_k F_l] − 2 η·weight_decay Q_kl
 
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
-#include <numeric>
 #include <vector>
 
 #include "learnsweep/numerics/simd.hpp"
@@ -102,9 +100,7 @@ class MeanSquare {
       const Pack sine = min(max(load(&sines_[i]), Pack(-1.0)), Pack(1.0));
       sum = fma(load(&weights_[i]), xsimd::asin(sine), sum);
     }
-    std::array<double, kPackSize> parts{};
-    store(parts.data(), sum);
-    return kTwoOverPi * std::accumulate(parts.begin(), parts.end(), 0.0);
+    return kTwoOverPi * lane_sum(sum);
   }
 
  private:

@@ -12,12 +12,13 @@
 
 #include <boost/math/quadrature/gauss_kronrod.hpp>
 
+#include "learnsweep/numerics/special.hpp"
+
 namespace learnsweep {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr double kEpsilon = std::numeric_limits<double>::epsilon();
-constexpr double kLogRootTwoPi = 0.91893853320467274178;
 /// Parts of the integrand this far below its peak, in the logarithm, are dropped.
 constexpr double kNegligible = 33;
 /// The normal density alone is negligible beyond this.
@@ -180,7 +181,7 @@ class PanelSum {
   }
 
   [[nodiscard]] Evidence evidence() const {
-    return total_.evidence(centre_, log_peak_ - kLogRootTwoPi, integrand_.deviation);
+    return total_.evidence(centre_, log_peak_ - kLogSqrtTwoPi, integrand_.deviation);
   }
 
  private:
