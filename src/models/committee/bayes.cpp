@@ -239,17 +239,22 @@ class Bayes final : public CommitteeProcess {
  private:
   [[nodiscard]] bool linear() const { return setting().activation == Activation::linear; }
 
-  /// The mean over a trajectory. Steps are dear until the belief is narrower than the likelihood.
+  /// The mean over a trajectory, fitted to timed runs. Steps are dear while the belief is wide:
+  /// for `erf` against the likelihood, and for `relu` against a field's distance from the kink.
   [[nodiscard]] double quadrature_seconds(std::int64_t steps) const {
     if (linear()) return 2e-7;
     const bool relu = setting().activation == Activation::relu;
-    const Triple early = relu ? Triple{1e-6, 2e-5, 3e-3} : Triple{4e-6, 2e-4, 3e-2};
-    const Triple late = relu ? Triple{8e-7, 3e-6, 8e-5} : Triple{5e-7, 3e-6, 2e-5};
-    const double narrowness = std::sqrt(assumptions_.prior_variance) / assumptions_.noise;
-    const double early_steps =
-        static_cast<double>(size() * students()) * 3 * std::log1p(narrowness);
-    const double share = std::min(early_steps / static_cast<double>(steps + 1), 1.0);
-    return share * early[students() - 1] + (1 - share) * late[students() - 1];
+    const Triple late = relu ? Triple{9e-7, 2.6e-6, 5e-6} : Triple{6e-7, 2.3e-6, 8e-5};
+    Triple early = relu ? Triple{6e-7, 2.3e-5, 1.5e-3} : Triple{2.3e-6, 1e-4, 0.1};
+    const double noise = assumptions_.noise;
+    const double spread = std::sqrt(assumptions_.prior_variance);
+    // Under a narrow prior a grid serves from the start, and at K = 3 that is far cheaper.
+    if (!relu) early[2] /= 1 + std::pow(3.4 * noise / spread, 3);
+    const double narrowing = spread * std::log1p(spread / noise);
+    const double early_alpha = relu ? 2.8 * narrowing + 60 * noise * noise : 12 * narrowing;
+    const double early_steps = early_alpha * static_cast<double>(size());
+    const double share = 1 / (1 + static_cast<double>(steps + 1) / early_steps);
+    return late[students() - 1] + share * early[students() - 1];
   }
 
   Assumptions assumptions_;

@@ -160,6 +160,23 @@ TEST(CommitteeBayes, StopsAndResumesWithTheSameBits) {
   }
 }
 
+TEST(CommitteeBayes, ExpectsDearStepsOnlyWhileTheBeliefIsWide) {
+  const auto step_seconds = [](const char* activation, double noise, std::int64_t steps) {
+    const Point keys{{"activation", activation},
+                     {"K", 3.0},
+                     {"N", 6.0},
+                     {"noise", noise},
+                     {"prior_variance", 0.1}};
+    return setup_of(bayes(keys), {0, 1}).process().cost(Engine::full, steps, {}).step_seconds;
+  };
+  EXPECT_GT(step_seconds("erf", 0.05, 180), 100 * step_seconds("erf", 0.5, 180));
+  // Less noise takes the fields clear of the kinks sooner.
+  EXPECT_LT(step_seconds("relu", 0.05, 180), step_seconds("relu", 0.5, 180) / 2);
+  for (const char* activation : {"erf", "relu"}) {
+    EXPECT_GT(step_seconds(activation, 0.05, 20), 100 * step_seconds(activation, 0.05, 1'000'000));
+  }
+}
+
 TEST(CommitteeBayes, RefusesWhatItCannotLearn) {
   EXPECT_THAT(refusal_of(bayes({{"K", 4.0}, {"N", 10.0}})), StartsWith("K: "));
   EXPECT_THAT(refusal_of(bayes({{"noise", 0.0}})), StartsWith("noise: "));
