@@ -172,9 +172,13 @@ TEST(CommitteeBayes, ExpectsDearStepsOnlyWhileTheBeliefIsWide) {
   EXPECT_GT(step_seconds("erf", 0.05, 180), 100 * step_seconds("erf", 0.5, 180));
   // Less noise takes the fields clear of the kinks sooner.
   EXPECT_LT(step_seconds("relu", 0.05, 180), step_seconds("relu", 0.5, 180) / 2);
-  for (const char* activation : {"erf", "relu"}) {
-    EXPECT_GT(step_seconds(activation, 0.05, 20), 100 * step_seconds(activation, 0.05, 1'000'000));
-  }
+  const auto short_over_long = [&](const char* activation) {
+    return step_seconds(activation, 0.05, 20) / step_seconds(activation, 0.05, 1'000'000);
+  };
+  // Timed runs give 95 and 4,000. The estimate for a long `erf` run is known to be high.
+  EXPECT_GT(short_over_long("relu"), 95.0 / 2);
+  EXPECT_LT(short_over_long("relu"), 95.0 * 2);
+  EXPECT_GT(short_over_long("erf"), 100);
 }
 
 TEST(CommitteeBayes, RefusesWhatItCannotLearn) {
