@@ -6,6 +6,7 @@
 #include <array>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
@@ -13,6 +14,7 @@
 
 #include <fmt/format.h>
 
+#include "models/number_text.hpp"
 #include "store/subprocess.hpp"
 #include "store/text_records.hpp"
 
@@ -100,7 +102,7 @@ std::string Holder::describe() const {
 }
 
 Holder::Fate Holder::fate_here() const {
-  const std::int64_t number = parse_integer(pid).value_or(0);
+  const std::int64_t number = whole_text_as<std::int64_t>(pid).value_or(0);
   if (number <= 0 || number > std::numeric_limits<pid_t>::max() || pid_space.empty() ||
       pid_space != own_pid_space()) {
     return Fate::unknown;
@@ -113,12 +115,12 @@ Holder::Fate Holder::fate_here() const {
 }
 
 bool Holder::job_has_ended() const {
-  const std::int64_t number = parse_integer(job).value_or(0);
+  const std::int64_t number = whole_text_as<std::int64_t>(job).value_or(0);
   // Clusters that share a file system number their jobs separately.
   if (number <= 0 || cluster.empty() || cluster != own_cluster()) return false;
   if (job == environment("SLURM_JOB_ID")) {
-    return parse_integer(environment("SLURM_RESTART_COUNT")).value_or(0) >
-           parse_integer(restarts).value_or(0);
+    return whole_text_as<std::int64_t>(environment("SLURM_RESTART_COUNT")).value_or(0) >
+           whole_text_as<std::int64_t>(restarts).value_or(0);
   }
   const std::string answer =
       ask_slurm({"squeue", "-h", "-t", "all", "-j", std::to_string(number), "-o", "%A %T"});

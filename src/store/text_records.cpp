@@ -1,6 +1,7 @@
 #include "store/text_records.hpp"
 
 #include <algorithm>
+#include <cstdint>
 
 #include <fmt/format.h>
 
@@ -56,10 +57,6 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
   return parts;
 }
 
-std::optional<std::int64_t> parse_integer(std::string_view text) {
-  return whole_text_as<std::int64_t>(text);
-}
-
 std::string format_fields(const std::vector<std::pair<std::string_view, std::string>>& fields) {
   constexpr std::size_t kLongestValue = 80;
   std::string row;
@@ -101,7 +98,7 @@ Reasons parse_reasons(std::string_view row) {
     const std::size_t colon = line.find(": ");
     const auto words = split(std::string_view(line).substr(0, colon), " ");
     if (colon == std::string::npos || words.size() != 3) continue;
-    if (const auto replica = parse_integer(words[1])) {
+    if (const auto replica = whole_text_as<std::int64_t>(words[1])) {
       auto& reason = words[2] == "failed" ? reasons.failure : reasons.divergence;
       reason = {static_cast<std::uint64_t>(*replica),
                 clean_line(line.substr(colon + 2), line.size())};
@@ -137,7 +134,7 @@ std::vector<RunRecord> parse_runs(std::string_view rows) {
     auto fields = parse_fields(rows.substr(start, kRunLength));
     if (fields.empty()) continue;
     const auto integer = [&](const char* name) {
-      return static_cast<int>(parse_integer(fields[name]).value_or(0));
+      return static_cast<int>(whole_text_as<std::int64_t>(fields[name]).value_or(0));
     };
     runs.push_back({.version = fields["version"],
                     .commit = fields["commit"],
@@ -151,7 +148,7 @@ std::vector<RunRecord> parse_runs(std::string_view rows) {
                     .started = fields["started"],
                     .updated = fields["updated"],
                     .outcome = fields["outcome"],
-                    .seconds_left = parse_integer(fields["seconds_left"])});
+                    .seconds_left = whole_text_as<std::int64_t>(fields["seconds_left"])});
   }
   return runs;
 }

@@ -1,9 +1,7 @@
 #pragma once
 
 #include <cstddef>
-#include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -18,7 +16,6 @@ namespace learnsweep {
 
 /// The parts that are not empty.
 std::vector<std::string> split(std::string_view text, std::string_view separator);
-std::optional<std::int64_t> parse_integer(std::string_view text);
 
 /// "name=value; name=value". Empty values are left out.
 std::string format_fields(const std::vector<std::pair<std::string_view, std::string>>& fields);
