@@ -104,6 +104,16 @@ void Catalog::add(QuantitySpec quantity) {
   add_named(quantities_, std::move(quantity));
 }
 
+void Catalog::revise(Point touched) {
+  revisions_.push_back(std::move(touched));
+}
+
+int Catalog::revisions_of(const Point& point) const {
+  return static_cast<int>(std::ranges::count_if(revisions_, [&](const Point& touched) {
+    return std::ranges::includes(point.values(), touched.values());
+  }));
+}
+
 const KeySpec* Catalog::find_key(std::string_view name) const {
   return find_named(keys_, name);
 }

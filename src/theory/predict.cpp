@@ -151,4 +151,8 @@ Columns predict(const Setup& setup, const Interruption& interruption) {
   return columns;
 }
 
+Prediction predict_with_note(const Setup& setup, const Interruption& interruption) {
+  return {predict(setup, interruption), setup.process().why_no_flow()};
+}
+
 }  // namespace learnsweep

@@ -15,6 +15,7 @@ struct Protocol {
   std::uint64_t seed = 1;
   std::vector<double> alpha;        ///< recording times, ascending
   std::vector<std::string> record;  ///< extra observables, sorted
+  std::vector<std::string> omit;    ///< matrices that are not stored, sorted
 };
 
 /// A resolved point, and how much of it is wanted.

@@ -71,6 +71,9 @@ class Catalog {
   /// These two throw std::logic_error if the name is taken.
   void add(KeySpec key);
   void add(QuantitySpec quantity);
+  /// Notes a change that altered the bits of some trajectories. It raises the revision of the
+  /// points that have all these values, such as {{"learner", "bayes"}, {"engine", "full"}}.
+  void revise(Point touched);
 
   [[nodiscard]] const std::vector<TaskEntry>& tasks() const { return tasks_; }
   [[nodiscard]] const std::vector<LearnerEntry>& learners() const { return learners_; }
@@ -95,6 +98,9 @@ class Catalog {
   [[nodiscard]] std::vector<Quantity> quantities_of(const Process& process,
                                                     std::span<const std::string> record) const;
 
+  /// How many revisions touch a resolved point.
+  [[nodiscard]] int revisions_of(const Point& point) const;
+
  private:
   void add_choice(std::string_view key, const std::string& choice);
 
@@ -104,6 +110,7 @@ class Catalog {
   std::vector<LikelihoodEntry> likelihoods_;
   std::vector<KeySpec> keys_;
   std::vector<QuantitySpec> quantities_;
+  std::vector<Point> revisions_;
 };
 
 /// A catalogue of all the models that come with learnsweep.

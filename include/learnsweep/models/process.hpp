@@ -96,6 +96,11 @@ class Process {
   /// For a trajectory that has seen `steps` examples, and records `quantities`.
   [[nodiscard]] virtual Cost cost(Engine engine, std::int64_t steps,
                                   std::span<const Quantity> quantities) const = 0;
+  /// Reasons to distrust a trajectory of so many steps, each a sentence with its remedy.
+  [[nodiscard]] virtual std::vector<std::string> warnings(Engine /*engine*/,
+                                                          std::int64_t /*steps*/) const {
+    return {};
+  }
 
   /// A replica at its start. The process and `world` outlive it.
   [[nodiscard]] virtual std::unique_ptr<State> start(const World& world) const = 0;
@@ -113,6 +118,8 @@ class Process {
   /// False if finite systems leave the flow from this start, however large they are. The theory
   /// columns are then NaN.
   [[nodiscard]] virtual bool follows_flow() const { return true; }
+  /// Why `flow` is null or is not followed, as in "the inputs are not Gaussian"; may be empty.
+  [[nodiscard]] virtual std::string why_no_flow() const { return ""; }
   /// Sets the theory columns that do not come from the flow, under their full names: one
   /// recorder for each of `steps`.
   virtual void predict(std::span<const std::int64_t> /*steps*/,

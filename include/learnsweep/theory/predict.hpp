@@ -9,4 +9,13 @@ namespace learnsweep {
 /// `interruption` at each step, and passes on what that throws.
 Columns predict(const Setup& setup, const Interruption& interruption = {});
 
+struct Prediction {
+  Columns columns;
+  /// Why there is no theory or it ends early, or how accurate it is if that is worse than 10⁻⁵.
+  std::string note;
+};
+
+/// The same, with its note.
+Prediction predict_with_note(const Setup& setup, const Interruption& interruption = {});
+
 }  // namespace learnsweep
