@@ -152,7 +152,19 @@ Columns predict(const Setup& setup, const Interruption& interruption) {
 }
 
 Prediction predict_with_note(const Setup& setup, const Interruption& interruption) {
-  return {predict(setup, interruption), setup.process().why_no_flow()};
+  return {predict(setup, interruption), theory_outlook(setup)};
+}
+
+std::string theory_outlook(const Setup& setup) {
+  const Process& process = setup.process();
+  if (process.follows_flow() && process.flow() != nullptr) return process.theory_caveat();
+  std::string reason = process.why_no_flow();
+  if (reason.empty()) {
+    reason = process.follows_flow() ? "the model defines none"
+                                    : "finite systems leave it from this start";
+  }
+  const std::string caveat = process.theory_caveat();
+  return "No flow: " + reason + (caveat.empty() ? "." : ". " + caveat);
 }
 
 }  // namespace learnsweep

@@ -55,6 +55,12 @@ class FieldLearner {
   [[nodiscard]] virtual double width(double /*variance*/) const { return 0; }
   /// The fields, other than 0, at which the response has a kink or a step.
   [[nodiscard]] virtual std::vector<double> kinks() const { return {}; }
+  /// For a learner that sees h and y only through the slopes of a likelihood: a copy that uses
+  /// `model` in its place. The theory hands it a table, which is far faster than quadrature.
+  [[nodiscard]] virtual std::unique_ptr<FieldLearner> with_model(
+      const std::shared_ptr<const Likelihood>& /*model*/) const {
+    return nullptr;
+  }
 };
 
 std::unique_ptr<Process> make_field_process(FieldSetting setting,

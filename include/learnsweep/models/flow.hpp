@@ -22,6 +22,11 @@ class Flow {
   virtual void drift(double alpha, std::span<const double> at, std::span<double> rate) const = 0;
   /// Sets the observables, under the simulation's names: "q", "eg", ...
   virtual void report(std::span<const double> at, const Recorder& recorder) const = 0;
+  /// The ascending times at which the drift changes abruptly. The solver stops at each, and so
+  /// cannot step over a short episode.
+  [[nodiscard]] virtual std::vector<double> jumps() const { return {}; }
+  /// The time of one call of `drift`, on the reference machine.
+  [[nodiscard]] virtual double drift_seconds() const { return 1e-5; }
 
   /// Whether the flow also describes the fluctuations, through the next three functions.
   [[nodiscard]] virtual bool has_fluctuations() const { return false; }

@@ -118,12 +118,22 @@ class Process {
   /// False if finite systems leave the flow from this start, however large they are. The theory
   /// columns are then NaN.
   [[nodiscard]] virtual bool follows_flow() const { return true; }
-  /// Why `flow` is null or is not followed, as in "the inputs are not Gaussian"; may be empty.
+  /// Why `flow` is null or is not followed, as in "the inputs are correlated"; may be empty.
   [[nodiscard]] virtual std::string why_no_flow() const { return ""; }
+  /// A short sentence on a limit of the theory that is known without solving; empty if none is.
+  [[nodiscard]] virtual std::string theory_caveat() const { return ""; }
   /// Sets the theory columns that do not come from the flow, under their full names: one
   /// recorder for each of `steps`.
   virtual void predict(std::span<const std::int64_t> /*steps*/,
                        std::span<const Recorder> /*recorders*/) const {}
+  /// To be overridden in place of `predict`, if that would take long.
+  virtual void predict_interruptibly(std::span<const std::int64_t> steps,
+                                     std::span<const Recorder> recorders,
+                                     const Interruption& /*interruption*/) const {
+    predict(steps, recorders);
+  }
+  /// The time that those columns take, on the reference machine.
+  [[nodiscard]] virtual double prediction_seconds() const { return 0; }
 };
 
 }  // namespace learnsweep

@@ -18,4 +18,7 @@ struct Prediction {
 /// The same, with its note.
 Prediction predict_with_note(const Setup& setup, const Interruption& interruption = {});
 
+/// The note as far as it is known without solving: why there is no flow, or what limits it.
+std::string theory_outlook(const Setup& setup);
+
 }  // namespace learnsweep

@@ -223,6 +223,9 @@ class Bayes final : public CommitteeProcess {
   }
 
   [[nodiscard]] std::string why_irreducible() const override { return "it keeps a matrix"; }
+  [[nodiscard]] std::string why_no_flow() const override {
+    return "this learner keeps a matrix, and has at most an asymptote for large t";
+  }
 
   /// Tr(BA⁻¹)/2t. Here B = A·(noise/model_noise)², and a linear output sees only Σ w_k.
   void predict(std::span<const std::int64_t> steps,

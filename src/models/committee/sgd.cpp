@@ -4,9 +4,11 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <set>
 #include <utility>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/inputs/open_flow.hpp"
 
 namespace learnsweep::committee {
 namespace {
@@ -128,7 +130,37 @@ class Sgd final : public CommitteeProcess {
   /// From a random start the flow stays on the plateau, and every finite run leaves it.
   [[nodiscard]] bool follows_flow() const override { return !setting().start.random; }
 
+  [[nodiscard]] std::string why_no_flow() const override {
+    if (!inputs().closes_flow()) return why_flow_is_open(inputs());
+    if (!has_flow()) return "it is worked out for the activations erf and linear, and not for relu";
+    if (follows_flow()) return "";
+    return setting().activation == Activation::erf && std::min(students(), teachers()) > 1
+               ? "from a random start it stays on the plateau, which finite systems leave at alpha "
+                 "of order ln N; start: exact with r0 above 0 has one"
+               : "a committee has one only from a start with given overlaps, such as start: exact";
+  }
+
+  [[nodiscard]] std::string theory_caveat() const override {
+    if (!has_flow() || !follows_flow() || !starts_symmetric()) return "";
+    return "The start is symmetric in the teachers, so the flow stays on a plateau that finite "
+           "systems can leave at alpha of order ln N.";
+  }
+
  private:
+  /// Whether the start tells fewer teachers apart than the students could specialise on. The flow
+  /// keeps equal columns of R equal.
+  [[nodiscard]] bool starts_symmetric() const {
+    const Matrix& r = setting().start.limit.along;
+    std::set<std::vector<double>> columns;
+    for (std::size_t m = 0; m < teachers(); ++m) {
+      std::vector<double> column(students());
+      for (std::size_t k = 0; k < students(); ++k) column[k] = r(k, m);
+      columns.insert(std::move(column));
+    }
+    return setting().activation == Activation::erf &&
+           columns.size() < std::min(students(), teachers());
+  }
+
   [[nodiscard]] bool has_flow() const {
     return setting().activation != Activation::relu && inputs().closes_flow();
   }

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "models/inputs/open_flow.hpp"
+
 namespace learnsweep {
 
 FieldProcess::FieldProcess(FieldSetting setting, std::unique_ptr<const FieldLearner> learner)
@@ -82,16 +84,26 @@ Cost FieldProcess::cost(Engine engine, std::int64_t /*steps*/,
           length * sizeof(double), length + 2, length * sizeof(double)};
 }
 
-bool FieldProcess::follows_flow() const {
+std::string FieldProcess::why_flow_is_left() const {
   // A noise-free belief jumps to agree with a tiny input that it gets wrong; the flow ignores
   // those.
   const bool certain = traits_.variance && setting_.model && setting_.model->width() == 0;
   if (certain && inputs().has_tiny_inputs() && (setting_.start.r0 < 0 || !setting_.realizable))
-    return false;
-  // With an even potential r = 0 is an unstable fixed point, which finite systems leave at α ~ ln
-  // N.
+    return "one tiny input can move a learner far if its model has no noise";
   const Potential* potential = setting_.potential();
-  return potential == nullptr || !potential->even() || setting_.start.r0 != 0;
+  if (potential != nullptr && potential->even() && setting_.start.r0 == 0) {
+    return "with an even potential, r = 0 is an unstable fixed point, which finite systems leave "
+           "at alpha of order ln N";
+  }
+  return "";
+}
+
+bool FieldProcess::follows_flow() const {
+  return why_flow_is_left().empty();
+}
+
+std::string FieldProcess::why_no_flow() const {
+  return inputs().closes_flow() ? why_flow_is_left() : why_flow_is_open(inputs());
 }
 
 void FieldProcess::predict(std::span<const std::int64_t> steps,

@@ -53,11 +53,14 @@ class FieldProcess : public Process {
   [[nodiscard]] std::vector<std::string> order_names() const override;
   [[nodiscard]] std::unique_ptr<Flow> flow() const override;
   [[nodiscard]] bool follows_flow() const override;
+  [[nodiscard]] std::string why_no_flow() const override;
   void predict(std::span<const std::int64_t> steps,
                std::span<const Recorder> recorders) const override;
 
  private:
   [[nodiscard]] bool has_teacher() const { return setting_.kind != FieldSetting::Kind::no_teacher; }
+  /// Why finite systems leave the flow; empty if they follow it.
+  [[nodiscard]] std::string why_flow_is_left() const;
 
   FieldSetting setting_;
   std::unique_ptr<const FieldLearner> learner_;

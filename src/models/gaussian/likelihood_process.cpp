@@ -28,6 +28,10 @@ bool LikelihoodProcess::provides(std::string_view quantity) const {
   return quantity == "q" || quantity == "r" || quantity == "eg" || extras_.provides(quantity);
 }
 
+std::string LikelihoodProcess::why_no_flow() const {
+  return "it is worked out only for one-field learners. This learner has at most the best curves and the asymptotes for large t";
+}
+
 void LikelihoodProcess::report(const Observation& observation, std::span<const double> weights,
                                std::span<const double> diagonal) const {
   const auto& [world, step, recorder, interruption] = observation;

@@ -33,6 +33,7 @@ class LikelihoodProcess : public Process {
   [[nodiscard]] std::string why_irreducible() const final {
     return std::string(traits_.why_irreducible);
   }
+  [[nodiscard]] std::string why_no_flow() const final;
   void predict(std::span<const std::int64_t> steps,
                std::span<const Recorder> recorders) const final {
     extras_.predict(steps, recorders);
