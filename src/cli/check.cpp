@@ -4,42 +4,20 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/forecast.hpp"
 #include "cli/json_values.hpp"
 #include "cli/sweep_argument.hpp"
 #include "cli/table.hpp"
 #include "learnsweep/runner/launch.hpp"
-#include "learnsweep/runner/scheduler.hpp"
-#include "learnsweep/store/results_file.hpp"
 #include "models/formatting.hpp"
 
 namespace learnsweep::cli {
 namespace {
 
-struct Forecast {
-  std::vector<Demand> demands;  ///< one for each request
-  std::uint64_t trajectories = 0;
-  double file_bytes = 0;
-  std::size_t cores = 1;
-  SweepCost cost;  ///< with one rank on each
-};
-
 /// If it were run alone, sharing its inputs with no other point.
 double point_seconds(const Demand& demand, const Request& request) {
   return (demand.cost.input_seconds + demand.cost.own_seconds) *
          static_cast<double>(request.replicas);
-}
-
-Forecast forecast_of(const Catalog& catalog, const Sweep& sweep, bool keep_state) {
-  Forecast forecast{.cores = static_cast<std::size_t>(allowed_cores())};
-  for (const Request& request : sweep.requests) {
-    const Setup setup(catalog, sweep.protocol, request);
-    forecast.demands.push_back(
-        demand_of(forecast.demands.size(), setup, request.replicas, keep_state));
-    forecast.trajectories += request.replicas;
-  }
-  forecast.cost = cost_of(forecast.demands, {.ranks = forecast.cores});
-  forecast.file_bytes = predict_file_size(catalog, sweep, keep_state);
-  return forecast;
 }
 
 void warn_of_memory(const Forecast& forecast, Sweep& sweep) {
@@ -122,14 +100,15 @@ void print_totals(const Sweep& sweep, const Forecast& forecast) {
       aligned(
           {{"core-hours", fmt::format("{:.3g} ({} on {})", forecast.cost.core_seconds / 3600,
                                       format_duration(forecast.cost.wall_seconds),
-                                      counted(forecast.cores, "core"))},
+                                      counted(forecast.ranks, "core"))},
            {"memory", format_bytes(forecast.cost.rank_bytes) + " per thread, beside the program"},
            {"file size", format_bytes(forecast.file_bytes)}})));
 }
 
 int check_sweep(const Catalog& catalog, const Arguments& arguments) {
   Sweep sweep = sweep_from(catalog, arguments);
-  const Forecast forecast = forecast_of(catalog, sweep, arguments.has("--keep-state"));
+  const Forecast forecast = forecast_of(catalog, sweep, arguments.has("--keep-state"),
+                                        static_cast<std::size_t>(allowed_cores()));
   warn_of_memory(forecast, sweep);
   if (arguments.has("--json")) {
     print_check_json(sweep, forecast);

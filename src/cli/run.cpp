@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <map>
 #include <utility>
 
@@ -6,23 +7,25 @@
 #include "cli/run_options.hpp"
 #include "learnsweep/store/results_reader.hpp"
 #include "store/inspection.hpp"
+#include "store/plan.hpp"
 
 namespace learnsweep::cli {
 namespace {
 
 /// A point that was dropped from the sweep file stays in the results, but gets no more time. One
 /// that was given more time takes all the file's replicas on, so that none that was done is lost.
-std::vector<Job::Part> parts_of(const Sweep& sweep, const ResultsFile& file) {
+std::vector<Job::Part> parts_of(const Catalog& catalog, const Sweep& sweep,
+                                const ResultsFile& file) {
   const Layout& layout = file.layout();
-  // NOLINTNEXTLINE(modernize-use-transparent-functors): std::less<> would not unwrap the keys
-  std::map<std::reference_wrapper<const Point>, std::uint64_t, std::less<Point>> wanted;
-  for (const Request& request : sweep.requests) wanted[request.point] = request.replicas;
+  const std::vector<std::size_t> numbers = point_numbers(catalog, layout, sweep);
+  std::map<std::size_t, std::uint64_t> wanted;
+  for (std::size_t i = 0; i < numbers.size(); ++i) {
+    wanted[numbers[i]] = std::max(wanted[numbers[i]], sweep.requests[i].replicas);
+  }
   std::vector<Job::Part> parts;
-  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
-    const auto found = wanted.find(layout.requests[point].point);
-    if (found == wanted.end()) continue;
-    const bool all = awaits_more_time(layout, point, file.statuses(point), found->second);
-    parts.push_back({point, all ? layout.requests[point].replicas : found->second});
+  for (const auto& [point, replicas] : wanted) {
+    const bool all = awaits_more_time(layout, point, file.statuses(point), replicas);
+    parts.push_back({point, all ? layout.requests[point].replicas : replicas});
   }
   return parts;
 }
@@ -39,7 +42,7 @@ Job open_sweep_job(const Catalog& catalog, const Arguments& arguments) {
   ResultsFile file(results_path(path, arguments), catalog, sweep,
                    {.overwrite = arguments.has("--overwrite") && !continues_requeued_job(arguments),
                     .keep_state = arguments.has("--keep-state")});
-  std::vector<Job::Part> parts = parts_of(sweep, file);
+  std::vector<Job::Part> parts = parts_of(catalog, sweep, file);
   return {std::move(file), std::move(parts)};
 }
 

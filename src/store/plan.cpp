@@ -5,10 +5,8 @@
 
 #include <fmt/format.h>
 
-#include "learnsweep/store/results_file.hpp"
 #include "models/formatting.hpp"
 #include "store/addressing.hpp"
-#include "store/bytes.hpp"
 #include "store/inspection.hpp"
 
 namespace learnsweep {
@@ -55,6 +53,27 @@ void check_protocol(const Layout& old, const Protocol& now) {
       old.path.string(), differences));
 }
 
+std::map<Point, std::size_t> known_points(const Catalog& catalog, const Layout& layout,
+                                          const Sweep& sweep) {
+  std::map<Point, std::size_t> numbers;
+  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
+    numbers.emplace(layout.requests[point].point, point);
+  }
+  const auto is_new = [&](const Request& request) { return !numbers.contains(request.point); };
+  if (std::ranges::none_of(sweep.requests, is_new)) return numbers;
+  // A model may have gained a key since the file was written. Its old points are then the ones
+  // with that key's default.
+  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
+    try {
+      numbers.emplace(catalog.build(layout.requests[point].point, layout.protocol.record).point,
+                      point);
+    } catch (const Refusal&) {
+      continue;  // a model of another build, which stays as it is
+    }
+  }
+  return numbers;
+}
+
 /// Grows a header point by point.
 class Planner {
  public:
@@ -71,11 +90,7 @@ class Planner {
     }
     layout_.protocol = sweep.protocol;
     plan_.sweep_text = sweep.text;
-    for (std::size_t point = 0; point < layout_.requests.size(); ++point) {
-      numbers_.emplace(layout_.requests[point].point, point);
-    }
-    const auto is_new = [&](const Request& request) { return !numbers_.contains(request.point); };
-    if (std::ranges::any_of(sweep.requests, is_new)) resolve_again();
+    numbers_ = known_points(catalog, layout_, sweep);
   }
 
   void add(const Request& wanted, bool keep_state) {
@@ -159,19 +174,6 @@ class Planner {
     return specs;
   }
 
-  /// A model may have gained a key since the file was written. Its old points are then the ones
-  /// with that key's default.
-  void resolve_again() {
-    for (std::size_t point = 0; point < layout_.requests.size(); ++point) {
-      try {
-        numbers_.emplace(
-            catalog_.build(layout_.requests[point].point, layout_.protocol.record).point, point);
-      } catch (const Refusal&) {
-        continue;  // a model of another build, which stays as it is
-      }
-    }
-  }
-
   void make_room(const Quantity& quantity) {
     provided_.insert(quantity.name);
     if (quantity.extents.empty()) return;
@@ -192,20 +194,6 @@ class Planner {
   std::string first_not_shortened_;
 };
 
-double key_bytes(const Header& plan) {
-  constexpr double kTextOverhead = 32;  // a reference, and an entry in HDF5's heap
-  double bytes = 0;
-  for (const KeySpec& key : plan.keys) {
-    for (const Request& request : plan.layout.requests) {
-      const auto* text = std::get_if<std::string>(request.point.find(key.name));
-      bytes += key.kind == KeySpec::Kind::choice ? kTextOverhead : kWord;
-      const std::size_t words = text == nullptr ? 0 : (text->size() + kWord - 1) / kWord;
-      bytes += static_cast<double>(words * kWord);
-    }
-  }
-  return bytes;
-}
-
 }  // namespace
 
 Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old,
@@ -215,6 +203,15 @@ Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, co
   for (const Request& request : sweep.requests) planner.add(request, keep_state);
   if (warnings != nullptr) planner.warn(*warnings);
   return planner.finish();
+}
+
+std::vector<std::size_t> point_numbers(const Catalog& catalog, const Layout& layout,
+                                       const Sweep& sweep) {
+  const std::map<Point, std::size_t> known = known_points(catalog, layout, sweep);
+  std::vector<std::size_t> numbers;
+  numbers.reserve(sweep.requests.size());
+  for (const Request& request : sweep.requests) numbers.push_back(known.at(request.point));
+  return numbers;
 }
 
 bool outgrows(const Header& plan, const Header& old) {
@@ -233,38 +230,6 @@ bool outgrows(const Header& plan, const Header& old) {
     }
   }
   return false;
-}
-
-double planned_bytes(const Header& plan) {
-  constexpr double kBytesPerDataset = 720;  // HDF5's own metadata, as measured
-  constexpr double kOtherDatasets = 16;
-  const Layout& layout = plan.layout;
-  const auto points = static_cast<double>(layout.requests.size());
-  const auto replicas = static_cast<double>(layout.replicas);
-  const auto times = static_cast<double>(layout.protocol.alpha.size());
-
-  double bytes =
-      kBytesPerDataset *
-          (kOtherDatasets + static_cast<double>(plan.keys.size() + plan.quantities.size())) +
-      static_cast<double>(plan.sweep_text.size() + kRunRows * kRunLength) + key_bytes(plan) +
-      kWord * (replicas + times) + points * (kMessageLength + 2 + replicas + kWord * (4 + times));
-  for (const Layout::Array& array : layout.arrays) {
-    double numbers = array.scope == QuantitySpec::Scope::theory ? points : points * replicas;
-    for (const std::size_t extent : padded_shape(layout, array)) {
-      numbers *= static_cast<double>(extent);
-    }
-    bytes += kWord * numbers;
-  }
-  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
-    if (!layout.keeps_state(point)) continue;
-    bytes += (sizeof(StateHeader) + kWord * static_cast<double>(layout.states[point].capacity)) *
-             static_cast<double>(layout.requests[point].replicas);
-  }
-  return bytes;
-}
-
-double predict_file_size(const Catalog& catalog, const Sweep& sweep, bool keep_state) {
-  return planned_bytes(plan_file(catalog, sweep, keep_state, nullptr));
 }
 
 }  // namespace learnsweep

@@ -14,6 +14,10 @@ namespace learnsweep {
 Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old,
                  std::vector<std::string>* warnings = nullptr);
 
+/// For each of the sweep's requests, the number of its point in a file that was planned for it.
+std::vector<std::size_t> point_numbers(const Catalog& catalog, const Layout& layout,
+                                       const Sweep& sweep);
+
 /// Whether the plan has room for anything that the old file has not.
 bool outgrows(const Header& plan, const Header& old);
 

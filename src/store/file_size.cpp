@@ -1,0 +1,61 @@
+#include "learnsweep/store/results_file.hpp"
+#include "store/addressing.hpp"
+#include "store/bytes.hpp"
+#include "store/plan.hpp"
+
+namespace learnsweep {
+namespace {
+
+double key_bytes(const Header& plan) {
+  constexpr double kTextOverhead = 32;  // a reference, and an entry in HDF5's heap
+  double bytes = 0;
+  for (const KeySpec& key : plan.keys) {
+    for (const Request& request : plan.layout.requests) {
+      const auto* text = std::get_if<std::string>(request.point.find(key.name));
+      bytes += key.kind == KeySpec::Kind::choice ? kTextOverhead : kWord;
+      const std::size_t words = text == nullptr ? 0 : (text->size() + kWord - 1) / kWord;
+      bytes += static_cast<double>(words * kWord);
+    }
+  }
+  return bytes;
+}
+
+}  // namespace
+
+double planned_bytes(const Header& plan) {
+  constexpr double kBytesPerDataset = 720;  // HDF5's own metadata, as measured
+  constexpr double kOtherDatasets = 21;
+  // Its message and theory note, two statuses, four counts, its theory's checksum and its revision.
+  constexpr double kBytesPerPoint = kMessageLength + 256 + 2 + 5 * kWord + 4;
+  constexpr double kBytesPerTrajectory = 1 + kWord;  // a status and a checksum
+  const Layout& layout = plan.layout;
+  const auto points = static_cast<double>(layout.requests.size());
+  const auto replicas = static_cast<double>(layout.replicas);
+  const auto times = static_cast<double>(layout.protocol.alpha.size());
+
+  double bytes =
+      kBytesPerDataset *
+          (kOtherDatasets + static_cast<double>(plan.keys.size() + plan.quantities.size())) +
+      static_cast<double>(plan.sweep_text.size() + kRunRows * kRunLength) + key_bytes(plan) +
+      kWord * (replicas + times) +
+      points * (kBytesPerPoint + kBytesPerTrajectory * replicas + kWord * times);
+  for (const Layout::Array& array : layout.arrays) {
+    double numbers = array.scope == QuantitySpec::Scope::theory ? points : points * replicas;
+    for (const std::size_t extent : padded_shape(layout, array)) {
+      numbers *= static_cast<double>(extent);
+    }
+    bytes += kWord * numbers;
+  }
+  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
+    if (!layout.keeps_state(point)) continue;
+    bytes += (sizeof(StateHeader) + kWord * static_cast<double>(layout.states[point].capacity)) *
+             static_cast<double>(layout.requests[point].replicas);
+  }
+  return bytes;
+}
+
+double predict_file_size(const Catalog& catalog, const Sweep& sweep, bool keep_state) {
+  return planned_bytes(plan_file(catalog, sweep, keep_state, nullptr));
+}
+
+}  // namespace learnsweep
