@@ -33,9 +33,12 @@ std::string first_line(const std::string& path) {
   return line;
 }
 
-std::string ask_slurm(const std::vector<std::string>& command) {
+/// Empty if there is no answer. SLURM_CLUSTERS would send the question to another cluster.
+std::string ask_slurm(std::vector<std::string> command) {
   constexpr double kPatienceSeconds = 20;
-  return call(command, kPatienceSeconds, Complaints::collected).output;
+  command.insert(command.begin(), {"env", "-u", "SLURM_CLUSTERS"});
+  const Reply reply = call(command, kPatienceSeconds, Complaints::collected);
+  return reply.exit_code == 0 ? reply.output : "";
 }
 
 // Of /proc/PID/stat, counted after the name, which may itself hold spaces.
@@ -122,9 +125,11 @@ bool Holder::job_has_ended() const {
     return whole_text_as<std::int64_t>(environment("SLURM_RESTART_COUNT")).value_or(0) >
            whole_text_as<std::int64_t>(restarts).value_or(0);
   }
+  // Only a state is proof. A job that squeue does not know may be hidden by PrivateData, or on
+  // another cluster of the same name. SLURM remembers an ended job for 300 s by default, longer
+  // than a lease.
   const std::string answer =
       ask_slurm({"squeue", "-h", "-t", "all", "-j", std::to_string(number), "-o", "%A %T"});
-  if (answer.find("Invalid job id") != std::string::npos) return true;
   // The number of an array's last task also lists its siblings.
   constexpr std::array<std::string_view, 11> kOver{
       "BOOT_FAIL", "CANCELLED", "COMPLETED",     "DEADLINE", "FAILED", "NODE_FAIL",

@@ -1,17 +1,21 @@
 #include "store/lease.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <csignal>
+#include <functional>
 #include <optional>
 #include <system_error>
 
 #include <fmt/format.h>
 
 #include "learnsweep/store/results_reader.hpp"
+#include "store/bytes.hpp"
 #include "store/holder.hpp"
+#include "store/text_records.hpp"
 
 namespace learnsweep {
 namespace {
@@ -30,13 +34,32 @@ fs::path successor_of(const fs::path& lease) {
   return with_suffix(lease, "+");
 }
 
+/// Empty if the file is gone.
+std::string inode_of(const fs::path& path) {
+  struct stat facts {};
+  return ::stat(path.c_str(), &facts) == 0 ? std::to_string(facts.st_ino) : "";
+}
+
+std::string place_of(const fs::path& results) {
+  return fmt::format("{:08x}", checksum(fs::weakly_canonical(fs::absolute(results)).string()));
+}
+
 struct Claim {
   std::string text;
   fs::file_time_type heartbeat;
+  std::string inode;
 
   bool operator==(const Claim&) const = default;
   [[nodiscard]] bool named() const { return text.ends_with('\n'); }
   [[nodiscard]] auto silence() const { return fs::file_time_type::clock::now() - heartbeat; }
+
+  /// Whether it came here with a copy of its folder. A move keeps the inode, and another mount of
+  /// the same folder mostly does. Leases of earlier versions record neither.
+  [[nodiscard]] bool seems_copied(const fs::path& results) const {
+    auto fields = parse_fields(text);
+    return fields.contains("inode") && fields["inode"] != inode &&
+           fields["place"] != place_of(results);
+  }
 
   /// As far as can be told without asking SLURM.
   [[nodiscard]] bool seems_live() const {
@@ -52,23 +75,32 @@ std::optional<Claim> read_claim(const fs::path& path) {
   if (!file) return std::nullopt;
   std::error_code gone;
   Claim claim{file->read(0, std::min<std::uint64_t>(file->size(), 4096)),
-              fs::last_write_time(path, gone)};
+              fs::last_write_time(path, gone), inode_of(path)};
   return gone ? std::nullopt : std::optional(claim);
 }
 
-std::optional<Claim> await_name(const fs::path& path) {
-  const auto deadline = std::chrono::steady_clock::now() + kNamelessTerm;
+/// The claim as it is once it is `ready`, or the time is up.
+template <class Condition>
+std::optional<Claim> await_claim(const fs::path& path, std::chrono::seconds patience,
+                                 const Condition& ready) {
+  const auto deadline = std::chrono::steady_clock::now() + patience;
   auto claim = read_claim(path);
-  while (claim && !claim->named() && std::chrono::steady_clock::now() < deadline) {
+  while (claim && !ready(*claim) && std::chrono::steady_clock::now() < deadline) {
     std::this_thread::sleep_for(10ms);
     claim = read_claim(path);
   }
   return claim;
 }
 
-void refuse_if_live(const Claim& claim, const fs::path& results) {
+void refuse_if_live(const Claim& claim, const fs::path& path, const fs::path& results) {
   if (!claim.seems_live()) return;
   const Holder holder = Holder::parse(claim.text);
+  if (claim.seems_copied(results)) {
+    if (holder.fate_here() == Holder::Fate::alive) return;
+    // Some network file systems give each host its own inodes. A true copy has no heartbeat.
+    const auto changed = [&](const Claim& later) { return later != claim; };
+    if (await_claim(path, 2 * kLeaseHeartbeat, changed).value_or(claim) == claim) return;
+  }
   std::string remedy = "Wait for that run or stop it, or write to another file with -o";
   if (holder.fate_here() == Holder::Fate::unknown) {
     if (holder.job_has_ended()) return;
@@ -84,7 +116,7 @@ std::optional<PosixFile> create_claim(const fs::path& path, const std::string& t
   auto file = PosixFile::open_unless(EEXIST, path, O_WRONLY | O_CREAT | O_EXCL);
   try {
     if (file) {
-      file->write(0, text);
+      file->write(0, fmt::format("{}; inode={}\n", text, inode_of(path)));
       file->sync();  // or other nodes would not see the name
     }
   } catch (const std::system_error&) {
@@ -99,9 +131,9 @@ std::optional<PosixFile> create_claim(const fs::path& path, const std::string& t
 PosixFile acquire(const fs::path& path, const std::string& text, const fs::path& results) {
   for (int attempt = 0; attempt < 100; ++attempt) {
     if (auto file = create_claim(path, text)) return std::move(*file);
-    const auto claim = await_name(path);
+    const auto claim = await_claim(path, kNamelessTerm, std::mem_fn(&Claim::named));
     if (!claim) continue;
-    refuse_if_live(*claim, results);
+    refuse_if_live(*claim, path, results);
     PosixFile successor = acquire(successor_of(path), text, results);
     std::error_code error;
     if (read_claim(path) == claim) {
@@ -127,7 +159,8 @@ void remove_successors(const fs::path& lease) {
 
 Lease::Lease(const fs::path& results, std::chrono::milliseconds heartbeat)
     : results_(results),
-      text_(fmt::format("{}; token={}\n", Holder::this_process().format(), unique_token())),
+      text_(fmt::format("{}; token={}; place={}", Holder::this_process().format(), unique_token(),
+                        place_of(results))),
       file_(acquire(lease_of(results), text_, results)) {
   remove_successors(lease_of(results));
   heart_ = std::thread([this, heartbeat, released = released_.get_future()] {
@@ -147,7 +180,7 @@ Lease::~Lease() {
 bool Lease::held() const {
   try {
     const auto claim = read_claim(lease_of(results_));
-    return claim && claim->text == text_;
+    return claim && claim->text.starts_with(text_);
   } catch (const std::system_error&) {
     return true;  // a passing fault of the file system is no news of another writer
   }
@@ -162,9 +195,10 @@ void Lease::check() const {
 
 std::optional<std::string> live_writer(const fs::path& path) {
   try {
-    const auto claim = read_claim(lease_of(fs::weakly_canonical(path)));
-    if (claim && claim->seems_live()) return Holder::parse(claim->text).describe();
-    return std::nullopt;
+    const fs::path results = fs::weakly_canonical(path);
+    const auto claim = read_claim(lease_of(results));
+    if (!claim || !claim->seems_live() || claim->seems_copied(results)) return std::nullopt;
+    return Holder::parse(claim->text).describe();
   } catch (const std::system_error&) {
     return std::nullopt;
   }

@@ -12,6 +12,7 @@ namespace learnsweep {
 
 /// A lease whose holder cannot be examined is void after this long without a heartbeat.
 inline constexpr std::chrono::seconds kLeaseTerm{120};
+inline constexpr std::chrono::seconds kLeaseHeartbeat{5};
 
 /// The right to write to a results file: the file RESULTS.h5.lease, which names its holder. It
 /// rests on exclusive creation and on rename, since flock may be missing or local to a node.
@@ -19,7 +20,7 @@ class Lease {
  public:
   /// Throws an InputError that names the holder, if there is one.
   explicit Lease(const std::filesystem::path& results,
-                 std::chrono::milliseconds heartbeat = std::chrono::seconds(5));
+                 std::chrono::milliseconds heartbeat = kLeaseHeartbeat);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
   ~Lease();
@@ -30,7 +31,7 @@ class Lease {
 
  private:
   std::filesystem::path results_;
-  std::string text_;
+  std::string text_;  ///< how the file begins; its inode follows
   PosixFile file_;
   std::promise<void> released_;
   std::thread heart_;
