@@ -2,7 +2,7 @@
 # Writes the report and the summary of a results file, once the job that computes it has ended.
 #
 #   job=$(learnsweep submit sweep.yaml -- --ntasks=256 --time=12:00:00)
-#   sbatch --dependency="afterany:${job%%;*}" report.sbatch sweep.h5 [FOLDER]
+#   sbatch --dependency="afterany:$job" report.sbatch sweep.h5 [FOLDER]
 #
 # A job that requeues itself has not ended. "afterany" also reports on a sweep with failed points;
 # "afterok" waits for a flawless one.

@@ -10,7 +10,7 @@
 # module load gcc openmpi hdf5
 # source ~/venvs/learnsweep/bin/activate
 
-# mpirun (the default) or srun, with any options.
+# mpirun (the default) or srun, with any options. Plain srun uses the site's MpiDefault, or pmix.
 # export LEARNSWEEP_LAUNCHER="srun --mpi=pmix"
 
 # For the scripts in this folder, if the program is not on PATH.

@@ -19,17 +19,33 @@
 # it on to the ranks.
 trap '' USR1
 
+# sbatch hands on the variables of a job or an interactive shell in which it was called.
+if [[ -n $SLURM_STEP_ID ]]; then
+  unset "${!SLURM_STEP@}" "${!SLURM_PTY_@}" "${!SLURM_CPU_BIND@}" PMIX_RANK PMI_RANK
+  if [[ $SLURM_MPI_TYPE == none ]]; then unset SLURM_MPI_TYPE; fi
+fi
+if [[ -n $SLURM_MEM_PER_CPU && -n $SLURM_MEM_PER_NODE ]]; then unset "${!SLURM_MEM_PER_@}"; fi
+
 # Modules and the launcher come from the site's settings: see site.sh.
 site=${LEARNSWEEP_SITE:-${XDG_CONFIG_HOME:-$HOME/.config}/learnsweep/site.sh}
 # shellcheck source=/dev/null
 if [[ -n $LEARNSWEEP_SITE || -f $site ]]; then source "$site"; fi
 read -ra launcher <<<"${LEARNSWEEP_LAUNCHER:-mpirun}"
 
-# Let srun find MPI, end the job if a rank dies, and give each rank's threads their cores.
-export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix} SLURM_KILL_BAD_EXIT=1
+# End the job if a rank dies, and give each rank's threads their cores.
+export SLURM_KILL_BAD_EXIT=1
 if ((${SLURM_CPUS_PER_TASK:-1} > 1)); then
-  export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK
   export OMPI_MCA_hwloc_base_binding_policy=none PRTE_MCA_hwloc_default_binding_policy=none
+fi
+if [[ " ${launcher[*]} " == *[\ /]srun\ * ]]; then
+  if ((${SLURM_CPUS_PER_TASK:-1} > 1)); then export SRUN_CPUS_PER_TASK=$SLURM_CPUS_PER_TASK; fi
+  # srun needs a process manager. The site's own comes first.
+  if grep -Eq '^MpiDefault *= *(none|\(null\))' <(scontrol show config); then
+    export SLURM_MPI_TYPE=${SLURM_MPI_TYPE:-pmix}
+  fi
+else
+  # mpirun starts one daemon a node with srun. This would confine each node to one task's share.
+  unset SRUN_CPUS_PER_TASK
 fi
 
 # When time runs short, learnsweep checkpoints and calls `scontrol requeue`. It gives up instead if

@@ -20,6 +20,7 @@ struct BatchJob {
   std::vector<std::string> command;  ///< the program and its arguments
   /// These go on sbatch's command line, where they win over the site's. The script only notes them.
   std::vector<std::string> sbatch_options;
+  std::string note;  ///< a line for the job's log, if any
 };
 
 /// The script that `submit` hands to sbatch. It does what those in jobs/slurm do.

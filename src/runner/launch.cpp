@@ -8,6 +8,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
+#include <filesystem>
 #include <fstream>
 #include <initializer_list>
 #include <string_view>
@@ -65,6 +66,20 @@ int affinity_cores() {
   return static_cast<int>(sysconf(_SC_NPROCESSORS_ONLN));
 }
 
+/// Whether a step's variables are only inherited, from a shell that `srun --pty` started. That
+/// shell is task 0, and hands them and SLURM_PTY_PORT to its commands, to the jobs that it submits
+/// and to the tasks of a later srun. Only the last are a launch, and srun feeds them through a
+/// pipe.
+bool step_is_inherited(const Environment& environment) {
+  if (!environment("SLURM_PTY_PORT")) return false;
+  if (first_number(environment, {"SLURM_PROCID"}).value_or(0) != 0) return false;
+  const auto task = first_number(environment, {"SLURM_TASK_PID"});
+  if (!task) return true;
+  if (*task == getpid() && isatty(STDIN_FILENO) != 0) return false;  // `srun --pty learnsweep`
+  std::error_code unseen;  // as from a container; the variables are then all there is to go by
+  return !std::filesystem::is_fifo("/proc/" + std::to_string(*task) + "/fd/0", unseen) && !unseen;
+}
+
 }  // namespace
 
 std::optional<std::string> process_environment(const char* name) {
@@ -84,16 +99,15 @@ Launch detect_launch(const Environment& environment) {
   launch.slurm_cpus_per_task = first_number(environment, {"SLURM_CPUS_PER_TASK"}).value_or(0);
 
   const int step_tasks = first_number(environment, {"SLURM_STEP_NUM_TASKS"}).value_or(1);
-  // `srun --pty bash` leaves a step's variables in a shell, whose commands run only once.
-  const bool interactive = environment("SLURM_PTY_PORT").has_value();
+  const bool inherited = step_is_inherited(environment);
   const auto mpirun_rank = first_number(environment, {"OMPI_COMM_WORLD_RANK"});
   const auto managed_rank = first_number(environment, {"PMIX_RANK", "PMI_RANK"});
-  if (mpirun_rank || (managed_rank && !interactive)) {
+  if (mpirun_rank || (managed_rank && !inherited)) {
     launch.kind = Launch::Kind::mpi;
     launch.rank = mpirun_rank ? *mpirun_rank : managed_rank.value_or(0);
     launch.ranks =
         first_number(environment, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}).value_or(step_tasks);
-  } else if (step_tasks > 1 && !interactive) {
+  } else if (step_tasks > 1 && !inherited) {
     launch.kind = Launch::Kind::copies;
     launch.rank = first_number(environment, {"SLURM_PROCID"}).value_or(0);
     launch.ranks = step_tasks;

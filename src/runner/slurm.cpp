@@ -1,8 +1,13 @@
 #include "runner/slurm.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
 #include <charconv>
 #include <cstdint>
 #include <ctime>
+#include <string_view>
 
 #include "runner/units.hpp"
 #include "store/subprocess.hpp"
@@ -11,10 +16,26 @@ namespace learnsweep::runner {
 namespace {
 
 /// One job of an array has the array's number, which SLURM's commands take to mean all its jobs.
+/// Any other job's number is enough, and its array variables may be those of a job that submitted
+/// it.
 std::string own_name(const std::string& job) {
-  const auto array = process_environment("SLURM_ARRAY_JOB_ID");
   const auto task = process_environment("SLURM_ARRAY_TASK_ID");
-  return array && task ? *array + "_" + *task : job;
+  return task && process_environment("SLURM_ARRAY_JOB_ID") == job ? job + "_" + *task : job;
+}
+
+/// Whether SLURM or mpirun may have set the variable, to describe a job, a step or a rank.
+bool describes_a_job(std::string_view assignment) {
+  constexpr std::array kTheirs{
+      "SLURM_", "SLURMD_",          "SRUN_",        "SBATCH_MEM_BIND", "PMI_",
+      "PMIX_",  "OMPI_COMM_WORLD_", "OMPI_MCA_ess", "OMPI_MCA_orte_",  "OMPI_MCA_pmix="};
+  // Settings of the user or the site, which say how to reach SLURM and how to start MPI.
+  constexpr std::array kSettings{
+      "SLURM_CONF",         "SLURM_CLUSTERS=", "SLURM_JWT=",          "SLURM_ACCOUNT=",
+      "SLURM_HINT=",        "SLURM_MPI_TYPE=", "SLURM_PMIX_DIRECT",   "SLURM_PMIX_TIMEOUT=",
+      "SLURM_TIME_FORMAT=", "PMIX_MCA_",       "PMIX_INSTALL_PREFIX="};
+  if (assignment == "SLURM_MPI_TYPE=none") return true;  // from the shell that salloc starts
+  const auto begins = [&](const char* start) { return assignment.starts_with(start); };
+  return std::ranges::any_of(kTheirs, begins) && std::ranges::none_of(kSettings, begins);
 }
 
 }  // namespace
@@ -33,6 +54,16 @@ std::optional<double> slurm_seconds_left(const std::string& job) {
 
 bool requeue_slurm_job(const std::string& job) {
   return call({"scontrol", "requeue", own_name(job)}, 60).exit_code == 0;
+}
+
+std::vector<std::string> variables_of_this_job() {
+  std::vector<std::string> names;
+  if (!process_environment("SLURM_JOB_ID")) return names;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string_view assignment = *entry;
+    if (describes_a_job(assignment)) names.emplace_back(assignment.substr(0, assignment.find('=')));
+  }
+  return names;
 }
 
 bool slurm_job_was_requeued(const Environment& environment) {

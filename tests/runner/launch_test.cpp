@@ -2,7 +2,14 @@
 
 #include <gmock/gmock.h>
 
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
 #include <cmath>
+#include <csignal>
 #include <map>
 
 #include "runner/batch_script.hpp"
@@ -49,6 +56,43 @@ TEST(Launch, TellsTheThreeKindsOfSrunApart) {
   EXPECT_EQ(bare.rank, 2);
   EXPECT_FALSE(
       detect_launch(with({{"SLURM_STEP_NUM_TASKS", "4"}, {"SLURM_PTY_PORT", "1"}})).has_launcher());
+}
+
+/// The launch of a process whose SLURM task, a descendant of an interactive shell, reads `input`.
+Launch launch_below_a_shell(int input, const std::string& rank) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_adddup2(&actions, input, STDIN_FILENO);
+  std::string program = "sleep";
+  std::string seconds = "600";
+  const std::array<char*, 3> words{program.data(), seconds.data(), nullptr};
+  pid_t task = 0;
+  const int error = posix_spawnp(&task, words[0], &actions, nullptr, words.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  close(input);
+  if (error != 0) throw std::runtime_error("cannot start sleep");
+  Launch launch = detect_launch(with({{"SLURM_PTY_PORT", "1"},
+                                      {"SLURM_STEP_NUM_TASKS", "4"},
+                                      {"SLURM_TASK_PID", std::to_string(task)},
+                                      {"SLURM_PROCID", rank},
+                                      {"PMIX_RANK", rank}}));
+  kill(task, SIGKILL);
+  waitpid(task, nullptr, 0);
+  return launch;
+}
+
+TEST(Launch, TellsAnInteractiveShellsCommandsAndJobsFromItsSteps) {
+  EXPECT_FALSE(launch_below_a_shell(posix_openpt(O_RDWR | O_NOCTTY), "0").has_launcher());
+  EXPECT_FALSE(launch_below_a_shell(open("/dev/null", O_RDONLY), "0").has_launcher());
+  for (const int rank : {0, 3}) {
+    std::array<int, 2> ends{};
+    ASSERT_EQ(pipe(ends.data()), 0);
+    const Launch launch = launch_below_a_shell(ends[0], std::to_string(rank));
+    close(ends[1]);
+    EXPECT_EQ(launch.kind, Launch::Kind::mpi);
+    EXPECT_EQ(launch.rank, rank);
+    EXPECT_EQ(launch.ranks, 4);
+  }
 }
 
 TEST(Launch, SharesTheMemoryThatSlurmGrants) {
