@@ -2,20 +2,20 @@
 #include <unistd.h>
 
 #include <cerrno>
-#include <cstdlib>
-#include <fstream>
 #include <sstream>
 #include <system_error>
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/job_estimate.hpp"
+#include "cli/job_files.hpp"
 #include "cli/run_options.hpp"
+#include "cli/sbatch.hpp"
 #include "cli/selection.hpp"
 #include "learnsweep/runner/launch.hpp"
 #include "learnsweep/store/results_reader.hpp"
 #include "runner/batch_script.hpp"
 #include "store/inspection.hpp"
-#include "store/subprocess.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -76,87 +76,88 @@ void check_results_path(const fs::path& results) {
   }
 }
 
-std::vector<std::string> checked_command(const Catalog& catalog, const fs::path& file,
-                                         const Arguments& arguments) {
-  static_cast<void>(read_run_options(arguments));
-  std::vector<std::string> command{fs::read_symlink("/proc/self/exe")};
-  if (file.extension() == ".h5" || (fs::is_regular_file(file) && looks_like_hdf5(file))) {
-    refuse_any_of(sweep_run_options(), arguments, "a results file");
-    static_cast<void>(chosen_points(catalog, ResultsReader(file).layout(), arguments));
-    check_results_path(fs::absolute(file));
-    command.insert(command.end(), {"rerun", fs::absolute(file)});
-  } else {
-    refuse_any_of(selection_options(), arguments, "a sweep file");
-    const Sweep sweep = read_sweep(catalog, file, arguments.all("--set"));
-    for (const std::string& warning : sweep.warnings) print_warning(warning);
-    const fs::path results = fs::absolute(results_path(file, arguments));
-    check_results_path(results);
-    if (!arguments.has("--overwrite") && fs::exists(results)) {
-      for (const std::string& warning : check_extension(results, catalog, sweep)) {
-        print_warning(warning);
-      }
-    }
-    command.insert(command.end(), {"run", fs::absolute(file), "--output", results});
-  }
-  pass_on(joined({sweep_run_options(), selection_options(), computing_options()}), arguments,
-          command);
-  command.emplace_back("--requeue");
-  return command;
+struct Submission {
+  std::vector<std::string> words;  ///< "run" or "rerun", and its files
+  fs::path results;
+  Sweep work;
+  std::string sweep_text;  ///< as it was checked; empty for a rerun
+};
+
+Submission checked_rerun(const Catalog& catalog, const fs::path& file, const Arguments& arguments) {
+  refuse_any_of(joined({sweep_run_options(), {{Kind::flag, "--live"}}}), arguments,
+                "a results file");
+  const ResultsReader reader(file);
+  const auto chosen = chosen_points(catalog, reader.layout(), arguments);
+  const fs::path results = fs::absolute(file);
+  check_results_path(results);
+  return {{"rerun", results}, results, work_of_rerun(catalog, reader, chosen)};
 }
 
-/// Beside the job's log, and never in place of a file that is there.
-fs::path write_script(const std::string& name, const std::string& script) {
-  for (int attempt = 1;; ++attempt) {
-    fs::path path =
-        fs::absolute(name + (attempt > 1 ? fmt::format("-{}", attempt) : "") + ".sbatch");
-    if (fs::exists(fs::symlink_status(path))) {
-      std::ostringstream there;
-      there << std::ifstream(path).rdbuf();
-      if (there.str() == script) return path;
-      continue;
+Submission checked_run(const Catalog& catalog, const fs::path& file, const Arguments& arguments) {
+  refuse_any_of(selection_options(), arguments, "a sweep file");
+  // Read once, so that the copy is what was checked. read_sweep says why there is nothing to read.
+  std::string text = sweep_sized_text(file);
+  Sweep sweep = text.empty() ? read_sweep(catalog, file)
+                             : parse_sweep(catalog, text, file.string(), arguments.all("--set"));
+  for (const std::string& warning : sweep.warnings) print_warning(warning);
+  const fs::path results = fs::absolute(results_path(file, arguments));
+  check_results_path(results);
+  if (!arguments.has("--overwrite") && fs::exists(results)) {
+    for (const std::string& warning : check_extension(results, catalog, sweep)) {
+      print_warning(warning);
     }
-    std::ofstream out(path);
-    if (out << script << std::flush) return path;
-    throw std::system_error(errno, std::generic_category(), "cannot write " + path.string());
+    sweep = work_of_run(std::move(sweep), ResultsReader(results));
   }
+  return {
+      {"run", fs::absolute(file), "--output", results}, results, std::move(sweep), std::move(text)};
 }
 
-int hand_to_sbatch(const runner::BatchJob& job) {
-  const fs::path script = write_script(job.name, runner::batch_script(job));
-  std::vector<std::string> words{"sbatch", "--parsable"};
-  if (!job.site_file.empty()) {
-    // The site's settings, such as SBATCH_PARTITION, must be in sbatch's environment.
-    words.insert(words.begin(),
-                 {"bash", "-c", R"(set -a; source "$0" >&2; exec "$@")", job.site_file});
+void warn_of_array(Allocation::Tasks tasks, const fs::path& results, const Arguments& arguments) {
+  if (tasks == Allocation::Tasks::one) return;
+  if (tasks == Allocation::Tasks::at_once) {
+    print_warning(fmt::format(
+        "the tasks of this array would all write {}, and all but one would be refused. Ask for "
+        "more ranks with --ntasks, or end the --array with %1 to run one task at a time",
+        results.string()));
   }
-  words.insert(words.end(), job.sbatch_options.begin(), job.sbatch_options.end());
-  words.push_back(script);
-  constexpr double kPatienceSeconds = 1e9;  // `sbatch --wait` lasts as long as the job
-  const Reply reply = call(words, kPatienceSeconds);
-  print_result(reply.output);
-  if (reply.exit_code == 0) return kExitComplete;
-  constexpr int kNotFound = 127;
-  throw std::runtime_error(
-      reply.exit_code == kNotFound
-          ? fmt::format("cannot start sbatch: is this a SLURM login node? The script is {}",
-                        script.string())
-          : fmt::format("sbatch ended with exit code {} on {}", reply.exit_code, script.string()));
+  for (const char* option : {"--overwrite", "--where", "--points"}) {
+    if (!arguments.has(option)) continue;
+    print_warning(
+        fmt::format("with {}, each task of this array erases what the last one computed", option));
+    return;
+  }
 }
 
 int submit(const Catalog& catalog, const Arguments& arguments) {
   const fs::path file = arguments.value("FILE").value_or("");
-  runner::BatchJob job{.name = file.stem(),
+  const RunOptions options = read_run_options(arguments);
+  const bool reruns =
+      file.extension() == ".h5" || (fs::is_regular_file(file) && looks_like_hdf5(file));
+  runner::BatchJob job{.name = file.stem().string() + (reruns ? "-rerun" : ""),
                        .folder = fs::current_path(),
                        .site_file = site_file(arguments),
                        .modules = arguments.all("--module"),
-                       .command = checked_command(catalog, file, arguments),
+                       .command = {fs::read_symlink("/proc/self/exe")},
                        .sbatch_options = arguments.all("SBATCH_OPTIONS")};
-  if (job.command[1] == "rerun") job.name += "-rerun";
+  const Submission checked = (reruns ? checked_rerun : checked_run)(catalog, file, arguments);
+  job.command.insert(job.command.end(), checked.words.begin(), checked.words.end());
+  pass_on(joined({sweep_run_options(), selection_options(), computing_options()}), arguments,
+          job.command);
+  job.command.emplace_back("--requeue");
   std::istringstream launcher(arguments.value("--launcher").value_or(""));
   for (std::string word; launcher >> word;) job.launcher.push_back(word);
 
-  if (!arguments.has("--dry-run")) return hand_to_sbatch(job);
-  print_result(runner::batch_script(job));
+  const Allocation allocation = read_allocation(job.sbatch_options, sbatch_environment(job));
+  print_job_estimate(catalog, checked.work, arguments.has("--keep-state"), allocation, options);
+  warn_of_array(allocation.tasks, checked.results, arguments);
+
+  if (arguments.has("--dry-run")) {
+    print_result(runner::batch_script(job));
+    return kExitComplete;
+  }
+  const fs::path script = write_job_script(job);
+  const bool frozen = !reruns && !arguments.has("--live");
+  hand_to_sbatch(job, frozen ? write_frozen_job(job, file, checked.sweep_text) : script, script);
   return kExitComplete;
 }
 
@@ -167,13 +168,16 @@ Command submit_command() {
       .name = "submit",
       .summary = "Check a sweep and submit it to SLURM; given a results file, submit its rerun",
       .details =
-          "Writes NAME.sbatch, and prints the job's number. The job requeues itself until the\n"
-          "sweep is complete. Examples:\n"
+          "Prints the job's number, and on standard error its cost. The job runs a copy of the\n"
+          "sweep as it was checked, and requeues itself until that is complete. NAME.sbatch is\n"
+          "left to submit by hand, and reads the sweep file itself. Examples:\n"
           "  learnsweep submit sweep.yaml -- --ntasks=256 --time=12:00:00 --partition=long\n"
           "  learnsweep submit results.h5 --launcher srun -- --ntasks=4 --mem-per-cpu=32G",
       .options = joined(
           {{{Kind::positional, "FILE", "A sweep file, or a results file"},
             {Kind::flag, "--dry-run", "Print the script, and neither write nor submit it"},
+            {Kind::flag, "--live",
+             "Let the job read the sweep file whenever it starts, and not a copy"},
             {Kind::value, "--launcher",
              "mpirun or srun, with any options. Default: LEARNSWEEP_LAUNCHER, or mpirun", "WORDS"},
             {Kind::repeated, "--module", "An environment module for the job to load", "NAME"},

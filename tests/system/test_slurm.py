@@ -1,20 +1,36 @@
-"""Jobs on a real one-node SLURM, which tests/slurm/cluster starts and stops."""
+"""Jobs on a real two-node SLURM, which tests/slurm/cluster starts and stops."""
 
 import os
+import re
+import shlex
 import shutil
 import subprocess
 import tempfile
+from pathlib import Path
+from typing import NamedTuple
 
+import h5py
 import pytest
 from conftest import ROOT
-from runs import DAWDLING, MIXED, Results, checkpoints
+from runs import DAWDLING, MIXED, Results, checkpoints, mock_commands
 
 pytestmark = pytest.mark.slow
+
+SETTINGS = {
+    "LEARNSWEEP_SITE": str(ROOT / "jobs/slurm/site.sh"),
+    # The nodes share a host, but no memory that Open MPI knows of.
+    "OMPI_MCA_btl": "self,tcp",
+    "OMPI_MCA_btl_tcp_if_include": "lo",
+}
+
+
+class Cluster(NamedTuple):
+    folder: Path
+    entrance: list  # the words that run a command in its network
 
 
 @pytest.fixture(scope="module")
 def cluster():
-    """The words that run a command in the cluster's network."""
     if os.geteuid() != 0 or not shutil.which("slurmctld", path=f"{os.defpath}:/usr/sbin"):
         pytest.skip("needs root, and the packages slurmctld, slurmd, slurm-client and munge")
     if subprocess.run(["unshare", "--net", "--pid", "--fork", "true"], check=False).returncode != 0:
@@ -25,7 +41,8 @@ def cluster():
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as daemon:
             assert daemon.stdout.readline() == b"ready\n"
             network = f"--net=/proc/{daemon.pid}/ns/net"
-            yield ["nsenter", network, "env", f"SLURM_CONF={folder}/slurm.conf"]
+            entrance = ["nsenter", network, "env", f"SLURM_CONF={folder}/slurm.conf"]
+            yield Cluster(Path(folder), entrance)
 
 
 class LoginNode:
@@ -36,19 +53,34 @@ class LoginNode:
 
     def __call__(self, *words, expect=0):
         result = subprocess.run(
-            [*self.cluster, *map(str, words)],
+            [*self.cluster.entrance, *map(str, words)],
             cwd=self.folder,
-            env=self.program.environment | {"LEARNSWEEP_SITE": str(ROOT / "jobs/slurm/site.sh")},
+            env=self.program.environment | SETTINGS,
+            stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
             timeout=300,
             check=False,
         )
-        assert result.returncode == expect, result.stderr
+        assert result.returncode == expect, result.stdout + result.stderr
         return result
 
     def submit(self, *arguments):
         return self(self.program.path, "submit", *arguments).stdout.strip()
+
+    def line(self, *arguments):
+        """A call of the program, for a shell."""
+        return shlex.join(map(str, [self.program.path, *arguments]))
+
+    def interactively(self, start, *lines):
+        """Runs the lines in the shell, with a terminal, that `start` opens."""
+        # Of a step's tasks, only the first has the terminal. The others' shells end at once.
+        text = "\n".join(["#!/bin/bash", "[[ -t 0 ]] || exit 0", *lines, "exit"])
+        shell = self.program.write("shell", text)
+        shell.chmod(0o755)
+        print(
+            self("script", "-qec", f"SHELL={shlex.quote(str(shell))}; {start}", "/dev/null").stdout
+        )
 
     def state(self, job):
         return self("squeue", "-h", "-t", "all", "-j", job, "-o", "%T").stdout.strip()
@@ -69,14 +101,16 @@ class LoginNode:
 
 @pytest.fixture
 def login(cluster, faulty):
-    return LoginNode(cluster, faulty)
+    node = LoginNode(cluster, faulty)
+    yield node
+    node("scancel", "--me")  # what a failed test left would hold up the next
 
 
 @pytest.mark.parametrize("launcher", ["mpirun", "srun"])
 def test_submit_completes_a_sweep(cluster, learnsweep, launcher):
     login = LoginNode(cluster, learnsweep)
     sweep = learnsweep.write("it's $my sweep.yaml", MIXED)
-    job = login.submit(sweep, "--launcher", launcher, "--", "-n", 2, "-c", 2, "--time=10")
+    job = login.submit(sweep, "--launcher", launcher, "--", "-N2", "-n", 2, "-c", 2, "--time=10")
     assert login.finish(job) == "COMPLETED"
     assert "on 2 ranks with 2 threads" in login.log(job)
     login.assert_whole(sweep)
@@ -85,7 +119,7 @@ def test_submit_completes_a_sweep(cluster, learnsweep, launcher):
 def start_dawdling(login, launcher):
     sweep = login.program.write("sweep.yaml", DAWDLING)
     options = ["--launcher", launcher, "--checkpoint-every=0.2s", "--overwrite"]
-    job = login.submit(sweep, *options, "--", "-n", 2, "--time=30")
+    job = login.submit(sweep, *options, "--", "-N2", "-n", 2, "--time=30")
     login.program.wait_until(lambda: checkpoints(login.folder / "sweep.h5"))
     return sweep, job
 
@@ -129,3 +163,128 @@ def test_srun_without_a_process_manager_is_refused(login):
     result = login("srun", "--mpi=none", "-n", 3, login.program.path, "run", sweep, expect=2)
     assert result.stderr.count("one-rank copies") == 1
     assert not (login.folder / "mixed.h5").exists()
+
+
+@pytest.mark.parametrize("launcher", ["mpirun", "srun"])
+def test_the_ranks_get_all_the_processors_and_memory(login, launcher):
+    sweep = login.program.write("sweep.yaml", DAWDLING)
+    allocation = ["-N2", "-n8", "-c2", "--mem-per-cpu=500"]
+    job = login.submit(sweep, "--launcher", launcher, "--", *allocation)
+    login.program.wait_until(lambda: "on 8 ranks with 2 threads" in login.log(job))
+    assert "cpu=16,mem=8000M" in login("scontrol", "show", "step", f"{job}.0").stdout
+    (login.folder / "armed").unlink()
+    assert login.finish(job) == "COMPLETED"
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [("mixed.yaml", "--overwrite"), ("mixed.h5", "--where=N=30"), ("mixed.h5", "--points=0")],
+    ids=lambda arguments: arguments[1],
+)
+def test_a_job_starts_afresh_after_a_failed_prolog(login, arguments):
+    sweep = login.program.write("mixed.yaml", MIXED)
+    login.program("run", sweep)
+    with h5py.File(login.folder / "mixed.h5", "r+") as file:
+        file["eg"][0] = 7
+    (login.cluster.folder / "fail-prolog").touch()
+    job = login.submit(*arguments, "--", "-N2")
+    assert login.finish(job) == "COMPLETED"
+    assert "Restarts=1" in login("scontrol", "show", "job", job).stdout
+    login.assert_whole(sweep)
+
+
+SHELLS = ["salloc -N2 -n4", 'srun -N2 -n4 --mpi=pmix --pty "$SHELL"']
+
+
+@pytest.mark.parametrize("start", SHELLS, ids=["salloc", "srun"])
+def test_an_interactive_shell_runs_commands_once_and_steps_on_all_ranks(login, start):
+    sweep = login.program.write("mixed.yaml", MIXED)
+    login.interactively(
+        start,
+        login.line("run", sweep, "-o", "plain.h5") + " 2>plain.log",
+        "srun --overlap --mpi=pmix " + login.line("run", sweep) + " 2>step.log",
+    )
+    assert "on 1 rank" in (login.folder / "plain.log").read_text()
+    step = (login.folder / "step.log").read_text()
+    assert step.count("on 4 ranks") == 1
+    assert "error" not in step
+    login.assert_whole(sweep)
+
+
+@pytest.mark.parametrize("start", SHELLS, ids=["salloc", "srun"])
+def test_jobs_from_an_interactive_shell_complete(login, start):
+    sweep = login.program.write("mixed.yaml", MIXED)
+    by_hand = shlex.quote(str(ROOT / "jobs/slurm/sweep.sbatch"))
+    plain = shlex.quote(login.line("run", sweep, "-o", "plain.h5"))
+    login.interactively(
+        start,
+        f"export LEARNSWEEP_LAUNCHER=srun LEARNSWEEP_PROGRAM={login.line()}",
+        login.line("submit", sweep, "--", "-N2", "-n3") + " >jobs",
+        f"sbatch --parsable -N2 -n3 --mem=300 {by_hand} mixed.yaml -o by-hand.h5 >>jobs",
+        f"sbatch --parsable -o plain-%j.log --wrap {plain} >>jobs",
+    )
+    for job, ranks in zip((login.folder / "jobs").read_text().split(), (3, 3, 1), strict=True):
+        assert login.finish(job) == "COMPLETED"
+        assert f"on {ranks} rank" in login.log(job)
+    login.assert_whole(sweep)
+
+
+def test_a_job_that_an_array_task_submitted_has_its_own_memory_and_requeues_itself(login):
+    sweep = login.program.write("sweep.yaml", DAWDLING)
+    options = ["--launcher=srun", "--checkpoint-every=0.2s", "--", "-N2", "--mem-per-cpu=200"]
+    line = login.line("submit", sweep, *options) + " >child"
+    array = ["sbatch", "--parsable", "--wait", "--array=3", "--mem=300", "--wrap", line]
+    parent = login(*array).stdout.strip()
+    job = (login.folder / "child").read_text().strip()
+    login.program.wait_until(lambda: checkpoints(login.folder / "sweep.h5"))
+    login("scancel", "--batch", "--signal=USR1", job)
+    sweep.write_text("The job needs only its copy, even when it is requeued.")
+    login.program.wait_until(lambda: "requeueing" in login.log(job))
+    (login.folder / "armed").unlink()
+    assert login.finish(job) == "COMPLETED"
+    assert "Restarts=0" in login("scontrol", "show", "job", parent).stdout
+    login.assert_whole(login.program.write("sweep.yaml", DAWDLING))
+
+
+def test_the_sites_process_manager_is_used(login):
+    settings = login.cluster.folder / "slurm.conf"
+    usual = settings.read_text()
+    # Which process managers an MPI library can use depends on its build, so the task only reports.
+    report = login.program.write(
+        "report", "#!/bin/bash\necho PMI-2 ${PMI_RANK-no}, PMIx ${PMIX_RANK-no}"
+    )
+    report.chmod(0o755)
+    try:
+        settings.write_text(usual + "MpiDefault=pmi2\n")
+        login("scontrol", "reconfigure")
+        sweep = login.program.write("mixed.yaml", MIXED)
+        job = login.submit(sweep, "--launcher=srun ./report", "--", "-N2")
+        assert login.finish(job) == "COMPLETED"
+    finally:
+        settings.write_text(usual)
+        login("scontrol", "reconfigure")
+    assert "PMI-2 1, PMIx no" in login.log(job)
+
+
+def test_the_lease_of_a_colleagues_hidden_job_is_respected(login):
+    sweep, job = start_dawdling(login, "mpirun")
+    # Only squeue need run as the colleague, who is no administrator.
+    squeue = shutil.which("squeue")
+    mock_commands(login.program, squeue=f'setpriv --reuid=65534 --clear-groups {squeue} "$@"')
+    assert "Invalid job id" in login("squeue", "-j", job, expect=1).stderr
+    errors = login(login.program.path, "run", sweep, "--time-limit=1s", expect=2).stderr
+    assert f"SLURM job {job}" in errors
+
+
+def test_a_job_that_slurm_requeued_takes_over_its_own_lease(login):
+    sweep, job = start_dawdling(login, "mpirun")
+    lease = login.folder / "sweep.h5.lease"
+    # As a node that failed would leave it: fresh, and of a process that nobody can examine.
+    left = re.sub(r"pid_space=[^;]*", "pid_space=gone", lease.read_text())
+    login("scontrol", "requeuehold", job)
+    login.program.wait_until(lambda: login.state(job) == "PENDING")
+    lease.write_text(left)
+    (login.folder / "armed").unlink()
+    login("scontrol", "release", job)
+    assert login.finish(job) == "COMPLETED"
+    login.assert_whole(sweep)
