@@ -3,4 +3,6 @@ find_package(xsimd REQUIRED)
 # Debian's xsimd links the target xtl without defining it. Nothing here uses xtl.
 set_property(TARGET xsimd PROPERTY INTERFACE_LINK_LIBRARIES "")
 
-learnsweep_layer(numerics PUBLIC xsimd HEADER_ONLY Boost::headers)
+find_package(Eigen3 REQUIRED NO_MODULE)
+
+learnsweep_layer(numerics PUBLIC xsimd HEADER_ONLY Boost::headers Eigen3::Eigen)

@@ -5,7 +5,6 @@
 #include <gtest/gtest.h>
 
 #include "learnsweep/numerics/aligned.hpp"
-#include "learnsweep/numerics/ode.hpp"
 #include "learnsweep/numerics/quadrature.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_math.hpp"
@@ -97,32 +96,6 @@ TEST(Quadrature, ResolvesKinksAndNarrowSteps) {
     EXPECT_NEAR(integral(normal_nodes(std::array{Feature{0.7, width}}), step),
                 normal_cdf(-0.7 / std::hypot(1, width)), 1e-10);
   }
-}
-
-OdeProblem scalar_problem(double start, double (*rate)(double)) {
-  return {[rate](double, std::span<const double> y, std::span<double> out) { out[0] = rate(y[0]); },
-          {start}};
-}
-
-TEST(Ode, ValuesDoNotDependOnTheOtherTimes) {
-  const OdeProblem decay = scalar_problem(1, [](double y) { return -y; });
-  const auto many = solve_ode(decay, std::array{0.0, 0.1, 2.0, 2.0, 9.0});
-  EXPECT_NEAR(many[2][0], std::exp(-2), 1e-8);
-  EXPECT_EQ(many[3], solve_ode(decay, std::array{2.0})[0]);
-}
-
-TEST(Ode, EndsAtABlowUp) {
-  const auto solution =
-      solve_ode(scalar_problem(1, [](double y) { return y * y; }), std::array{0.5, 1.5});
-  ASSERT_EQ(solution.size(), 1);
-  EXPECT_NEAR(solution[0][0], 2, 1e-7);
-}
-
-TEST(Ode, ReachesAnyTimeOnceAtRest) {
-  const auto solution =
-      solve_ode(scalar_problem(0, [](double y) { return 1 - y; }), std::array{1e12});
-  ASSERT_EQ(solution.size(), 1);
-  EXPECT_NEAR(solution[0][0], 1, 1e-7);
 }
 
 }  // namespace

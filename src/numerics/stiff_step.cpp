@@ -1,0 +1,121 @@
+#include "numerics/stiff_step.hpp"
+
+#include <array>
+#include <cmath>
+#include <limits>
+#include <utility>
+
+#include <Eigen/Eigenvalues>
+#include <Eigen/LU>
+
+namespace learnsweep {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+constexpr double kDifference = 1e-7;
+/// Differences do not resolve rates below this part of the fastest.
+constexpr double kRateResolution = 1e-6;
+
+Eigen::Map<const VectorXd> as_vector(const OdeState& state) {
+  return {state.data(), std::ssize(state)};
+}
+
+/// A system seen from one state, with all components in their units.
+struct ScaledSystem {
+  const OdeSystem& system;
+  const OdeState& origin;
+  const OdeState& units;
+
+  [[nodiscard]] OdeState unscaled(const VectorXd& change) const {
+    OdeState result(units.size());
+    Eigen::Map<VectorXd>(result.data(), change.size()) = change.cwiseProduct(as_vector(units));
+    return result;
+  }
+  [[nodiscard]] VectorXd scaled(const OdeState& change) const {
+    return as_vector(change).cwiseQuotient(as_vector(units));
+  }
+  [[nodiscard]] OdeState moved(const VectorXd& change) const {
+    OdeState state = unscaled(change);
+    for (std::size_t i = 0; i < state.size(); ++i) state[i] += origin[i];
+    return state;
+  }
+  [[nodiscard]] VectorXd rate(double time, const VectorXd& change) const {
+    OdeState result(units.size());
+    system(moved(change), result, time);
+    return scaled(result);
+  }
+  [[nodiscard]] VectorXd slope(const OdePoint& point, const VectorXd& direction) const {
+    return (rate(point.time, kDifference * direction) - scaled(point.rate)) / kDifference;
+  }
+};
+
+double fastest_growth(const MatrixXd& jacobian) {
+  if (!jacobian.allFinite()) return std::numeric_limits<double>::infinity();
+  const Eigen::EigenSolver<MatrixXd> solver(jacobian, false);
+  if (solver.info() != Eigen::Success) return std::numeric_limits<double>::infinity();
+  const double growth = solver.eigenvalues().real().maxCoeff();
+  return growth > kRateResolution * solver.eigenvalues().cwiseAbs().maxCoeff() ? growth : 0;
+}
+
+}  // namespace
+
+Linearisation::Linearisation(const OdeSystem& system, const OdePoint& point, OdeState units)
+    : units_(std::move(units)), jacobian_(units_.size() * units_.size()) {
+  const Eigen::Index size = std::ssize(units_);
+  const ScaledSystem scaled{system, point.state, units_};
+  Eigen::Map<MatrixXd> jacobian(jacobian_.data(), size, size);
+  for (Eigen::Index j = 0; j < size; ++j) {
+    jacobian.col(j) = scaled.slope(point, VectorXd::Unit(size, j));
+  }
+  growth_rate_ = fastest_growth(jacobian);
+}
+
+bool Linearisation::holds_at(const OdeSystem& system, const OdePoint& point) const {
+  const Eigen::Index size = std::ssize(units_);
+  const Eigen::Map<const MatrixXd> jacobian(jacobian_.data(), size, size);
+  // Irregular, so that no symmetry hides a mode from it.
+  VectorXd direction(size);
+  for (Eigen::Index i = 0; i < size; ++i) direction[i] = std::abs(std::cos(static_cast<double>(i)));
+  const VectorXd slope = ScaledSystem{system, point.state, units_}.slope(point, direction);
+  return (slope - jacobian * direction).norm() <= kRateResolution * slope.norm();
+}
+
+Linearisation::Step Linearisation::step(const OdeSystem& system, const OdePoint& from,
+                                        double length) const {
+  const Eigen::Index size = std::ssize(units_);
+  const Eigen::Map<const MatrixXd> jacobian(jacobian_.data(), size, size);
+  const ScaledSystem scaled{system, from.state, units_};
+
+  // The changes after 1, 2, 3 and 4 equal parts.
+  std::array<VectorXd, 4> changes;
+  Eigen::PartialPivLU<MatrixXd> factors;
+  for (int parts = 1; parts <= 4; ++parts) {
+    const double part = length / parts;
+    factors.compute(MatrixXd::Identity(size, size) - part * jacobian);
+    VectorXd change = VectorXd::Zero(size);
+    for (int i = 1; i <= parts; ++i) {
+      const VectorXd push = part * scaled.rate(from.time + i * part, change);
+      change += factors.solve(push);
+    }
+    changes.at(parts - 1) = change;
+  }
+  // Polynomials in the length of a part, taken to 0: through all four, and through the last three.
+  const VectorXd fourth = (-changes[0] + 24 * changes[1] - 81 * changes[2] + 64 * changes[3]) / 6;
+  const VectorXd third = 2 * changes[1] - 9 * changes[2] + 8 * changes[3];
+
+  // A jump of the rate in the first quarter looks alike to all four. A fourth difference in time
+  // shows it.
+  VectorXd roughness = scaled.scaled(from.rate);
+  double time = from.time;
+  for (const double weight : {-4.0, 6.0, -4.0, 1.0}) {
+    time += length / 4;
+    roughness += weight * scaled.rate(time, VectorXd::Zero(size));
+  }
+  const VectorXd missed = factors.solve(roughness);
+  return {scaled.moved(fourth),
+          scaled.unscaled((fourth - third).cwiseAbs() + length / 32 * missed.cwiseAbs())};
+}
+
+}  // namespace learnsweep
