@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <set>
 
 #include <fmt/format.h>
 
@@ -58,6 +59,11 @@ std::string theory_field(const Setup& setup, const Columns& values, const Theory
   return csv_number(values[static_cast<std::size_t>(quantity - setup.predictions.begin())][flat]);
 }
 
+struct PointRows {
+  std::string text;
+  std::string note;
+};
+
 class TheoryTable {
  public:
   TheoryTable(const Catalog& catalog, const Sweep& sweep)
@@ -75,12 +81,12 @@ class TheoryTable {
       for (const std::size_t i : column.index) name += fmt::format("_{}", i);
       text += ',' + csv_text(name);
     }
-    return text + '\n';
+    return text + ",theory_note\n";
   }
 
-  [[nodiscard]] std::string rows(const Request& request) const {
+  [[nodiscard]] PointRows rows(const Request& request) const {
     const Setup setup(catalog_, sweep_.protocol, request);
-    const Columns values = predict(setup);
+    const auto [values, note] = predict_with_note(setup);
     std::string keys;
     for (const std::string& key : keys_) {
       const Value* value = request.point.find(key);
@@ -92,9 +98,9 @@ class TheoryTable {
       for (const TheoryColumn& column : columns_) {
         text += ',' + theory_field(setup, values, column, time);
       }
-      text += '\n';
+      text += ',' + csv_text(note) + '\n';
     }
-    return text;
+    return {text, note};
   }
 
  private:
@@ -104,10 +110,14 @@ class TheoryTable {
   std::vector<TheoryColumn> columns_;
 };
 
-void print_rows(const TheoryTable& table, std::span<const Request> batch) {
-  std::vector<std::string> rows(batch.size());
+void print_rows(const TheoryTable& table, std::span<const Request> batch,
+                std::set<std::string>& notes_shown) {
+  std::vector<PointRows> rows(batch.size());
   for_each_index(batch.size(), [&](std::size_t i) { rows[i] = table.rows(batch[i]); });
-  for (const std::string& text : rows) print_result(text);
+  for (const auto& [text, note] : rows) {
+    print_result(text);
+    if (!note.empty() && notes_shown.insert(note).second) print_warning(note);
+  }
 }
 
 int print_theory(const Catalog& catalog, const Arguments& arguments) {
@@ -116,9 +126,10 @@ int print_theory(const Catalog& catalog, const Arguments& arguments) {
   const TheoryTable table(catalog, sweep);
   const auto threads = static_cast<std::size_t>(allowed_cores());
   print_result(table.header());
+  std::set<std::string> notes_shown;
   for (std::span<const Request> left = sweep.requests; !left.empty();) {
     const std::size_t count = std::min(left.size(), threads * kPointsPerThread);
-    print_rows(table, left.first(count));
+    print_rows(table, left.first(count), notes_shown);
     left = left.subspan(count);
   }
   return 0;
@@ -132,7 +143,9 @@ Command theory_command() {
       .summary = "Print the theory of a sweep as CSV, with no simulation",
       .details =
           "A row for each point and recording time. A field is empty where there is no theory.\n"
-          "A matrix has a column for each element: theory_Q_0_1 is row 0, column 1.\n\n"
+          "A matrix has a column for each element: theory_Q_0_1 is row 0, column 1.\n"
+          "The last column, theory_note, says why a theory is missing, ends early or is\n"
+          "inaccurate. Each distinct note also goes to standard error.\n\n"
           "Example:\n  learnsweep theory sweep.yaml --set N=1e9 > theory.csv",
       .options = sweep_options(),
       .run = print_theory};

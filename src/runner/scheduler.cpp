@@ -7,6 +7,8 @@
 #include <tuple>
 #include <utility>
 
+#include "learnsweep/theory/predict.hpp"
+
 namespace learnsweep {
 namespace {
 
@@ -18,9 +20,6 @@ constexpr double kPartOfShare = 0.2;
 /// More points in a tile only crowd the cache once the inputs cost this little beside them.
 constexpr double kNegligibleInputs = 0.05;
 constexpr std::size_t kMostPointsInTile = 32;
-/// The theory of a typical point with a flow, and of one without.
-constexpr double kFlowSeconds = 0.03;
-constexpr double kNoFlowSeconds = 2e-5;
 /// The bookkeeping of one trajectory, in time and in memory.
 constexpr double kTrajectorySeconds = 2e-6;
 constexpr double kTrajectoryBytes = 400;
@@ -51,8 +50,7 @@ Demand demand_of(std::size_t point, const Setup& setup, std::uint64_t replicas,
                 .sharing_key = setup.sharing_key(),
                 .granule = setup.replica_granule(),
                 .cost = estimate(setup)};
-  const bool flows = setup.process().follows_flow() && setup.process().flow() != nullptr;
-  demand.theory_seconds = flows ? kFlowSeconds : kNoFlowSeconds;
+  demand.theory_seconds = theory_seconds(setup);
   const bool keeps_state = keep_full_state || setup.model.engine == Engine::reduced;
   // A state that is kept fills the room for saving, and then stays with the results.
   const double kept_bytes = keeps_state ? to_double(demand.cost.state_size) * sizeof(double) : 0;

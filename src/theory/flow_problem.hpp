@@ -17,7 +17,9 @@ inline OdeProblem flow_problem(const Flow& flow) {
                 flow.smooth_scales(at, scales);
                 for (std::size_t i = 0; i < at.size(); ++i)
                   scales[i] = 1e-4 * scales[i] + 1e-11 * sizes[i];
-              }};
+              },
+          .reaches = [&flow](auto at, auto reaches) { flow.smooth_scales(at, reaches); },
+          .jumps = flow.jumps()};
 }
 
 }  // namespace learnsweep

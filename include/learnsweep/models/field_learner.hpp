@@ -42,6 +42,8 @@ class FieldLearner {
     bool reads_length = false;
     /// The time of one element of `respond`, on the reference machine.
     double nanoseconds = 0.3;
+    /// Whether it sees h and y only through y − h, which makes some theory faster.
+    bool reads_residual = false;
   };
 
   virtual ~FieldLearner() = default;

@@ -28,6 +28,12 @@ class RuleLearner final : public FieldLearner {
   RuleLearner(Rule rule, const RateSchedule& schedule)
       : rule_(std::move(rule)), schedule_(schedule) {}
 
+  [[nodiscard]] Traits traits() const override {
+    if constexpr (requires { Rule::kReadsResidual; })
+      return {.reads_residual = Rule::kReadsResidual};
+    return {};
+  }
+
   void respond(const Stimulus& stimulus, const Response& response) const override {
     const Pack rate(schedule_.rate(stimulus.alpha));
     // Copies, since the compiler must assume that a vector store could change the originals.

@@ -21,4 +21,7 @@ Prediction predict_with_note(const Setup& setup, const Interruption& interruptio
 /// The note as far as it is known without solving: why there is no flow, or what limits it.
 std::string theory_outlook(const Setup& setup);
 
+/// Roughly how long `predict` takes, on the reference machine.
+double theory_seconds(const Setup& setup);
+
 }  // namespace learnsweep

@@ -10,6 +10,8 @@
 
 #include "learnsweep/numerics/ode.hpp"
 #include "models/asymptotics/smooth_table.hpp"
+#include "models/likelihoods/evidence_table.hpp"
+#include "models/likelihoods/timing.hpp"
 
 namespace learnsweep {
 namespace {
@@ -24,6 +26,8 @@ double label_information(const Likelihood& truth, double q, double variance) {
   if (truth.classifies()) {
     const Feature edge{0, width / spread};
     fields = normal_nodes({&edge, 1});
+  } else if (is_additive(truth)) {
+    fields = {{0, 1}};
   } else {
     fields.assign(hermite_nodes(4).begin(), hermite_nodes(4).end());
     // Real labels follow the field, and their distance from it must not round away.
@@ -59,8 +63,10 @@ double axis_information(const Potential& potential, double q, double variance) {
 /// I as a function of u.
 class ExampleInformation {
  public:
-  explicit ExampleInformation(const FieldSetting& setting)
-      : setting_(setting), even_(setting.potential() != nullptr && setting.potential()->even()) {}
+  ExampleInformation(const FieldSetting& setting, const Interruption& interruption)
+      : setting_(setting),
+        interruption_(interruption),
+        even_(setting.potential() != nullptr && setting.potential()->even()) {}
 
   double operator()(double u) {
     u = std::clamp(u, 0.0, kLastU);
@@ -69,6 +75,7 @@ class ExampleInformation {
   }
 
   [[nodiscard]] double exact(double u) const {
+    interruption_();
     const double q = -std::expm1(-u);
     const Potential* potential = setting_.potential();
     return potential != nullptr ? axis_information(*potential, q, std::exp(-u))
@@ -80,6 +87,7 @@ class ExampleInformation {
   [[nodiscard]] double vanishing_factor(double u) const { return even_ ? -std::expm1(-u) : 1; }
 
   const FieldSetting& setting_;
+  const Interruption& interruption_;
   bool even_;
   SmoothTable table_;
 };
@@ -129,7 +137,8 @@ std::vector<double> batch_curve(ExampleInformation& information, double start,
 
 }  // namespace
 
-BestCurves best_curves(const FieldSetting& setting, std::span<const double> alphas) {
+BestCurves best_curves(const FieldSetting& setting, std::span<const double> alphas,
+                       const Interruption& interruption) {
   const FieldStart& from = setting.start;
   const double cosine_squared =
       from.random || from.q0 == 0 ? 0 : std::min(from.r0 * from.r0 / from.q0, 1.0);
@@ -137,13 +146,24 @@ BestCurves best_curves(const FieldSetting& setting, std::span<const double> alph
 
   BestCurves curves{std::vector(alphas.size(), start), std::vector(alphas.size(), start)};
   // Without a signal, or with labels flipped half of the time, there is nothing to learn.
-  if (ExampleInformation information(setting); start < kLastU && information.exact(1) > 1e-24) {
+  if (ExampleInformation information(setting, interruption);
+      start < kLastU && information.exact(1) > 1e-24) {
     curves = {online_curve(information, start, alphas), batch_curve(information, start, alphas)};
   }
   for (std::vector<double>* curve : {&curves.online, &curves.batch}) {
     for (double& value : *curve) value = error_at(setting, value);
   }
   return curves;
+}
+
+double best_curves_seconds(const FieldSetting& setting) {
+  constexpr double kTablePoints = 60;
+  const Likelihood& truth = *setting.truth;
+  double averages = 400;
+  if (setting.kind == FieldSetting::Kind::regression) {
+    averages = (is_additive(truth) ? 2 : 8) * static_cast<double>(truth.outcomes(0, 0).size());
+  }
+  return 5e-5 + kTablePoints * averages * evidence_seconds(truth, true);
 }
 
 }  // namespace learnsweep

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "learnsweep/models/field_setting.hpp"
+#include "learnsweep/models/process.hpp"
 
 namespace learnsweep {
 
@@ -14,6 +15,9 @@ struct BestCurves {
 };
 
 /// At the ascending `alphas`. Both curves begin with what the start knows of the teacher.
-BestCurves best_curves(const FieldSetting& setting, std::span<const double> alphas);
+BestCurves best_curves(const FieldSetting& setting, std::span<const double> alphas,
+                       const Interruption& interruption);
+/// Roughly how long that takes, on the reference machine.
+double best_curves_seconds(const FieldSetting& setting);
 
 }  // namespace learnsweep

@@ -22,7 +22,7 @@ struct ErrorLengths {
   double across = 0;  ///< Tr Σ⁻¹ − E|B|²
 };
 
-ErrorLengths error_lengths(const FieldSetting& setting) {
+ErrorLengths error_lengths(const FieldSetting& setting, const Interruption& interruption) {
   const auto size = static_cast<double>(setting.size);
   const Vector padded_variances = setting.inputs->variances(setting.size);
   if (padded_variances.empty()) return {1, size - 1};
@@ -32,6 +32,7 @@ ErrorLengths error_lengths(const FieldSetting& setting) {
   constexpr double kStride = 0.5;
   double along = 0;
   for (int node = -40; node < 200; ++node) {
+    interruption();
     const double s = std::exp(kStride * node) / size;
     double sum = 0;
     double log_product = 0;
@@ -136,8 +137,8 @@ class FieldExtras::Measures {
            (factor.log_determinant() + strength * (dot(posterior.weights, mean) - 1)) / 2;
   }
 
-  void predict_asymptotes(std::span<const std::int64_t> steps,
-                          std::span<const Recorder> recorders) const {
+  void predict_asymptotes(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
+                          const Interruption& interruption) const {
     const auto size = static_cast<double>(setting.size);
     const auto set = [&](std::string_view name, const auto& coefficient) {
       if (!recorders.front().wants(name)) return;
@@ -150,7 +151,7 @@ class FieldExtras::Measures {
       return (size - 1) * b.across / a.across + b.along / a.along;
     };
     set("theory_error", [&](const Eigenvalues& a, const Eigenvalues& b) {
-      const ErrorLengths lengths = error_lengths(setting);
+      const ErrorLengths lengths = error_lengths(setting, interruption);
       return lengths.across * b.across / (a.across * a.across) +
              lengths.along * b.along / (a.along * a.along);
     });
@@ -160,8 +161,8 @@ class FieldExtras::Measures {
         [&](const auto& a, const auto& /*b*/) { return std::isnan(a.along) ? a.along : size / 2; });
   }
 
-  void predict_best_curves(std::span<const std::int64_t> steps,
-                           std::span<const Recorder> recorders) const {
+  void predict_best_curves(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
+                           const Interruption& interruption) const {
     if (!recorders.front().wants("theory_eg_online") &&
         !recorders.front().wants("theory_eg_batch")) {
       return;
@@ -171,7 +172,7 @@ class FieldExtras::Measures {
       alphas.push_back(setting.inputs->activity() * static_cast<double>(step) /
                        static_cast<double>(setting.size));
     }
-    const BestCurves curves = best_curves(setting, alphas);
+    const BestCurves curves = best_curves(setting, alphas, interruption);
     for (std::size_t i = 0; i < steps.size(); ++i) {
       recorders[i].set("theory_eg_online", curves.online[i]);
       recorders[i].set("theory_eg_batch", curves.batch[i]);
@@ -274,11 +275,15 @@ void FieldExtras::observe(const StreamKey& key, std::int64_t step, const Overlap
   }
 }
 
-void FieldExtras::predict(std::span<const std::int64_t> steps,
-                          std::span<const Recorder> recorders) const {
+void FieldExtras::predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
+                          const Interruption& interruption) const {
   if (steps.empty()) return;
-  measures_->predict_asymptotes(steps, recorders);
-  measures_->predict_best_curves(steps, recorders);
+  measures_->predict_asymptotes(steps, recorders, interruption);
+  measures_->predict_best_curves(steps, recorders, interruption);
+}
+
+double FieldExtras::prediction_seconds() const {
+  return provides("theory_eg_online") ? best_curves_seconds(measures_->setting) : 0;
 }
 
 }  // namespace learnsweep

@@ -44,8 +44,10 @@ class FieldExtras {
   void observe(const StreamKey& key, std::int64_t step, const Overlap& overlap,
                std::optional<double> trace, const Recorder& recorder) const;
 
-  /// As `Process::predict`.
-  void predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders) const;
+  /// As `Process::predict_interruptibly`.
+  void predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
+               const Interruption& interruption) const;
+  [[nodiscard]] double prediction_seconds() const;
 
  private:
   class Measures;

@@ -158,6 +158,13 @@ class SgdFlow final : public Flow {
     std::ranges::copy(rates.list(), rate.begin());
   }
 
+  [[nodiscard]] double drift_seconds() const override {
+    const auto students = static_cast<double>(setting_.students);
+    const double units = students + static_cast<double>(setting_.teachers);
+    const double pairs = setting_.activation == Activation::erf ? students * (students + 3) / 2 : 3;
+    return 1e-9 * (600 + pairs * units * (12 + 1.5 * units));
+  }
+
   void report(std::span<const double> at, const Recorder& recorder) const override {
     const OrderParameters order = order_at(at);
     recorder.set("q", order.q.trace());

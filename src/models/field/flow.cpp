@@ -9,6 +9,9 @@
 #include <limits>
 
 #include "models/field/process.hpp"
+#include "models/field/residual_nodes.hpp"
+#include "models/likelihoods/evidence_table.hpp"
+#include "models/likelihoods/timing.hpp"
 
 namespace learnsweep {
 namespace {
@@ -19,6 +22,7 @@ using Coordinates = std::array<double, 3>;
 struct NodeIncrement {
   double weight;
   double teacher_variance;
+  double squared_force;
   Coordinates mean;
   Coordinates slope;
 };
@@ -26,7 +30,15 @@ struct NodeIncrement {
 class FieldFlow final : public Flow {
  public:
   explicit FieldFlow(const FieldProcess& process)
-      : process_(process), size_(process.traits().variance ? 3 : 2) {}
+      : process_(process), size_(process.traits().variance ? 3 : 2), setting_(process.setting()) {
+    const FieldSetting& exact = process.setting();
+    setting_.truth = tabulated(exact.truth);
+    setting_.model = exact.model == exact.truth ? setting_.truth : tabulated(exact.model);
+    if (setting_.truth == exact.truth && setting_.model == exact.model) return;
+    if (exact.model) own_learner_ = process.learner().with_model(setting_.model);
+    by_residual_ = is_additive(*exact.truth) &&
+                   (process.traits().reads_residual || (own_learner_ && is_additive(*exact.model)));
+  }
 
   [[nodiscard]] std::vector<double> start() const override {
     const FieldStart& start = process_.setting().start;
@@ -54,7 +66,8 @@ class FieldFlow final : public Flow {
       for (std::size_t i = 0; i < size_; ++i) sum[i] += node.weight * node.mean[i];
     }
     // Scaling back to the sphere undoes any decay.
-    const double decay = process_.traits().normalises ? 0 : process_.learner().decay(alpha);
+    const double decay =
+        process_.traits().normalises ? pull_to_sphere(alpha, at) : process_.learner().decay(alpha);
     sum[0] -= decay * at[0];
     sum[1] -= 2 * decay * at[1];
     std::copy_n(sum.begin(), size_, rate.begin());
@@ -62,6 +75,16 @@ class FieldFlow final : public Flow {
 
   void report(std::span<const double> at, const Recorder& recorder) const override {
     process_.report(summary(at), recorder);
+  }
+
+  [[nodiscard]] double drift_seconds() const override {
+    const double node = 1e-9 * (15 + learner().traits().nanoseconds);
+    if (!setting_.truth) return 60 * node;
+    const double evidence = evidence_seconds(*setting_.truth, true);
+    if (setting_.kind != FieldSetting::Kind::regression) return 100 * (evidence + 2 * node);
+    const auto labels = static_cast<double>(setting_.truth->outcomes(0, 0).size());
+    if (by_residual_) return std::max(labels, 100.0) * (evidence + 2 * node);
+    return labels * (60 * node + (is_additive(*setting_.truth) ? 2 : 120) * evidence);
   }
 
   [[nodiscard]] bool has_fluctuations() const override { return true; }
@@ -132,8 +155,22 @@ class FieldFlow final : public Flow {
   }
 
  private:
+  [[nodiscard]] const FieldLearner& learner() const {
+    return own_learner_ ? *own_learner_ : process_.learner();
+  }
+
   [[nodiscard]] FieldSummary summary(std::span<const double> at) const {
     return {{at[0], std::sqrt(std::max(at[1], 0.0))}, size_ == 3 ? std::max(at[2], 0.0) : 0};
+  }
+
+  /// A decay that is 0 on the unit sphere. Without it, errors in q and in its variance would add up
+  /// for ever. It is as fast as the rest of the flow, and so adds no stiffness.
+  [[nodiscard]] double pull_to_sphere(double alpha, std::span<const double> at) const {
+    if (size_ == 3) return 0;
+    double square = 0;
+    for (const NodeIncrement& node : increments(alpha, at))
+      square += node.weight * node.squared_force;
+    return std::sqrt(square) * (summary(at).overlap.q() - 1) / 2;
   }
 
   /// The drift and the diffusion are asked for in turn, and share one quadrature.
@@ -148,8 +185,10 @@ class FieldFlow final : public Flow {
   [[nodiscard]] std::vector<NodeIncrement> compute_increments(double alpha,
                                                               std::span<const double> at) const {
     const FieldSummary now = summary(at);
-    const std::vector<FieldNode> nodes = process_.setting().nodes(
-        now.overlap, process_.learner().width(now.variance), process_.learner().kinks());
+    const double width = learner().width(now.variance);
+    const std::vector<FieldNode> nodes =
+        by_residual_ ? residual_nodes(*setting_.truth, now.overlap, width)
+                     : setting_.nodes(now.overlap, width, learner().kinks());
     const std::size_t length = padded(nodes.size());
     Vector field(length);
     Vector label(length, 1.0);
@@ -162,9 +201,9 @@ class FieldFlow final : public Flow {
     const Vector squared_length(length, now.overlap.q());
     Vector force(length);
     Vector variance_rate(length);
-    process_.learner().respond({nodes.size(), alpha, 0, field.data(), label.data(), ones.data(),
-                                variance.data(), squared_length.data()},
-                               {force.data(), variance_rate.data()});
+    learner().respond({nodes.size(), alpha, 0, field.data(), label.data(), ones.data(),
+                       variance.data(), squared_length.data()},
+                      {force.data(), variance_rate.data()});
 
     const double r = now.overlap.r;
     const double activity = process_.inputs().activity();
@@ -174,7 +213,7 @@ class FieldFlow final : public Flow {
       const FieldNode& node = nodes[i];
       const double f = force[i];
       increments.push_back(
-          {activity * node.weight, node.teacher_variance,
+          {activity * node.weight, node.teacher_variance, f * f,
            on_sphere(now.overlap,
                      {f * node.teacher_mean, f * (2 * (node.field - r * node.teacher_mean) + f),
                       size_ == 3 ? variance_rate[i] : 0}),
@@ -200,6 +239,11 @@ class FieldFlow final : public Flow {
 
   const FieldProcess& process_;
   std::size_t size_;
+  /// The process's, with tables in place of dear likelihoods.
+  FieldSetting setting_;
+  /// Null unless it uses such a table.
+  std::unique_ptr<const FieldLearner> own_learner_;
+  bool by_residual_ = false;
   mutable Quadrature last_;
 };
 

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "learnsweep/models/field_setting.hpp"
+#include "models/likelihoods/evidence_table.hpp"
 
 namespace learnsweep {
 namespace {
@@ -48,6 +49,27 @@ std::vector<FieldNode> unlabelled_nodes(const Potential::Mixture& teacher, const
   return nodes;
 }
 
+/// For additive noise, whose outcomes are the same around every b.
+std::vector<FieldNode> additive_nodes(const Likelihood& truth, const FieldPair& pair,
+                                      std::span<const Node> fields) {
+  const double v = pair.variance;
+  std::vector<FieldNode> centred;
+  for (const Node& y : truth.outcomes(0, v)) {
+    const Evidence evidence = truth.averaged(y.x, 0, v);
+    centred.push_back({y.weight, 0, y.x, v * evidence.g1, v + v * v * evidence.g2});
+  }
+  std::vector<FieldNode> nodes;
+  nodes.reserve(fields.size() * centred.size());
+  for (const Node& u : fields) {
+    const double b = pair.slope * u.x;
+    for (const FieldNode& node : centred) {
+      nodes.push_back({u.weight * node.weight, pair.spread * u.x, b + node.label,
+                       b + node.teacher_mean, node.teacher_variance});
+    }
+  }
+  return nodes;
+}
+
 std::vector<FieldNode> labelled_nodes(const Likelihood& truth, const Overlap& overlap,
                                       double learner_width, std::span<const double> kinks) {
   const FieldPair pair(overlap, 0, 1);
@@ -57,6 +79,7 @@ std::vector<FieldNode> labelled_nodes(const Likelihood& truth, const Overlap& ov
   const double teacher_width = sharp ? std::hypot(std::sqrt(v), truth.width()) : 1e300;
 
   const std::vector<Node> fields = pair.nodes(sharp ? learner_width : 0, teacher_width, kinks);
+  if (is_additive(truth)) return additive_nodes(truth, pair, fields);
   std::vector<FieldNode> nodes;
   nodes.reserve(2 * fields.size());
   for (const Node& u : fields) {

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "models/inputs/open_flow.hpp"
+#include "models/likelihoods/evidence_table.hpp"
+#include "models/likelihoods/timing.hpp"
 
 namespace learnsweep {
 
@@ -106,9 +108,41 @@ std::string FieldProcess::why_no_flow() const {
   return inputs().closes_flow() ? why_flow_is_left() : why_flow_is_open(inputs());
 }
 
-void FieldProcess::predict(std::span<const std::int64_t> steps,
-                           std::span<const Recorder> recorders) const {
-  if (extras_) extras_->predict(steps, recorders);
+std::string FieldProcess::theory_caveat() const {
+  if (setting_.kind != FieldSetting::Kind::regression) return "";
+  double mass = 0;
+  double square = 0;
+  double far_square = 0;
+  for (const Node& label : setting_.truth->outcomes(0, 0)) {
+    mass += label.weight;
+    square += label.weight * label.x * label.x;
+    if (std::abs(label.x) > 128 * setting_.truth->width())
+      far_square += label.weight * label.x * label.x;
+  }
+  // A rule may respond to a far label in proportion, and a model as heavy as the truth does not.
+  const bool feels_far_labels = !setting_.model || !setting_.realizable;
+  if (setting_.truth->width() == 0 ||
+      (std::abs(mass - 1) < 1e-5 && !(feels_far_labels && far_square > 1e-5 * square)))
+    return "";
+  return "The quadrature misses part of the label noise, as with heavy tails, so the theory is "
+         "only approximate.";
+}
+
+double FieldProcess::prediction_seconds() const {
+  if (!extras_) return 0;
+  // A flow fills its tables with some ten thousand averages.
+  double tables = 0;
+  for (const auto& likelihood : {setting_.truth, setting_.realizable ? nullptr : setting_.model}) {
+    if (likelihood && is_worth_tabulating(*likelihood))
+      tables += 2e4 * evidence_seconds(*likelihood, true);
+  }
+  return extras_->prediction_seconds() + (inputs().closes_flow() ? tables : 0);
+}
+
+void FieldProcess::predict_interruptibly(std::span<const std::int64_t> steps,
+                                         std::span<const Recorder> recorders,
+                                         const Interruption& interruption) const {
+  if (extras_) extras_->predict(steps, recorders, interruption);
   // The flow of a learner that normalises begins after the first step has done so.
   if (!traits_.normalises || traits_.variance) return;
   for (std::size_t i = 0; i < steps.size() && steps[i] == 0; ++i) {

@@ -54,8 +54,15 @@ class FieldProcess : public Process {
   [[nodiscard]] std::unique_ptr<Flow> flow() const override;
   [[nodiscard]] bool follows_flow() const override;
   [[nodiscard]] std::string why_no_flow() const override;
+  [[nodiscard]] std::string theory_caveat() const override;
   void predict(std::span<const std::int64_t> steps,
-               std::span<const Recorder> recorders) const override;
+               std::span<const Recorder> recorders) const override {
+    predict_interruptibly(steps, recorders, [] {});
+  }
+  void predict_interruptibly(std::span<const std::int64_t> steps,
+                             std::span<const Recorder> recorders,
+                             const Interruption& interruption) const override;
+  [[nodiscard]] double prediction_seconds() const override;
 
  private:
   [[nodiscard]] bool has_teacher() const { return setting_.kind != FieldSetting::Kind::no_teacher; }

@@ -29,7 +29,8 @@ bool LikelihoodProcess::provides(std::string_view quantity) const {
 }
 
 std::string LikelihoodProcess::why_no_flow() const {
-  return "it is worked out only for one-field learners. This learner has at most the best curves and the asymptotes for large t";
+  return "it is worked out only for one-field learners. This learner has at most the best curves "
+         "and the asymptotes for large t";
 }
 
 void LikelihoodProcess::report(const Observation& observation, std::span<const double> weights,

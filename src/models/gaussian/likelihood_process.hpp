@@ -36,8 +36,14 @@ class LikelihoodProcess : public Process {
   [[nodiscard]] std::string why_no_flow() const final;
   void predict(std::span<const std::int64_t> steps,
                std::span<const Recorder> recorders) const final {
-    extras_.predict(steps, recorders);
+    predict_interruptibly(steps, recorders, [] {});
   }
+  void predict_interruptibly(std::span<const std::int64_t> steps,
+                             std::span<const Recorder> recorders,
+                             const Interruption& interruption) const final {
+    extras_.predict(steps, recorders, interruption);
+  }
+  [[nodiscard]] double prediction_seconds() const final { return extras_.prediction_seconds(); }
 
   [[nodiscard]] const FieldSetting& setting() const { return setting_; }
   [[nodiscard]] const Likelihood& model() const { return *setting_.model; }

@@ -43,6 +43,11 @@ class ScalarBayes final : public FieldLearner {
     return std::hypot(std::sqrt(variance), model_->width());
   }
 
+  [[nodiscard]] std::unique_ptr<FieldLearner> with_model(
+      const std::shared_ptr<const Likelihood>& model) const override {
+    return std::make_unique<ScalarBayes>(model, prior_variance_);
+  }
+
  private:
   std::shared_ptr<const Likelihood> model_;
   double prior_variance_;

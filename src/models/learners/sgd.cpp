@@ -10,6 +10,8 @@ namespace learnsweep {
 namespace {
 
 struct DeltaRule {
+  static constexpr bool kReadsResidual = true;
+
   Pack operator()(const Pack& h, const Pack& y) const { return y - h; }
 };
 

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "learnsweep/models/likelihood.hpp"
+
+namespace learnsweep {
+
+/// Whether labels are real and P(y|h) depends on y − h alone, judging by some dozens of pairs.
+bool is_additive(const Likelihood& likelihood);
+
+/// Whether `averaged` is dear, and depends on just two numbers: the variance, and h or y − h.
+bool is_worth_tabulating(const Likelihood& likelihood);
+
+/// The same likelihood, with `averaged` interpolated to about 10⁻⁹ if that is worth it. The table
+/// grows as it is used, so it serves one thread, and no value depends on what was asked before.
+/// It is for the theory alone: a learner's bits must not rest on it.
+std::shared_ptr<const Likelihood> tabulated(std::shared_ptr<const Likelihood> likelihood);
+
+}  // namespace learnsweep

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <limits>
+#include <span>
+#include <vector>
+
+#include "learnsweep/models/process.hpp"
+#include "learnsweep/numerics/ode.hpp"
+
+namespace learnsweep {
+
+/// A flow is solved beside a careless twin, whose errors are taken to be this many times its own.
+/// That errs on the safe side.
+inline constexpr double kTwinExcess = 8;
+
+struct FlowState {
+  std::vector<double> at;
+  std::vector<double> covariance;  ///< empty if it is not followed
+};
+
+struct FlowSample {
+  FlowState own;
+  FlowState twin;
+  double relative_error = 0;  ///< an estimate of the largest among the coordinates
+};
+
+struct CheckedFlow {
+  /// One for each time, until the flow ends.
+  std::vector<FlowSample> samples;
+  /// If it ends early: when, and why. `none` means that errors had grown too large.
+  double end_time = std::numeric_limits<double>::infinity();
+  OdeEnd end = OdeEnd::none;
+  /// Whether all coordinates were about to underflow then.
+  bool vanished = false;
+  double variances_end_time = std::numeric_limits<double>::infinity();
+};
+
+/// Solves the flow for as long as neither rounding nor the solver's errors decide its course.
+/// No sample depends on which other `times` are asked for. `interruption` must be set.
+CheckedFlow solve_checked(const Flow& flow, std::span<const double> times,
+                          const Interruption& interruption);
+
+}  // namespace learnsweep

@@ -1,0 +1,76 @@
+#include "theory/flow_report.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "theory/fluctuations.hpp"
+
+namespace learnsweep {
+namespace {
+
+constexpr double kPromisedAccuracy = 1e-5;
+/// A value is withheld if its estimated error passes this.
+constexpr double kLostAccuracy = 1e-3;
+
+Columns columns_of(const Flow& flow, const FlowState& state, const Setup& setup,
+                   double coarseness) {
+  Columns columns = blank_columns(setup.predictions, 1);
+  flow.report(state.at, Recorder(setup.predictions, columns, 0, "theory_"));
+  if (!state.covariance.empty()) {
+    report_variances(flow, state.at, state.covariance, setup,
+                     Recorder(setup.predictions, columns, 0), coarseness);
+  }
+  return columns;
+}
+
+/// As far from the flow as the twin, on the other side.
+FlowState mirrored_twin(const FlowSample& sample) {
+  FlowState state{.at = sample.own.at};
+  for (std::size_t i = 0; i < state.at.size(); ++i)
+    state.at[i] += sample.own.at[i] - sample.twin.at[i];
+  return state;
+}
+
+}  // namespace
+
+void Shortfall::add(const std::string& name, double time, double its_error) {
+  if (names.empty()) since = time;
+  if (std::ranges::find(names, name) == names.end()) names.push_back(name);
+  error = std::max(error, its_error);
+}
+
+void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setup,
+                   std::size_t index, Columns& columns, Accuracy& accuracy) {
+  const double time =
+      static_cast<double>(setup.steps[index]) / static_cast<double>(setup.process().size());
+  const Columns own = columns_of(flow, sample.own, setup, 1);
+  const Columns twin = columns_of(flow, sample.twin, setup, kTwinExcess);
+  // Errors of both signs count, since a value may be cut off at 0.
+  const Columns mirrored = columns_of(flow, mirrored_twin(sample), setup, 1);
+
+  if (sample.relative_error > kPromisedAccuracy)
+    accuracy.inexact.add("the flow", time, sample.relative_error);
+  for (std::size_t column = 0; column < own.size(); ++column) {
+    const std::string& full_name = setup.predictions[column].name;
+    const std::string name = full_name.substr(full_name.find('_') + 1);
+    for (std::size_t i = 0; i < own[column].size(); ++i) {
+      const double value = own[column][i];
+      const double error =
+          std::fmax(std::abs(twin[column][i] - value), std::abs(mirrored[column][i] - value)) /
+          kTwinExcess;
+      const double relative = error / std::max(std::abs(value), 1.0);
+      if (relative > kLostAccuracy) {
+        accuracy.lost.add(name, time, relative);
+        continue;
+      }
+      columns[column][index * own[column].size() + i] = value;
+      if (relative > kPromisedAccuracy) {
+        accuracy.inexact.add(name, time, relative);
+      } else if (name == "eg" && error > kPromisedAccuracy * value) {
+        accuracy.small_eg.add(name, time, error);
+      }
+    }
+  }
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,122 @@
+// The fluctuations around the flow: S = N·Cov obeys dS/dα = A S + S Aᵀ + D, where A is the flow's
+// Jacobian and D the covariance of one step's increment.
+#include "theory/fluctuations.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace learnsweep {
+namespace {
+
+/// Derivatives are differences over this fraction of a coordinate's smooth scale.
+constexpr double kDifferenceStep = 1e-6;
+
+/// The Jacobian of `function`, whose `value` at `at` is known; row-major.
+template <class Function>
+std::vector<double> jacobian(const Flow& flow, std::span<const double> at,
+                             std::span<const double> value, double coarseness,
+                             const Function& function) {
+  const std::size_t size = at.size();
+  std::vector<double> scales(size);
+  flow.smooth_scales(at, scales);
+  std::vector<double> result(value.size() * size);
+  std::vector<double> moved(at.begin(), at.end());
+  std::vector<double> above(value.size());
+  for (std::size_t j = 0; j < size; ++j) {
+    const double step = coarseness * kDifferenceStep * scales[j];
+    if (!(step > 0)) continue;
+    moved[j] = at[j] + step;
+    function(moved, above);
+    moved[j] = at[j];
+    for (std::size_t i = 0; i < value.size(); ++i)
+      result[i * size + j] = (above[i] - value[i]) / step;
+  }
+  return result;
+}
+
+void covariance_rate(const Flow& flow, double alpha, std::span<const double> at,
+                     std::span<const double> drift, std::span<const double> covariance,
+                     double coarseness, std::span<double> rate) {
+  const std::size_t size = at.size();
+  flow.diffusion(alpha, at, rate);
+  const std::vector<double> slope = jacobian(
+      flow, at, drift, coarseness, [&](auto& moved, auto& out) { flow.drift(alpha, moved, out); });
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j < size; ++j) {
+      for (std::size_t k = 0; k < size; ++k) {
+        rate[i * size + j] += slope[i * size + k] * covariance[k * size + j] +
+                              slope[j * size + k] * covariance[i * size + k];
+      }
+    }
+  }
+}
+
+/// Extends `own`, which sizes the flow's coordinates, to the entries of S.
+OdeProblem::Sizes with_covariance(const Flow& flow, std::size_t size, OdeProblem::Sizes own) {
+  return [&flow, size, own = std::move(own)](auto state, auto scales) {
+    own(state.first(size), scales.first(size));
+    std::vector<double> sizes(size);
+    flow.magnitudes(state.first(size), sizes);
+    const auto spread = [&](std::size_t i) {
+      return std::sqrt(std::abs(state[size + i * (size + 1)])) + 3e-3 * sizes[i];
+    };
+    for (std::size_t i = 0; i < size * size; ++i)
+      scales[size + i] = spread(i / size) * spread(i % size);
+  };
+}
+
+}  // namespace
+
+bool is_too_large_for_variances(std::span<const double> at) {
+  return std::ranges::any_of(at, [](double coordinate) { return std::abs(coordinate) > 1e20; });
+}
+
+void add_fluctuations(const Flow& flow, OdeProblem& problem, double coarseness) {
+  const std::size_t size = problem.start.size();
+  const std::vector<double> start_covariance = flow.start_covariance();
+  problem.start.insert(problem.start.end(), start_covariance.begin(), start_covariance.end());
+  problem.start.resize(size + size * size);
+  problem.rate = [&flow, size, coarseness, drift = problem.rate](double alpha, auto state,
+                                                                 auto rate) {
+    const auto at = state.first(size);
+    drift(alpha, at, rate.first(size));
+    std::ranges::fill(rate.subspan(size), 0.0);
+    if (is_too_large_for_variances(at)) return;
+    covariance_rate(flow, alpha, at, rate.first(size), state.subspan(size), coarseness,
+                    rate.subspan(size));
+  };
+  problem.scales = with_covariance(flow, size, problem.scales);
+  problem.reaches = with_covariance(flow, size, problem.reaches);
+}
+
+void report_variances(const Flow& flow, std::span<const double> at,
+                      std::span<const double> covariance, const Setup& setup,
+                      const Recorder& recorder, double coarseness) {
+  constexpr std::string_view kPrefix = "theory_var_";
+  std::vector<Quantity> observables;
+  for (const Quantity& quantity : setup.predictions) {
+    if (quantity.name.starts_with(kPrefix))
+      observables.push_back({quantity.name.substr(kPrefix.size())});
+  }
+  Columns values = blank_columns(observables, 1);
+  const auto observe = [&](std::span<const double> where, std::span<double> out) {
+    flow.report(where, Recorder(observables, values, 0));
+    for (std::size_t i = 0; i < out.size(); ++i) out[i] = values[i][0];
+  };
+  std::vector<double> centre(observables.size());
+  observe(at, centre);
+  const std::vector<double> slope = jacobian(flow, at, centre, coarseness, observe);
+
+  const std::size_t size = at.size();
+  for (std::size_t i = 0; i < observables.size(); ++i) {
+    double variance = 0;
+    for (std::size_t j = 0; j < size; ++j) {
+      for (std::size_t k = 0; k < size; ++k) {
+        variance += slope[i * size + j] * covariance[j * size + k] * slope[i * size + k];
+      }
+    }
+    recorder.set(std::string(kPrefix) + observables[i].name, std::max(variance, 0.0));
+  }
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,76 @@
+#include "theory/note.hpp"
+
+#include <cmath>
+#include <string_view>
+
+#include <fmt/format.h>
+
+#include "models/formatting.hpp"
+
+namespace learnsweep {
+namespace {
+
+constexpr std::size_t kLongestNote = 256;
+
+std::string_view cause_of_end(const CheckedFlow& flow) {
+  switch (flow.end) {
+    case OdeEnd::none:
+      return "it is unstable, and rounding or solver error would decide its course";
+    case OdeEnd::blown_up:
+      return "it blows up";
+    case OdeEnd::exhausted:
+      return "it is too stiff or too rough for the solver's limit of steps";
+    case OdeEnd::undefined:
+      return flow.vanished ? "the order parameters become too small to follow"
+                           : "its drift is not a number beyond";
+    case OdeEnd::stalled:
+      break;
+  }
+  return "the solver stalls, since no step is short enough";
+}
+
+std::string on_end(const CheckedFlow& flow, std::span<const double> times) {
+  if (flow.samples.size() == times.size()) return "";
+  return fmt::format("The flow ends at alpha = {:.4g}: {}.", flow.end_time, cause_of_end(flow));
+}
+
+std::string on_variances(const CheckedFlow& flow, std::span<const double> times) {
+  if (flow.samples.empty() || times[flow.samples.size() - 1] <= flow.variances_end_time) return "";
+  return fmt::format("The variances end at alpha = {:.4g}: they grow too large to follow.",
+                     flow.variances_end_time);
+}
+
+/// The power of ten at or above an estimate, which is no better than that.
+std::string rounded_up(double error) {
+  return fmt::format("1e{}", std::ceil(std::log10(error)));
+}
+
+std::string on_shortfall(const Shortfall& shortfall, std::string_view fault) {
+  if (shortfall.names.empty()) return "";
+  return fmt::format("From alpha = {:.4g}, {} {} {}.", shortfall.since,
+                     listed(shortfall.names, "and"), shortfall.names.size() > 1 ? "are" : "is",
+                     fault);
+}
+
+}  // namespace
+
+std::string flow_note(const CheckedFlow& flow, const Accuracy& accuracy,
+                      std::span<const double> times, const std::string& caveat) {
+  std::string note;
+  for (const std::string& sentence :
+       {on_end(flow, times), on_variances(flow, times),
+        on_shortfall(accuracy.lost, "NaN wherever lost to rounding or solver error"),
+        on_shortfall(accuracy.inexact, "good only to about " + rounded_up(accuracy.inexact.error)),
+        on_shortfall(accuracy.small_eg,
+                     "resolved only to about " + rounded_up(accuracy.small_eg.error)),
+        caveat}) {
+    if (note.empty()) {
+      note = sentence;
+    } else if (!sentence.empty() && note.size() + 1 + sentence.size() <= kLongestNote) {
+      note += ' ' + sentence;
+    }
+  }
+  return note;
+}
+
+}  // namespace learnsweep
