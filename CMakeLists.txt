@@ -15,6 +15,7 @@ option(LEARNSWEEP_TESTS "Build the tests" ON)
 option(LEARNSWEEP_BENCHMARKS "Build the benchmarks" OFF)
 option(LEARNSWEEP_FUZZERS "Build the libFuzzer targets; needs Clang and LEARNSWEEP_SANITIZE" OFF)
 
+include(tools/cmake/versions.cmake)
 include(tools/cmake/layers.cmake)
 
 # Each layer depends only on those before it.

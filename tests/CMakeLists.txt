@@ -1,5 +1,5 @@
 # One test program for each layer. Suites whose names begin with "Slow" form the slow tier.
-find_package(GTest REQUIRED)
+find_package(GTest ${minimum_GTest} REQUIRED)
 include(GoogleTest)
 
 add_library(test_settings INTERFACE)
@@ -19,7 +19,7 @@ function(learnsweep_tests folder)
   gtest_discover_tests(test_${folder} TEST_FILTER "Slow*" DISCOVERY_TIMEOUT 60 PROPERTIES LABELS slow)
 endfunction()
 
-find_package(Boost 1.71 REQUIRED CONFIG)
+find_package(Boost ${minimum_Boost} REQUIRED CONFIG)
 find_package(Eigen3 REQUIRED NO_MODULE)
 
 learnsweep_tests(numerics learnsweep_numerics Boost::headers)

@@ -1,6 +1,6 @@
-find_package(CLI11 2.1 REQUIRED)
-find_package(fmt REQUIRED)
-find_package(nlohmann_json 3.9 REQUIRED)
+find_package(CLI11 ${minimum_CLI11} REQUIRED)
+find_package(fmt ${minimum_fmt} REQUIRED)
+find_package(nlohmann_json ${minimum_nlohmann_json} REQUIRED)
 find_package(Threads REQUIRED)
 
 learnsweep_layer(cli

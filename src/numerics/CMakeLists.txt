@@ -1,5 +1,6 @@
-find_package(Boost 1.71 REQUIRED CONFIG)
+find_package(Boost ${minimum_Boost} REQUIRED CONFIG)
 find_package(xsimd REQUIRED)
+learnsweep_require_minimum(xsimd)
 # Debian's xsimd links the target xtl without defining it. Nothing here uses xtl.
 set_property(TARGET xsimd PROPERTY INTERFACE_LINK_LIBRARIES "")
 

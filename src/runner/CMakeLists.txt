@@ -1,5 +1,5 @@
 find_package(Threads REQUIRED)
-find_package(MPI REQUIRED COMPONENTS C)
+find_package(MPI ${minimum_MPI} REQUIRED COMPONENTS C)
 
 learnsweep_layer(runner
   PUBLIC learnsweep_engines learnsweep_theory learnsweep_sweep learnsweep_store

@@ -1,6 +1,6 @@
-find_package(HDF5 1.10 REQUIRED COMPONENTS C HL)
+find_package(HDF5 ${minimum_HDF5} REQUIRED COMPONENTS C HL)
 find_package(Threads REQUIRED)
-find_package(ZLIB REQUIRED)
+find_package(ZLIB ${minimum_ZLIB} REQUIRED)
 
 learnsweep_layer(store
   PUBLIC learnsweep_engines
@@ -8,7 +8,7 @@ learnsweep_layer(store
 
 # A parallel HDF5's header includes mpi.h, though no call here is parallel.
 if(HDF5_IS_PARALLEL)
-  find_package(MPI REQUIRED COMPONENTS C)
+  find_package(MPI ${minimum_MPI} REQUIRED COMPONENTS C)
   target_link_libraries(learnsweep_store PRIVATE MPI::MPI_C)
   target_compile_definitions(learnsweep_store PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 endif()

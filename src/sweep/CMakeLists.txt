@@ -1,4 +1,4 @@
-find_package(yaml-cpp 0.7 REQUIRED)
+find_package(yaml-cpp ${minimum_yaml-cpp} REQUIRED)
 if(TARGET yaml-cpp::yaml-cpp)
   set(yaml_library yaml-cpp::yaml-cpp)
 else()

@@ -1,3 +1,3 @@
-find_package(Boost 1.71 REQUIRED CONFIG)
+find_package(Boost ${minimum_Boost} REQUIRED CONFIG)
 
 learnsweep_layer(theory PUBLIC learnsweep_models learnsweep_engines HEADER_ONLY Boost::headers)

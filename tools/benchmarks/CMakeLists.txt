@@ -1,4 +1,4 @@
-find_package(benchmark REQUIRED)
+find_package(benchmark ${minimum_benchmark} REQUIRED)
 find_package(Eigen3 REQUIRED NO_MODULE)
 
 add_executable(kernel_benchmark kernel_benchmark.cpp baseline.cpp)
