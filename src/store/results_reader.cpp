@@ -102,6 +102,12 @@ std::vector<RunRecord> ResultsReader::runs() const {
 
 std::vector<double> ResultsReader::values(std::string_view quantity, std::size_t point,
                                           std::size_t first_time, std::size_t times) const {
+  return values(quantity, point, first_time, times, 0, layout().requests.at(point).replicas);
+}
+
+std::vector<double> ResultsReader::values(std::string_view quantity, std::size_t point,
+                                          std::size_t first_time, std::size_t times,
+                                          std::size_t first_replica, std::size_t replicas) const {
   const Layout::Array* array = find_array(layout(), quantity);
   if (array == nullptr) {
     throw std::out_of_range(fmt::format("{} has no {}", layout().path.string(), quantity));
@@ -112,7 +118,7 @@ std::vector<double> ResultsReader::values(std::string_view quantity, std::size_t
     start.push_back(first);
     count.push_back(length);
   };
-  if (array->scope != QuantitySpec::Scope::theory) take(0, layout().requests.at(point).replicas);
+  if (array->scope != QuantitySpec::Scope::theory) take(first_replica, replicas);
   if (array->scope != QuantitySpec::Scope::trajectory) take(first_time, times);
   for (const std::size_t extent : array->extents) take(0, extent);
   return parts_->read<std::vector<double>>(array->name, Type::float64, start, count);

@@ -16,6 +16,18 @@ namespace {
 
 using Names = std::vector<std::string>;
 
+/// Fewer neighbouring values are not worth a read of their own.
+constexpr std::size_t kShortestRead = 512;
+
+/// How many times to summarise at once. Few are picked out of whole histories, so they must be
+/// enough to bound the number of passes over the file.
+std::size_t times_at_once(std::size_t times, std::size_t replicas, std::size_t values_at_once) {
+  constexpr std::size_t kMostRows = 16384;
+  constexpr std::size_t kMostPasses = 8;
+  const std::size_t fewest = std::min((times + kMostPasses - 1) / kMostPasses, kShortestRead);
+  return std::clamp(values_at_once / replicas, fewest, kMostRows);
+}
+
 Names scalars(const Layout& layout, QuantitySpec::Scope scope) {
   Names names;
   for (const Layout::Array& array : layout.arrays) {
@@ -100,10 +112,28 @@ class Summary {
   }
 
  private:
+  /// An observable at some times, by replica and then by time.
+  [[nodiscard]] std::vector<double> columns(const std::string& name, std::size_t first,
+                                            std::size_t times) const {
+    constexpr std::size_t kValuesPerRead = std::size_t{1} << 16;
+    const std::size_t row = layout_.protocol.alpha.size();
+    if (times == row || times >= kShortestRead) return results_.values(name, point_, first, times);
+    const std::size_t replicas = statuses_.size();
+    const std::size_t batch = std::max<std::size_t>(kValuesPerRead / row, 1);
+    std::vector<double> picked(replicas * times);
+    for (std::size_t start = 0; start < replicas; start += batch) {
+      const std::size_t count = std::min(batch, replicas - start);
+      const std::vector<double> rows = results_.values(name, point_, 0, row, start, count);
+      for (std::size_t i = 0; i < count; ++i) {
+        std::copy_n(&rows[i * row + first], times, &picked[(start + i) * times]);
+      }
+    }
+    return picked;
+  }
+
   [[nodiscard]] std::vector<std::string> beginnings(std::size_t first, std::size_t times) const {
     const std::size_t reached = times_of(layout_.protocol, layout_.requests[point_]);
-    const auto q =
-        counts_.diverged > 0 ? results_.values("q", point_, first, times) : std::vector<double>();
+    const auto q = counts_.diverged > 0 ? columns("q", first, times) : std::vector<double>();
     std::vector<std::string> lines;
     for (std::size_t i = 0; i < times; ++i) {
       std::size_t diverged = 0;  // by this time
@@ -120,7 +150,7 @@ class Summary {
 
   void add_statistics(const std::string& name, std::size_t first,
                       std::vector<std::string>& lines) const {
-    const auto values = results_.values(name, point_, first, lines.size());
+    const auto values = columns(name, first, lines.size());
     std::vector<double> sample;
     for (std::size_t i = 0; i < lines.size(); ++i) {
       sample.clear();
@@ -153,7 +183,6 @@ class Summary {
 
 void write_summary(const ResultsReader& results, const std::function<void(std::string_view)>& print,
                    std::size_t values_at_once) {
-  constexpr std::size_t kMostRows = 16384;
   const Layout& layout = results.layout();
   const std::size_t times = layout.protocol.alpha.size();
   Summary summary(results);
@@ -161,7 +190,7 @@ void write_summary(const ResultsReader& results, const std::function<void(std::s
   for (std::size_t point = 0; point < layout.requests.size(); ++point) {
     summary.turn_to(point);
     const std::size_t stride =
-        std::clamp<std::size_t>(values_at_once / layout.requests[point].replicas, 1, kMostRows);
+        times_at_once(times, layout.requests[point].replicas, values_at_once);
     for (std::size_t first = 0; first < times; first += stride) {
       print(summary.rows(first, std::min(stride, times - first)));
     }

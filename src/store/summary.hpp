@@ -9,7 +9,7 @@
 namespace learnsweep {
 
 /// Gives `print` the CSV of the ensemble statistics, a row for each point and time. It holds about
-/// `values_at_once` numbers of each observable, or one for each replica if that is more.
+/// `values_at_once` numbers of each observable, or an eighth of a point's if that is more.
 void write_summary(const ResultsReader& results, const std::function<void(std::string_view)>& print,
                    std::size_t values_at_once = std::size_t{1} << 20);
 

@@ -48,6 +48,10 @@ class ResultsReader {
   /// further axes, as far as its scope has them.
   [[nodiscard]] std::vector<double> values(std::string_view quantity, std::size_t point,
                                            std::size_t first_time, std::size_t times) const;
+  /// The same for some of the replicas. Unless all times are asked for, each replica costs a read.
+  [[nodiscard]] std::vector<double> values(std::string_view quantity, std::size_t point,
+                                           std::size_t first_time, std::size_t times,
+                                           std::size_t first_replica, std::size_t replicas) const;
 
  private:
   struct Parts;

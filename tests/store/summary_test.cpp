@@ -1,0 +1,41 @@
+#include "store/summary.hpp"
+
+#include "store/scratch.hpp"
+
+namespace learnsweep::testing_store {
+namespace {
+
+using SummaryCost = Scratch;
+
+/// One of the kernel's counts for this process.
+double io_count(const std::string& wanted) {
+  std::ifstream counts("/proc/self/io");
+  std::string name;
+  double count = 0;
+  while (counts >> name >> count) {
+    if (name == wanted) return count;
+  }
+  throw std::runtime_error("the kernel does not count " + wanted);
+}
+
+TEST_F(SummaryCost, IsAFewPassesInLongReadsHoweverLittleFitsInMemory) {
+  constexpr std::uint64_t kReplicas = 2000;
+  std::vector<double> times;
+  for (int time = 0; time < 50; ++time) times.push_back(0.25 * time);
+  run(sweep_of({request({{"N", 4.0}}, kReplicas)}, times));
+  const ResultsReader results(path);
+  std::string at_once;
+  write_summary(results, [&](std::string_view text) { at_once += text; });
+
+  const double reads = io_count("syscr:");
+  const double bytes = io_count("rchar:");
+  std::string piecemeal;
+  write_summary(
+      results, [&](std::string_view text) { piecemeal += text; }, kReplicas);
+  EXPECT_LT(io_count("syscr:") - reads, kReplicas / 4);
+  EXPECT_LT(io_count("rchar:") - bytes, 8 * static_cast<double>(fs::file_size(path)));
+  EXPECT_EQ(piecemeal, at_once);
+}
+
+}  // namespace
+}  // namespace learnsweep::testing_store
