@@ -138,7 +138,7 @@ def spoil(kind, good, path):
     elif kind != "missing":
         with h5py.File(shutil.copy(good, path), "r+") as file:
             if kind == "newer":
-                file.attrs["format_version"] = 2
+                file.attrs["format_version"] = 3
             else:
                 del file["status"]
 
@@ -152,7 +152,7 @@ def spoil(kind, good, path):
         ("text", "not a learnsweep results file"),
         ("foreign", "not a learnsweep results file"),
         ("truncated", "is truncated"),
-        ("newer", "format version 2"),
+        ("newer", "format version 3"),
         ("gutted", "is damaged"),
     ],
 )

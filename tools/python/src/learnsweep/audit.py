@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from ._types import Keys
-from .keys import same_value
 from .results import InputError
+from .rounding import same_value
 
 CONDITIONS = {"lipschitz": "(a) Lipschitz flow", "drift": "(b) drift", "growth": "(c) growth"}
 

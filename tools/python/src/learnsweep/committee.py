@@ -1,6 +1,6 @@
 """Committees: overlaps with the hidden units in order, and the escape from the plateau."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +10,16 @@ from scipy.optimize import linear_sum_assignment
 from ._types import Array, Floats, Keys
 from .bootstrap import Estimate, estimate, fit_line, mean_draws
 from .keys import swept_keys
-from .point import BLOCK_VALUES, Counts, Point, Source, common_keys, families, points
+from .point import (
+    BLOCK_VALUES,
+    Counts,
+    Point,
+    Source,
+    common_keys,
+    families,
+    points,
+    require_history,
+)
 from .results import InputError, is_finished
 
 _MEDIAN_LEVELS = 256
@@ -37,11 +46,23 @@ class EscapeScaling:
 
 
 def is_committee(point: Point) -> bool:
-    return "K" in point.keys and "M" in point.keys and "R" in point.ds.variables
+    """Whether it is one, and has the matrices that these analyses need."""
+    return _has_units(point) and all(name in point.ds.variables for name in "QR")
+
+
+def _has_units(point: Point) -> bool:
+    return "K" in point.keys and "M" in point.keys
+
+
+def _require_matrices(members: Sequence[Point]) -> None:
+    for point in filter(_has_units, members):
+        for name in "QR":
+            require_history(point.ds, name)
 
 
 def one_committee(source: Source) -> Point:
     members = points(source)
+    _require_matrices(members[:1])
     if len(members) != 1 or not is_committee(members[0]):
         swept = ", ".join(swept_keys([point.keys for point in members]))
         by = f" by {swept}" if swept else ""
@@ -138,7 +159,8 @@ def escape_scaling(source: Source, threshold: float = 0.5) -> list[EscapeScaling
     Fluctuations of order 1/√N start the escape, so from a random start it grows as ln N. The
     median stays right while some runs are still on the plateau, which a mean would not.
     """
-    members = [p for p in points(source) if is_committee(p) and int(p.keys["M"]) > 1]
+    members = [p for p in points(source) if _has_units(p) and int(p.keys["M"]) > 1]
+    _require_matrices(members)
     found = []
     for family in families([point for point in members if point.counts.finished], "N"):
         sizes, fitted = [], []

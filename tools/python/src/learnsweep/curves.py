@@ -10,6 +10,7 @@ from ._types import Array, Floats, Keys
 from .bootstrap import Estimate, estimate, fit_line, mean_draws
 from .point import Counts, Point, Source, common_keys, families, points_with, shared_time
 from .results import InputError
+from .rounding import same_value
 from .scales import ran_away, rounding_floor
 
 _MOST_FITTED_TIMES = 64
@@ -111,7 +112,11 @@ def _fitted_times(point: Point, observable: str, window: tuple[float, float] | N
     if not (usable.any() and point.counts.done):
         return np.empty(0, dtype=int)
     low, high = (alpha[usable][-1] / 4, math.inf) if window is None else window
-    times = np.flatnonzero(usable & (alpha >= low) & (alpha <= high))
+    inside = [
+        low <= time <= high or same_value(time, float(low)) or same_value(time, float(high))
+        for time in alpha.tolist()
+    ]
+    times = np.flatnonzero(usable & np.array(inside))
     return times[:: -max(1, math.ceil(times.size / _MOST_FITTED_TIMES))][::-1]
 
 

@@ -87,7 +87,7 @@ def _filler(name: Any, variable: xr.Variable) -> Any:
         return Status.NOT_REQUESTED.value
     if name == "n" or str(name).startswith("n_"):
         return 0
-    return {"f": math.nan, "i": -1, "u": 0, "b": False}.get(variable.dtype.kind, "")
+    return {"f": math.nan, "c": math.nan, "i": -1, "u": 0, "b": False}.get(variable.dtype.kind, "")
 
 
 def _gather(variable: xr.Variable, positions: Array, filler: Any, selection: Selection) -> Array:

@@ -5,6 +5,7 @@ import json
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,7 @@ import xarray as xr
 
 from ._types import Keys, KeyValue
 from .results import InputError
+from .rounding import rounding_floor, same_value, typed
 
 _FIRST = ("task", "learner", "N", "noise", "eta")
 _COUNTS = ("N", "K", "M")
@@ -54,6 +56,25 @@ def key_table(ds: xr.Dataset) -> list[Keys]:
                     keys[name] = value
             elif not math.isnan(value):
                 keys[name] = int(value) if name in _COUNTS else value
+    return _respelt(table, names)
+
+
+def _respelt(table: list[Keys], names: Sequence[str]) -> list[Keys]:
+    """With one spelling for each value, where older files have several. Twin points stay apart."""
+    for name in names:
+        numbers = sorted({v for keys in table if isinstance(v := keys.get(name), float)})
+        floor = rounding_floor(numbers)
+        spellings: dict[KeyValue, float] = {}
+        for a, b in pairwise(numbers):
+            if a not in spellings and same_value(a, b, floor):
+                spellings[a] = spellings[b] = min(a, b, key=lambda v: len(typed(v)))
+        if spellings:
+            merged = [
+                {**keys, name: spellings[keys[name]]} if keys.get(name) in spellings else keys
+                for keys in table
+            ]
+            if _distinct(merged, names) == _distinct(table, names):
+                table = merged
     return table
 
 
@@ -99,18 +120,21 @@ def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
     names, table = key_names(ds), key_table(ds)
     known = {_folded(name): name for name in (*_OPTIONAL, *names)}
     chosen = np.ones(len(table), dtype=bool)
-    for typed, values in wanted.items():
-        name = known.get(_folded(typed))
+    for given, values in wanted.items():
+        name = known.get(_folded(given))
         if name is None:
-            raise InputError(f"there is no key {typed}; the keys are {', '.join(names)}")
+            raise InputError(f"there is no key {given}; the keys are {', '.join(names)}")
         listed = list(values) if isinstance(values, set | frozenset) else values
         options = np.array(listed, dtype=object).ravel().tolist()
         held = sorted(
             {keys[name] for keys, c in zip(table, chosen, strict=True) if c and name in keys}
         )
-        chosen &= np.array([any(_matches(keys, name, o) for o in options) for keys in table], bool)
+        floor = rounding_floor(keys.get(name) for keys in table)
+        chosen &= np.array(
+            [any(_matches(keys, name, o, floor) for o in options) for keys in table], bool
+        )
         if not chosen.any():
-            choices = ", ".join(map(format_value, held)) or "none"
+            choices = ", ".join(v if isinstance(v, str) else typed(v) for v in held) or "none"
             raise InputError(f"no point has {name} = {values}; its values are: {choices}")
     return ds.isel(point=np.flatnonzero(chosen))
 
@@ -119,27 +143,31 @@ def _folded(text: str) -> str:
     return text.strip().lower().replace("_", "-")
 
 
-def _matches(keys: Keys, name: str, option: Any) -> bool:
+def _matches(keys: Keys, name: str, option: Any, floor: float) -> bool:
     held = keys.get(name)
     if held is None:
         absent = option is None or (isinstance(option, str) and _folded(option) == "none")
         return absent and (name not in _OPTIONAL or keys.get("task") == _OPTIONAL[name])
     if isinstance(held, str):
-        if isinstance(option, Mapping) and held.startswith("{"):
-            matrices = {str(k).upper(): np.asarray(v).tolist() for k, v in option.items()}
-            return bool(json.loads(held) == matrices)
+        if held.startswith("{"):
+            return _same_matrices(held, option)
         return isinstance(option, str) and _folded(option) == _folded(held)
     try:
-        return same_value(held, float(option))
+        return same_value(held, float(option), floor)
     except (TypeError, ValueError):
         return False
 
 
-def same_value(a: object, b: object) -> bool:
-    """Equality to the 12 digits that the program keeps of a range."""
-    if isinstance(a, int | float) and isinstance(b, int | float):
-        return math.isclose(a, b, rel_tol=5e-12)
-    return a == b
+def _same_matrices(held: str, option: Any) -> bool:
+    """`option` is a mapping, or JSON as the file holds it."""
+    try:
+        given = json.loads(option) if isinstance(option, str) else option
+        if not isinstance(given, Mapping):
+            return False
+        matrices = {str(k).upper(): np.asarray(v, dtype=float).tolist() for k, v in given.items()}
+    except (TypeError, ValueError):
+        return False
+    return same_value(json.loads(held, parse_int=float), matrices)
 
 
 def shared_keys(table: Sequence[Keys]) -> Keys:
@@ -152,14 +180,15 @@ def shared_keys(table: Sequence[Keys]) -> Keys:
 
 
 def format_value(value: KeyValue) -> str:
+    """For a label, in which a number is cut short if it has over nine digits."""
     if isinstance(value, str):
         if value.startswith("{"):  # a committee's matrices would fill any label
             return f"matrices #{hashlib.sha256(value.encode()).hexdigest()[:4]}"
         return value
     if isinstance(value, int):
         return str(value)
-    typed = f"{value:.9g}"  # a logarithmic range has all twelve digits, which nobody wants to read
-    return typed if float(typed) == value else f"{value:.4g}"
+    short = f"{value:.9g}"
+    return short if same_value(float(short), value) else f"{value:.4g}"
 
 
 def describe(keys: Keys, names: Iterable[str] | None = None) -> str:

@@ -11,8 +11,9 @@ import numpy as np
 import xarray as xr
 
 from ._types import Array, Floats, Keys
-from .keys import key_table, require_dataset, same_value, shared_keys, swept_keys
-from .results import InputError, Status, is_finished
+from .keys import key_table, require_dataset, shared_keys, swept_keys
+from .results import BOOKKEEPING, InputError, Status, is_finished, omitted
+from .rounding import same_value, typed
 
 #: How many numbers are read from the file at once. This is what bounds the memory.
 BLOCK_VALUES = 2**22
@@ -218,11 +219,12 @@ def shared_time(members: Sequence[Point], observable: str, alpha: float | None) 
     if alpha is not None:
         if not isinstance(cast(object, alpha), Real):
             raise InputError(f"alpha must be one number, and is a {type(alpha).__name__}")
-        for index, time in enumerate(times.tolist()):
-            if same_value(time, float(alpha)):
-                return index
-        nearest = times[np.abs(times - alpha).argmin()]
-        raise InputError(f"alpha = {alpha:g} was not recorded; the nearest time is {nearest:.12g}")
+        nearest = int(np.abs(times - alpha).argmin())
+        if same_value(float(times[nearest]), float(alpha)):
+            return nearest
+        raise InputError(
+            f"alpha = {typed(alpha)} was not recorded; the nearest time is {typed(times[nearest])}"
+        )
     recorded = [mask for point in members if (mask := point.recorded(observable)).any()]
     shared = np.flatnonzero(np.all(recorded, axis=0)) if recorded else np.empty(0)
     return int(shared[-1]) if shared.size else None
@@ -234,6 +236,13 @@ def require_history(ds: xr.Dataset, observable: str) -> None:
         raise InputError("the dataset needs its `replica` dimension and its variable `status`")
     if not isinstance(observable, str):
         raise InputError(f"the observable must be one name, and is a {type(observable).__name__}")
-    if observable not in ds.data_vars or "replica" not in ds.variables[observable].dims:
-        held = [str(n) for n, v in ds.data_vars.items() if "replica" in v.dims and n != "status"]
+    if observable in omitted(ds) and observable not in ds.variables:
+        raise InputError(f"{observable} was not stored, since the sweep file lists it under omit")
+    own = observable in BOOKKEEPING
+    if own or observable not in ds.data_vars or "replica" not in ds.variables[observable].dims:
+        held = [
+            str(name)
+            for name, variable in ds.data_vars.items()
+            if "replica" in variable.dims and name not in ("status", *BOOKKEEPING)
+        ]
         raise InputError(f"there is no observable {observable}; the file has {', '.join(held)}")

@@ -1,5 +1,6 @@
 """Opening a results file."""
 
+import contextlib
 import errno
 import os
 from enum import IntEnum
@@ -14,7 +15,10 @@ import xarray as xr
 from ._lazy import Selection, lazy_variable
 from ._types import Array
 
-FORMAT_VERSION = 1
+#: The newest format. All earlier ones open too.
+FORMAT_VERSION = 2
+#: Datasets that only the program has a use for.
+BOOKKEEPING = ("checksum", "theory_checksum", "state", "state_size")
 _REQUIRED = {
     "alpha": ("alpha",),
     "N": ("point",),
@@ -27,6 +31,10 @@ _LOCK_ERRORS = {errno.EAGAIN, errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524}
 
 class InputError(ValueError):
     """A file or an argument cannot be used. The message is one line and names the cause."""
+
+
+class _Incomplete(ValueError):
+    """A dataset that every results file has is missing."""
 
 
 class Status(IntEnum):
@@ -43,6 +51,11 @@ def is_finished(status: Array) -> Array:
     """Where a trajectory's history is a result. That of a diverged run is."""
     finished: Array = (status == Status.DONE.value) | (status == Status.DIVERGED.value)
     return finished
+
+
+def omitted(ds: xr.Dataset) -> list[str]:
+    """The matrices that the sweep did not store."""
+    return str(ds.attrs.get("omit", "")).split()
 
 
 def open(path: str | os.PathLike[str]) -> xr.Dataset:
@@ -62,6 +75,7 @@ def open(path: str | os.PathLike[str]) -> xr.Dataset:
             cache=False,
             decode_times=False,
             decode_timedelta=False,
+            phony_dims="access",  # for datasets that users have added
             driver_kwds=options,
         )
         try:
@@ -69,8 +83,35 @@ def open(path: str | os.PathLike[str]) -> xr.Dataset:
         except BaseException:
             raw.close()
             raise
-    except (OSError, ValueError, KeyError, RuntimeError) as error:
-        raise _damaged(path, error) from error
+    except (OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError) as error:
+        raise _explained(path, options, error) from error
+
+
+def _explained(path: Path, options: dict[str, Any], error: Exception) -> InputError:
+    """Damage is the cause only if no other tool has had a hand in the file."""
+    with contextlib.suppress(OSError, KeyError, RuntimeError), h5py.File(path, **options) as file:
+        if "_NCProperties" in file.attrs and isinstance(error, _Incomplete):
+            return InputError(
+                f"{path} was saved again by xarray or another netCDF tool, and {error}: "
+                "open the original, or read this one with xarray.open_dataset"
+            )
+        if strangers := [name for name in file if _is_beyond_netcdf(file, name)]:
+            return InputError(
+                f"{path} has {', '.join(strangers)} added at its root, which xarray cannot read: "
+                "move that into a group, with h5py's File.move"
+            )
+    return _damaged(path, error)
+
+
+def _is_beyond_netcdf(file: h5py.File, name: str) -> bool:
+    if not isinstance(file.get(name, getlink=True), h5py.HardLink):
+        return file.get(name) is None
+    member = file[name]
+    if not isinstance(member, h5py.Dataset):
+        return isinstance(member, h5py.Datatype)
+    if member.shape is None or (member.is_scale and member.ndim > 1):
+        return True
+    return len({len(axis) > 0 for axis in member.dims}) > 1  # only some axes have names
 
 
 def _damaged(path: Path, error: Exception) -> InputError:
@@ -102,9 +143,9 @@ def _check_header(path: Path) -> dict[str, Any]:
         raise _damaged(path, error) from error
     if not isinstance(version, int):
         raise InputError(f"{path} is an HDF5 file, but not a learnsweep results file")
-    if version != FORMAT_VERSION:
+    if not 1 <= version <= FORMAT_VERSION:
         raise InputError(
-            f"{path} has format version {version}, and this package reads version "
+            f"{path} has format version {version}, and this package reads versions 1 to "
             f"{FORMAT_VERSION}: upgrade the package"
         )
     return options
@@ -119,7 +160,7 @@ def _format_version(path: Path, options: dict[str, Any]) -> object:
 def _masked(raw: xr.Dataset) -> xr.Dataset:
     for name, dims in _REQUIRED.items():
         if name not in raw.variables or raw.variables[name].dims != dims:
-            raise ValueError(f"it has no dataset {name}({', '.join(dims)})")
+            raise _Incomplete(f"it has no dataset {name}({', '.join(dims)})")
     status = raw.variables["status"].load().values
     replaced = {}
     for key, variable in raw.variables.items():
@@ -128,6 +169,8 @@ def _masked(raw: xr.Dataset) -> xr.Dataset:
         elif variable.dims[:2] == ("point", "replica") and variable.dtype.kind == "f":
             read = partial(_read_finished, variable, status)
             replaced[key] = lazy_variable(dict(variable.sizes), variable, read)
+    if "theory_note" not in raw.variables:
+        replaced["theory_note"] = xr.Variable("point", np.full(raw.sizes["point"], "", object))
     masked = raw.assign(replaced)
     masked.set_close(raw.close)
     return masked

@@ -11,7 +11,7 @@ import numpy as np
 
 from .._types import Keys
 from ..audit import Audit, audit_of
-from ..committee import EscapeScaling, escape_scaling
+from ..committee import EscapeScaling, escape_scaling, is_committee
 from ..comparison import Efficiency, efficiency
 from ..curves import BestRate, PowerLaw, best_rates, power_laws
 from ..point import Counts, Point, families, shared_time
@@ -37,6 +37,7 @@ class Outcome:
     mean: float = math.nan
     sem: float = math.nan
     theory: float = math.nan
+    theory_note: str = ""
 
 
 @dataclass(frozen=True)
@@ -83,7 +84,7 @@ def analyse(members: Sequence[Point], audits: list[Audit] | None) -> Findings:
             if observable in held
             for found in efficiency(learners, observable)
         ],
-        escape=escape_scaling(members),
+        escape=escape_scaling([point for point in members if is_committee(point)]),
         points=outcomes,
         audits=audits,
     )
@@ -93,11 +94,15 @@ def _has(family: Sequence[Point], observable: str) -> bool:
     return any(point.counts.done and point.recorded(observable).any() for point in family)
 
 
+def _text_of(point: Point, name: str) -> str:
+    texts = point.ds.variables.get(name)
+    return "" if texts is None else as_text(texts.values[point.position])
+
+
 def _outcome(point: Point) -> Outcome:
     observable = main_observable(point)
-    messages = point.ds.variables.get("message")
-    message = "" if messages is None else as_text(messages.values[point.position])
-    outcome = Outcome(point.keys, point.number, point.counts, message, observable)
+    message, note = (_text_of(point, name) for name in ("message", "theory_note"))
+    outcome = Outcome(point.keys, point.number, point.counts, message, observable, theory_note=note)
     time = shared_time([point], observable, None)
     if time is None:
         return dataclasses.replace(outcome, counts=point.counts_given(np.empty(0)))

@@ -5,9 +5,12 @@ from collections import Counter
 from collections.abc import Sequence
 from importlib import metadata, resources
 
+from .._types import KeyValue
 from ..audit import audit_of
 from ..keys import format_value, shared_keys, swept_keys
 from ..point import Point
+from ..results import omitted
+from ..rounding import typed
 from ..scaling import CAVEAT
 from .figures import Image
 from .findings import Findings
@@ -40,7 +43,11 @@ def page(
         "body",
         tag("h1", provenance.file),
         tag("nav", (tag("a", title, href=f"#{anchor}") for title, anchor in anchors.items())),
-        tag("ul", (tag("li", line) for line in _headlines(findings)), class_="headlines"),
+        tag(
+            "ul",
+            (tag("li", line) for line in _headlines(findings, omitted(members[0].ds))),
+            class_="headlines",
+        ),
         _keys(members, swept),
         (tag("section", tag("h2", t), body, id=anchors[t]) for t, body in sections.items()),
         tag("footer", f"learnsweep-report {metadata.version('learnsweep')}", class_="note"),
@@ -48,7 +55,7 @@ def page(
     return "<!DOCTYPE html>\n" + tag("html", head, body, lang="en") + "\n"
 
 
-def _headlines(findings: Findings) -> list[Content]:
+def _headlines(findings: Findings, unstored: Sequence[str]) -> list[Content]:
     counts = findings.counts
     total = counts.finished + counts.failed + counts.pending
     lines: list[Content] = [
@@ -74,22 +81,26 @@ def _headlines(findings: Findings) -> list[Content]:
     if doubted:
         text = "of the processes that look self-averaging violate a condition of the audit."
         lines.append(tag("strong", f"{len(doubted):,} {text}"))
+    if unstored:
+        lines.append(f"Not stored, and so not analysed: {', '.join(unstored)}.")
     if findings.splits:
         lines.append(f"The runs split into two groups at {len(findings.splits):,} of the points.")
     return lines
 
 
+def _in_full(value: KeyValue) -> str:
+    return typed(value) if isinstance(value, float) else format_value(value)
+
+
 def _keys(members: Sequence[Point], swept: Sequence[str]) -> Html:
     rows = []
     for name in swept:
-        values = [
-            format_value(v) for v in sorted({p.keys[name] for p in members if name in p.keys})
-        ]
+        values = [_in_full(v) for v in sorted({p.keys[name] for p in members if name in p.keys})]
         if len(values) > _MOST_VALUES:
             values = [*values[:3], "…", f"{values[-1]} ({len(values):,} values)"]
         rows.append([name, ", ".join(values)])
     fixed = shared_keys([point.keys for point in members])
-    rows.append(["fixed", ", ".join(f"{k} = {format_value(v)}" for k, v in fixed.items()) or "–"])
+    rows.append(["fixed", ", ".join(f"{k} = {_in_full(v)}" for k, v in fixed.items()) or "–"])
     return table(["Key", "Values"], rows)
 
 
@@ -134,6 +145,10 @@ def _sections(tables: Tables, images: Sequence[Image], provenance: Provenance) -
             ),
         ),
         "Committee": join(figures("overlaps", "escape"), tables.escape()),
+        "Theory": _explained(
+            "Why points have no theory, or theory that ends early or is less accurate.",
+            tables.theory_notes(),
+        ),
         "Failures": tables.troubles() or tag("p", "No trajectory failed or diverged."),
         "All points": _explained("At each point's last recorded time.", tables.outcomes()),
         "Provenance": join(

@@ -9,7 +9,7 @@ from ..bootstrap import format_measurement
 from ..curves import BestRate
 from ..keys import describe
 from ..scaling import SelfAveraging
-from .findings import Findings
+from .findings import Findings, Outcome
 from .markup import Content, Html, join, table, tag
 
 _VERDICT_CLASSES = {"not self-averaging": "bad", "undecided": "open", "self-averaging": "good"}
@@ -156,6 +156,17 @@ class Tables:
             for p in sorted(troubled, key=lambda p: not p.counts.failed)
         ]
         return table(["No.", "Point", "Failed", "Diverged", "Done", "Reason"], rows)
+
+    def theory_notes(self) -> Html:
+        noted: dict[str, list[Outcome]] = {}
+        for point in self._findings.points:
+            if point.theory_note:
+                noted.setdefault(point.theory_note, []).append(point)
+        rows = [
+            [note, f"{len(points):,}", str(points[0].point), self._name(points[0].keys)]
+            for note, points in noted.items()
+        ]
+        return table(["Note", "Points", "First No.", "First point"], rows)
 
     def outcomes(self) -> Html:
         rows = [
