@@ -9,7 +9,9 @@
 #include "cli/sweep_argument.hpp"
 #include "cli/table.hpp"
 #include "learnsweep/runner/launch.hpp"
+#include "learnsweep/theory/predict.hpp"
 #include "models/formatting.hpp"
+#include "models/remarks.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -29,8 +31,12 @@ void warn_of_memory(const Forecast& forecast, Sweep& sweep) {
                   largest->point, format_bytes(largest->least_bytes()), format_bytes(available)));
 }
 
+std::string note_of(const Catalog& catalog, const Sweep& sweep, std::size_t point) {
+  return theory_outlook(Setup(catalog, sweep.protocol, sweep.requests[point]));
+}
+
 /// The points are printed one by one, since there may be a million.
-void print_check_json(const Sweep& sweep, const Forecast& forecast) {
+void print_check_json(const Catalog& catalog, const Sweep& sweep, const Forecast& forecast) {
   const nlohmann::ordered_json totals{{"trajectories", forecast.trajectories},
                                       {"recording_times", sweep.protocol.alpha.size()},
                                       {"core_hours", forecast.cost.core_seconds / 3600},
@@ -51,6 +57,7 @@ void print_check_json(const Sweep& sweep, const Forecast& forecast) {
     point["alpha_max"] = request.alpha_max;  // infinity becomes null
     point["core_hours"] = point_seconds(demand, request) / 3600;
     point["memory_bytes"] = std::ceil(demand.least_bytes());
+    point["theory_note"] = note_of(catalog, sweep, demand.point);
     print_result((demand.point == 0 ? "\n    " : ",\n    ") + point.dump());
   }
   print_result("\n  ]\n}\n");
@@ -92,6 +99,31 @@ void print_points(const Catalog& catalog, const Sweep& sweep, const Forecast& fo
   if (shown < count) print_result(fmt::format("  ... and {} more; see --all\n", count - shown));
 }
 
+/// "points 0-3, 7", from ascending numbers. A long list is cut short.
+std::string numbered(const std::vector<std::size_t>& points) {
+  constexpr std::size_t kLongest = 40;
+  std::string text = points.size() == 1 ? "point " : "points ";
+  for (std::size_t first = 0, last = 0; first < points.size(); first = ++last) {
+    if (text.size() > kLongest) return fmt::format("{} and {} more", text, points.size() - first);
+    while (last + 1 < points.size() && points[last + 1] == points[last] + 1) ++last;
+    text += fmt::format("{}{}", first == 0 ? "" : ", ", points[first]);
+    if (last > first) text += fmt::format("-{}", points[last]);
+  }
+  return text;
+}
+
+void print_theory_notes(const Catalog& catalog, const Sweep& sweep) {
+  Remarks notes;
+  for (std::size_t point = 0; point < sweep.requests.size(); ++point) {
+    if (const std::string note = note_of(catalog, sweep, point); !note.empty())
+      notes.add(note, point);
+  }
+  if (!notes.groups().empty()) print_result("\nNotes on the theory:\n");
+  for (const Remarks::Group& group : notes.groups()) {
+    print_result(fmt::format("  {}: {}\n", numbered(group.points), group.text));
+  }
+}
+
 void print_totals(const Sweep& sweep, const Forecast& forecast) {
   print_result(fmt::format(
       "\nThe sweep is valid: {}, {}, {}. Estimates:\n{}", counted(sweep.requests.size(), "point"),
@@ -111,9 +143,10 @@ int check_sweep(const Catalog& catalog, const Arguments& arguments) {
                                         static_cast<std::size_t>(allowed_cores()));
   warn_of_memory(forecast, sweep);
   if (arguments.has("--json")) {
-    print_check_json(sweep, forecast);
+    print_check_json(catalog, sweep, forecast);
   } else {
     print_points(catalog, sweep, forecast, arguments.has("--all"));
+    print_theory_notes(catalog, sweep);
     print_totals(sweep, forecast);
   }
   flush_results();

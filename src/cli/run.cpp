@@ -17,10 +17,12 @@ namespace {
 std::vector<Job::Part> parts_of(const Catalog& catalog, const Sweep& sweep,
                                 const ResultsFile& file) {
   const Layout& layout = file.layout();
-  const std::vector<std::size_t> numbers = point_numbers(catalog, layout, sweep);
+  const auto points = matching_points(catalog, layout, sweep);
   std::map<std::size_t, std::uint64_t> wanted;
-  for (std::size_t i = 0; i < numbers.size(); ++i) {
-    wanted[numbers[i]] = std::max(wanted[numbers[i]], sweep.requests[i].replicas);
+  for (std::size_t i = 0; i < points.size(); ++i) {
+    for (const std::size_t point : points[i]) {
+      wanted[point] = std::max(wanted[point], sweep.requests[i].replicas);
+    }
   }
   std::vector<Job::Part> parts;
   for (const auto& [point, replicas] : wanted) {

@@ -3,11 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
 #include "models/formatting.hpp"
 #include "models/number_text.hpp"
+#include "models/rounding.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -17,11 +19,28 @@ std::string without(std::string text, std::string_view characters) {
   return text;
 }
 
-bool matches(const Value& value, const std::string& typed) {
-  const double* number = std::get_if<double>(&value);
-  if (number == nullptr) return folded(std::get<std::string>(value)) == folded(without(typed, " "));
-  return whole_text_as<double>(without(typed, " _+")) == *number;
-}
+/// What one `--where` asks of a key.
+struct Wanted {
+  std::string text;
+  std::optional<double> number;
+  double lowest = 0;  ///< of the key's values in the file
+
+  [[nodiscard]] bool matches(const Value& value) const {
+    if (const auto* held = std::get_if<std::string>(&value)) {
+      return same_value(folded_name(*held), folded_name(text));
+    }
+    return number && same_number(std::get<double>(value), *number, lowest);
+  }
+
+ private:
+  /// Matrices keep their minus signs, and may be typed without quotes.
+  static std::string folded_name(const std::string& name) {
+    if (!name.starts_with('{')) return folded(name);
+    std::string bare = without(name, "\"");
+    for (char& c : bare) c = c == '-' ? c : folded({&c, 1}).front();
+    return bare;
+  }
+};
 
 std::string key_named(const std::string& typed, const Layout& layout) {
   std::set<std::string> used;
@@ -38,14 +57,23 @@ std::string key_named(const std::string& typed, const Layout& layout) {
       nearest.empty() ? "The keys are " + listed(keys, "and") : "Did you mean " + nearest + "?"));
 }
 
-void require_value(const Layout& layout, const std::string& key, const std::string& typed) {
+Wanted read_value(const Catalog& catalog, const Layout& layout, const std::string& key,
+                  const std::string& typed) {
   constexpr std::size_t kMostShown = 12;
+  Wanted wanted{without(typed, " "), whole_text_as<double>(without(typed, " _+"))};
+  const KeySpec* spec = catalog.find_key(key);
+  const bool is_count = spec != nullptr && spec->kind == KeySpec::Kind::count;
+  if (wanted.number && is_count) {
+    wanted.number = as_count(*wanted.number);
+    if (*wanted.number != std::round(*wanted.number)) wanted.number.reset();
+  }
   std::set<Value> values;
   for (const Request& request : layout.requests) {
-    const Value* value = request.point.find(key);
-    if (value == nullptr) continue;
-    if (matches(*value, typed)) return;
-    values.insert(*value);
+    if (const Value* value = request.point.find(key)) values.insert(*value);
+  }
+  if (const auto* lowest = std::get_if<double>(&*values.begin())) wanted.lowest = *lowest;
+  if (std::ranges::any_of(values, [&](const Value& value) { return wanted.matches(value); })) {
+    return wanted;
   }
   std::vector<std::string> shown;
   for (const Value& value : values) {
@@ -56,9 +84,10 @@ void require_value(const Layout& layout, const std::string& key, const std::stri
                                in_quotes(typed), listed(shown, "and")));
 }
 
-using Conditions = std::map<std::string, std::vector<std::string>>;
+using Conditions = std::map<std::string, std::vector<Wanted>>;
 
-Conditions read_conditions(const std::vector<std::string>& texts, const Layout& layout) {
+Conditions read_conditions(const Catalog& catalog, const std::vector<std::string>& texts,
+                           const Layout& layout) {
   Conditions conditions;
   for (const std::string& text : texts) {
     const std::size_t equals = text.find('=');
@@ -66,7 +95,7 @@ Conditions read_conditions(const std::vector<std::string>& texts, const Layout& 
       throw InputError(fmt::format("--where: cannot use {}. Give KEY=VALUE", in_quotes(text)));
     }
     const std::string key = key_named(text.substr(0, equals), layout);
-    require_value(layout, key, conditions[key].emplace_back(text.substr(equals + 1)));
+    conditions[key].push_back(read_value(catalog, layout, key, text.substr(equals + 1)));
   }
   return conditions;
 }
@@ -74,8 +103,8 @@ Conditions read_conditions(const std::vector<std::string>& texts, const Layout& 
 bool meets(const Point& point, const Conditions& conditions) {
   return std::ranges::all_of(conditions, [&point](const auto& condition) {
     const Value* value = point.find(condition.first);
-    return value != nullptr && std::ranges::any_of(condition.second, [value](const auto& typed) {
-             return matches(*value, typed);
+    return value != nullptr && std::ranges::any_of(condition.second, [value](const Wanted& wanted) {
+             return wanted.matches(*value);
            });
   });
 }
@@ -106,7 +135,7 @@ std::vector<bool> read_numbers(const std::vector<std::string>& lists, std::size_
 std::optional<std::vector<std::size_t>> chosen_points(const Catalog& catalog, const Layout& layout,
                                                       const Arguments& arguments) {
   if (!arguments.has("--where") && !arguments.has("--points")) return std::nullopt;
-  const Conditions conditions = read_conditions(arguments.all("--where"), layout);
+  const Conditions conditions = read_conditions(catalog, arguments.all("--where"), layout);
   const std::vector<bool> numbered =
       read_numbers(arguments.all("--points"), layout.requests.size());
   std::vector<std::size_t> chosen;

@@ -1,5 +1,6 @@
 #include "learnsweep/engines/setup.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -16,6 +17,10 @@ Setup::Setup(const Catalog& catalog, const Protocol& protocol, const Request& re
     if (alpha <= request.alpha_max) steps.push_back(step_at(alpha, process().size()));
   }
   for (Quantity& quantity : catalog.quantities_of(process(), protocol.record)) {
+    const auto is_it = [&](const std::string& name) {
+      return quantity.name == name || quantity.name == "theory_" + name;
+    };
+    if (std::ranges::any_of(protocol.omit, is_it)) continue;
     auto& list = quantity.scope == QuantitySpec::Scope::theory ? predictions : observables;
     list.push_back(std::move(quantity));
   }

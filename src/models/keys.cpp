@@ -32,7 +32,7 @@ std::string KeySpec::accepted() const {
   if (has_low)
     text += fmt::format(" {} {}", bounds.excludes_low ? "above" : "of at least", bounds.low);
   if (bounds.high < Bounds{}.high) {
-    text += fmt::format(" {} at most {:g}", has_low ? "and" : "of", bounds.high);
+    text += fmt::format(" {} at most {}", has_low ? "and" : "of", bounds.high);
   }
   return text;
 }

@@ -2,77 +2,113 @@
 
 #include <algorithm>
 #include <set>
+#include <stdexcept>
+#include <utility>
 
 #include <fmt/format.h>
 
+#include "engines/padding.hpp"
 #include "models/formatting.hpp"
+#include "models/point_index.hpp"
+#include "models/rounding.hpp"
 #include "store/addressing.hpp"
 #include "store/inspection.hpp"
 
 namespace learnsweep {
 namespace {
 
-std::string record_text(const Protocol& protocol) {
-  return protocol.record.empty() ? "nothing" : listed(protocol.record, "and");
+std::string names_text(const std::vector<std::string>& names) {
+  return names.empty() ? "nothing" : listed(names, "and");
 }
 
-/// Empty if the new times are the old ones, perhaps with later ones after them.
-std::string alpha_difference(const std::vector<double>& old, const std::vector<double>& now) {
-  const auto [in_old, in_new] = std::ranges::mismatch(old, now);
-  if (in_old == old.end()) return "";
-  if (in_new == now.end()) {
-    return fmt::format(
-        "the file's {} times go on to {}, and the sweep's {} end at {}. To stop "
-        "earlier, or to take back times that are not computed yet, keep the file's times and give "
-        "the grid an alpha_max",
-        old.size(), to_text(old.back()), now.size(), to_text(now.back()));
+/// How a sweep's times continue a file's.
+struct Continuation {
+  std::vector<double> times;  ///< the file's own, so that its steps stay, and then the later ones
+  std::string difference;     ///< empty unless the two are at odds
+};
+
+Continuation continuation(const std::vector<double>& old, const std::vector<double>& now) {
+  auto next = now.begin();
+  for (std::size_t i = 0; i < old.size(); ++i) {
+    const auto is_same = [&](double time) { return same_number(time, old[i]); };
+    // An older file may hold two spellings of one time.
+    const bool met = next != now.begin() && is_same(*std::prev(next));
+    const auto first = std::exchange(next, std::find_if_not(next, now.end(), is_same));
+    if (met || first != next) continue;
+    if (next == now.end()) {
+      return {.difference = fmt::format(
+                  "the file's {} times go on to {}, and the sweep's {} end at {}. To stop earlier, "
+                  "or to take back times that are not computed yet, keep the file's times and give "
+                  "the grid an alpha_max",
+                  old.size(), to_text(old.back()), now.size(), to_text(now.back()))};
+    }
+    return {.difference = fmt::format(
+                "time number {} is {} in the file and {} in the sweep. Times can only be added "
+                "after the file's last, {}",
+                i + 1, to_text(old[i]), to_text(*next), to_text(old.back()))};
   }
-  return fmt::format(
-      "time number {} is {} in the file and {} in the sweep. Times can only be added after the "
-      "file's last, {}",
-      in_old - old.begin() + 1, to_text(*in_old), to_text(*in_new), to_text(old.back()));
+  Continuation continued{old};
+  continued.times.insert(continued.times.end(), next, now.end());
+  return continued;
 }
 
-void check_protocol(const Layout& old, const Protocol& now) {
+/// The protocol of the file once the sweep has extended it.
+Protocol extended_protocol(const Layout& old, Protocol now) {
   std::string differences;
-  if (old.protocol.seed != now.seed) {
-    differences +=
-        fmt::format("  seed: {} in the file, {} in the sweep\n", old.protocol.seed, now.seed);
-  }
-  if (old.protocol.record != now.record) {
-    differences += fmt::format("  record: {} in the file, {} in the sweep\n",
-                               record_text(old.protocol), record_text(now));
-  }
-  if (const std::string alpha = alpha_difference(old.protocol.alpha, now.alpha); !alpha.empty()) {
-    differences += fmt::format("  alpha: {}\n", alpha);
-  }
-  if (differences.empty()) return;
+  const auto compare = [&](const char* key, const std::string& in_file,
+                           const std::string& in_sweep) {
+    if (in_file == in_sweep) return;
+    differences += fmt::format("  {}: {} in the file, {} in the sweep\n", key, in_file, in_sweep);
+  };
+  compare("seed", std::to_string(old.protocol.seed), std::to_string(now.seed));
+  compare("record", names_text(old.protocol.record), names_text(now.record));
+  compare("omit", names_text(old.protocol.omit), names_text(now.omit));
+  Continuation alpha = continuation(old.protocol.alpha, now.alpha);
+  if (!alpha.difference.empty()) differences += fmt::format("  alpha: {}\n", alpha.difference);
+  now.alpha = std::move(alpha.times);
+  if (differences.empty()) return now;
   throw InputError(fmt::format(
       "the sweep cannot extend {}:\n{}Change the sweep back, write to another file with -o, or "
       "discard the results with --overwrite",
       old.path.string(), differences));
 }
 
-std::map<Point, std::size_t> known_points(const Catalog& catalog, const Layout& layout,
-                                          const Sweep& sweep) {
-  std::map<Point, std::size_t> numbers;
-  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
-    numbers.emplace(layout.requests[point].point, point);
-  }
-  const auto is_new = [&](const Request& request) { return !numbers.contains(request.point); };
-  if (std::ranges::none_of(sweep.requests, is_new)) return numbers;
-  // A model may have gained a key since the file was written. Its old points are then the ones
-  // with that key's default.
-  for (std::size_t point = 0; point < layout.requests.size(); ++point) {
-    try {
-      numbers.emplace(catalog.build(layout.requests[point].point, layout.protocol.record).point,
-                      point);
-    } catch (const Refusal&) {
-      continue;  // a model of another build, which stays as it is
+/// A file's points, ready to meet a sweep's.
+struct KnownPoints {
+  KnownPoints(const Catalog& catalog, const Layout& layout, const Sweep& sweep) {
+    for (const Request& request : layout.requests) index.survey(request.point);
+    for (const Request& request : sweep.requests) index.survey(request.point);
+    for (std::size_t point = 0; point < layout.requests.size(); ++point) {
+      const std::size_t first = index.enter(layout.requests[point].point, point);
+      if (first != point) later_twins[first].push_back(point);
+    }
+    const auto is_known = [&](const Request& request) {
+      return index.find(request.point).has_value();
+    };
+    if (std::ranges::all_of(sweep.requests, is_known)) return;
+    // A model may have gained a key since the file was written. Its old points are then the ones
+    // with that key's default.
+    for (std::size_t point = 0; point < layout.requests.size(); ++point) {
+      try {
+        index.enter(catalog.build(layout.requests[point].point, layout.protocol.record).point,
+                    point);
+      } catch (const Refusal&) {
+        continue;  // a model of another build, which stays as it is
+      }
     }
   }
-  return numbers;
-}
+
+  /// `first`, and the twins of it that an older file may hold.
+  [[nodiscard]] std::vector<std::size_t> with_twins(std::size_t first) const {
+    const auto found = later_twins.find(first);
+    auto points = found == later_twins.end() ? std::vector<std::size_t>() : found->second;
+    points.insert(points.begin(), first);
+    return points;
+  }
+
+  PointIndex index;
+  std::map<std::size_t, std::vector<std::size_t>> later_twins;
+};
 
 /// Grows a header point by point.
 class Planner {
@@ -81,39 +117,30 @@ class Planner {
       : catalog_(catalog),
         old_(old),
         plan_(old == nullptr ? Header{} : *old),
-        layout_(plan_.layout) {
-    if (old != nullptr && sweep.protocol.alpha.size() > layout_.protocol.alpha.size()) {
+        layout_(plan_.layout),
+        known_(catalog, layout_, sweep) {
+    Protocol protocol =
+        old == nullptr ? sweep.protocol : extended_protocol(old->layout, sweep.protocol);
+    if (old != nullptr && protocol.alpha.size() > layout_.protocol.alpha.size()) {
       // Later times are for the points that ask for them.
       for (Request& request : layout_.requests) {
         request.alpha_max = std::min(request.alpha_max, layout_.protocol.alpha.back());
       }
     }
-    layout_.protocol = sweep.protocol;
+    layout_.protocol = std::move(protocol);
     plan_.sweep_text = sweep.text;
-    numbers_ = known_points(catalog, layout_, sweep);
   }
 
-  void add(const Request& wanted, bool keep_state) {
-    const auto [entry, is_new] = numbers_.emplace(wanted.point, layout_.requests.size());
-    if (is_new) {
+  void add(Request wanted, bool keep_state) {
+    wanted.alpha_max = reaching(wanted.alpha_max, layout_.protocol.alpha);
+    const std::size_t first = known_.index.enter(wanted.point, layout_.requests.size());
+    if (first == layout_.requests.size()) {
+      wanted.point =
+          known_.index.respelt(catalog_, layout_.protocol.record, std::move(wanted.point));
       layout_.requests.push_back(wanted);
       layout_.states.emplace_back();
     }
-    Request& request = layout_.requests[entry->second];
-    request.replicas = std::max(request.replicas, wanted.replicas);
-    request.alpha_max = std::max(request.alpha_max, wanted.alpha_max);
-    if (times_of(layout_.protocol, wanted) < times_of(layout_.protocol, request)) {
-      shorten(entry->second, wanted);
-    }
-    layout_.replicas = std::max(layout_.replicas, request.replicas);
-
-    const Setup setup(catalog_, layout_.protocol, request);
-    std::uint64_t& capacity = layout_.states[entry->second].capacity;
-    if (keep_state || capacity > 0 || setup.model.engine == Engine::reduced) {
-      capacity = std::max<std::uint64_t>(capacity, estimate(setup).state_size);
-    }
-    for (const Quantity& quantity : setup.observables) make_room(quantity);
-    for (const Quantity& quantity : setup.predictions) make_room(quantity);
+    for (const std::size_t point : known_.with_twins(first)) grow(point, wanted, keep_state);
   }
 
   void warn(std::vector<std::string>& warnings) const {
@@ -144,6 +171,24 @@ class Planner {
   }
 
  private:
+  void grow(std::size_t point, const Request& wanted, bool keep_state) {
+    Request& request = layout_.requests[point];
+    request.replicas = std::max(request.replicas, wanted.replicas);
+    request.alpha_max = std::max(request.alpha_max, wanted.alpha_max);
+    if (times_of(layout_.protocol, wanted) < times_of(layout_.protocol, request)) {
+      shorten(point, wanted);
+    }
+    layout_.replicas = std::max(layout_.replicas, request.replicas);
+
+    const Setup setup(catalog_, layout_.protocol, request);
+    std::uint64_t& capacity = layout_.states[point].capacity;
+    if (keep_state || capacity > 0 || setup.model.engine == Engine::reduced) {
+      capacity = std::max<std::uint64_t>(capacity, estimate(setup).state_size);
+    }
+    for (const Quantity& quantity : setup.observables) make_room(quantity);
+    for (const Quantity& quantity : setup.predictions) make_room(quantity);
+  }
+
   /// Only where that discards no result.
   void shorten(std::size_t point, const Request& wanted) {
     if (old_ != nullptr && point < old_->layout.requests.size() &&
@@ -188,29 +233,62 @@ class Planner {
   const Header* old_;
   Header plan_;
   Layout& layout_;
-  std::map<Point, std::size_t> numbers_;
+  KnownPoints known_;
   std::set<std::string> provided_;
   std::uint64_t not_shortened_ = 0;  ///< points whose alpha_max is below the file's
   std::string first_not_shortened_;
 };
 
+std::optional<std::string> padding_of(const Catalog& catalog, const Protocol& protocol,
+                                      std::span<const Request> requests) {
+  Padding padding(protocol);
+  for (const Request& request : requests) {
+    try {
+      padding.add(request, Setup(catalog, protocol, request));
+    } catch (const Refusal&) {
+      continue;  // a model of another build
+    }
+  }
+  return padding.warning();
+}
+
 }  // namespace
 
 Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old,
                  std::vector<std::string>* warnings) {
-  if (old != nullptr) check_protocol(old->layout, sweep.protocol);
   Planner planner(catalog, sweep, old);
   for (const Request& request : sweep.requests) planner.add(request, keep_state);
-  if (warnings != nullptr) planner.warn(*warnings);
-  return planner.finish();
+  Header plan = planner.finish();
+  if (warnings == nullptr) return plan;
+  planner.warn(*warnings);
+  if (old != nullptr && outgrows(plan, *old)) {
+    // Of padding that the sweep has alone, its own warnings have told.
+    const auto padding = padding_of(catalog, plan.layout.protocol, plan.layout.requests);
+    if (padding && !padding_of(catalog, sweep.protocol, sweep.requests)) {
+      warnings->push_back(*padding + " That needs a new results file: name one with -o.");
+    }
+  }
+  return plan;
+}
+
+std::vector<std::vector<std::size_t>> matching_points(const Catalog& catalog, const Layout& layout,
+                                                      const Sweep& sweep) {
+  KnownPoints known(catalog, layout, sweep);
+  std::vector<std::vector<std::size_t>> points;
+  points.reserve(sweep.requests.size());
+  for (const Request& request : sweep.requests) {
+    const std::optional<std::size_t> first = known.index.find(request.point);
+    if (!first) throw std::logic_error("the file was not planned for " + request.point.describe());
+    points.push_back(known.with_twins(*first));
+  }
+  return points;
 }
 
 std::vector<std::size_t> point_numbers(const Catalog& catalog, const Layout& layout,
                                        const Sweep& sweep) {
-  const std::map<Point, std::size_t> known = known_points(catalog, layout, sweep);
   std::vector<std::size_t> numbers;
-  numbers.reserve(sweep.requests.size());
-  for (const Request& request : sweep.requests) numbers.push_back(known.at(request.point));
+  for (const auto& twins : matching_points(catalog, layout, sweep))
+    numbers.push_back(twins.front());
   return numbers;
 }
 

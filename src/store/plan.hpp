@@ -14,7 +14,11 @@ namespace learnsweep {
 Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old,
                  std::vector<std::string>* warnings = nullptr);
 
-/// For each of the sweep's requests, the number of its point in a file that was planned for it.
+/// For each of the sweep's requests, its points in a file that was planned for it: one, unless an
+/// older file holds points that differ only by rounding.
+std::vector<std::vector<std::size_t>> matching_points(const Catalog& catalog, const Layout& layout,
+                                                      const Sweep& sweep);
+/// The first of each.
 std::vector<std::size_t> point_numbers(const Catalog& catalog, const Layout& layout,
                                        const Sweep& sweep);
 

@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "models/formatting.hpp"
+#include "models/rounding.hpp"
 
 namespace learnsweep::sweep_file {
 namespace {
@@ -13,13 +14,14 @@ std::optional<double> read_alpha_max(const Entry& entry, std::span<const double>
                                      ValueReader& reader, Faults& faults) {
   const auto value = reader.one({.name = "alpha_max", .bounds = kNonNegative}, entry);
   if (!value) return std::nullopt;
-  if (!alpha.empty() && std::get<double>(*value) < alpha.front()) {
+  const double limit = reaching(std::get<double>(*value), alpha);
+  if (!alpha.empty() && limit < alpha.front()) {
     faults.add(
         {entry.place, "alpha_max",
          fmt::format("{} is before the first recording time, {}", to_text(*value), alpha.front()),
          "Raise it, or add earlier times to alpha."});
   }
-  return std::get<double>(*value);
+  return limit;
 }
 
 void check_step_limit(const Grid& grid, std::span<const double> alpha, Faults& faults) {
@@ -43,7 +45,8 @@ const Axis* Grid::find(std::string_view key) const {
 }
 
 const std::vector<std::string>& top_level_names() {
-  static const std::vector<std::string> names{"seed", "replicas", "alpha", "record", "sweep"};
+  static const std::vector<std::string> names{"seed",   "replicas", "alpha",
+                                              "record", "omit",     "sweep"};
   return names;
 }
 

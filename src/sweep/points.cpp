@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <map>
-#include <set>
 
 #include <fmt/format.h>
 
+#include "models/point_index.hpp"
 #include "sweep/advice.hpp"
 #include "sweep/expansion.hpp"
 
@@ -15,33 +15,24 @@ namespace {
 /// How many points are tried in search of more faults, once there is one.
 constexpr std::size_t kMostTrials = 20'000;
 
-/// Requests in the order of their first mention. A repeated point gets the largest wishes.
-class RequestSet {
- public:
-  explicit RequestSet(std::vector<Request>& requests)
-      : requests_(requests), indices_(ByPoint{&requests}) {}
-
-  void add(Request request) {
-    requests_.push_back(std::move(request));
-    const auto [index, is_new] = indices_.insert(requests_.size() - 1);
-    if (is_new) return;
-    Request& first = requests_[*index];
-    first.replicas = std::max(first.replicas, requests_.back().replicas);
-    first.alpha_max = std::max(first.alpha_max, requests_.back().alpha_max);
-    requests_.pop_back();
-  }
-
- private:
-  struct ByPoint {
-    const std::vector<Request>* requests;
-    bool operator()(std::size_t a, std::size_t b) const {
-      return (*requests)[a].point < (*requests)[b].point;
+/// In the order of their first mention. A repeated point gets the largest wishes.
+std::vector<Request> distinct(const Catalog& catalog, std::span<const std::string> record,
+                              std::vector<Request> mentions) {
+  PointIndex index;
+  for (const Request& request : mentions) index.survey(request.point);
+  std::vector<Request> requests;
+  for (Request& request : mentions) {
+    const std::size_t number = index.enter(request.point, requests.size());
+    if (number == requests.size()) {
+      requests.push_back({index.respelt(catalog, record, std::move(request.point)),
+                          request.replicas, request.alpha_max});
     }
-  };
-
-  std::vector<Request>& requests_;
-  std::set<std::size_t, ByPoint> indices_;
-};
+    Request& first = requests[number];
+    first.replicas = std::max(first.replicas, request.replicas);
+    first.alpha_max = std::max(first.alpha_max, request.alpha_max);
+  }
+  return requests;
+}
 
 std::vector<Expansion> explore(const Catalog& catalog, std::span<const Grid> grids,
                                std::span<const std::string> record, Faults& faults) {
@@ -90,7 +81,7 @@ Points collect_points(const Catalog& catalog, std::span<const Grid> grids,
   Points points;
   // This comes first so that a large sweep with such a fault is not built in vain.
   report_unused_keys(expansions, faults);
-  RequestSet requests(points.requests);
+  std::vector<Request> mentions;
   std::size_t trials_left = kMostTrials;
   for (std::size_t i = 0; i < grids.size(); ++i) {
     std::map<Expansion::Position, Point> in_order;
@@ -102,12 +93,13 @@ Points collect_points(const Catalog& catalog, std::span<const Grid> grids,
         },
         trials_left);
     for (auto& [position, point] : in_order) {
-      requests.add({std::move(point), grids[i].replicas, grids[i].alpha_max});
+      mentions.push_back({std::move(point), grids[i].replicas, grids[i].alpha_max});
     }
     for (const std::string& warning : advice.warnings()) {
       points.warnings.push_back(faults.describe(grids[i].place) + ": " + warning);
     }
   }
+  points.requests = distinct(catalog, record, std::move(mentions));
   points.idle_overrides = report_unused_keys(expansions, faults);
   return points;
 }

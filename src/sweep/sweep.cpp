@@ -4,13 +4,16 @@
 #include <cerrno>
 #include <cstring>
 #include <fstream>
+#include <iterator>
 
 #include <fmt/format.h>
 
 #include "models/formatting.hpp"
+#include "models/rounding.hpp"
 #include "sweep/overrides.hpp"
 #include "sweep/plain_text.hpp"
 #include "sweep/points.hpp"
+#include "sweep/review.hpp"
 
 namespace learnsweep {
 namespace sweep_file {
@@ -108,18 +111,58 @@ std::vector<std::string> read_record(const Catalog& catalog, const Entry& entry,
   return record;
 }
 
-Protocol read_protocol(const Catalog& catalog, const Node& root, ValueReader& reader) {
+std::vector<std::string> read_omit(const Catalog& catalog, const Entry& entry, ValueReader& reader,
+                                   Faults& faults) {
+  const bool is_list = entry.value->kind == Node::Kind::list;
+  if (is_list && entry.value->items.empty()) return {};
+  KeySpec key{.name = "omit", .kind = KeySpec::Kind::choice};
+  for (const QuantitySpec& quantity : catalog.quantities()) {
+    if (!quantity.axes.empty() && quantity.scope != QuantitySpec::Scope::theory) {
+      key.choices.push_back(quantity.name);
+    }
+  }
+  // Letter case matters here, since q is a dataset as well as Q.
+  for (const NodePtr& item : is_list ? entry.value->items : std::vector{entry.value}) {
+    if (catalog.find_quantity(item->text) != nullptr &&
+        std::ranges::count(key.choices, item->text) == 0) {
+      faults.add(
+          {item->place, "omit", item->text + " cannot be omitted by name",
+           "Name a matrix or vector, whose theory goes with it: " + listed(key.choices) + "."});
+      return {};
+    }
+  }
+  std::vector<std::string> omit;
+  for (const std::optional<Value>& name : reader.all(key, entry)) {
+    if (name) omit.push_back(to_text(*name));
+  }
+  std::ranges::sort(omit);
+  return omit;
+}
+
+/// Ascending. Of times that differ only by rounding, the earliest stays.
+std::vector<double> read_times(const Entry& entry, ValueReader& reader) {
+  std::vector<double> times;
+  for (const auto& time : reader.all({.name = "alpha", .bounds = kNonNegative}, entry)) {
+    if (time) times.push_back(std::get<double>(*time));
+  }
+  std::ranges::sort(times);
+  std::vector<double> kept;
+  for (const double time : times) {
+    if (kept.empty() || !same_number(kept.back(), time)) kept.push_back(time);
+  }
+  return kept;
+}
+
+Protocol read_protocol(const Catalog& catalog, const Node& root, ValueReader& reader,
+                       Faults& faults) {
   Protocol protocol;
   if (const Entry* seed = root.find("seed")) protocol.seed = reader.seed(*seed).value_or(1);
-  if (const Entry* alpha = root.find("alpha")) {
-    for (const auto& time : reader.all({.name = "alpha", .bounds = kNonNegative}, *alpha)) {
-      if (time) protocol.alpha.push_back(std::get<double>(*time));
-    }
-    std::ranges::sort(protocol.alpha);
-  }
+  if (const Entry* alpha = root.find("alpha")) protocol.alpha = read_times(*alpha, reader);
   if (const Entry* record = root.find("record")) {
     protocol.record = read_record(catalog, *record, reader);
   }
+  if (const Entry* omit = root.find("omit"))
+    protocol.omit = read_omit(catalog, *omit, reader, faults);
   return protocol;
 }
 
@@ -177,13 +220,14 @@ Sweep parse_sweep(const Catalog& catalog, std::string_view text, std::string_vie
   check_top_level(catalog, *root, faults);
 
   ValueReader reader(faults);
-  sweep.protocol = read_protocol(catalog, *root, reader);
+  sweep.protocol = read_protocol(catalog, *root, reader, faults);
   const std::vector<Grid> grids = read_grids(catalog, *root, sweep.protocol, reader, faults);
   Points points = collect_points(catalog, grids, sweep.protocol.record, faults);
   faults.throw_if_any();
 
   sweep.requests = std::move(points.requests);
   sweep.warnings = std::move(points.warnings);
+  std::ranges::move(review(catalog, sweep), std::back_inserter(sweep.warnings));
   if (!overrides.empty()) sweep.text = overridden_text(*root, points.idle_overrides);
   return sweep;
 }

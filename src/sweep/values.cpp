@@ -8,6 +8,7 @@
 #include <fmt/ranges.h>
 
 #include "models/formatting.hpp"
+#include "models/rounding.hpp"
 #include "sweep/numbers.hpp"
 
 namespace learnsweep::sweep_file {
@@ -125,7 +126,7 @@ bool ValueReader::has_parts(std::string_view key, const Node& node,
 }
 
 std::optional<double> ValueReader::number(const KeySpec& key, const Node& node) {
-  const std::optional<double> value = parse_real(node.text);
+  std::optional<double> value = parse_real(node.text);
   if (!value) {
     faults_.add(not_a_number(key, node));
     return std::nullopt;
@@ -133,6 +134,11 @@ std::optional<double> ValueReader::number(const KeySpec& key, const Node& node) 
   const bool count = key.kind == KeySpec::Kind::count;
   Bounds bounds = key.bounds;
   if (count) bounds.high = std::min(bounds.high, kMaxCount);
+  if (count) value = as_count(*value);
+  if (const double inside = std::clamp(*value, bounds.low, bounds.high);
+      same_number(*value, inside)) {
+    value = inside;
+  }
   if (count && *value != std::floor(*value)) {
     faults_.add({node.place, key.name, shown_key(node.text) + " is not a whole number",
                  "Write a count such as 2, 1000 or 1e5."});

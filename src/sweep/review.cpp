@@ -1,0 +1,50 @@
+#include "sweep/review.hpp"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "engines/padding.hpp"
+#include "models/formatting.hpp"
+#include "models/remarks.hpp"
+#include "sweep/small_steps.hpp"
+
+namespace learnsweep::sweep_file {
+
+std::vector<std::string> review(const Catalog& catalog, const Sweep& sweep) {
+  const std::vector<double>& times = sweep.protocol.alpha;
+  Protocol last_time = sweep.protocol;
+  Padding padding(sweep.protocol);
+  Remarks doubts;
+  for (std::size_t point = 0; point < sweep.requests.size(); ++point) {
+    const Request& request = sweep.requests[point];
+    last_time.alpha = {*std::prev(std::ranges::upper_bound(times, request.alpha_max))};
+    const Setup setup(catalog, last_time, request);
+    const Process& process = setup.process();
+    padding.add(request, setup);
+    for (const std::string& doubt :
+         small_steps(request.point, static_cast<double>(process.size()), setup.last_step())) {
+      doubts.add(doubt, point);
+    }
+    for (const std::string& doubt : process.warnings(setup.model.engine, setup.last_step())) {
+      doubts.add(doubt, point);
+    }
+  }
+
+  constexpr std::size_t kMostDoubts = 10;
+  std::vector<std::string> warnings;
+  for (const Remarks::Group& group : doubts.groups()) {
+    if (warnings.size() == kMostDoubts) {
+      warnings.push_back(fmt::format(
+          "the models have {}.", counted(doubts.groups().size() - kMostDoubts, "more warning")));
+      break;
+    }
+    warnings.push_back(fmt::format("{} This concerns {}, as at {}.", group.text,
+                                   counted(group.points.size(), "point"),
+                                   sweep.requests[group.points.front()].point.describe()));
+  }
+  if (auto warning = padding.warning()) warnings.push_back(std::move(*warning));
+  return warnings;
+}
+
+}  // namespace learnsweep::sweep_file

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "learnsweep/sweep/sweep.hpp"
+
+namespace learnsweep::sweep_file {
+
+/// Warnings about a valid sweep as a whole: trajectories to distrust, and a file of padding.
+std::vector<std::string> review(const Catalog& catalog, const Sweep& sweep);
+
+}  // namespace learnsweep::sweep_file
