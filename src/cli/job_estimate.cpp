@@ -93,7 +93,7 @@ void warn_of_idle_ranks(const Forecast& forecast, std::size_t ranks, std::size_t
   constexpr std::size_t kExcess = 4;
   const double cores = forecast.cost.core_seconds / std::max(forecast.cost.wall_seconds, 1.0);
   const auto useful =
-      static_cast<std::size_t>(std::max(1.0, std::ceil(cores / static_cast<double>(threads))));
+      static_cast<std::size_t>(std::max(1.0, std::round(cores / static_cast<double>(threads))));
   if (ranks <= kExcess * useful) return;
   print_warning(
       fmt::format("the job asks for {} ranks, but has work for about {}. The rest would be "
