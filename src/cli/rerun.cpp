@@ -1,26 +1,53 @@
+#include <algorithm>
 #include <numeric>
 #include <utility>
 
 #include "cli/commands.hpp"
+#include "cli/console.hpp"
+#include "cli/damage_report.hpp"
+#include "cli/fresh_start.hpp"
 #include "cli/run_options.hpp"
 #include "cli/selection.hpp"
+#include "store/stored_point.hpp"
 
 namespace learnsweep::cli {
 namespace {
 
+/// Makes what is damaged pending, and part of the job. The parts are in the order of their points.
+void add_damaged(const Catalog& catalog, Job& job) {
+  const Layout& layout = job.file.layout();
+  const Verification verification = verify(layout.path, catalog);
+  if (verification.has_older_results) print_warning(describe_older_results(verification));
+  if (verification.damages.empty()) return;
+  print_warning(describe_damage(verification, layout) + "\nThese are computed again.");
+  std::vector<Job::Part> added;
+  for (const Damage& damage : verification.damages) {
+    stored_setup(catalog, layout, damage.point);  // throws before anything is discarded
+    if (!std::ranges::binary_search(job.parts, damage.point, {}, &Job::Part::point)) {
+      added.push_back({damage.point, layout.requests[damage.point].replicas, true});
+    }
+  }
+  job.parts.insert(job.parts.end(), added.begin(), added.end());
+  job.file.discard(verification.damages);
+}
+
 Job open_results_job(const Catalog& catalog, const Arguments& arguments) {
-  Job job{ResultsFile(arguments.value("RESULTS").value_or(""))};
+  const std::filesystem::path path = arguments.value("RESULTS").value_or("");
+  const FreshStart fresh_start(path, arguments);
+  Job job{.file = ResultsFile(path),
+          .afresh = fresh_start.due,
+          .fresh_start = fresh_start.name,
+          .with_theory = !arguments.has("--no-theory")};
   const Layout& layout = job.file.layout();
   std::optional<std::vector<std::size_t>> points = chosen_points(catalog, layout, arguments);
   if (!points) {
     points.emplace(layout.requests.size());
     std::iota(points->begin(), points->end(), 0);
-  } else {
-    job.afresh = !continues_requeued_job(arguments);
   }
   for (const std::size_t point : *points) {
     job.parts.push_back({point, layout.requests[point].replicas});
   }
+  if (arguments.has("--verify")) add_damaged(catalog, job);
   return job;
 }
 

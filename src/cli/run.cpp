@@ -4,6 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/fresh_start.hpp"
 #include "cli/run_options.hpp"
 #include "learnsweep/store/results_reader.hpp"
 #include "store/inspection.hpp"
@@ -41,11 +42,15 @@ Job open_sweep_job(const Catalog& catalog, const Arguments& arguments) {
   }
   const Sweep sweep = read_sweep(catalog, path, arguments.all("--set"));
   for (const std::string& warning : sweep.warnings) print_warning(warning);
-  ResultsFile file(results_path(path, arguments), catalog, sweep,
-                   {.overwrite = arguments.has("--overwrite") && !continues_requeued_job(arguments),
-                    .keep_state = arguments.has("--keep-state")});
+  const std::filesystem::path results = results_path(path, arguments);
+  const FreshStart fresh_start(results, arguments);
+  ResultsFile file(results, catalog, sweep,
+                   {.overwrite = fresh_start.due, .keep_state = arguments.has("--keep-state")});
   std::vector<Job::Part> parts = parts_of(catalog, sweep, file);
-  return {std::move(file), std::move(parts)};
+  return {.file = std::move(file),
+          .parts = std::move(parts),
+          .fresh_start = fresh_start.name,
+          .with_theory = !arguments.has("--no-theory")};
 }
 
 int run(const Catalog& catalog, const Arguments& arguments) {

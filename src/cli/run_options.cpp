@@ -4,7 +4,6 @@
 
 #include "models/formatting.hpp"
 #include "models/number_text.hpp"
-#include "runner/slurm.hpp"
 #include "runner/units.hpp"
 
 namespace learnsweep::cli {
@@ -61,6 +60,7 @@ std::vector<Option> computing_options() {
       {Kind::value, "--writers",
        "Who writes the histories: ranks, master, or auto (the default), which picks by file system",
        "WHO"},
+      {Kind::flag, "--no-theory", "Leave the theory pending, for a later run"},
       {Kind::flag, "--quiet", "Print only warnings and errors", "", "-q"},
   };
 }
@@ -85,6 +85,7 @@ std::vector<Option> selection_options() {
        "may be given several values",
        "KEY=VALUE"},
       {Kind::repeated, "--points", "Recompute these points, done or not, as in 3,7,10-12", "LIST"},
+      {Kind::flag, "--verify", "Also recompute the results that do not match their checksums"},
   };
 }
 
@@ -125,10 +126,6 @@ std::filesystem::path results_path(const std::filesystem::path& sweep, const Arg
         in_quotes(results.string())));
   }
   return results;
-}
-
-bool continues_requeued_job(const Arguments& arguments) {
-  return arguments.has("--requeue") && runner::slurm_job_was_requeued();
 }
 
 Option requeue_option() {

@@ -26,9 +26,6 @@ RunOptions read_run_options(const Arguments& arguments);
 /// `--output`, or else the sweep's name with ".h5", in the current folder.
 std::filesystem::path results_path(const std::filesystem::path& sweep, const Arguments& arguments);
 
-/// Whether this run continues one that requeued itself. It must not start afresh once more.
-bool continues_requeued_job(const Arguments& arguments);
-
 inline constexpr const char* kExitCodesHelp =
     "Exit codes: 0 complete, 1 I/O or internal error, 2 bad input (nothing written),\n"
     "3 some trajectories failed, 75 stopped early (run again to continue).";

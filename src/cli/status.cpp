@@ -8,7 +8,9 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
+#include "cli/damage_report.hpp"
 #include "cli/json_values.hpp"
+#include "learnsweep/runner/run.hpp"
 #include "learnsweep/store/results_reader.hpp"
 #include "models/formatting.hpp"
 
@@ -26,9 +28,20 @@ struct Trouble {
   std::string reason;
 };
 
+bool heartbeat_is_late(const std::filesystem::path& results) {
+  std::error_code gone;
+  const auto beat = std::filesystem::last_write_time(results.string() + ".lease", gone);
+  return !gone && std::filesystem::file_time_type::clock::now() - beat > std::chrono::seconds(20);
+}
+
 struct Survey {
   explicit Survey(const ResultsReader& results)
       : writer(live_writer(results.layout().path)), runs(results.runs()) {
+    if (!runs.empty() && !runs.back().silent.empty()) silent = runs.back().silent;
+    // Rank 0 cannot log its own silence.
+    if (writer && !runs.empty() && heartbeat_is_late(results.layout().path)) {
+      silent = "rank 0 on " + runs.back().host;
+    }
     for (std::size_t point = 0; point < results.layout().requests.size(); ++point) {
       const Counts own = count_statuses(results.statuses(point));
       counts += own;
@@ -50,6 +63,8 @@ struct Survey {
 
   std::optional<std::string> writer;
   std::vector<RunRecord> runs;
+  std::optional<std::string> silent;  ///< ranks of the latest run
+  std::optional<Verification> verification;
   Counts counts;
   std::size_t theory_pending = 0;
   std::vector<Trouble> failures;
@@ -72,6 +87,20 @@ Json troubles_as_json(const std::vector<Trouble>& troubles, const Layout& layout
   return list;
 }
 
+Json verification_as_json(const Verification& verification, const Layout& layout) {
+  Json damaged = Json::array();
+  for (const Damage& damage : verification.damages) {
+    damaged.push_back({{"point", damage.point},
+                       {"keys", json_of_point(layout.requests[damage.point].point)},
+                       {"replicas", damage.replicas},
+                       {"theory", damage.theory}});
+  }
+  return {{"verified", verification.sound},
+          {"unchecked", verification.unchecked},
+          {"fully_checked", !verification.has_older_results},
+          {"damaged", damaged}};
+}
+
 std::string as_json(const Survey& survey, const Layout& layout) {
   Json runs = Json::array();
   for (const RunRecord& run : survey.runs) {
@@ -86,22 +115,25 @@ std::string as_json(const Survey& survey, const Layout& layout) {
                     {"commit", run.commit},
                     {"compiler", run.compiler},
                     {"instruction_set", run.instruction_set},
-                    {"algorithm_revision", run.algorithm_revision}});
+                    {"algorithm_revision", run.algorithm_revision},
+                    {"silent", run.silent}});
   }
-  const Json report{{"points", layout.requests.size()},
-                    {"total", survey.counts.total()},
-                    {"done", survey.counts.done},
-                    {"diverged", survey.counts.diverged},
-                    {"failed", survey.counts.failed},
-                    {"pending", survey.counts.pending},
-                    {"theory_pending", survey.theory_pending},
-                    {"complete", survey.complete()},
-                    {"running", survey.writer.has_value()},
-                    {"writer", or_null(survey.writer)},
-                    {"seconds_left", or_null(survey.seconds_left())},
-                    {"failures", troubles_as_json(survey.failures, layout)},
-                    {"divergences", troubles_as_json(survey.divergences, layout)},
-                    {"runs", runs}};
+  Json report{{"points", layout.requests.size()},
+              {"total", survey.counts.total()},
+              {"done", survey.counts.done},
+              {"diverged", survey.counts.diverged},
+              {"failed", survey.counts.failed},
+              {"pending", survey.counts.pending},
+              {"theory_pending", survey.theory_pending},
+              {"complete", survey.complete()},
+              {"running", survey.writer.has_value()},
+              {"writer", or_null(survey.writer)},
+              {"silent", or_null(survey.silent)},
+              {"seconds_left", or_null(survey.seconds_left())},
+              {"failures", troubles_as_json(survey.failures, layout)},
+              {"divergences", troubles_as_json(survey.divergences, layout)},
+              {"runs", runs}};
+  if (survey.verification) report.update(verification_as_json(*survey.verification, layout));
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
@@ -126,6 +158,7 @@ std::string verdict(const Survey& survey) {
   const auto seconds = survey.seconds_left();
   const std::string left = seconds ? fmt::format(", about {} left", format_duration(*seconds)) : "";
   if (survey.writer) return fmt::format("Running as {}{}.", *survey.writer, left);
+  if (survey.verification && !survey.verification->damages.empty()) return "Damaged.";
   if (!survey.complete())
     return fmt::format(
         "Not running{}. `learnsweep run` continues the sweep, and `learnsweep rerun` all that the "
@@ -146,15 +179,39 @@ std::string as_text(const Survey& survey, const Layout& layout) {
                                     {"pending", counts.pending}}) {
     text += fmt::format("{:<9}{:>10}\n", name, count);
   }
-  return text + troubles_as_text("Diverged", survey.divergences, layout) +
-         troubles_as_text("Failed", survey.failures, layout) + "\n" + verdict(survey) + "\n";
+  text += troubles_as_text("Diverged", survey.divergences, layout) +
+          troubles_as_text("Failed", survey.failures, layout) + "\n";
+  if (survey.theory_pending > 0) {
+    text += fmt::format("The theory of {} is pending.\n", counted(survey.theory_pending, "point"));
+  }
+  if (survey.silent) {
+    text += fmt::format("Silent in the {} run: {}.\n", survey.writer ? "present" : "latest",
+                        *survey.silent);
+  }
+  if (const auto& verification = survey.verification) {
+    text += fmt::format("Verified {} as sound.\n",
+                        counted(verification->sound, "trajectory", "trajectories"));
+    if (verification->has_older_results)
+      text += "Note: " + describe_older_results(*verification) + ".\n";
+  }
+  return text + verdict(survey) + "\n";
 }
 
-int run_status(const Catalog& /*catalog*/, const Arguments& arguments) {
+int run_status(const Catalog& catalog, const Arguments& arguments) {
   const ResultsReader results(arguments.value("RESULTS").value());
-  const Survey survey(results);
-  print_result((arguments.has("--json") ? as_json : as_text)(survey, results.layout()));
-  return 0;
+  const Layout& layout = results.layout();
+  const Verification verification =
+      arguments.has("--verify") ? verify(layout.path, catalog) : Verification{};
+  if (!verification.has_unknown_statuses) {
+    Survey survey(results);
+    if (arguments.has("--verify")) survey.verification = verification;
+    print_result((arguments.has("--json") ? as_json : as_text)(survey, layout));
+    flush_results();
+  }
+  if (verification.damages.empty()) return kExitComplete;
+  print_error(describe_damage(verification, layout) +
+              "\n`learnsweep rerun --verify` computes them again.");
+  return kExitError;
 }
 
 }  // namespace
@@ -163,10 +220,13 @@ Command status_command() {
   return {.name = "status",
           .summary = "Count a results file's trajectories, and show failures and the time left",
           .details =
-              "It works during a run, and exits 0 whenever it can read the file.\n\n"
+              "It works during a run, and exits 0 whenever it can read the file, unless\n"
+              "--verify finds damage: then it exits 1.\n\n"
               "Example:\n  learnsweep status demo.h5 --json",
           .options = {{Option::Kind::positional, "RESULTS", "The results file"},
-                      {Option::Kind::flag, "--json", "Print JSON, for scripts"}},
+                      {Option::Kind::flag, "--json", "Print JSON, for scripts"},
+                      {Option::Kind::flag, "--verify",
+                       "Also test every finished result against its checksum"}},
           .run = run_status};
 }
 

@@ -64,7 +64,8 @@ class BlockRun final : public Monitor {
     for (const std::size_t point : tile.points) {
       try {
         interruption();
-        delivery_.theories.push_back({point, predict(setups_.of(point), interruption)});
+        auto [columns, note] = predict_with_note(setups_.of(point), interruption);
+        delivery_.theories.push_back({point, std::move(columns), std::move(note)});
       } catch (const Abandoned&) {
         return;
       } catch (const std::exception& error) {
@@ -135,7 +136,7 @@ class BlockRun final : public Monitor {
     try {
       saver_.save(open_);
       saved_position_ = std::move(reached);
-      delivery_.checkpointed = true;
+      delivery_.checkpoint = saver_.name();
     } catch (const std::exception& error) {
       if (stopping) throw;
       // The results file has its room already, so the run can still finish.

@@ -22,14 +22,16 @@ Bookkeeper::Bookkeeper(const Catalog& catalog, ResultsFile& file, Reporter& repo
       next_tidying_(now() + kTidySeconds),
       disk_([this](auto& batch) { enter(batch); }, doorbell) {}
 
+void Bookkeeper::set_silent(const std::string& ranks) {
+  const std::scoped_lock lock(silent_mutex_);
+  silent_ = ranks;
+}
+
 void Bookkeeper::enter(std::vector<Delivery>& batch) {
   // A sync that follows a failed one can report success for data that was dropped.
   if (broken_) return;
   broken_ = true;
-  if (!file_.holds_lease()) {
-    throw std::runtime_error(
-        fmt::format("another run has taken over {}", file_.layout().path.string()));
-  }
+  file_.check_hold();
   for (Delivery& delivery : batch) {
     if (!delivery.written) write_values(catalog_, file_.layout(), data_, delivery);
   }
@@ -64,6 +66,10 @@ void Bookkeeper::do_chores() {
   if (now() >= next_report_) {
     const double seconds_left = seconds_left_;
     file_.report_progress(seconds_left < 0 ? std::nullopt : std::optional(seconds_left));
+    std::unique_lock lock(silent_mutex_);
+    const std::string silent = silent_;
+    lock.unlock();
+    file_.report_silent(silent);
     next_report_ = now() + kReportSeconds;
   }
   if (now() >= next_tidying_) {

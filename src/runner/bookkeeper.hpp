@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstddef>
+#include <mutex>
 #include <set>
+#include <string>
 #include <vector>
 
 #include "learnsweep/store/results_file.hpp"
@@ -19,6 +21,7 @@ class Bookkeeper {
   [[nodiscard]] DiskThread& disk() { return disk_; }
   /// For `status`; negative if unknown.
   void set_seconds_left(double seconds) { seconds_left_ = seconds; }
+  void set_silent(const std::string& ranks);
 
  private:
   void enter(std::vector<Delivery>& batch);
@@ -33,6 +36,8 @@ class Bookkeeper {
   std::set<std::size_t> failed_points_;
   std::set<std::size_t> diverged_points_;
   std::atomic<double> seconds_left_ = -1;
+  std::mutex silent_mutex_;
+  std::string silent_;
   double next_report_;
   double next_tidying_;
   bool broken_ = false;

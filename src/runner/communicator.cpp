@@ -1,6 +1,8 @@
 #include "runner/communicator.hpp"
 
+#include <fmt/format.h>
 #include <mpi.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <chrono>
@@ -23,6 +25,11 @@ constexpr std::size_t kPieceBytes = std::size_t{16} << 20;
 constexpr int kLastPiece = 0;
 constexpr int kMorePieces = 1;
 constexpr std::size_t kMostArrivalsAtOnce = 4;
+/// A message that takes longer may never be complete, and no longer keeps others waiting.
+constexpr double kStalledSeconds = 1;
+/// A longer gap between two looks at the network is not time spent listening.
+constexpr double kLongestGapSeconds = 0.25;
+constexpr int kHostLength = 64;
 
 bool finished(MPI_Request& request) {
   int flag = 0;
@@ -54,10 +61,12 @@ struct Communicator::Traffic {
     bool last_piece = true;
     std::string bytes;
     MPI_Request request = MPI_REQUEST_NULL;
+    double begun = now();
   };
 
   void depart(int rank, std::string bytes);
   void forget_departed();
+  [[nodiscard]] bool has_room() const;
   void begin_arrival();
   void finish_arrivals();
 
@@ -67,6 +76,10 @@ struct Communicator::Traffic {
   std::list<Arrival> arrivals;
   std::map<int, std::string> earlier_pieces;
   std::size_t unsent_bytes = 0;
+
+  double listened = 0;  ///< a clock that runs only while no message is waiting
+  double last_empty_look = 0;
+  std::vector<double> heard_at;  ///< by rank, on that clock
 };
 
 void Communicator::Traffic::depart(int rank, std::string bytes) {
@@ -85,6 +98,13 @@ void Communicator::Traffic::forget_departed() {
     unsent_bytes -= departures.front().bytes.size();
     departures.pop_front();
   }
+  // One that a silent rank never takes must not hide the others.
+  if (!departures.empty()) departures.splice(departures.end(), departures, departures.begin());
+}
+
+bool Communicator::Traffic::has_room() const {
+  const auto is_moving = [](const Arrival& one) { return now() - one.begun < kStalledSeconds; };
+  return static_cast<std::size_t>(std::ranges::count_if(arrivals, is_moving)) < kMostArrivalsAtOnce;
 }
 
 void Communicator::Traffic::begin_arrival() {
@@ -95,7 +115,12 @@ void Communicator::Traffic::begin_arrival() {
   for (int look = 0; look < 2 && found == 0; ++look) {
     MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &handle, &status);
   }
-  if (found == 0) return;
+  if (found == 0) {
+    const double time = now();
+    listened += std::min(time - std::exchange(last_empty_look, time), kLongestGapSeconds);
+    return;
+  }
+  heard_at[static_cast<std::size_t>(status.MPI_SOURCE)] = listened;
   int size = 0;
   MPI_Get_count(&status, MPI_BYTE, &size);
   Arrival& arrival = arrivals.emplace_back(Arrival{status.MPI_SOURCE, status.MPI_TAG == kLastPiece,
@@ -124,6 +149,8 @@ void Communicator::Traffic::finish_arrivals() {
 
 Communicator::Communicator(bool use_mpi)
     : use_mpi_(use_mpi), traffic_(std::make_unique<Traffic>()) {
+  hosts_.resize(kHostLength);
+  ::gethostname(hosts_.data(), kHostLength - 1);
   if (!use_mpi_) return;
   int provided = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
@@ -133,6 +160,20 @@ Communicator::Communicator(bool use_mpi)
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
   MPI_Comm_size(node, &ranks_on_node_);
   MPI_Comm_free(&node);
+  const std::string host = hosts_;
+  hosts_.resize(static_cast<std::size_t>(size_) * kHostLength);
+  MPI_Allgather(host.data(), kHostLength, MPI_CHAR, hosts_.data(), kHostLength, MPI_CHAR,
+                MPI_COMM_WORLD);
+  traffic_->heard_at.resize(static_cast<std::size_t>(size_));
+}
+
+std::string Communicator::name_of(int rank) const {
+  return fmt::format("rank {} on {}", rank, &hosts_[static_cast<std::size_t>(rank) * kHostLength]);
+}
+
+double Communicator::silence_of(int rank) const {
+  if (rank == rank_) return 0;
+  return traffic_->listened - traffic_->heard_at[static_cast<std::size_t>(rank)];
 }
 
 Communicator::~Communicator() {
@@ -155,7 +196,7 @@ std::optional<Envelope> Communicator::receive(bool from_others) {
   Traffic& traffic = *traffic_;
   if (traffic.inbox.empty() && size_ > 1) {
     traffic.forget_departed();
-    if (from_others && traffic.arrivals.size() < kMostArrivalsAtOnce) traffic.begin_arrival();
+    if (from_others && traffic.has_room()) traffic.begin_arrival();
     traffic.finish_arrivals();
   }
   if (traffic.inbox.empty()) return std::nullopt;

@@ -27,6 +27,11 @@ class Communicator {
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
   [[nodiscard]] int ranks_on_node() const { return ranks_on_node_; }
+  /// "rank 3 on node7"
+  [[nodiscard]] std::string name_of(int rank) const;
+  /// For how many seconds this rank has listened in vain for another. Time in which it was itself
+  /// busy or suspended does not count.
+  [[nodiscard]] double silence_of(int rank) const;
 
   /// Returns at once. Messages from one rank to another arrive in order.
   void send(int rank, Message message);
@@ -51,6 +56,7 @@ class Communicator {
   int rank_ = 0;
   int size_ = 1;
   int ranks_on_node_ = 1;
+  std::string hosts_;  ///< a name of fixed length for each rank
   std::unique_ptr<Traffic> traffic_;
 };
 

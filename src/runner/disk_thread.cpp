@@ -82,7 +82,8 @@ void write_values(const Catalog& catalog, const Layout& layout, const DataFile& 
     trajectory.state = std::vector<double>();
   }
   for (Theory& theory : delivery.theories) {
-    file.write_theory(theory.point, setups.of(theory.point), std::exchange(theory.columns, {}));
+    file.write_theory(theory.point, setups.of(theory.point), std::exchange(theory.columns, {}),
+                      theory.note);
   }
   delivery.written = true;
 }

@@ -6,8 +6,6 @@
 #include <cmath>
 #include <utility>
 
-#include "runner/stopping.hpp"
-
 namespace learnsweep::runner {
 namespace {
 
@@ -28,13 +26,15 @@ Master::Master(const Catalog& catalog, ResultsFile& file, Plan plan, const Resou
       allowance_(allowance),
       communicator_(communicator),
       reporter_(reporter),
+      roll_call_(communicator, reporter),
       started_(now()),
       books_(catalog, file, reporter, doorbell) {
-  accept(Delivery{.trajectories = std::move(plan_.refused), .written = true});
+  enter(Delivery{.trajectories = std::move(plan_.refused), .written = true});
   books_.disk().hurry();
 }
 
 void Master::accept(Envelope envelope) {
+  roll_call_.heard_from(envelope.sender);
   if (const auto* ask = std::get_if<Ask>(&envelope.message)) {
     askers_.insert(askers_.end(), ask->orders, envelope.sender);
     deal();
@@ -42,35 +42,61 @@ void Master::accept(Envelope envelope) {
     accept(std::move(*delivery));
   } else if (const auto* pulse = std::get_if<Pulse>(&envelope.message)) {
     worked_seconds_ += pulse->seconds;
-    pulsed_at_ = now();
+    if (pulse->seconds > 0) pulsed_at_ = now();
   } else if (const auto* request = std::get_if<Halt>(&envelope.message)) {
-    const std::string who = envelope.sender == 0 ? "" : fmt::format("rank {}: ", envelope.sender);
+    const std::string who =
+        envelope.sender == 0 ? "" : communicator_.name_of(envelope.sender) + ": ";
     halt(request->cause, who + request->error);
   } else if (std::holds_alternative<Bye>(envelope.message)) {
-    ++byes_;
+    roll_call_.said_bye(envelope.sender);
   }
 }
 
 void Master::accept(Delivery delivery) {
-  for (const std::string& warning : delivery.warnings) reporter_.warn(warning);
-  finished_trajectories_ += delivery.trajectories.size();
-  const bool advanced =
-      delivery.checkpointed ||
-      std::ranges::any_of(delivery.trajectories, [](const Trajectory& trajectory) {
-        return trajectory.status != Status::failed;
-      });
-  ending_.advanced |= advanced;
-  if (advanced) {
-    note_points(in_flight_.at(delivery.order),
-                [this](std::size_t point) { file_.forget_deaths(point); });
+  const auto found = in_flight_.find(delivery.order);
+  if (found == in_flight_.end()) return;  // it was taken back while its rank was silent
+  Flight& flight = found->second;
+  if (!delivery.checkpoint.empty()) flight.latest_checkpoint = delivery.checkpoint;
+  if (delivery.advances()) {
+    ending_.advanced = true;
+    note_points(flight.block, [this](std::size_t point) { file_.forget_deaths(point); });
   }
   if (delivery.last) {
-    Block block = std::move(in_flight_.extract(delivery.order).mapped());
-    set_in_flight(block, false);
-    if (delivery.declined) declined_.push_back(std::move(block));
+    set_in_flight(flight.block, false);
+    if (delivery.declined) returned_.push_back(std::move(flight));
+    in_flight_.erase(found);
   }
+  enter(std::move(delivery));
+}
+
+void Master::enter(Delivery delivery) {
+  for (const std::string& warning : delivery.warnings) reporter_.warn(warning);
+  finished_trajectories_ += delivery.trajectories.size();
+  finished_theories_ += delivery.theories.size();
   if (!delivery.trajectories.empty() || !delivery.theories.empty()) {
     books_.disk().add(std::move(delivery));
+  }
+}
+
+// If the rank wakes and writes after all, it writes the very bytes that its successor does.
+void Master::take_back_from(int rank) {
+  for (auto entry = in_flight_.begin(); entry != in_flight_.end();) {
+    if (entry->second.rank != rank) {
+      ++entry;
+      continue;
+    }
+    Flight flight = std::move(in_flight_.extract(entry++).mapped());
+    if (std::exchange(flight.orphaned, true)) {
+      // The block may be the cause. It stays marked as under way, so later runs take it last.
+      reporter_.warn(fmt::format(
+          "a second rank fell silent while it held point {}, which is left for a later run",
+          flight.block.tiles.front().points.front()));
+      ending_.cause = ending_.cause.value_or(StopCause::silence);
+      continue;
+    }
+    set_in_flight(flight.block, false);
+    if (!flight.latest_checkpoint.empty()) flight.checkpoints.push_back(flight.latest_checkpoint);
+    returned_.push_back(std::move(flight));
   }
 }
 
@@ -82,6 +108,8 @@ void Master::halt(StopCause cause, const std::string& error) {
     ending_.cause = cause;
     reporter_.note(fmt::format("stopping for {}", describe(cause)));
   }
+  stop_deadline_ =
+      std::min(stop_deadline_, stop_deadline(cause, now(), allowance_, bytes_to_save_));
   dismiss_workers();
 }
 
@@ -112,16 +140,16 @@ bool Master::may_open_next_stage(int strikes) {
   return strikes < kStrikesToWaitForAll && now() - *stage_dealt_at_ > kSuspectsWaitSeconds;
 }
 
-std::optional<Block> Master::next_block() {
-  if (!declined_.empty()) {
-    Block block = std::move(declined_.front());
-    declined_.pop_front();
-    return block;
+std::optional<Master::Flight> Master::next_flight() {
+  if (!returned_.empty()) {
+    Flight flight = std::move(returned_.front());
+    returned_.pop_front();
+    return flight;
   }
   while (true) {
     if (std::optional<Block> block = scheduler_.next()) {
       dealt_seconds_ += block->seconds;
-      return block;
+      return Flight{.block = *block, .checkpoints = plan_.checkpoints_of(*block)};
     }
     const std::optional<int> strikes = scheduler_.next_stage_strikes();
     if (!strikes) {
@@ -135,19 +163,23 @@ std::optional<Block> Master::next_block() {
 }
 
 void Master::deal() {
-  while (!dismissed_ && !askers_.empty() && can_listen()) {
-    std::optional<Block> block = next_block();
-    if (!block) return;
-    set_in_flight(*block, true);
+  while (!dismissed_ && can_listen()) {
+    const auto asker =
+        std::ranges::find_if(askers_, [this](int rank) { return !roll_call_.is_silent(rank); });
+    if (asker == askers_.end()) return;
+    std::optional<Flight> flight = next_flight();
+    if (!flight) return;
+    set_in_flight(flight->block, true);
     if (dismissed_) return;
-    communicator_.send(askers_.front(), Order{++orders_, *block, plan_.checkpoints_of(*block)});
-    askers_.pop_front();
-    in_flight_.emplace(orders_, std::move(*block));
+    flight->rank = *asker;
+    askers_.erase(asker);
+    communicator_.send(flight->rank, Order{++orders_, flight->block, flight->checkpoints});
+    in_flight_.emplace(orders_, std::move(*flight));
   }
 }
 
 void Master::watch_the_clock() {
-  const double left = allowance_.start + allowance_.seconds - now();
+  const double left = allowance_.end() - now() - (roll_call_.has_doubts() ? kTeardownSeconds : 0);
   if (std::isfinite(left) && left <= stop_margin(allowance_.seconds, bytes_to_save_)) {
     halt(StopCause::time_limit);
   }
@@ -156,8 +188,10 @@ void Master::watch_the_clock() {
 void Master::show_progress() {
   const double total = dealt_seconds_ + scheduler_.remaining_seconds();
   Progress progress{.fraction = total > 0 ? worked_seconds_ / total : 0,
-                    .finished = finished_trajectories_,
-                    .trajectories = plan_.trajectories};
+                    .finished = std::min(finished_trajectories_, plan_.trajectories),
+                    .trajectories = plan_.trajectories,
+                    .finished_theories = finished_theories_,
+                    .theories = plan_.theories};
   if (const double elapsed = pulsed_at_ - started_; progress.fraction > 0 && elapsed > 0.3) {
     progress.seconds_left = std::max(0.0, elapsed / progress.fraction - elapsed);
   }
@@ -166,11 +200,18 @@ void Master::show_progress() {
 }
 
 void Master::step() {
-  if (!dismissed_) watch_the_clock();
+  watch_the_clock();
+  const bool short_of_time = dismissed_ && ending_.cause.has_value();
+  for (const int rank : roll_call_.take(short_of_time)) take_back_from(rank);
+  if (overdue()) roll_call_.give_up();
+  if (std::string silent = roll_call_.describe_silent(); silent != ending_.silent) {
+    books_.set_silent(silent);
+    ending_.silent = std::move(silent);
+  }
   deal();
   if (dismissed_) {
     books_.disk().hurry();
-    finished_ = byes_ == communicator_.size() && books_.disk().backlog_bytes() == 0;
+    finished_ = roll_call_.all_accounted_for() && books_.disk().backlog_bytes() == 0;
   } else {
     show_progress();
   }

@@ -1,5 +1,6 @@
 #include "runner/messages.hpp"
 
+#include <algorithm>
 #include <cstring>
 #include <stdexcept>
 #include <tuple>
@@ -21,9 +22,9 @@ auto members(T& x) {
   } else if constexpr (std::is_same_v<Type, Trajectory>) {
     return std::tie(x.point, x.replica, x.status, x.message, x.step, x.recorded, x.state, x.values);
   } else if constexpr (std::is_same_v<Type, Theory>) {
-    return std::tie(x.point, x.columns);
+    return std::tie(x.point, x.columns, x.note);
   } else if constexpr (std::is_same_v<Type, Delivery>) {
-    return std::tie(x.order, x.trajectories, x.theories, x.warnings, x.written, x.checkpointed,
+    return std::tie(x.order, x.trajectories, x.theories, x.warnings, x.checkpoint, x.written,
                     x.last, x.declined);
   } else {
     static_assert(std::is_same_v<Type, Halt>);
@@ -114,6 +115,12 @@ std::size_t Delivery::bytes() const {
   }
   for (const Theory& theory : theories) bytes += sizeof(Theory) + bytes_of(theory.columns);
   return bytes;
+}
+
+bool Delivery::advances() const {
+  return !checkpoint.empty() || std::ranges::any_of(trajectories, [](const Trajectory& trajectory) {
+    return trajectory.status != Status::failed;
+  });
 }
 
 std::string encode(const Message& message) {

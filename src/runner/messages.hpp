@@ -11,11 +11,11 @@
 #include "learnsweep/runner/scheduler.hpp"
 
 // What the master and the workers say to each other. A run ends in three steps: the master sends
-// Stop, each worker delivers what it has and says Bye, and the master broadcasts the exit code.
+// Stop, each worker delivers what it has and says Bye, and the master sends its Verdict.
 
 namespace learnsweep::runner {
 
-enum class StopCause : std::uint8_t { time_limit, warned, terminated, interrupted, error };
+enum class StopCause : std::uint8_t { time_limit, warned, terminated, interrupted, silence, error };
 
 /// To a worker: compute this.
 struct Order {
@@ -27,12 +27,20 @@ struct Order {
 /// To a worker: save what is under way, and say Bye.
 struct Stop {};
 
+/// To a worker: the master is still there.
+struct Beat {};
+
+/// To a worker: end with this code.
+struct Verdict {
+  int exit_code = 0;
+};
+
 /// To the master: send so many more orders.
 struct Ask {
   std::size_t orders = 0;
 };
 
-/// To the master: this much estimated time was worked off since the last pulse.
+/// To the master: the rank is still there, and has worked off this much estimated time.
 struct Pulse {
   double seconds = 0;
 };
@@ -40,6 +48,7 @@ struct Pulse {
 struct Theory {
   std::size_t point = 0;
   Columns columns;
+  std::string note;
 };
 
 /// To the master: what came of an order so far.
@@ -48,12 +57,14 @@ struct Delivery {
   std::vector<Trajectory> trajectories;  ///< none is pending
   std::vector<Theory> theories;
   std::vector<std::string> warnings;
-  bool written = false;       ///< the values are on disk, and no longer here
-  bool checkpointed = false;  ///< unfinished trajectories were saved at a later step than before
-  bool last = false;          ///< the worker is through with the order
-  bool declined = false;      ///< it never began, so another worker should
+  std::string checkpoint;  ///< the file, if trajectories were saved at a later step than before
+  bool written = false;    ///< the values are on disk, and no longer here
+  bool last = false;       ///< the worker is through with the order
+  bool declined = false;   ///< it never began, so another worker should
 
   [[nodiscard]] std::size_t bytes() const;
+  /// Whether a trajectory finished, or got further.
+  [[nodiscard]] bool advances() const;
 };
 
 /// To the master: the whole run must stop.
@@ -64,7 +75,7 @@ struct Halt {
 
 struct Bye {};
 
-using Message = std::variant<Order, Stop, Ask, Pulse, Delivery, Halt, Bye>;
+using Message = std::variant<Order, Stop, Beat, Verdict, Ask, Pulse, Delivery, Halt, Bye>;
 
 /// All ranks run the same program, so numbers travel as they lie in memory.
 std::string encode(const Message& message);

@@ -31,8 +31,9 @@ std::string describe(const Counts& counts) {
 }
 
 bool lacks_theory(const Job& job) {
-  return std::ranges::any_of(
-      job.parts, [&job](const Job::Part& part) { return !job.file.has_theory(part.point); });
+  return job.with_theory && std::ranges::any_of(job.parts, [&job](const Job::Part& part) {
+           return !job.file.has_theory(part.point);
+         });
 }
 
 }  // namespace
@@ -72,6 +73,7 @@ int conclude(Job& job, const Ending& ending, bool began, double seconds, Reporte
   if (stopped) code = kExitStopped;
   if (began) {
     const char* finish = counts.failed > 0 ? "failed" : "complete";
+    job.file.report_silent(ending.silent);
     job.file.end_run(stopped ? "stopped" : finish);
   } else {
     job.file.tidy_checkpoints();
@@ -87,6 +89,7 @@ int conclude(Job& job, const Ending& ending, bool began, double seconds, Reporte
     reporter.note(began ? fmt::format("{}, in {}", state, format_duration(seconds))
                         : state + "; nothing to compute");
   }
+  if (!job.with_theory) reporter.note("any missing theory is left for a run without --no-theory");
   const Counts whole = job.file.counts();
   if (const auto others = whole.pending + whole.failed - counts.pending - counts.failed) {
     reporter.note(fmt::format("the file lacks {} not asked for here; `rerun` computes all it lacks",
@@ -97,8 +100,12 @@ int conclude(Job& job, const Ending& ending, bool began, double seconds, Reporte
 
 void requeue_if_worthwhile(const std::string& slurm_job, const Ending& ending, Reporter& reporter) {
   // TERM may be scancel's, which must stay final.
-  if (ending.cause != StopCause::time_limit && ending.cause != StopCause::warned) return;
-  if (!ending.advanced) {
+  if (ending.cause != StopCause::time_limit && ending.cause != StopCause::warned &&
+      ending.cause != StopCause::silence) {
+    return;
+  }
+  // A silent rank may have kept the job from any progress. That earns it one more try.
+  if (!ending.advanced && (ending.silent.empty() || slurm_job_was_requeued())) {
     reporter.error(
         "giving up, since this whole allocation made no progress. Ask for more time, so that one "
         "step or measurement fits into it");

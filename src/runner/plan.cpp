@@ -6,6 +6,7 @@
 #include <set>
 
 #include "models/formatting.hpp"
+#include "store/stored_point.hpp"
 
 namespace learnsweep::runner {
 namespace {
@@ -59,8 +60,9 @@ void erase_parts(const Catalog& catalog, Job& job, double memory) {
   std::vector<std::size_t> points;
   points.reserve(job.parts.size());
   for (const Job::Part& part : job.parts) {
+    if (part.spared) continue;
     const Request& request = layout.requests[part.point];
-    const Setup setup(catalog, layout.protocol, request);
+    const Setup setup = stored_setup(catalog, layout, part.point);
     const Demand demand = demand_of(part.point, setup, 0, layout.keeps_state(part.point));
     if (demand.least_bytes() > memory) {
       throw InputError(fmt::format("point {} ({}) {}. Nothing was erased", part.point,
@@ -71,10 +73,10 @@ void erase_parts(const Catalog& catalog, Job& job, double memory) {
   job.file.reset(points);
 }
 
-void plan_part(const Catalog& catalog, ResultsFile& file, const Job::Part& part, double memory,
-               Plan& plan) {
+void plan_part(const Catalog& catalog, Job& job, const Job::Part& part, double memory, Plan& plan) {
+  ResultsFile& file = job.file;
   const std::vector<std::uint64_t> missing = missing_replicas(file, part);
-  const bool theory = !file.has_theory(part.point);
+  const bool theory = job.with_theory && !file.has_theory(part.point);
   if (missing.empty() && !theory) return;
   plan.trajectories += missing.size();
   const auto refuse = [&](const std::string& reason) {
@@ -87,13 +89,14 @@ void plan_part(const Catalog& catalog, ResultsFile& file, const Job::Part& part,
   const Layout& layout = file.layout();
   std::optional<Setup> setup;
   try {
-    setup.emplace(catalog, layout.protocol, layout.requests[part.point]);
+    setup.emplace(stored_setup(catalog, layout, part.point));
   } catch (const std::exception& error) {
     refuse(error.what());
     return;
   }
   Demand demand = demand_of(part.point, *setup, 0, layout.keeps_state(part.point));
   demand.theory = theory;
+  plan.theories += theory ? 1 : 0;
   demand.strikes = file.deaths(part.point);
   if (demand.least_bytes() > memory) {
     refuse(shortage(demand, memory));
@@ -124,7 +127,7 @@ std::vector<std::string> Plan::checkpoints_of(const Block& block) const {
 Plan plan_job(const Catalog& catalog, Job& job, double memory) {
   if (job.afresh) erase_parts(catalog, job, memory);
   Plan plan;
-  for (const Job::Part& part : job.parts) plan_part(catalog, job.file, part, memory, plan);
+  for (const Job::Part& part : job.parts) plan_part(catalog, job, part, memory, plan);
   return plan;
 }
 

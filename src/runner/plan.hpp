@@ -21,6 +21,7 @@ struct Plan {
   std::multimap<std::pair<std::size_t, std::uint64_t>, std::string> checkpoints;
   std::uint64_t trajectories = 0;  ///< the refused among them
   std::uint64_t under_way = 0;     ///< those that go on from a saved state
+  std::uint64_t theories = 0;
 
   [[nodiscard]] bool empty() const { return demands.empty() && refused.empty(); }
   [[nodiscard]] std::vector<std::string> checkpoints_of(const Block& block) const;

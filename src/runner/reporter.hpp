@@ -13,6 +13,8 @@ struct Progress {
   double fraction = 0;  ///< of this run's estimated work
   std::uint64_t finished = 0;
   std::uint64_t trajectories = 0;
+  std::uint64_t finished_theories = 0;
+  std::uint64_t theories = 0;
   std::optional<double> seconds_left;
 };
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <atomic>
 #include <limits>
 #include <new>
 #include <utility>
@@ -11,50 +12,23 @@
 #include "learnsweep/numerics/build_info.hpp"
 #include "learnsweep/runner/launch.hpp"
 #include "models/formatting.hpp"
+#include "runner/conversation.hpp"
 #include "runner/master.hpp"
 #include "runner/narration.hpp"
+#include "runner/revisions.hpp"
 #include "runner/slurm.hpp"
 #include "runner/stopping.hpp"
+#include "runner/watchdog.hpp"
 #include "runner/worker.hpp"
 #include "runner/writers.hpp"
 
 namespace learnsweep::runner {
 namespace {
 
-// Rank 0's first word to the others. The layout follows, unless there is nothing to do.
+// Rank 0's first word to the others is one of these, and the layout follows. If there is nothing to
+// compute, it is the exit code.
 constexpr std::string_view kRanksWrite = "ranks";
 constexpr std::string_view kMasterWrites = "master";
-
-/// The main thread's life on every rank: it passes messages on, and sleeps the longer the longer
-/// nothing has happened. `master` is null but on rank 0.
-void converse(Communicator& communicator, Worker& worker, Master* master, Doorbell& doorbell) {
-  constexpr int kMessagesInOneGo = 256;
-  constexpr double kShortestSleep = 5e-4;
-  const double longest_sleep = master != nullptr && communicator.size() > 1 ? 4e-3 : 1e-2;
-  for (double last_news = now();;) {
-    bool news = worker.step();
-    if (master != nullptr) master->step();
-    if (master != nullptr ? master->finished() : worker.finished()) return;
-
-    int received = 0;
-    for (; received < kMessagesInOneGo; ++received) {
-      auto envelope = communicator.receive(master == nullptr || master->can_listen());
-      if (!envelope) break;
-      news |= !std::holds_alternative<Pulse>(envelope->message);
-      if (auto* order = std::get_if<Order>(&envelope->message)) {
-        worker.accept(std::move(*order));
-      } else if (std::holds_alternative<Stop>(envelope->message)) {
-        worker.accept(Stop{});
-      } else if (master != nullptr) {
-        master->accept(std::move(*envelope));
-      }
-    }
-    if (news || communicator.transferring()) last_news = now();
-    if (received == 0) {
-      doorbell.wait(std::clamp((now() - last_news) / 4, kShortestSleep, longest_sleep));
-    }
-  }
-}
 
 /// One rank's run.
 class Run {
@@ -66,6 +40,8 @@ class Run {
         start_(start),
         reporter_(options.quiet, launch.has_launcher()),
         allowance_(find_allowance()),
+        watchdog_(launch.rank, launch.ranks, allowance_.end(),
+                  [this](StopCause cause) { return give_up(cause); }),
         communicator_(launch.kind == Launch::Kind::mpi) {}
 
   int go(const std::function<Job()>& open) {
@@ -76,11 +52,15 @@ class Run {
           .ranks = static_cast<std::size_t>(communicator_.size()),
           .threads = static_cast<std::size_t>(options_.threads.value_or(launch_.default_threads())),
           .memory = communicator_.minimum(memory)};
-      const int code = communicator_.rank() == 0 ? lead(open) : follow();
-      return std::stoi(communicator_.broadcast(std::to_string(code)));
+      share_allowance();
+      exit_code_ = communicator_.rank() == 0 ? lead(open) : follow();
+      watchdog_.reassure();
+      watchdog_.expect_end();
+      return exit_code_;
     } catch (const std::exception& error) {
       // The ranks are out of step, so none can wait for another.
-      reporter_.error(fmt::format("rank {}: {}", communicator_.rank(), error.what()));
+      reporter_.error(
+          fmt::format("{}: {}", communicator_.name_of(communicator_.rank()), error.what()));
       communicator_.abort(kExitError);
     }
   }
@@ -98,6 +78,33 @@ class Run {
           "squeue did not tell this job's time limit. Give --time-limit to stop in time");
     }
     return allowance;
+  }
+
+  /// Only rank 0 has asked SLURM.
+  void share_allowance() {
+    const double left = communicator_.minimum(allowance_.end() - now());
+    if (communicator_.rank() == 0) return;
+    allowance_.seconds = now() + left - start_;
+    watchdog_.set_end(allowance_.end());
+  }
+
+  /// On the watchdog's thread, while the main one may be stuck anywhere.
+  int give_up(StopCause cause) {
+    if (const int code = exit_code_; code != kUndecided) return code;
+    const bool leads = launch_.rank == 0;
+    const char* obstacle =
+        leads ? "the run is still busy, or waits for a silent rank or disk" : "rank 0 is silent";
+    reporter_.warn(fmt::format(
+        "stopping for {}, though {}. Run again to continue from the last commit and checkpoints",
+        describe(cause), obstacle));
+    requeue_if_asked({.cause = cause, .advanced = advanced_, .silent = obstacle});
+    return kExitStopped;
+  }
+
+  void requeue_if_asked(const Ending& ending) {
+    if (options_.requeue && !launch_.slurm_job.empty()) {
+      requeue_if_worthwhile(launch_.slurm_job, ending, reporter_);
+    }
   }
 
   int refuse_copies() {
@@ -135,23 +142,24 @@ class Run {
       return kExitComplete;
     });
     const bool computes = code == kExitComplete && !plan.empty();
-    Ending ending;
-    if (computes) {
-      ending = compute(job->file, std::move(plan));
-    } else {
-      communicator_.broadcast("");
-    }
+    const Ending ending = computes ? compute(job->file, std::move(plan)) : Ending{};
     if (code == kExitComplete) {
       code = attempt([&] { return conclude(*job, ending, computes, now() - start_, reporter_); });
     }
     job.reset();
-    if (code == kExitStopped && options_.requeue && !launch_.slurm_job.empty()) {
-      requeue_if_worthwhile(launch_.slurm_job, ending, reporter_);
+    if (code == kExitStopped) requeue_if_asked(ending);
+    exit_code_ = code;
+    // MPI's orderly end would wait for every rank.
+    if (!ending.silent.empty()) communicator_.abort(code);
+    if (!computes) communicator_.broadcast(std::to_string(code));
+    for (int rank = 1; computes && rank < communicator_.size(); ++rank) {
+      communicator_.send(rank, Verdict{code});
     }
     return code;
   }
 
   void begin(Job& job, const Plan& plan) {
+    if (const auto warning = settle_revisions(catalog_, job.file, plan)) reporter_.warn(*warning);
     const BuildInfo& build = build_info();
     job.file.begin_run({.version = std::string(build.version),
                         .commit = std::string(build.commit),
@@ -159,7 +167,8 @@ class Run {
                         .instruction_set = std::string(build.instruction_set),
                         .algorithm_revision = kAlgorithmRevision,
                         .ranks = communicator_.size(),
-                        .threads = static_cast<int>(resources_.threads)});
+                        .threads = static_cast<int>(resources_.threads),
+                        .fresh_start = job.fresh_start});
     for (const std::string& warning : job.file.take_warnings()) reporter_.warn(warning);
     warn_of_idle_cores();
     announce(job.file, plan, resources_, reporter_);
@@ -196,19 +205,24 @@ class Run {
     // Rank 0's histories always go through the master, whose commit syncs them anyway.
     Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, false}, communicator_,
                   doorbell_);
-    converse(communicator_, worker, &master, doorbell_);
+    conversation(worker).lead(master);
     return master.ending();
   }
 
   int follow() {
     const std::string writers = communicator_.broadcast("");
-    if (writers.empty()) return kExitComplete;
+    if (writers != kRanksWrite && writers != kMasterWrites) return std::stoi(writers);
     const Layout layout = Layout::deserialise(communicator_.broadcast(""));
     Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, writers == kRanksWrite},
                   communicator_, doorbell_);
-    converse(communicator_, worker, nullptr, doorbell_);
-    return kExitComplete;
+    return conversation(worker).follow(allowance_, reporter_);
   }
+
+  Conversation conversation(Worker& worker) {
+    return {communicator_, worker, doorbell_, watchdog_, advanced_};
+  }
+
+  static constexpr int kUndecided = -1;
 
   const Catalog& catalog_;
   const RunOptions& options_;
@@ -216,6 +230,9 @@ class Run {
   double start_;
   Reporter reporter_;
   Allowance allowance_;
+  std::atomic<int> exit_code_ = kUndecided;
+  std::atomic<bool> advanced_ = false;
+  Watchdog watchdog_;  ///< before the communicator, whose start and end can hang
   Communicator communicator_;
   Resources resources_;
   Doorbell doorbell_;

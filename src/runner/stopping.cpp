@@ -2,10 +2,13 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <csignal>
 
 namespace learnsweep::runner {
 namespace {
+
+constexpr double kBytesPerSecond = 50e6;  // a busy shared file system
 
 std::atomic<int> first_signal = 0;
 static_assert(std::atomic<int>::is_always_lock_free);
@@ -61,6 +64,8 @@ std::string_view describe(StopCause cause) {
       return "signal TERM or HUP";
     case StopCause::interrupted:
       return "signal INT";
+    case StopCause::silence:
+      return "a silent rank";
     case StopCause::error:
       break;
   }
@@ -69,9 +74,18 @@ std::string_view describe(StopCause cause) {
 
 double stop_margin(double allowed_seconds, double bytes_to_save) {
   constexpr double kLongestBase = 30;
-  constexpr double kBytesPerSecond = 50e6;  // a busy shared file system
   const double base = std::min(0.1 * allowed_seconds, kLongestBase);
   return std::min(base + bytes_to_save / kBytesPerSecond, allowed_seconds / 2);
+}
+
+double stop_deadline(StopCause cause, double time, const Allowance& allowance,
+                     double bytes_to_save) {
+  constexpr double kLeastPatience = 10;
+  constexpr double kAfterWarning = 45;  // SLURM's comes a minute before the end
+  const double at_limit = std::max(time + kLeastPatience, allowance.end() - 2 * kTeardownSeconds);
+  const bool unknown_limit = cause == StopCause::warned && !std::isfinite(at_limit);
+  if (!unknown_limit && cause != StopCause::error) return at_limit;
+  return std::min(at_limit, time + kAfterWarning + 4 * bytes_to_save / kBytesPerSecond);
 }
 
 }  // namespace learnsweep::runner

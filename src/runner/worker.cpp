@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "runner/liveness.hpp"
 #include "runner/stopping.hpp"
 
 namespace learnsweep::runner {
@@ -80,6 +81,7 @@ void Worker::halt(StopCause cause, const std::string& error) {
 }
 
 void Worker::deliver(Delivery delivery) {
+  if (delivery.advances()) advanced_ = true;
   if (disk_) {
     disk_->add(std::move(delivery));
   } else {
@@ -111,11 +113,10 @@ void Worker::ask() {
 }
 
 void Worker::pulse(bool final) {
-  if (!crew_ || (!final && now() < next_pulse_)) return;
-  // All ranks together send at most a thousand a second.
-  next_pulse_ = now() + std::max(0.2, 1e-3 * static_cast<double>(settings_.resources.ranks));
-  const double worked = crew_->worked_seconds();
-  if (worked > reported_seconds_) communicator_.send(0, Pulse{worked - reported_seconds_});
+  if (!final && now() < next_pulse_) return;
+  next_pulse_ = now() + Liveness(settings_.resources.ranks).interval;
+  const double worked = crew_ ? crew_->worked_seconds() : 0;
+  communicator_.send(0, Pulse{worked - reported_seconds_});
   reported_seconds_ = worked;
 }
 

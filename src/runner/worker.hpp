@@ -30,14 +30,16 @@ class Worker {
   void accept(Stop stop);
   /// Sends all that is due. Returns whether that was more than routine.
   bool step();
-  /// It has said Bye.
-  [[nodiscard]] bool finished() const { return finished_; }
+  /// Saves what is under way, and asks the master to stop the run. Any thread may call it.
+  void halt(StopCause cause, const std::string& error = "");
+  [[nodiscard]] bool stopping() const { return stopping_; }
+  /// Whether one of its trajectories has finished, or got further.
+  [[nodiscard]] bool advanced() const { return advanced_; }
 
  private:
   void open_file();
-  /// These three run on any thread.
+  /// These two run on any thread.
   void post(Message message);
-  void halt(StopCause cause, const std::string& error = "");
   void deliver(Delivery delivery);
 
   void write(std::vector<Delivery>& batch);
@@ -51,8 +53,9 @@ class Worker {
   std::mutex mutex_;
   std::vector<Message> outbox_;
   std::atomic<bool> stopping_ = false;
+  std::atomic<bool> advanced_ = false;
   bool told_to_stop_ = false;
-  bool finished_ = false;
+  bool finished_ = false;  ///< it has said Bye
   std::size_t asked_ = 0;
   double reported_seconds_ = 0;
   double next_pulse_ = 0;

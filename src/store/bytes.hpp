@@ -22,6 +22,10 @@ std::string_view bytes_of(const Container& items) {
   return {reinterpret_cast<const char*>(items.data()), items.size() * sizeof(*items.data())};
 }
 
+inline std::string_view bytes_of_word(const std::uint64_t& word) {
+  return bytes_of(std::span(&word, 1));
+}
+
 template <class Container>
 std::span<char> room_of(Container&& items) {
   return {reinterpret_cast<char*>(items.data()), items.size() * sizeof(*items.data())};
@@ -37,7 +41,7 @@ class DamagedRecord : public std::runtime_error {
 
 class ByteWriter {
  public:
-  void word(std::uint64_t value) { bytes_ += bytes_of(std::span(&value, 1)); }
+  void word(std::uint64_t value) { bytes_ += bytes_of_word(value); }
   void number(double value) { word(std::bit_cast<std::uint64_t>(value)); }
   void text(std::string_view value) {
     word(value.size());

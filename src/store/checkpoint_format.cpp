@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include <fmt/format.h>
-
 #include "store/bytes.hpp"
 
 namespace learnsweep {
@@ -34,7 +32,7 @@ CheckpointEntry write_payload(const std::string& identity, const Assignment& ass
   };
   const auto put_numbers = [&](const std::vector<double>& numbers) {
     const std::uint64_t count = numbers.size();
-    put(bytes_of(std::span(&count, 1)));
+    put(bytes_of_word(count));
     put(bytes_of(numbers));
   };
 
@@ -74,22 +72,6 @@ std::filesystem::path checkpoint_folder(const std::filesystem::path& results) {
   return with_suffix(results, ".checkpoints");
 }
 
-std::string identity_of(const Layout& layout, std::size_t point) {
-  std::string identity = fmt::format("seed={}", layout.protocol.seed);
-  for (const std::string& name : layout.protocol.record) identity += " record=" + name;
-  for (const auto& [key, value] : layout.requests.at(point).point.values()) {
-    identity += fmt::format(" {}={}", key, to_text(value));
-  }
-  return identity;
-}
-
-std::uint64_t hash_of(std::string_view identity) {
-  // FNV-1a, since std::hash may differ between builds. A collision costs only a recomputation.
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char byte : identity) hash = (hash ^ static_cast<unsigned char>(byte)) * 0x100000001b3;
-  return hash;
-}
-
 std::uint64_t stage_of(const Trajectory& trajectory) {
   return 2 * static_cast<std::uint64_t>(trajectory.step) +
          (trajectory.status == Status::pending ? 0 : 1);
@@ -117,9 +99,9 @@ void write_entries(const PosixFile& file, std::span<const CheckpointEntry> entri
   const std::uint64_t sum = checksum(bytes_of(entries));
   BufferedWriter out(file);
   out.put(kSignature);
-  out.put(bytes_of(std::span(&count, 1)));
+  out.put(bytes_of_word(count));
   out.put(bytes_of(entries));
-  out.put(bytes_of(std::span(&sum, 1)));
+  out.put(bytes_of_word(sum));
   out.flush();
 }
 

@@ -10,6 +10,7 @@
 
 #include "learnsweep/engines/simulate.hpp"
 #include "learnsweep/store/layout.hpp"
+#include "store/identity.hpp"
 #include "store/posix_file.hpp"
 
 // A checkpoint file is a signature, a count, that many entries and their checksum, and then one
@@ -21,10 +22,6 @@ inline constexpr std::string_view kCheckpointExtension = ".checkpoint";
 inline constexpr std::string_view kUnfinishedExtension = ".unfinished";
 
 std::filesystem::path checkpoint_folder(const std::filesystem::path& results);
-
-/// All that a point's trajectories depend on, but the times and the replica.
-std::string identity_of(const Layout& layout, std::size_t point);
-std::uint64_t hash_of(std::string_view identity);
 
 /// Orders the stages of one trajectory: twice its step, and one more once it is finished.
 std::uint64_t stage_of(const Trajectory& trajectory);

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "models/formatting.hpp"
+#include "store/access_rights.hpp"
 #include "store/checkpoint_format.hpp"
 #include "store/checkpoint_index.hpp"
 
@@ -106,8 +107,12 @@ void CheckpointSaver::save(std::span<const Assignment> assignments) {
   const fs::path unfinished = with_suffix(folder / unique_token(), kUnfinishedExtension);
   const fs::path path = fs::path(unfinished).replace_extension(kCheckpointExtension);
   try {
-    if (fs::create_directory(folder)) sync_folder(folder.parent_path());
+    if (fs::create_directory(folder)) {
+      share_like(folder, layout_->path);
+      sync_folder(folder.parent_path());
+    }
     const PosixFile file(unfinished, O_WRONLY | O_CREAT | O_EXCL);
+    share_like(unfinished, layout_->path);
     write_checkpoint(file, *layout_, chosen);
     file.sync();
     rename_durably(unfinished, path);

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
 #include <stdexcept>
 #include <utility>
 
@@ -11,7 +12,12 @@
 
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
+#include "store/checksums.hpp"
+#include "store/header.hpp"
+#include "store/identity.hpp"
 #include "store/posix_file.hpp"
+#include "store/presence.hpp"
+#include "store/text_records.hpp"
 
 namespace learnsweep {
 namespace {
@@ -24,9 +30,10 @@ void skip_padding(BufferedWriter& out, std::uint64_t offset) {
   out.seek(offset);
 }
 
-void write_cell(const Layout& layout, const Layout::Array& array, std::uint64_t offset,
-                const Quantity& quantity, std::size_t times, std::span<const double> column,
-                BufferedWriter& out) {
+/// Returns the values' part of the checksum.
+std::uint64_t write_cell(const Layout& layout, const Layout::Array& array, std::uint64_t offset,
+                         const Quantity& quantity, std::size_t times,
+                         std::span<const double> column, BufferedWriter& out) {
   if (column.size() != quantity.column_length(times)) {
     throw std::logic_error(fmt::format("the values of {} are incomplete", quantity.name));
   }
@@ -37,7 +44,30 @@ void write_cell(const Layout& layout, const Layout::Array& array, std::uint64_t 
                  out.put(bytes_of(column.subspan(from, length)));
                });
   skip_padding(out, offset + cell_bytes(layout, array));
+  return value_terms(array, layout.protocol.alpha, quantity.extents, column);
 }
+
+/// Spares working out a point's identity again for each of its replicas.
+class Identities {
+ public:
+  struct Marks {
+    std::uint64_t hash;
+    std::uint64_t seal;
+  };
+
+  explicit Identities(const Layout& layout) : layout_(&layout) {}
+
+  const Marks& of(std::size_t point) {
+    if (!known_.contains(point)) {
+      known_[point] = {hash_of(identity_of(*layout_, point)), state_seal(*layout_, point)};
+    }
+    return known_[point];
+  }
+
+ private:
+  const Layout* layout_;
+  std::map<std::size_t, Marks> known_;
+};
 
 /// It covers the history too, so that a state is never taken up with values that were lost.
 std::uint64_t state_checksum(const Setup& setup, const Trajectory& trajectory) {
@@ -52,7 +82,8 @@ std::uint64_t state_checksum(const Setup& setup, const Trajectory& trajectory) {
   return sum;
 }
 
-void write_state(const Layout& layout, const Assignment& assignment, BufferedWriter& out) {
+void write_state(const Layout& layout, const Assignment& assignment, std::uint64_t seal,
+                 BufferedWriter& out) {
   const Trajectory& trajectory = *assignment.trajectory;
   const Layout::StateSlots& slots = layout.states[trajectory.point];
   if (slots.capacity == 0) return;
@@ -60,7 +91,7 @@ void write_state(const Layout& layout, const Assignment& assignment, BufferedWri
   if (trajectory.status == Status::done && !trajectory.state.empty() &&
       trajectory.state.size() <= slots.capacity) {
     const StateHeader header{trajectory.step, trajectory.recorded, trajectory.state.size(),
-                             state_checksum(*assignment.setup, trajectory)};
+                             seal | state_checksum(*assignment.setup, trajectory)};
     out.put(bytes_of(std::span(&header, 1)));
     out.put(bytes_of(trajectory.state));
   }
@@ -89,7 +120,10 @@ std::vector<Assignment> in_file_order(const Layout& layout, std::span<const Assi
 class StateLoader {
  public:
   StateLoader(const Layout& layout, const PosixFile& file)
-      : layout_(&layout), slots_(file), arrays_(layout.arrays.size(), slots_) {}
+      : layout_(&layout),
+        identities_(layout),
+        slots_(file),
+        arrays_(layout.arrays.size(), slots_) {}
 
   void load(const Setup& setup, Trajectory& trajectory) {
     const Layout::StateSlots& slots = layout_->states[trajectory.point];
@@ -111,7 +145,11 @@ class StateLoader {
     for (std::size_t i = 0; i < setup.observables.size(); ++i) {
       read_column(setup.observables[i], stored, stored.values[i]);
     }
-    if (state_checksum(setup, stored) == header.checksum) trajectory = std::move(stored);
+    const std::uint64_t sum = state_checksum(setup, stored);
+    if (header.checksum == (identities_.of(trajectory.point).seal | sum) ||
+        (header.checksum == sum && !layout_->annotations.exist())) {
+      trajectory = std::move(stored);
+    }
   }
 
  private:
@@ -128,6 +166,7 @@ class StateLoader {
   }
 
   const Layout* layout_;
+  Identities identities_;
   BufferedReader slots_;
   std::vector<BufferedReader> arrays_;
 };
@@ -137,10 +176,9 @@ class StateLoader {
 DataFile::DataFile(const Layout& layout, Access access)
     : layout_(&layout),
       file_(std::make_unique<PosixFile>(layout.path, access == Access::read ? O_RDONLY : O_RDWR)) {
-  if (file_->size() != layout.file_size) {
+  if (!bears_proof(*file_, layout)) {
     throw std::runtime_error(
-        fmt::format("{} is not the file that rank 0 opened. All nodes must share its folder",
-                    layout.path.string()));
+        fmt::format("{} is not the file that rank 0 opened", layout.path.string()));
   }
 }
 
@@ -152,30 +190,50 @@ void DataFile::write(std::span<const Assignment> assignments) const {
     return status == Status::done || status == Status::diverged;
   });
   BufferedWriter out(*file_);
+  std::vector<std::uint64_t> sums(finished.size());
   for (const Layout::Array& array : layout_->arrays) {
-    for (const auto& [setup, trajectory] : finished) {
+    for (std::size_t i = 0; i < finished.size(); ++i) {
+      const auto& [setup, trajectory] = finished[i];
       const auto quantity = std::ranges::find(setup->observables, array.name, &Quantity::name);
       if (quantity == setup->observables.end()) continue;
       const auto column = static_cast<std::size_t>(quantity - setup->observables.begin());
-      write_cell(*layout_, array,
-                 cell_offset(*layout_, array, trajectory->point, trajectory->replica), *quantity,
-                 setup->steps.size(), trajectory->values.at(column), out);
+      sums[i] += write_cell(*layout_, array,
+                            cell_offset(*layout_, array, trajectory->point, trajectory->replica),
+                            *quantity, setup->steps.size(), trajectory->values.at(column), out);
     }
   }
-  for (const Assignment& assignment : finished) write_state(*layout_, assignment, out);
+  Identities identities(*layout_);
+  for (const Assignment& assignment : finished) {
+    write_state(*layout_, assignment, identities.of(assignment.trajectory->point).seal, out);
+  }
+  for (std::size_t i = 0; i < finished.size() && layout_->annotations.exist(); ++i) {
+    const Trajectory& trajectory = *finished[i].trajectory;
+    sums[i] += trajectory_term(identities.of(trajectory.point).hash, trajectory.replica,
+                               trajectory.status);
+    out.seek(checksum_offset(*layout_, trajectory.point, trajectory.replica));
+    out.put(bytes_of_word(sums[i]));
+  }
   out.flush();
 }
 
-void DataFile::write_theory(std::size_t point, const Setup& setup, const Columns& columns) const {
+void DataFile::write_theory(std::size_t point, const Setup& setup, const Columns& columns,
+                            std::string_view note) const {
   if (point >= layout_->requests.size()) {
     throw std::logic_error("the results file has no such point");
   }
   BufferedWriter out(*file_);
+  std::uint64_t sum = theory_term(hash_of(identity_of(*layout_, point)));
   for (std::size_t i = 0; i < setup.predictions.size(); ++i) {
     if (const Layout::Array* array = find_array(*layout_, setup.predictions[i].name)) {
-      write_cell(*layout_, *array, cell_offset(*layout_, *array, point, 0), setup.predictions[i],
-                 setup.steps.size(), columns.at(i), out);
+      sum += write_cell(*layout_, *array, cell_offset(*layout_, *array, point, 0),
+                        setup.predictions[i], setup.steps.size(), columns.at(i), out);
     }
+  }
+  if (const Layout::Annotations& annotations = layout_->annotations; annotations.exist()) {
+    out.seek(annotations.theory_checksum + kWord * point);
+    out.put(bytes_of_word(sum));
+    out.seek(annotations.theory_note + kNoteLength * point);
+    out.put(format_row(note, kNoteLength));
   }
   out.flush();
 }

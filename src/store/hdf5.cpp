@@ -1,37 +1,17 @@
 #include "store/hdf5.hpp"
 
-#include <hdf5.h>
-#include <hdf5_hl.h>
-
 #include <cstdlib>
 #include <type_traits>
 #include <utility>
 
 #include <fmt/format.h>
 
+#include "store/hdf5_calls.hpp"
+
 namespace learnsweep::hdf5 {
 namespace {
 
 static_assert(std::is_same_v<hid_t, std::int64_t>);
-
-constexpr unsigned kCreationOrder = H5P_CRT_ORDER_TRACKED | H5P_CRT_ORDER_INDEXED;
-
-[[noreturn]] void fail() {
-  std::string cause;
-  const auto innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
-    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
-    return 0;
-  };
-  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, innermost, &cause);
-  std::erase(cause, '\n');
-  throw Error(cause.empty() ? "a call to HDF5 failed" : cause);
-}
-
-template <class Result>
-Result checked(Result result) {
-  if (result < 0) fail();
-  return result;
-}
 
 Handle file_access() {
   // After a close that failed for want of space, the library's exit handler can crash.
@@ -102,6 +82,17 @@ std::string adopt(char* text) {
 }
 
 }  // namespace
+
+void fail() {
+  std::string cause;
+  const auto innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
+    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+    return 0;
+  };
+  H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, innermost, &cause);
+  std::erase(cause, '\n');
+  throw Error(cause.empty() ? "a call to HDF5 failed" : cause);
+}
 
 Handle::Handle(std::int64_t id) : id_(checked(id)) {}
 

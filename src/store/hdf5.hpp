@@ -9,8 +9,8 @@
 #include <string>
 #include <vector>
 
-// The few HDF5 calls that the store needs. Only hdf5.cpp sees the library, whose own C++ binding
-// is missing from parallel builds.
+// The few HDF5 calls that the store needs. The library's own C++ binding is missing from parallel
+// builds.
 
 namespace learnsweep::hdf5 {
 

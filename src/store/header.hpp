@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -12,9 +13,10 @@
 
 namespace learnsweep {
 
-inline constexpr std::uint64_t kFormatVersion = 1;
+inline constexpr std::uint64_t kFormatVersion = 2;
 inline constexpr const char* kFormatName = "learnsweep results";
 inline constexpr std::size_t kMessageLength = 512;
+inline constexpr std::size_t kNoteLength = 256;
 inline constexpr std::size_t kRunLength = 384;
 inline constexpr std::size_t kRunRows = 100;
 
@@ -28,6 +30,7 @@ struct Header {
     std::uint64_t interruptions = 0;
     std::uint64_t message = 0;
     std::uint64_t runs = 0;
+    std::uint64_t revision = 0;  ///< 0 in format version 1
   };
 
   Layout layout;
@@ -38,11 +41,18 @@ struct Header {
   Offsets offsets;
   /// False once another tool has chunked or compressed the file: offsets then mean nothing.
   bool contiguous = true;
+  /// Of a file that was read: the root's datasets and attributes that are the program's own.
+  std::set<std::string> own_datasets;
+  std::set<std::string> own_attributes;
+
+  /// An axis may be called after a key, such as N, but its dataset may not.
+  [[nodiscard]] std::string dimension_of(const std::string& axis) const;
 };
 
 /// Writes the metadata and the key values to a new file, and sets the header's offsets. The other
-/// datasets have their places, and read as zeros.
-void write_header(const std::filesystem::path& path, Header& header);
+/// datasets have their places, and read as zeros. What users added to `old` (which may be null)
+/// comes along; an InputError names anything that cannot.
+void write_header(const std::filesystem::path& path, Header& header, const Header* old);
 
 /// These throw an InputError that says what is wrong with the file.
 hdf5::File open_results(const std::filesystem::path& path);

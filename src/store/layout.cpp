@@ -41,8 +41,15 @@ std::string Layout::serialise() const {
   out.word(protocol.seed);
   out.word(protocol.alpha.size());
   for (const double alpha : protocol.alpha) out.number(alpha);
-  out.word(protocol.record.size());
-  for (const std::string& name : protocol.record) out.text(name);
+  for (const auto* names : {&protocol.record, &protocol.omit}) {
+    out.word(names->size());
+    for (const std::string& name : *names) out.text(name);
+  }
+  out.word(annotations.checksum);
+  out.word(annotations.theory_checksum);
+  out.word(annotations.theory_note);
+  out.word(proof.offset);
+  out.text(proof.bytes);
   out.word(arrays.size());
   for (const Array& array : arrays) {
     out.text(array.name);
@@ -68,8 +75,12 @@ Layout Layout::deserialise(std::string_view bytes) {
   layout.replicas = in.word();
   layout.protocol.seed = in.word();
   layout.protocol.alpha = in.numbers(in.length());
-  layout.protocol.record.resize(in.length());
-  for (std::string& name : layout.protocol.record) name = in.text();
+  for (auto* names : {&layout.protocol.record, &layout.protocol.omit}) {
+    names->resize(in.length());
+    for (std::string& name : *names) name = in.text();
+  }
+  layout.annotations = {in.word(), in.word(), in.word()};
+  layout.proof = {in.word(), in.text()};
   layout.arrays.resize(in.length());
   for (Array& array : layout.arrays) {
     array.name = in.text();

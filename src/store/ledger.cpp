@@ -1,8 +1,11 @@
 #include "store/ledger.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 #include <stdexcept>
+
+#include <fmt/format.h>
 
 #include "store/bytes.hpp"
 #include "store/text_records.hpp"
@@ -46,11 +49,15 @@ Counts count_statuses(std::span<const Status> statuses) {
   return counts;
 }
 
+bool is_known(Status status) {
+  return status >= Status::pending && status <= Status::failed;
+}
+
 void check_statuses(std::span<const Status> statuses, const std::filesystem::path& path) {
-  const auto is_known = [](Status s) { return s >= Status::pending && s <= Status::failed; };
-  if (!std::ranges::all_of(statuses, is_known)) {
-    refuse_as_damaged(path, "it holds an unknown status");
-  }
+  if (std::ranges::all_of(statuses, is_known)) return;
+  throw InputError(
+      fmt::format("{} is damaged: it holds an unknown status. `learnsweep rerun --verify` mends it",
+                  path.string()));
 }
 
 Ledger::Ledger(const PosixFile& file, const Header& header)
@@ -64,7 +71,9 @@ Ledger::Ledger(const PosixFile& file, const Header& header)
   std::vector<std::uint8_t> interruptions(points_.size());
   file.read(header.offsets.interruptions, room_of(interruptions));
   for (std::size_t point = 0; point < points_.size(); ++point) {
-    check_statuses(statuses(point), header.layout.path);
+    // A damaged mark vouches for nothing.
+    const std::span row(&statuses_[point * header.layout.replicas], statuses(point).size());
+    std::ranges::replace_if(row, std::not_fn(is_known), Status::pending);
     for (const Status status : statuses(point)) ++count_of(counts_, status);
     points_[point] = {.pending = count_statuses(statuses(point)).pending,
                       .deaths = interruptions[point],

@@ -15,7 +15,9 @@
 
 namespace learnsweep {
 
-/// Throws an InputError unless each is the status of a requested trajectory.
+/// Whether a requested trajectory can have this status.
+bool is_known(Status status);
+/// Throws an InputError unless all are known.
 void check_statuses(std::span<const Status> statuses, const std::filesystem::path& path);
 
 /// The writer's copy of a file's statuses and messages, and the changes that the file still lacks.

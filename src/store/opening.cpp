@@ -108,14 +108,6 @@ Opening open_for_sweep(const fs::path& path, const Catalog& catalog, const Sweep
   if (afresh || outgrows(plan, *old)) {
     opening.origin = afresh ? ResultsFile::Origin::created : ResultsFile::Origin::extended;
     rebuild(opening, std::move(plan), old);
-  } else if (plan.sweep_text != old->sweep_text) {
-    try {
-      rebuild(opening, std::move(plan), old);
-    } catch (const NoRoom&) {
-      opening.warnings.push_back(fmt::format(
-          "there is no room for a new copy of {}, so it keeps the earlier text of the sweep",
-          target.string()));
-    }
   }
   return opening;
 }

@@ -54,6 +54,25 @@ std::uint64_t PosixFile::size() const {
   return static_cast<std::uint64_t>(facts.st_size);
 }
 
+bool PosixFile::is_at(const std::filesystem::path& path) const {
+  struct stat own {};
+  struct stat named {};
+  if (::fstat(descriptor_, &own) == 0 && ::stat(path.c_str(), &named) == 0) {
+    return own.st_dev == named.st_dev && own.st_ino == named.st_ino;
+  }
+  // ESTALE is NFS's word for a file that another node has removed.
+  if (errno != ENOENT && errno != ENOTDIR && errno != ESTALE) fail("examine");
+  return false;
+}
+
+std::optional<std::filesystem::path> PosixFile::present_path() const {
+  std::error_code error;
+  auto path = std::filesystem::read_symlink(fmt::format("/proc/self/fd/{}", descriptor_), error);
+  // NFS keeps a removed file under such a name for as long as it is open.
+  if (error || path.filename().string().starts_with(".nfs") || !is_at(path)) return std::nullopt;
+  return path;
+}
+
 void PosixFile::read(std::uint64_t offset, std::span<char> into) const {
   while (!into.empty()) {
     const ssize_t got = ::pread(descriptor_, into.data(), into.size(), static_cast<off_t>(offset));

@@ -25,6 +25,10 @@ class PosixFile {
 
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const;
+  /// Whether `path` names this very file.
+  [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
+  /// Its name after any renaming; nothing if it has been removed.
+  [[nodiscard]] std::optional<std::filesystem::path> present_path() const;
 
   void read(std::uint64_t offset, std::span<char> into) const;
   [[nodiscard]] std::string read(std::uint64_t offset, std::size_t bytes) const;

@@ -57,11 +57,35 @@ class HeaderReader {
       read_quantity(name);
     }
     read_states();
+    header_.own_attributes = {"format", "format_version", "sweep",     "seed",
+                              "record", "keys",           "quantities"};
+    header_.own_datasets.insert({"message_character", "run", "run_character", "state_word"});
+    for (const auto& [axis, length] : header_.axes) {
+      header_.own_datasets.insert(header_.dimension_of(axis));
+    }
+    if (file_.count_attribute("format_version") >= 2) read_version_2();
   }
 
  private:
+  [[nodiscard]] Dataset open(const std::string& name) const {
+    if (!file_.contains(name)) throw hdf5::Error(fmt::format("the dataset {} is missing", name));
+    header_.own_datasets.insert(name);
+    return file_.open(name);
+  }
+
+  void read_version_2() {
+    layout_.protocol.omit = split(file_.text_attribute("omit"), " ");
+    header_.offsets.revision = locate("revision", Type::int64, {points_});
+    layout_.annotations = {
+        .checksum = locate("checksum", Type::uint64, {points_, layout_.replicas}),
+        .theory_checksum = locate("theory_checksum", Type::uint64, {points_}),
+        .theory_note = locate("theory_note", Type::character, {points_, kNoteLength})};
+    header_.own_attributes.insert("omit");
+    header_.own_datasets.insert("note_character");
+  }
+
   [[nodiscard]] std::size_t length(const std::string& name) const {
-    const Shape shape = file_.open(name).shape();
+    const Shape shape = open(name).shape();
     expect(shape.size() == 1 && shape[0] > 0, name);
     return shape[0];
   }
@@ -71,12 +95,12 @@ class HeaderReader {
                                            std::size_t size) const {
     expect(length(name) == size, name);
     std::vector<Number> values(size);
-    file_.open(name).read(type, {0}, {size}, values.data());
+    open(name).read(type, {0}, {size}, values.data());
     return values;
   }
 
   std::uint64_t locate(const std::string& name, Type type, const Shape& shape) {
-    const Dataset dataset = file_.open(name);
+    const Dataset dataset = open(name);
     expect(dataset.shape() == shape && dataset.type() == type, name);
     const auto offset = dataset.offset();
     header_.contiguous = header_.contiguous && offset.has_value();
@@ -104,7 +128,7 @@ class HeaderReader {
 
   void read_key(const std::string& name) {
     expect(length(name) == points_, name);
-    const Dataset dataset = file_.open(name);
+    const Dataset dataset = open(name);
     KeySpec key{.name = name, .meaning = dataset.text_attribute("long_name")};
     if (dataset.type() == Type::text) {
       key.kind = KeySpec::Kind::choice;
@@ -124,7 +148,7 @@ class HeaderReader {
 
   void read_quantity(const std::string& name) {
     using Scope = QuantitySpec::Scope;
-    const Dataset dataset = file_.open(name);
+    const Dataset dataset = open(name);
     const std::string scope = dataset.text_attribute("scope");
     QuantitySpec quantity{.name = name, .meaning = dataset.text_attribute("long_name")};
     if (scope != "history") quantity.scope = scope == "theory" ? Scope::theory : Scope::trajectory;
@@ -160,6 +184,15 @@ class HeaderReader {
   std::size_t times_;
 };
 
+/// netCDF marks each file that it creates. That must not count against one that still reads well.
+void refuse_if_saved_again(const hdf5::File& file, const std::filesystem::path& path) {
+  if (!file.has_attribute("_NCProperties") || !file.has_attribute("quantities")) return;
+  throw InputError(fmt::format(
+      "{} was saved again by xarray or another netCDF program, which changed its layout. xarray "
+      "can read it, but this command needs the file as learnsweep wrote it",
+      path.string()));
+}
+
 void check_format(const hdf5::File& file, const std::filesystem::path& path) {
   bool ours = false;
   try {
@@ -167,11 +200,14 @@ void check_format(const hdf5::File& file, const std::filesystem::path& path) {
   } catch (const hdf5::Error&) {
     ours = false;  // no such attribute, or one of another type
   }
-  if (!ours) refuse_as_foreign(path, "it is an HDF5 file that another program wrote");
+  if (!ours) {
+    refuse_if_saved_again(file, path);
+    refuse_as_foreign(path, "it is an HDF5 file that another program wrote");
+  }
   const std::uint64_t version = file.count_attribute("format_version");
-  if (version != kFormatVersion) {
+  if (version == 0 || version > kFormatVersion) {
     throw InputError(fmt::format(
-        "{} has format version {}, and this program reads version {}. Use a newer learnsweep",
+        "{} has format version {}, and this program reads up to {}. Use a newer learnsweep",
         path.string(), version, kFormatVersion));
   }
 }
@@ -197,7 +233,10 @@ hdf5::File open_results(const std::filesystem::path& path) {
     const PosixFile file(path, O_RDONLY | O_NONBLOCK);
     if (!std::filesystem::is_regular_file(path)) refuse_as_foreign(path, "it is no regular file");
     if (file.size() == 0) refuse_as_foreign(path, "it is empty");
-    if (!has_signature(file)) refuse_as_foreign(path, "it is not HDF5");
+    if (!has_signature(file)) {
+      const bool classic = file.size() > 3 && file.read(0, 3) == "CDF";
+      refuse_as_foreign(path, classic ? "it is netCDF-3, as xarray may save it" : "it is not HDF5");
+    }
   } catch (const std::system_error& error) {
     throw InputError(error.what());
   }
@@ -216,7 +255,10 @@ Header read_header(const hdf5::File& file, const std::filesystem::path& path) {
     check_format(file, path);
     HeaderReader(file, header).read();
   } catch (const hdf5::Error& error) {
-    refuse_as_damaged(path, error.what());
+    refuse_if_saved_again(file, path);
+    // HDF5 has opened it, so it has its full length.
+    throw InputError(fmt::format("{} is damaged, or another program has changed it ({})",
+                                 path.string(), error.what()));
   }
   return header;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "store/addressing.hpp"
@@ -10,20 +11,35 @@
 #include "store/checkpoint_index.hpp"
 #include "store/ledger.hpp"
 #include "store/opening.hpp"
+#include "store/presence.hpp"
+#include "store/revisions.hpp"
 #include "store/run_log.hpp"
 
 namespace learnsweep {
 namespace {
 
-void erase_states(const Layout& layout, std::size_t point, BufferedWriter& out) {
-  out.seek(layout.states[point].offset);
-  out.fill_to(slot_offset(layout.states[point], layout.requests[point].replicas), 0.0);
+void erase_states(const Layout& layout, const Damage& damage, BufferedWriter& out) {
+  for (const std::uint64_t replica : damage.replicas) {
+    out.seek(slot_offset(layout.states[damage.point], replica));
+    out.fill_to(slot_offset(layout.states[damage.point], replica + 1), 0.0);
+  }
 }
 
-void erase_values(const Layout& layout, std::size_t point, BufferedWriter& out) {
+void erase_values(const Layout& layout, const Damage& damage, BufferedWriter& out) {
+  const auto erase = [&](const Layout::Array& array, std::uint64_t replica) {
+    out.seek(cell_offset(layout, array, damage.point, replica));
+    out.fill_to(out.position() + cell_bytes(layout, array), kUnset);
+  };
   for (const Layout::Array& array : layout.arrays) {
-    out.seek(cell_offset(layout, array, point, 0));
-    out.fill_to(cell_offset(layout, array, point + 1, 0), kUnset);
+    if (array.scope != QuantitySpec::Scope::theory) {
+      for (const std::uint64_t replica : damage.replicas) erase(array, replica);
+    } else if (damage.theory) {
+      erase(array, 0);
+    }
+  }
+  if (damage.theory && layout.annotations.exist()) {
+    out.seek(layout.annotations.theory_note + damage.point * kNoteLength);
+    out.fill_to(out.position() + kNoteLength, 0.0);
   }
 }
 
@@ -35,7 +51,8 @@ struct ResultsFile::Parts : Opening {
         file(header.layout.path, O_RDWR),
         ledger(file, header),
         log(file, header.offsets.runs),
-        checkpoints(header.layout) {
+        checkpoints(header.layout),
+        revisions(read_revisions(file, header)) {
     tidy();
     checkpoints.remove_litter();
   }
@@ -53,6 +70,7 @@ struct ResultsFile::Parts : Opening {
   Ledger ledger;
   RunLog log;
   CheckpointIndex checkpoints;
+  std::vector<std::int64_t> revisions;
 };
 
 ResultsFile::ResultsFile(const std::filesystem::path& path, const Catalog& catalog,
@@ -101,30 +119,48 @@ void ResultsFile::mark_theory(std::size_t point) {
 void ResultsFile::commit() {
   if (!parts_->ledger.has_changes()) return;
   parts_->file.sync();
-  parts_->lease->check();
+  check_hold();
   parts_->ledger.write();
   parts_->file.sync();
 }
 
-// At no moment is a trajectory done without its values, or pending with an old state to go on from.
 void ResultsFile::reset(std::span<const std::size_t> points) {
   commit();
-  parts_->lease->check();
+  check_hold();
   parts_->checkpoints.forget(points);
-  BufferedWriter out(parts_->file);
+  std::vector<Damage> whole;
   for (const std::size_t point : points) {
-    erase_states(layout(), point, out);
-    parts_->ledger.set_theory(point, false);
-    for (std::uint64_t replica = 0; replica < statuses(point).size(); ++replica) {
-      mark(point, replica, Status::pending);
-    }
+    Damage& all = whole.emplace_back(Damage{.point = point, .theory = true});
+    all.replicas.resize(statuses(point).size());
+    std::iota(all.replicas.begin(), all.replicas.end(), 0);
+  }
+  discard(whole);
+}
+
+// At no moment is a trajectory done without its values, or pending with an old state to go on from.
+void ResultsFile::discard(std::span<const Damage> damages) {
+  check_hold();
+  BufferedWriter out(parts_->file);
+  for (const Damage& damage : damages) {
+    erase_states(layout(), damage, out);
+    if (damage.theory) parts_->ledger.set_theory(damage.point, false);
+    for (const std::uint64_t replica : damage.replicas)
+      mark(damage.point, replica, Status::pending);
   }
   out.flush();
   commit();
-  for (const std::size_t point : points) erase_values(layout(), point, out);
+  for (const Damage& damage : damages) erase_values(layout(), damage, out);
   out.flush();
   parts_->file.sync();
   parts_->tidy();
+}
+
+int ResultsFile::revision(std::size_t point) const {
+  return static_cast<int>(parts_->revisions.at(point));
+}
+
+void ResultsFile::set_revision(std::size_t point, int revision) {
+  parts_->revisions.at(point) = revision;
 }
 
 void ResultsFile::set_in_flight(std::size_t point, bool in_flight) {
@@ -165,20 +201,29 @@ std::vector<std::int64_t> ResultsFile::saved_steps(std::size_t point) const {
 
 void ResultsFile::tidy_checkpoints() {
   commit();
-  parts_->lease->check();
+  check_hold();
   parts_->tidy();
 }
 
 void ResultsFile::begin_run(RunRecord run) {
-  parts_->lease->check();
+  check_hold();
+  if (const std::uint64_t offset = parts_->header.offsets.revision; offset != 0) {
+    parts_->file.write(offset, bytes_of(parts_->revisions));
+  }
   if (auto warning = parts_->log.begin(std::move(run))) {
     parts_->warnings.push_back(std::move(*warning));
   }
+  parts_->header.layout.proof = parts_->log.proof();
 }
 
 void ResultsFile::report_progress(std::optional<double> seconds_left) {
-  parts_->lease->check();
+  check_hold();
   parts_->log.update(seconds_left, "");
+}
+
+void ResultsFile::report_silent(std::string_view ranks) {
+  check_hold();
+  parts_->log.note_silent(ranks);
 }
 
 void ResultsFile::end_run(std::string_view outcome) {
@@ -190,6 +235,12 @@ void ResultsFile::end_run(std::string_view outcome) {
 
 bool ResultsFile::holds_lease() const {
   return parts_->lease->held();
+}
+
+// The file comes first, since the lease is lost with it when their folder is moved.
+void ResultsFile::check_hold() const {
+  check_presence(parts_->file, layout());
+  parts_->lease->check();
 }
 
 }  // namespace learnsweep

@@ -40,6 +40,7 @@ std::optional<std::string> RunLog::begin(RunRecord run) {
         file_->path().string(), build_of(*other), build_of(run));
   }
   const Holder self = Holder::this_process();
+  run.id = unique_token();
   run.host = self.host;
   run.job = self.job;
   run.started = run.updated = time_now();
@@ -51,7 +52,22 @@ std::optional<std::string> RunLog::begin(RunRecord run) {
   for (const RunRecord& record : runs_) rows += format_run(record);
   rows.resize(kRunRows * kRunLength);
   file_->write(offset_, rows);
+  file_->sync();  // or other nodes would not see the id
   return warning;
+}
+
+std::uint64_t RunLog::own_offset() const {
+  return offset_ + (runs_.size() - 1) * kRunLength;
+}
+
+Layout::Proof RunLog::proof() const {
+  return {own_offset(), format_fields({{"id", runs_.back().id}})};
+}
+
+void RunLog::note_silent(std::string_view ranks) {
+  if (!begun_ || runs_.back().silent == ranks) return;
+  runs_.back().silent = ranks;
+  file_->write(own_offset(), format_run(runs_.back()));
 }
 
 /// The oldest run that is not the first of its build, so that no build is forgotten.
@@ -68,7 +84,7 @@ void RunLog::update(std::optional<double> seconds_left, std::string_view outcome
   run.updated = time_now();
   run.seconds_left = seconds_left;
   run.outcome = outcome;
-  file_->write(offset_ + (runs_.size() - 1) * kRunLength, format_run(run));
+  file_->write(own_offset(), format_run(run));
 }
 
 std::optional<double> RunLog::seconds_left() const {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "learnsweep/store/layout.hpp"
 #include "learnsweep/store/records.hpp"
 #include "store/posix_file.hpp"
 
@@ -19,12 +20,16 @@ class RunLog {
 
   /// Returns a warning if an earlier run's numbers would differ.
   std::optional<std::string> begin(RunRecord run);
-  /// Does nothing before `begin`.
+  /// The present run's id, where it stands in the file. Call it after `begin`.
+  [[nodiscard]] Layout::Proof proof() const;
+  /// These two do nothing before `begin`.
+  void note_silent(std::string_view ranks);
   void update(std::optional<double> seconds_left, std::string_view outcome);
   [[nodiscard]] std::optional<double> seconds_left() const;
 
  private:
   void drop_a_row();
+  [[nodiscard]] std::uint64_t own_offset() const;
 
   const PosixFile* file_;
   std::uint64_t offset_;

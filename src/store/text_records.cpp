@@ -57,6 +57,12 @@ std::vector<std::string> split(std::string_view text, std::string_view separator
   return parts;
 }
 
+std::string format_row(std::string_view text, std::size_t length) {
+  std::string row = clean_line(text, length);
+  row.resize(length);
+  return row;
+}
+
 std::string format_fields(const std::vector<std::pair<std::string_view, std::string>>& fields) {
   constexpr std::size_t kLongestValue = 80;
   std::string row;
@@ -109,8 +115,9 @@ Reasons parse_reasons(std::string_view row) {
 
 std::string format_run(const RunRecord& run) {
   const bool timed = run.seconds_left && *run.seconds_left >= 0 && *run.seconds_left < 1e18;
-  std::string row = clean_line(
-      format_fields({{"started", run.started},
+  return format_row(
+      format_fields({{"id", run.id},
+                     {"started", run.started},
                      {"updated", run.updated},
                      {"outcome", run.outcome},
                      {"seconds_left", timed ? fmt::format("{:.0f}", *run.seconds_left) : ""},
@@ -119,13 +126,13 @@ std::string format_run(const RunRecord& run) {
                      {"ranks", std::to_string(run.ranks)},
                      {"threads", std::to_string(run.threads)},
                      {"job", run.job},
+                     {"fresh_start", run.fresh_start},
+                     {"silent", run.silent},
                      {"version", run.version},
                      {"commit", run.commit},
                      {"compiler", run.compiler},
                      {"host", run.host}}),
       kRunLength);
-  row.resize(kRunLength);
-  return row;
 }
 
 std::vector<RunRecord> parse_runs(std::string_view rows) {
@@ -148,7 +155,10 @@ std::vector<RunRecord> parse_runs(std::string_view rows) {
                     .started = fields["started"],
                     .updated = fields["updated"],
                     .outcome = fields["outcome"],
-                    .seconds_left = whole_text_as<std::int64_t>(fields["seconds_left"])});
+                    .seconds_left = whole_text_as<std::int64_t>(fields["seconds_left"]),
+                    .id = fields["id"],
+                    .fresh_start = fields["fresh_start"],
+                    .silent = fields["silent"]});
   }
   return runs;
 }

@@ -17,6 +17,9 @@ namespace learnsweep {
 /// The parts that are not empty.
 std::vector<std::string> split(std::string_view text, std::string_view separator);
 
+/// One line of valid UTF-8, cut or padded to `length` bytes.
+std::string format_row(std::string_view text, std::size_t length);
+
 /// "name=value; name=value". Empty values are left out.
 std::string format_fields(const std::vector<std::pair<std::string_view, std::string>>& fields);
 /// Reads up to the first line break or zero byte.
@@ -26,7 +29,7 @@ std::map<std::string, std::string> parse_fields(std::string_view row);
 std::string format_reasons(const Reasons& reasons);
 Reasons parse_reasons(std::string_view row);
 
-/// A row of the dataset `runs`, and all of its rows back.
+/// A row of the dataset `runs`, and all of its rows back. The run's `id` comes first.
 std::string format_run(const RunRecord& run);
 std::vector<RunRecord> parse_runs(std::string_view rows);
 

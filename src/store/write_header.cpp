@@ -5,6 +5,7 @@
 
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
+#include "store/carry_over.hpp"
 #include "store/header.hpp"
 
 namespace learnsweep {
@@ -39,6 +40,7 @@ class HeaderWriter {
     for (const KeySpec& key : header_.keys) add_key(key);
     add_requests();
     add_bookkeeping();
+    add_annotations();
     for (std::size_t i = 0; i < layout_.arrays.size(); ++i) {
       layout_.arrays[i].offset = add_quantity(header_.quantities[i]);
     }
@@ -52,6 +54,7 @@ class HeaderWriter {
     file_.set_attribute("sweep", header_.sweep_text);
     file_.set_attribute("seed", layout_.protocol.seed, Type::uint64);
     file_.set_attribute("record", joined(layout_.protocol.record));
+    file_.set_attribute("omit", joined(layout_.protocol.omit));
     file_.set_attribute("keys", names_of(header_.keys));
     file_.set_attribute("quantities", names_of(header_.quantities));
   }
@@ -80,13 +83,6 @@ class HeaderWriter {
     dimensions_.emplace(name, std::move(dimension));
   }
 
-  /// An axis may be called after a key, such as N, but its dataset may not.
-  [[nodiscard]] std::string dimension_of(const std::string& axis) const {
-    const bool taken = std::ranges::count(header_.keys, axis, &KeySpec::name) > 0 ||
-                       find_array(layout_, axis) != nullptr;
-    return taken ? axis + "_index" : axis;
-  }
-
   void add_dimensions() {
     const std::size_t points = layout_.requests.size();
     const std::vector<double>& alpha = layout_.protocol.alpha;
@@ -96,8 +92,10 @@ class HeaderWriter {
     add_dimension("replica", Type::int64, layout_.replicas, numbers.data(),
                   "number of the replica");
     add_dimension("alpha", Type::float64, alpha.size(), alpha.data(), "examples per weight");
-    for (const auto& [axis, length] : header_.axes) add_bare_dimension(dimension_of(axis), length);
+    for (const auto& [axis, length] : header_.axes)
+      add_bare_dimension(header_.dimension_of(axis), length);
     add_bare_dimension("message_character", kMessageLength);
+    add_bare_dimension("note_character", kNoteLength);
     add_bare_dimension("run", kRunRows);
     add_bare_dimension("run_character", kRunLength);
   }
@@ -153,11 +151,11 @@ class HeaderWriter {
         .write(Type::float64, alpha_max.data());
   }
 
+  std::uint64_t place(const char* name, Type type, const Names& dimensions, const char* meaning) {
+    return add_variable(name, type, dimensions, meaning).offset().value();
+  }
+
   void add_bookkeeping() {
-    const auto place = [&](const char* name, Type type, const Names& dimensions,
-                           const char* meaning) {
-      return add_variable(name, type, dimensions, meaning).offset().value();
-    };
     header_.offsets = {
         .step = place("step", Type::int64, {"point", "alpha"}, "examples seen"),
         .status = place("status", Type::int8, {"point", "replica"},
@@ -168,15 +166,27 @@ class HeaderWriter {
         .message = place("message", Type::character, {"point", "message_character"},
                          "why trajectories failed or diverged"),
         .runs = place("runs", Type::character, {"run", "run_character"},
-                      "the runs that wrote to this file")};
+                      "the runs that wrote to this file"),
+        .revision = place("revision", Type::int64, {"point"},
+                          "algorithm revision of the results; 0 if mixed or unknown")};
     file_.open("status").set_attribute("coordinates", names_of(header_.keys));
+  }
+
+  void add_annotations() {
+    layout_.annotations = {
+        .checksum = place("checksum", Type::uint64, {"point", "replica"},
+                          "checksum of a finished trajectory"),
+        .theory_checksum =
+            place("theory_checksum", Type::uint64, {"point"}, "checksum of the theory"),
+        .theory_note = place("theory_note", Type::character, {"point", "note_character"},
+                             "why the theory is missing, ends early or is less accurate")};
   }
 
   std::uint64_t add_quantity(const QuantitySpec& quantity) {
     Names dimensions{"point"};
     if (quantity.scope != QuantitySpec::Scope::theory) dimensions.emplace_back("replica");
     if (quantity.scope != QuantitySpec::Scope::trajectory) dimensions.emplace_back("alpha");
-    for (const std::string& axis : quantity.axes) dimensions.push_back(dimension_of(axis));
+    for (const std::string& axis : quantity.axes) dimensions.push_back(header_.dimension_of(axis));
     const Dataset variable =
         add_variable(quantity.name, Type::float64, dimensions, quantity.meaning);
     variable.set_attribute("coordinates", names_of(header_.keys));
@@ -207,6 +217,12 @@ class HeaderWriter {
 
 }  // namespace
 
+std::string Header::dimension_of(const std::string& axis) const {
+  const bool taken =
+      std::ranges::count(keys, axis, &KeySpec::name) > 0 || find_array(layout, axis) != nullptr;
+  return taken ? axis + "_index" : axis;
+}
+
 std::uint64_t place_states(Layout& layout, std::uint64_t offset) {
   std::uint64_t bytes = 0;
   for (std::size_t point = 0; point < layout.states.size(); ++point) {
@@ -216,9 +232,10 @@ std::uint64_t place_states(Layout& layout, std::uint64_t offset) {
   return bytes;
 }
 
-void write_header(const std::filesystem::path& path, Header& header) {
+void write_header(const std::filesystem::path& path, Header& header, const Header* old) {
   hdf5::File file = hdf5::File::create(path);
   HeaderWriter(file, header).write();
+  if (old != nullptr) carry_over(*old, file);
   file.close();
   header.layout.file_size = std::filesystem::file_size(path);
 }

@@ -22,7 +22,7 @@ Delivery full_delivery() {
                             .values = {{3, 4}, {}}}},
           .theories = {{5, {{6}}}},
           .warnings = {"mind"},
-          .checkpointed = true,
+          .checkpoint = "saved",
           .last = true};
 }
 
@@ -33,7 +33,8 @@ TEST(Messages, ADeliveryArrivesWhole) {
                                     std::vector<double>{1, 2}, Columns{{3, 4}, {}})));
   EXPECT_EQ(got.theories.at(0).columns, Columns{{6}});
   EXPECT_EQ(got.warnings.at(0), "mind");
-  EXPECT_TRUE(got.order == 7 && got.checkpointed && got.last && !got.written && !got.declined);
+  EXPECT_TRUE(got.order == 7 && got.checkpoint == "saved" && got.last && !got.written &&
+              !got.declined);
 }
 
 TEST(Messages, AnyTruncationIsNoticed) {
@@ -81,6 +82,13 @@ TEST(Reporter, TheBarFitsAnyTerminal) {
   EXPECT_EQ(progress_line(half, 0), " 50%, 10 of 40 trajectories, 3 min 05 s left");
   EXPECT_THAT(progress_line(half, 80), testing::StartsWith("[########........]  50%"));
   for (int width = 1; width < 200; ++width) EXPECT_LT(progress_line(half, width).size(), width);
+}
+
+TEST(Reporter, ShowsTheTheoryWhileItIsUnfinished) {
+  Progress progress{.trajectories = 4, .finished_theories = 1, .theories = 2};
+  EXPECT_EQ(progress_line(progress, 0), "  0%, 0 of 4 trajectories, theory 1 of 2");
+  progress.finished_theories = 2;
+  EXPECT_EQ(progress_line(progress, 0), "  0%, 0 of 4 trajectories");
 }
 
 }  // namespace

@@ -100,7 +100,7 @@ TEST_F(Results, AreNotRewrittenForTheSameSweep) {
   EXPECT_TRUE(fs::equivalent(path, folder / "before"));
   sweep.text = "# with a comment";
   EXPECT_EQ(open(sweep).counts().done, 3);
-  EXPECT_EQ(ResultsReader(path).sweep_text(), sweep.text);
+  EXPECT_TRUE(fs::equivalent(path, folder / "before"));
 }
 
 TEST_F(Results, GoOnFromFinalStates) {

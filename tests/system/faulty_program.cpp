@@ -1,5 +1,6 @@
 // learnsweep with one more learner, for tests of the runner: the perceptron rule, with a `fault`.
-// Faults strike only while the current folder has a file called "armed".
+// Faults strike only while the current folder has a file called "armed". A file called "revised"
+// stands for a later release, in which hebb has other numbers on the full engine.
 
 #include <chrono>
 #include <csignal>
@@ -83,6 +84,7 @@ Catalog faulty_catalog() {
     catalog.add(entry);
     break;
   }
+  if (std::filesystem::exists("revised")) catalog.revise({{"learner", "hebb"}, {"engine", "full"}});
   return catalog;
 }
 

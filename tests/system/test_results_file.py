@@ -70,7 +70,7 @@ def test_xarray_sees_named_dimensions_and_keys(mixed, engine):
     assert "diverged" in ds.message.values[5]
     assert ds.message.values[0] == ""
     assert "outcome=complete" in ds.runs.values[0]
-    assert ds.attrs["format_version"] == 1
+    assert ds.attrs["format_version"] == 2
     assert ds.attrs["seed"] == 2**64 - 1
     assert "ε" in ds.attrs["sweep"]
 
@@ -158,7 +158,11 @@ def make_foreign(path):
 
 def make_newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 2
+        file.attrs["format_version"] = 3
+
+
+def save_again(engine):
+    return lambda path: xr.load_dataset(path).to_netcdf(path, engine=engine)
 
 
 def remove_a_dataset(path):
@@ -174,10 +178,12 @@ def remove_a_dataset(path):
         (lambda path: path.write_text("my thesis"), "not a learnsweep results file"),
         (lambda path: path.write_text(""), "empty"),
         (make_foreign, "not a learnsweep results file"),
-        (make_newer, "version 2"),
-        (remove_a_dataset, "damaged"),
+        (make_newer, "version 3"),
+        (remove_a_dataset, "status is missing"),
+        *[(save_again(engine), "saved again by xarray") for engine in ENGINES],
     ],
 )
+@pytest.mark.filterwarnings("ignore:String dimension length")
 def test_every_command_refuses_a_bad_file(learnsweep, mixed, spoil, complaint):
     sweep = learnsweep.write("bad.yaml", SMALL)
     path = Path(shutil.copy(mixed, learnsweep.folder / "bad.h5"))
@@ -240,32 +246,14 @@ def test_a_full_disk_keeps_earlier_results(learnsweep):
     assert result.stderr.count("small.h5 needs") == 2
 
 
-@pytest.mark.parametrize(
-    ("answer", "code"),
-    [
-        ("echo 41 RUNNING; echo 42 RUNNING", 2),
-        ("echo 41 TIMEOUT; echo 42 COMPLETING", 2),
-        ("echo Unable to contact slurm controller >&2; exit 1", 2),
-        ("echo 42 TIMEOUT", 0),
-        ("echo slurm_load_jobs error: Invalid job id specified >&2; exit 1", 0),
-    ],
-)
-def test_the_lease_of_another_node_ends_with_its_job(learnsweep, answer, code):
-    sweep = learnsweep.write("small.yaml", SMALL)
-    learnsweep.write("small.h5.lease", "host=node7; pid=12; cluster=test; job=42\n")
-    learnsweep.write("squeue", f"#!/bin/sh\n{answer}\n").chmod(0o755)
-    path = f"{learnsweep.folder}:{learnsweep.environment['PATH']}"
-    result = learnsweep("run", sweep, expect=code, env={"PATH": path, "SLURM_CLUSTER_NAME": "test"})
-    assert ("node7, SLURM job 42" in result.stderr) == (code == 2)
-
-
 def test_a_version_1_file_opens_resumes_and_extends(learnsweep):
     sweep = FIXTURES / "version-1.yaml"
     path = shutil.copy(FIXTURES / "version-1.h5", learnsweep.folder)
     old = xr.load_dataset(path)
     assert [learnsweep.status(path)[name] for name in ("done", "pending")] == [6, 6]
 
-    learnsweep("rerun", path)
+    # It is older than the release, whose numbers differ though both call their revision 1.
+    assert "another algorithm revision" in learnsweep("rerun", path).stderr
     learnsweep("run", sweep, "-o", "fresh.h5")
     resumed = xr.load_dataset(path)
     np.testing.assert_array_equal(resumed.q[:2], old.q[:2])

@@ -61,7 +61,7 @@ void stand_in_for_workers(Communicator& communicator) {
   communicator.send(0, Ask{64});
   while (true) {
     auto envelope = communicator.receive();
-    if (!envelope) continue;
+    if (!envelope || std::holds_alternative<Beat>(envelope->message)) continue;
     const auto* order = std::get_if<Order>(&envelope->message);
     if (order == nullptr) break;
     Delivery delivery{.order = order->id, .written = true, .last = true};

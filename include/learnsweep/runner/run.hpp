@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "learnsweep/store/results_file.hpp"
@@ -35,17 +36,23 @@ struct Job {
   struct Part {
     std::size_t point = 0;
     std::uint64_t replicas = 0;  ///< the first so many
+    bool spared = false;         ///< from being erased by `afresh`
   };
 
   ResultsFile file;
   std::vector<Part> parts;
   /// Erases the parts' points first, unless one of them would not fit into a rank's memory.
   bool afresh = false;
+  /// Goes into the file's log: see `RunRecord::fresh_start`.
+  std::string fresh_start;
+  /// If false, theory that is missing stays so.
+  bool with_theory = true;
 };
 
 /// Computes the job's pending and failed trajectories. Every rank calls this once; `open` runs on
 /// rank 0 alone. It prints its own messages and errors, and returns the same exit code on all
-/// ranks. From here on USR1, TERM, INT and HUP no longer end the process, but stop the run.
+/// ranks. From here on USR1, TERM, INT and HUP no longer end the process, but stop the run. If a
+/// rank stops answering, MPI cannot be shut down, and this ends the process with the exit code.
 int run_job(const Catalog& catalog, const RunOptions& options, const std::function<Job()>& open);
 
 }  // namespace learnsweep

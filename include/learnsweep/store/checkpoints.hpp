@@ -24,6 +24,8 @@ class CheckpointSaver {
   /// the call before. Leave out those that the results file already has. If it throws
   /// (std::runtime_error: a full disk, say), the earlier checkpoint is still there.
   void save(std::span<const Assignment> assignments);
+  /// The name of the latest file, for `load_checkpoints`.
+  [[nodiscard]] std::string name() const { return previous_.filename(); }
 
  private:
   const Layout* layout_;

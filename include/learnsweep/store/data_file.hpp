@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <span>
+#include <string_view>
 
 #include "learnsweep/engines/simulate.hpp"
 #include "learnsweep/store/layout.hpp"
@@ -19,16 +20,18 @@ class DataFile {
  public:
   enum class Access : std::uint8_t { read, write };
 
-  /// `layout` must outlive it.
+  /// `layout` must outlive it. Throws unless the path names the very file that rank 0 has open.
   explicit DataFile(const Layout& layout, Access access = Access::write);
   DataFile(DataFile&&) noexcept;
   ~DataFile();
 
-  /// Writes the histories of the done and diverged trajectories, and the final states that the
-  /// file has room for. It passes over the others, so a failure erases no earlier history.
+  /// Writes the histories and checksums of the done and diverged trajectories, and the final
+  /// states that the file has room for. It passes over the others, so a failure erases no earlier
+  /// history.
   void write(std::span<const Assignment> assignments) const;
   /// `columns` are those of `predict(setup)`.
-  void write_theory(std::size_t point, const Setup& setup, const Columns& columns) const;
+  void write_theory(std::size_t point, const Setup& setup, const Columns& columns,
+                    std::string_view note = {}) const;
   /// Returns once all that was written is on disk. Only then may it be marked.
   void sync() const;
 

@@ -26,6 +26,19 @@ struct Layout {
     std::uint64_t offset = 0;
     std::uint64_t capacity = 0;  ///< doubles in a state; 0 if the point keeps none
   };
+  /// Where the datasets that accompany the values begin. All are 0 in a file of format version 1.
+  struct Annotations {
+    std::uint64_t checksum = 0;
+    std::uint64_t theory_checksum = 0;
+    std::uint64_t theory_note = 0;
+
+    [[nodiscard]] bool exist() const { return checksum != 0; }
+  };
+  /// Bytes that the present run wrote, and that no other file has. Empty before the run begins.
+  struct Proof {
+    std::uint64_t offset = 0;
+    std::string bytes;
+  };
 
   std::filesystem::path path;  ///< absolute
   std::uint64_t file_size = 0;
@@ -34,6 +47,8 @@ struct Layout {
   std::uint64_t replicas = 0;  ///< the length of that dimension
   std::vector<Array> arrays;
   std::vector<StateSlots> states;  ///< by point
+  Annotations annotations;
+  Proof proof;
 
   /// If so, simulate the point with `keep_full_state`.
   [[nodiscard]] bool keeps_state(std::size_t point) const { return states[point].capacity > 0; }

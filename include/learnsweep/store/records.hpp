@@ -4,6 +4,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "learnsweep/engines/simulate.hpp"
 
@@ -28,13 +29,20 @@ struct Counts {
 
 Counts count_statuses(std::span<const Status> statuses);
 
+/// The results of one point that do not match their checksums.
+struct Damage {
+  std::size_t point = 0;
+  std::vector<std::uint64_t> replicas;
+  bool theory = false;
+};
+
 /// A line of the file's log of runs.
 struct RunRecord {
   std::string version;
   std::string commit;
   std::string compiler;
   std::string instruction_set;
-  int algorithm_revision = 0;  ///< rises with any change that alters a trajectory's bits
+  int algorithm_revision = 0;  ///< the one that all models share; a point may have a later one
   int ranks = 1;
   int threads = 1;
 
@@ -45,6 +53,11 @@ struct RunRecord {
   std::string updated;
   std::string outcome;  ///< empty while it runs, and if it was killed
   std::optional<double> seconds_left;
+  std::string id;  ///< random; empty in the runs of release 0.1.0
+
+  /// Set by the caller: names the request to start afresh that this run obeys or continues.
+  std::string fresh_start;
+  std::string silent;  ///< the ranks that have stopped answering, as in "rank 3 on node7"
 
   [[nodiscard]] bool same_numbers_as(const RunRecord& other) const {
     return instruction_set == other.instruction_set &&

@@ -64,6 +64,13 @@ class ResultsFile {
   /// Makes these points wholly pending, theory too, and forgets their values, states and
   /// checkpoints.
   void reset(std::span<const std::size_t> points);
+  /// The same for just what is damaged.
+  void discard(std::span<const Damage> damages);
+
+  /// The algorithm revision of the point's results; 0 if it is mixed or unknown.
+  [[nodiscard]] int revision(std::size_t point) const;
+  /// It is durable once `begin_run` returns. A file of format version 1 cannot store it.
+  void set_revision(std::size_t point, int revision);
 
   /// Call with true before a point's block goes out, and with false when it is back, finished or
   /// not. Calls nest. It writes one byte at most, and does not sync.
@@ -85,15 +92,21 @@ class ResultsFile {
   /// and then, and at the end. It is safe while other ranks save.
   void tidy_checkpoints();
 
-  /// Adds this run to the log, and warns if an earlier build's numbers would differ.
+  /// Adds this run to the log, and warns if an earlier build's numbers would differ. From then on
+  /// the layout has the proof by which any rank knows this very file.
   void begin_run(RunRecord run);
   /// For `status`. Call it every few seconds.
   void report_progress(std::optional<double> seconds_left);
+  /// For `status`: the ranks that have stopped answering, or nothing.
+  void report_silent(std::string_view ranks);
   /// Commits, tidies and completes the log. `outcome` is a word: complete, failed or stopped.
   void end_run(std::string_view outcome);
 
   /// False once another run has taken the lease. All that writes then throws: stop the ranks.
   [[nodiscard]] bool holds_lease() const;
+  /// Throws std::runtime_error if the lease is lost, or the path no longer names the open file.
+  /// Each commit does the same.
+  void check_hold() const;
 
  private:
   struct Parts;

@@ -1,0 +1,53 @@
+#include "cli/damage_report.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <span>
+
+#include "models/formatting.hpp"
+
+namespace learnsweep::cli {
+namespace {
+
+std::string damaged_parts(const Damage& damage) {
+  constexpr std::size_t kMostReplicas = 8;
+  const std::size_t count = damage.replicas.size();
+  std::vector<std::string> parts;
+  if (count > kMostReplicas) {
+    parts.push_back(counted(count, "replica"));
+  } else if (count > 0) {
+    parts.push_back(
+        fmt::format("replica{} {}", count > 1 ? "s" : "", fmt::join(damage.replicas, ", ")));
+  }
+  if (damage.theory) parts.emplace_back("the theory");
+  return listed(parts, "and");
+}
+
+}  // namespace
+
+std::string describe_damage(const Verification& verification, const Layout& layout) {
+  constexpr std::size_t kMostPoints = 20;
+  const std::span<const Damage> damages = verification.damages;
+  std::string text =
+      fmt::format("{} is damaged at {}:", layout.path.string(), counted(damages.size(), "point"));
+  for (const Damage& damage : damages.first(std::min(damages.size(), kMostPoints))) {
+    text += fmt::format("\n  point {} ({}): {}", damage.point,
+                        layout.requests[damage.point].point.describe(), damaged_parts(damage));
+  }
+  if (damages.size() > kMostPoints) {
+    text += fmt::format("\n  and {} more; `status --verify --json` lists all",
+                        damages.size() - kMostPoints);
+  }
+  return text;
+}
+
+std::string describe_older_results(const Verification& verification) {
+  return fmt::format(
+      "this file cannot be fully checked, since it holds results from format version 1, which has "
+      "no checksums. Their theory is unchecked, and so are {} without a stored final state",
+      counted(verification.unchecked, "trajectory", "trajectories"));
+}
+
+}  // namespace learnsweep::cli

@@ -1,0 +1,73 @@
+#include "store/access_rights.hpp"
+
+#include <linux/limits.h>
+#include <sys/stat.h>
+#include <sys/xattr.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <string>
+#include <system_error>
+
+#include <fmt/format.h>
+
+#include "learnsweep/models/errors.hpp"
+#include "store/text_records.hpp"
+
+namespace learnsweep {
+namespace {
+
+constexpr auto kSameOwner = static_cast<uid_t>(-1);
+
+[[noreturn]] void refuse_to_lose(const std::filesystem::path& model, std::string_view what) {
+  const std::string cause = std::generic_category().message(errno);
+  throw InputError(fmt::format(
+      "cannot rebuild {} and keep its {} ({}). Nothing was changed. Ask its owner to run this, or "
+      "work on a copy",
+      model.string(), what, cause));
+}
+
+void copy_extended_attributes(const std::filesystem::path& path,
+                              const std::filesystem::path& model) {
+  std::string names(XATTR_LIST_MAX, '\0');
+  const ssize_t listed = ::listxattr(model.c_str(), names.data(), names.size());
+  names.resize(static_cast<std::size_t>(std::max<ssize_t>(listed, 0)));
+  std::string value(XATTR_SIZE_MAX, '\0');
+  for (const std::string& name : split(names, std::string(1, '\0'))) {
+    // The rest belong to the file system, such as Lustre's record of where the stripes lie.
+    if (!name.starts_with("user.") && !name.starts_with("system.")) continue;
+    const ssize_t size = ::getxattr(model.c_str(), name.c_str(), value.data(), value.size());
+    if (size < 0 || ::setxattr(path.c_str(), name.c_str(), value.data(),
+                               static_cast<std::size_t>(size), 0) != 0) {
+      refuse_to_lose(model, "extended attribute " + name);
+    }
+  }
+}
+
+}  // namespace
+
+void inherit_access(const std::filesystem::path& path, const std::filesystem::path& model) {
+  struct stat wanted {};
+  struct stat present {};
+  if (::stat(model.c_str(), &wanted) != 0 || ::stat(path.c_str(), &present) != 0) return;
+  ::chmod(path.c_str(), wanted.st_mode & ALLPERMS);  // some file systems have no modes
+  copy_extended_attributes(path, model);
+  // Only root can give a file away.
+  if (::chown(path.c_str(), wanted.st_uid, wanted.st_gid) == 0) return;
+  if (present.st_gid != wanted.st_gid && ::chown(path.c_str(), kSameOwner, wanted.st_gid) != 0) {
+    refuse_to_lose(model, fmt::format("group {}", wanted.st_gid));
+  }
+}
+
+void share_like(const std::filesystem::path& path, const std::filesystem::path& model) {
+  struct stat wanted {};
+  if (::stat(model.c_str(), &wanted) != 0) return;
+  if (::chown(path.c_str(), kSameOwner, wanted.st_gid) != 0) return;
+  mode_t mode = (wanted.st_mode & DEFFILEMODE) | S_IRUSR | S_IWUSR;
+  // Whoever may read a folder must be able to enter it.
+  if (std::filesystem::is_directory(path)) mode |= (mode & (S_IRUSR | S_IRGRP | S_IROTH)) >> 2U;
+  ::chmod(path.c_str(), mode);
+}
+
+}  // namespace learnsweep

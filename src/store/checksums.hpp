@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "learnsweep/engines/simulate.hpp"
+#include "learnsweep/store/layout.hpp"
+
+// The checksum of a trajectory, or of a point's theory, is a sum with one term for its identity and
+// one for each value that is not NaN. A term depends on the value's quantity, time and indices, and
+// not on its offset. So a checksum stays true when the file is extended and its cells are padded,
+// and it can be tested without the model. Checksums are odd.
+
+namespace learnsweep {
+
+/// Stands in for the checksum of a result that was written in format version 1.
+inline constexpr std::uint64_t kNoChecksum = 2;
+
+/// `identity` is the hash of the point's.
+std::uint64_t trajectory_term(std::uint64_t identity, std::uint64_t replica, Status status);
+std::uint64_t theory_term(std::uint64_t identity);
+
+/// `values` are row-major: one block of `extents` for each of the first so many `times`, or just
+/// one if the array has no time axis.
+std::uint64_t value_terms(const Layout::Array& array, std::span<const double> times,
+                          std::span<const std::size_t> extents, std::span<const double> values);
+
+std::uint64_t checksum_offset(const Layout& layout, std::size_t point, std::uint64_t replica);
+
+}  // namespace learnsweep

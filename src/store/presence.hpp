@@ -1,0 +1,16 @@
+#pragma once
+
+#include "learnsweep/store/layout.hpp"
+#include "store/posix_file.hpp"
+
+// Whether an open file is the results file that a run means to write.
+
+namespace learnsweep {
+
+bool bears_proof(const PosixFile& file, const Layout& layout);
+
+/// Throws std::runtime_error, with the cause, unless the layout's path still names the open file,
+/// and nothing has been copied over it.
+void check_presence(const PosixFile& file, const Layout& layout);
+
+}  // namespace learnsweep

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "store/header.hpp"
+#include "store/posix_file.hpp"
+
+namespace learnsweep {
+
+/// The algorithm revision of each point's results; 0 where it is mixed or unknown. Format version 1
+/// does not store them, so there they follow from the builds in the log of runs.
+std::vector<std::int64_t> read_revisions(const PosixFile& file, const Header& header);
+
+}  // namespace learnsweep
