@@ -221,3 +221,39 @@ def test_resuming_with_a_build_whose_numbers_differ_warns(learnsweep):
     assert "differ" in learnsweep("run", sweep, "--set", "replicas=2").stderr
     first, second = (run["algorithm_revision"] for run in learnsweep.status(results)["runs"])
     assert first == 0 < second
+
+
+@pytest.mark.parametrize("erase", [["run", "--overwrite"], ["rerun", "--points=0-31"]])
+def test_a_requeued_job_starts_afresh_exactly_once(learnsweep, erase):
+    sweep = learnsweep.write("mixed.yaml", MIXED)
+    command = [erase[0], sweep if erase[0] == "run" else "mixed.h5", erase[1], "--requeue"]
+
+    def computes(words, job, restarts):
+        env = {"SLURM_JOB_ID": job, "SLURM_RESTART_COUNT": restarts, "SLURM_JOB_END_TIME": "9" * 10}
+        return "672 trajectories to compute" in learnsweep(*words, env=env).stderr
+
+    assert computes(["run", sweep], "42", "1")
+    assert computes(command, "42", "1"), "the job was requeued before it came to this command"
+    assert not computes(command, "42", "2")
+    assert computes(command, "43", "2")
+
+
+def test_theory_can_be_left_for_later(learnsweep):
+    sweep = learnsweep.write("mixed.yaml", MIXED.replace("N: [30, 500]", "N: 30\n  inputs: mixed"))
+    learnsweep("run", sweep, "--no-theory")
+    status = learnsweep.status("mixed.h5")
+    assert (status["pending"], status["theory_pending"], status["complete"]) == (0, 16, False)
+    assert planned(learnsweep("run", sweep, ranks=2)) == (0, 0)
+    assert learnsweep.status("mixed.h5")["complete"]
+    learnsweep("run", sweep, "-o", "whole.h5")
+    Results(learnsweep.folder / "mixed.h5").assert_equals(Results(learnsweep.folder / "whole.h5"))
+
+
+def test_the_theory_note_is_stored_and_outlasts_extension(learnsweep):
+    text = "alpha: [0, 1]\nsweep: {task: linear, learner: sgd, N: 10, condition: [1, 10]}"
+    sweep = learnsweep.write("sweep.yaml", text)
+    for replicas in (1, 2):
+        learnsweep("run", sweep, f"--set=replicas={replicas}", ranks=2)
+        ds = xarray.load_dataset(learnsweep.folder / "sweep.h5")
+        assert [bool(note) for note in ds.theory_note.values] == [False, True]
+        assert list(ds.theory_eg.isnull().all("alpha")) == [False, True]

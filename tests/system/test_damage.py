@@ -1,0 +1,154 @@
+"""Whatever happens to a results file is noticed, and named for what it is."""
+
+import json
+import os
+import random
+import shutil
+import subprocess
+
+import h5py
+import numpy as np
+import pytest
+from runs import DAWDLING, Results, planned, start_until_checkpoint
+
+SWEEP = """
+replicas: 3
+alpha: [0, 1, 4]
+record: [weights]
+sweep:
+  - {task: perceptron, learner: perceptron, N: [5, 8]}
+  - {task: walk, N: 30, q0: 3}
+  - {task: committee, learner: sgd, N: 6, K: 2, replicas: 2}
+"""
+
+
+@pytest.fixture
+def results(learnsweep):
+    learnsweep("run", learnsweep.write("sweep.yaml", SWEEP))
+    return learnsweep.folder / "sweep.h5"
+
+
+def flip_bit(path, name, index, bit):
+    with h5py.File(path) as file:
+        dataset = file[name]
+        start = dataset.id.get_offset()
+        start += np.ravel_multi_index(index, dataset.shape) * dataset.dtype.itemsize
+    with open(path, "r+b") as raw:
+        raw.seek(start + bit // 8)
+        byte = raw.read(1)[0]
+        raw.seek(-1, os.SEEK_CUR)
+        raw.write(bytes([byte ^ 1 << bit % 8]))
+
+
+def damaged(learnsweep, expect):
+    report = json.loads(learnsweep("status", "sweep.h5", "--verify", "--json", expect=expect).stdout)
+    return [(entry["point"], entry["replicas"], entry["theory"]) for entry in report["damaged"]]
+
+
+def test_any_changed_bit_of_a_value_is_found_and_mended(learnsweep, results):
+    whole = Results(results)
+    assert damaged(learnsweep, 0) == []
+    chance = random.Random(1)
+    for name, values in whole.values.items():
+        places = np.argwhere(~np.isnan(values))
+        if len(places) == 0:
+            continue
+        index = tuple(chance.choice(places))
+        flip_bit(results, name, index, chance.randrange(64))
+        theory = name.startswith("theory_")
+        assert damaged(learnsweep, 1) == [(index[0], [] if theory else [index[1]], theory)], name
+        assert planned(learnsweep("rerun", results, "--verify"))[0] == (0 if theory else 1)
+        Results(results).assert_equals(whole)
+    assert damaged(learnsweep, 0) == []
+
+
+@pytest.mark.parametrize(
+    ("name", "index", "value"),
+    [
+        ("w", (1, 2, 0, 29), 0.0),  # in the padding
+        ("eg", (1, 2, 1), np.nan),
+        ("status", (1, 2), 2),
+        ("status", (1, 2), 65),
+        ("checksum", (1, 2), 0),
+    ],
+)
+def test_other_damage_is_found_and_mended(learnsweep, results, name, index, value):
+    whole = Results(results)
+    with h5py.File(results, "r+") as file:
+        file[name][index] = value
+    errors = learnsweep("status", results, "--verify", expect=1).stderr
+    assert "point 1 (N=8" in errors
+    assert "replica 2" in errors
+    assert planned(learnsweep("rerun", results, "--verify", "--points=0", ranks=2))[0] == 4
+    Results(results).assert_equals(whole)
+
+
+def test_values_of_another_point_or_replica_do_not_pass(learnsweep, results):
+    with h5py.File(results, "r+") as file:
+        for name in [*file.attrs["quantities"].split(), "checksum"]:
+            if not name.startswith("theory_"):
+                file[name][0, 0] = file[name][0, 1]
+                file[name][1, 2] = file[name][0, 2]
+    assert damaged(learnsweep, 1) == [(0, [0], False), (1, [2], False)]
+
+
+def test_checksums_outlast_extension_and_compression_and_so_does_damage(learnsweep, results):
+    later, wider = "--set=alpha=[0, 1, 4, 5, 6]", "--set=K=[2, 3]"
+    flip_bit(results, "q", (2, 0, 0), 3)
+    for changes in ([wider, "--set=replicas=4"], [later], [later, "--set=N=40"]):
+        learnsweep("run", "sweep.yaml", *changes)
+        assert damaged(learnsweep, 1) == [(2, [0], False)]
+    learnsweep("rerun", results, "--verify")
+    subprocess.run(["h5repack", "-f", "q:GZIP=1", results, learnsweep.folder / "z.h5"], check=True)
+    assert "cannot" not in learnsweep("status", "z.h5", "--verify").stdout
+
+
+def test_a_state_of_another_seed_is_never_taken_up(learnsweep):
+    text = "replicas: 2\nalpha: [0, 1]\nsweep: {task: perceptron, learner: hebb, N: 10}"
+    sweep = learnsweep.write("sweep.yaml", text)
+    learnsweep("run", sweep)
+    learnsweep("run", sweep, "--set=seed=2", "-o", "other.h5")
+    folder = learnsweep.folder
+    with h5py.File(folder / "sweep.h5", "r+") as file, h5py.File(folder / "other.h5") as other:
+        for name in ("state", "q", "r", "eg"):
+            file[name][...] = other[name][...]
+    for output in ("sweep.h5", "whole.h5"):
+        learnsweep("run", sweep, "--set=alpha=[0, 1, 2]", "-o", output)
+    Results(folder / "sweep.h5").assert_equals(Results(folder / "whole.h5"))
+
+
+def replace(path):
+    shutil.copy(path, path.with_name("copy.h5")).rename(path)
+
+
+@pytest.mark.parametrize(
+    ("mishap", "cause", "ranks"),
+    [
+        (lambda path: path.unlink(), "was removed", None),
+        (lambda path: path.unlink(), "was removed", 2),
+        (lambda path: path.rename(path.with_name("moved.h5")), "moved.h5 during", None),
+        (replace, "was replaced", None),
+        (lambda path: path.write_bytes(path.with_name("old.h5").read_bytes()), "overwritten", None),
+        (lambda path: os.truncate(path, 1000), "cut short", None),
+    ],
+)
+def test_a_run_notices_that_it_has_lost_its_file(faulty, mishap, cause, ranks):
+    sweep = faulty.write("sweep.yaml", DAWDLING)
+    faulty("run", sweep, "-o", "old.h5", "--time-limit=0.01s", expect=75)
+    process = start_until_checkpoint(faulty, "sweep.h5", "run", sweep, ranks=ranks)
+    mishap(faulty.folder / "sweep.h5")
+    (faulty.folder / "armed").unlink()
+    errors = process.communicate(timeout=120)[1]
+    assert process.returncode == 1
+    assert cause in errors
+    assert "trajectories done" not in errors
+
+
+def test_a_file_from_a_users_program_is_named_as_such(faulty, learnsweep):
+    faulty("run", faulty.write("sweep.yaml", DAWDLING), "--time-limit=0.01s", expect=75)
+    for options, code in [(["--points=0"], 2), ([], 3)]:
+        errors = learnsweep("rerun", "sweep.h5", *options, expect=code).stderr
+        assert "no model with learner=faulty" in errors
+        assert "a program with models of its own" in errors
+    (faulty.folder / "armed").unlink()
+    faulty("rerun", "sweep.h5")
