@@ -2,14 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <span>
 
 #include <fmt/format.h>
 
 #include "cli/console.hpp"
 #include "cli/forecast.hpp"
 #include "models/formatting.hpp"
+#include "models/point_index.hpp"
+#include "models/rounding.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -108,13 +108,17 @@ Sweep work_of_run(Sweep sweep, const ResultsReader& results) {
   const auto end_of = [](const Request& request, const Protocol& protocol) {
     return std::min(request.alpha_max, protocol.alpha.back());
   };
-  std::map<Point, std::size_t> numbers;
-  for (const Request& request : layout.requests) numbers.emplace(request.point, numbers.size());
+  PointIndex index;
+  for (const Request& request : layout.requests) index.survey(request.point);
+  for (const Request& request : sweep.requests) index.survey(request.point);
+  for (std::size_t i = 0; i < layout.requests.size(); ++i) index.enter(layout.requests[i].point, i);
   for (Request& request : sweep.requests) {
-    const auto found = numbers.find(request.point);
-    if (found != numbers.end() && end_of(request, sweep.protocol) <=
-                                      end_of(layout.requests[found->second], layout.protocol)) {
-      request.replicas -= finished_among_first(results, found->second, request.replicas);
+    const std::optional<std::size_t> point = index.find(request.point);
+    if (!point) continue;
+    const double wanted = end_of(request, sweep.protocol);
+    const double reached = end_of(layout.requests[*point], layout.protocol);
+    if (wanted <= reached || same_number(wanted, reached)) {
+      request.replicas -= finished_among_first(results, *point, request.replicas);
     }
   }
   std::erase_if(sweep.requests, [](const Request& request) { return request.replicas == 0; });

@@ -107,6 +107,7 @@ def test_the_cost_is_that_of_what_is_left(learnsweep):
     learnsweep("run", sweep, "--set=replicas=20")
     for arguments, cost in [
         ([sweep], "32 trajectories"),
+        ([sweep, "--set=noise=[0.30000000000000004, 0.4]"], "352 trajectories"),
         ([sweep, "--overwrite"], "672 trajectories"),
         ([sweep, "--set=alpha=[0, 1, 2, 3, 4, 5]"], "672 trajectories"),
         (["mixed.h5", "--points=3,4"], "40 trajectories"),
