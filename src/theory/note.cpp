@@ -1,5 +1,6 @@
 #include "theory/note.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <string_view>
 
@@ -71,6 +72,18 @@ std::string flow_note(const CheckedFlow& flow, const Accuracy& accuracy,
     }
   }
   return note;
+}
+
+std::string note_on_gaps(const Setup& setup, const Columns& columns) {
+  // An asymptote in 1/t has no value at t = 0.
+  const auto skipped = static_cast<std::size_t>(std::ranges::count(setup.steps, 0));
+  std::vector<std::string> names;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const auto values = std::span(columns[i]).subspan(skipped * setup.predictions[i].size());
+    if (std::ranges::any_of(values, [](double value) { return std::isnan(value); }))
+      names.push_back(setup.predictions[i].name);
+  }
+  return names.empty() ? "" : fmt::format("The model gives no value for {}.", listed(names));
 }
 
 }  // namespace learnsweep

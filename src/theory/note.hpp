@@ -13,4 +13,7 @@ namespace learnsweep {
 std::string flow_note(const CheckedFlow& flow, const Accuracy& accuracy,
                       std::span<const double> times, const std::string& caveat);
 
+/// Names the columns that lack a value after the first example; empty if none does.
+std::string note_on_gaps(const Setup& setup, const Columns& columns);
+
 }  // namespace learnsweep

@@ -53,6 +53,7 @@ Prediction predict_with_note(const Setup& setup, const Interruption& interruptio
     prediction.note = note_without_flow(process);
   }
   process.predict_interruptibly(setup.steps, recorders, heed);
+  if (prediction.note.empty()) prediction.note = note_on_gaps(setup, prediction.columns);
   return prediction;
 }
 

@@ -79,6 +79,14 @@ TEST(TheoryNote, NamesTheValuesThatErrorsWouldDecide) {
   EXPECT_THAT(note_of(escaping, {50}), HasSubstr("var_q"));
 }
 
+TEST(TheoryNote, NamesAnAsymptoteThatDoesNotExist) {
+  // On labels without noise, a model with noise has no best vector.
+  const Point point = changed(kHebb, {{"learner", "sgd"}, {"model_noise", 1.0}});
+  EXPECT_THAT(predict_with_note(setup_of(point, {0, 1}, {"kl_plugin"})).note,
+              HasSubstr("theory_kl_plugin"));
+  EXPECT_EQ(predict_with_note(setup_of(point.with("noise", 1.0), {0, 1}, {"kl_plugin"})).note, "");
+}
+
 TEST(SymmetricPlateau, IsNeverLeftThroughRounding) {
   std::vector<double> alpha;
   for (int i = 0; i <= 40; ++i) alpha.push_back(50.0 * i);

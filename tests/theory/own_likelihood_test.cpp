@@ -115,6 +115,8 @@ TEST_F(OwnLikelihood, FollowsTheBestCurveWithFewEvaluations) {
 
 TEST_F(OwnLikelihood, WithHeavyTailsIsCalledApproximate) {
   EXPECT_THAT(theory_outlook(own_setup(cauchy_shape, bayes)), ::testing::HasSubstr("heavy tails"));
+  EXPECT_THAT(theory_outlook(own_setup(cauchy_shape, bayes.with("learner", "bayes"))),
+              ::testing::HasSubstr("heavy tails"));
   EXPECT_EQ(theory_outlook(own_setup(laplace_shape, bayes)), "");
 }
 

@@ -4,6 +4,7 @@
 
 #include "models/inputs/open_flow.hpp"
 #include "models/likelihoods/evidence_table.hpp"
+#include "models/likelihoods/tail_caveat.hpp"
 #include "models/likelihoods/timing.hpp"
 
 namespace learnsweep {
@@ -109,23 +110,7 @@ std::string FieldProcess::why_no_flow() const {
 }
 
 std::string FieldProcess::theory_caveat() const {
-  if (setting_.kind != FieldSetting::Kind::regression) return "";
-  double mass = 0;
-  double square = 0;
-  double far_square = 0;
-  for (const Node& label : setting_.truth->outcomes(0, 0)) {
-    mass += label.weight;
-    square += label.weight * label.x * label.x;
-    if (std::abs(label.x) > 128 * setting_.truth->width())
-      far_square += label.weight * label.x * label.x;
-  }
-  // A rule may respond to a far label in proportion, and a model as heavy as the truth does not.
-  const bool feels_far_labels = !setting_.model || !setting_.realizable;
-  if (setting_.truth->width() == 0 ||
-      (std::abs(mass - 1) < 1e-5 && !(feels_far_labels && far_square > 1e-5 * square)))
-    return "";
-  return "The quadrature misses part of the label noise, as with heavy tails, so the theory is "
-         "only approximate.";
+  return tail_caveat(setting_);
 }
 
 double FieldProcess::prediction_seconds() const {

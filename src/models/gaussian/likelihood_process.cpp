@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "models/likelihoods/tail_caveat.hpp"
+
 namespace learnsweep {
 namespace {
 
@@ -31,6 +33,10 @@ bool LikelihoodProcess::provides(std::string_view quantity) const {
 std::string LikelihoodProcess::why_no_flow() const {
   return "it is worked out only for one-field learners. This learner has at most the best curves "
          "and the asymptotes for large t";
+}
+
+std::string LikelihoodProcess::theory_caveat() const {
+  return tail_caveat(setting_);
 }
 
 void LikelihoodProcess::report(const Observation& observation, std::span<const double> weights,

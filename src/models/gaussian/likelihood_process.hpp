@@ -34,6 +34,7 @@ class LikelihoodProcess : public Process {
     return std::string(traits_.why_irreducible);
   }
   [[nodiscard]] std::string why_no_flow() const final;
+  [[nodiscard]] std::string theory_caveat() const final;
   void predict(std::span<const std::int64_t> steps,
                std::span<const Recorder> recorders) const final {
     predict_interruptibly(steps, recorders, [] {});
