@@ -24,6 +24,9 @@ double laplace_shape(double y, double h) {
 double cauchy_shape(double y, double h) {
   return -std::log(std::numbers::pi * (1 + (y - h) * (y - h)));
 }
+double student_shape(double y, double h) {
+  return std::log(8 / (3 * std::numbers::pi)) - 3 * std::log1p((y - h) * (y - h));
+}
 double uneven_shape(double y, double h) {
   const double spread = 1 + std::tanh(h) / 4;
   return normal_shape(y / spread, h / spread) - std::log(spread);
@@ -117,6 +120,10 @@ TEST_F(OwnLikelihood, WithHeavyTailsIsCalledApproximate) {
   EXPECT_THAT(theory_outlook(own_setup(cauchy_shape, bayes)), ::testing::HasSubstr("heavy tails"));
   EXPECT_THAT(theory_outlook(own_setup(cauchy_shape, bayes.with("learner", "bayes"))),
               ::testing::HasSubstr("heavy tails"));
+  // With five degrees of freedom, only the fourth moment converges slowly.
+  EXPECT_THAT(theory_outlook(own_setup(student_shape, bayes.with("learner", "sgd"))),
+              ::testing::HasSubstr("variances"));
+  EXPECT_EQ(theory_outlook(own_setup(student_shape, bayes)), "");
   EXPECT_EQ(theory_outlook(own_setup(laplace_shape, bayes)), "");
 }
 
