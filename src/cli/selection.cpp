@@ -10,6 +10,7 @@
 #include "models/formatting.hpp"
 #include "models/number_text.hpp"
 #include "models/rounding.hpp"
+#include "store/stored_point.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -143,7 +144,7 @@ std::optional<std::vector<std::size_t>> chosen_points(const Catalog& catalog, co
     const Request& request = layout.requests[point];
     if (!numbered[point] || !meets(request.point, conditions)) continue;
     // This throws before results are dropped that only another program could compute again.
-    static_cast<void>(catalog.build(request.point, layout.protocol.record));
+    stored_setup(catalog, layout, point);
     chosen.push_back(point);
   }
   if (chosen.empty()) {

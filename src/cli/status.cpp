@@ -13,6 +13,7 @@
 #include "learnsweep/runner/run.hpp"
 #include "learnsweep/store/results_reader.hpp"
 #include "models/formatting.hpp"
+#include "store/lease.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -27,12 +28,6 @@ struct Trouble {
   std::uint64_t count;
   std::string reason;
 };
-
-bool heartbeat_is_late(const std::filesystem::path& results) {
-  std::error_code gone;
-  const auto beat = std::filesystem::last_write_time(results.string() + ".lease", gone);
-  return !gone && std::filesystem::file_time_type::clock::now() - beat > std::chrono::seconds(20);
-}
 
 struct Survey {
   explicit Survey(const ResultsReader& results)

@@ -193,6 +193,11 @@ void Lease::check() const {
       results_.string(), live_writer(results_) ? " to " + live_writer(results_).value_or("") : ""));
 }
 
+bool heartbeat_is_late(const fs::path& results) {
+  const auto claim = read_claim(lease_of(results));
+  return claim && claim->silence() > 4 * kLeaseHeartbeat;
+}
+
 std::optional<std::string> live_writer(const fs::path& path) {
   try {
     const fs::path results = fs::weakly_canonical(path);

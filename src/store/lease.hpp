@@ -37,4 +37,7 @@ class Lease {
   std::thread heart_;
 };
 
+/// Whether the holder of the results file's lease has missed several heartbeats.
+bool heartbeat_is_late(const std::filesystem::path& results);
+
 }  // namespace learnsweep

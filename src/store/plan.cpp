@@ -284,14 +284,6 @@ std::vector<std::vector<std::size_t>> matching_points(const Catalog& catalog, co
   return points;
 }
 
-std::vector<std::size_t> point_numbers(const Catalog& catalog, const Layout& layout,
-                                       const Sweep& sweep) {
-  std::vector<std::size_t> numbers;
-  for (const auto& twins : matching_points(catalog, layout, sweep))
-    numbers.push_back(twins.front());
-  return numbers;
-}
-
 bool outgrows(const Header& plan, const Header& old) {
   const Layout& now = plan.layout;
   const Layout& before = old.layout;

@@ -18,9 +18,6 @@ Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, co
 /// older file holds points that differ only by rounding.
 std::vector<std::vector<std::size_t>> matching_points(const Catalog& catalog, const Layout& layout,
                                                       const Sweep& sweep);
-/// The first of each.
-std::vector<std::size_t> point_numbers(const Catalog& catalog, const Layout& layout,
-                                       const Sweep& sweep);
 
 /// Whether the plan has room for anything that the old file has not.
 bool outgrows(const Header& plan, const Header& old);

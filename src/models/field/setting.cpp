@@ -40,7 +40,7 @@ FieldStart FieldStart::read(Keys& keys, double default_q0) {
     throw Refusal("r0",
                   fmt::format("no student has r0 = {} and q0 = {}, since r0^2 exceeds q0", start.r0,
                               start.q0),
-                  fmt::format("Keep r0 within +-{:.6g}, or raise q0.", std::sqrt(start.q0)));
+                  fmt::format("Keep r0 within +-{}, or raise q0.", std::sqrt(start.q0)));
   }
   return start;
 }
