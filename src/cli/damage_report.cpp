@@ -22,6 +22,7 @@ std::string damaged_parts(const Damage& damage) {
         fmt::format("replica{} {}", count > 1 ? "s" : "", fmt::join(damage.replicas, ", ")));
   }
   if (damage.theory) parts.emplace_back("the theory");
+  if (damage.steps) parts.emplace_back("the steps");
   return listed(parts, "and");
 }
 

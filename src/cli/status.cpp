@@ -88,7 +88,8 @@ Json verification_as_json(const Verification& verification, const Layout& layout
     damaged.push_back({{"point", damage.point},
                        {"keys", json_of_point(layout.requests[damage.point].point)},
                        {"replicas", damage.replicas},
-                       {"theory", damage.theory}});
+                       {"theory", damage.theory},
+                       {"steps", damage.steps}});
   }
   return {{"verified", verification.sound},
           {"unchecked", verification.unchecked},

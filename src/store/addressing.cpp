@@ -34,6 +34,17 @@ std::size_t times_of(const Protocol& protocol, const Request& request) {
                                   protocol.alpha.begin());
 }
 
+std::vector<std::int64_t> step_row(const Layout& layout, std::size_t point) {
+  const double size = layout.requests[point].point.number("N");
+  std::vector<std::int64_t> steps(layout.protocol.alpha.size());
+  std::ranges::transform(layout.protocol.alpha, steps.begin(), [size](double alpha) {
+    // Only past `alpha_max` can a step be out of range.
+    return alpha * size < 0x1p63 ? step_at(alpha, static_cast<std::uint64_t>(size))
+                                 : std::numeric_limits<std::int64_t>::max();
+  });
+  return steps;
+}
+
 const Layout::Array* find_array(const Layout& layout, std::string_view name) {
   const auto found = std::ranges::find(layout.arrays, name, &Layout::Array::name);
   return found == layout.arrays.end() ? nullptr : &*found;

@@ -22,6 +22,9 @@ using Shape = std::vector<std::size_t>;
 /// How many of the recording times a request reaches.
 std::size_t times_of(const Protocol& protocol, const Request& request);
 
+/// A point's row of the dataset `step`.
+std::vector<std::int64_t> step_row(const Layout& layout, std::size_t point);
+
 /// Null if there is none.
 const Layout::Array* find_array(const Layout& layout, std::string_view name);
 /// `extents`, behind `times` if the scope has a time axis.

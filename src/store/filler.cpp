@@ -61,15 +61,8 @@ class Filler {
 
   void fill_steps() {
     out_.seek(plan_.offsets.step);
-    std::vector<std::int64_t> steps(now_.protocol.alpha.size());
-    for (const Request& request : now_.requests) {
-      const double size = request.point.number("N");
-      std::ranges::transform(now_.protocol.alpha, steps.begin(), [&](double alpha) {
-        // Only past `alpha_max` can a step be out of range.
-        return alpha * size < 0x1p63 ? step_at(alpha, static_cast<std::uint64_t>(size))
-                                     : std::numeric_limits<std::int64_t>::max();
-      });
-      out_.put(bytes_of(steps));
+    for (std::size_t point = 0; point < now_.requests.size(); ++point) {
+      out_.put(bytes_of(step_row(now_, point)));
     }
   }
 

@@ -36,8 +36,11 @@ class Verifier {
     for (std::size_t point = 0; point < layout_.requests.size(); ++point) {
       const std::uint64_t identity = hash_of(identity_of(layout_, point));
       Damage damage{.point = point, .theory = !theory_is_sound(point, identity)};
+      const std::vector<std::int64_t> steps = step_row(layout_, point);
+      damage.steps = read<std::int64_t>("step", Type::int64, {point}, {1, steps.size()}) != steps;
       check_trajectories(identity, damage);
-      if (damage.theory || !damage.replicas.empty()) result_.damages.push_back(std::move(damage));
+      if (damage.theory || damage.steps || !damage.replicas.empty())
+        result_.damages.push_back(std::move(damage));
     }
     return std::move(result_);
   }

@@ -33,7 +33,7 @@ def flip_bit(path, name, index, bit):
         dataset = file[name]
         start = dataset.id.get_offset()
         start += np.ravel_multi_index(index, dataset.shape) * dataset.dtype.itemsize
-    with open(path, "r+b") as raw:
+    with path.open("r+b") as raw:
         raw.seek(start + bit // 8)
         byte = raw.read(1)[0]
         raw.seek(-1, os.SEEK_CUR)
@@ -41,7 +41,9 @@ def flip_bit(path, name, index, bit):
 
 
 def damaged(learnsweep, expect):
-    report = json.loads(learnsweep("status", "sweep.h5", "--verify", "--json", expect=expect).stdout)
+    report = json.loads(
+        learnsweep("status", "sweep.h5", "--verify", "--json", expect=expect).stdout
+    )
     return [(entry["point"], entry["replicas"], entry["theory"]) for entry in report["damaged"]]
 
 
@@ -81,6 +83,14 @@ def test_other_damage_is_found_and_mended(learnsweep, results, name, index, valu
     assert "replica 2" in errors
     assert planned(learnsweep("rerun", results, "--verify", "--points=0", ranks=2))[0] == 4
     Results(results).assert_equals(whole)
+
+
+def test_a_damaged_step_is_found_and_mended(learnsweep, results):
+    flip_bit(results, "step", (1, 2), 20)
+    assert "the steps" in learnsweep("status", results, "--verify", expect=1).stderr
+    learnsweep("rerun", results, "--verify")
+    with h5py.File(results) as file:
+        assert list(file["step"][1]) == [0, 8, 32]
 
 
 def test_values_of_another_point_or_replica_do_not_pass(learnsweep, results):

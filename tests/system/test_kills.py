@@ -91,7 +91,7 @@ def test_sigkill_at_random_moments(learnsweep, kills):
             for _ in range(2 if kills < 10 else 5):
                 hit = run_and_kill(learnsweep, chance, run + stage, patience)
                 if results.exists():
-                    learnsweep.status(results)
+                    learnsweep("status", results, "--verify")
                     now = Results(results)
                     now.assert_agrees_with(whole)
                     assert finished <= now.finished()

@@ -45,7 +45,9 @@ def assert_same_trajectories(path, reference, points):
             differs = new.values[name][corner].tobytes() != values[point].tobytes()
             if differs and not name.startswith("theory_"):
                 changed.add(f"{name} at {old.points[point]}")
-    assert not changed, "restore these bits, or call Catalog::revise:\n" + "\n".join(sorted(changed))
+    assert not changed, "restore these bits, or call Catalog::revise:\n" + "\n".join(
+        sorted(changed)
+    )
 
 
 @pytest.mark.parametrize("name", ["finished", "long-inputs"])

@@ -34,6 +34,7 @@ struct Damage {
   std::size_t point = 0;
   std::vector<std::uint64_t> replicas;
   bool theory = false;
+  bool steps = false;  ///< its row of the dataset `step`
 };
 
 /// A line of the file's log of runs.
