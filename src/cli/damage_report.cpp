@@ -12,6 +12,7 @@ namespace learnsweep::cli {
 namespace {
 
 std::string damaged_parts(const Damage& damage) {
+  if (damage.description) return "its keys, times, seed or request";
   constexpr std::size_t kMostReplicas = 8;
   const std::size_t count = damage.replicas.size();
   std::vector<std::string> parts;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -13,6 +14,7 @@
 #include "learnsweep/runner/run.hpp"
 #include "learnsweep/store/results_reader.hpp"
 #include "models/formatting.hpp"
+#include "store/descriptions.hpp"
 #include "store/lease.hpp"
 
 namespace learnsweep::cli {
@@ -89,7 +91,8 @@ Json verification_as_json(const Verification& verification, const Layout& layout
                        {"keys", json_of_point(layout.requests[damage.point].point)},
                        {"replicas", damage.replicas},
                        {"theory", damage.theory},
-                       {"steps", damage.steps}});
+                       {"steps", damage.steps},
+                       {"description", damage.description}});
   }
   return {{"verified", verification.sound},
           {"unchecked", verification.unchecked},
@@ -205,8 +208,10 @@ int run_status(const Catalog& catalog, const Arguments& arguments) {
     flush_results();
   }
   if (verification.damages.empty()) return kExitComplete;
-  print_error(describe_damage(verification, layout) +
-              "\n`learnsweep rerun --verify` computes them again.");
+  const char* remedy = std::ranges::any_of(verification.damages, &Damage::description)
+                           ? kMisdescriptionRemedy
+                           : "`learnsweep rerun --verify` computes them again";
+  print_error(fmt::format("{}\n{}.", describe_damage(verification, layout), remedy));
   return kExitError;
 }
 

@@ -150,7 +150,8 @@ class OdeSolver::Steps {
   /// Up to the next jump, the rate is that of the times strictly between the two.
   void begin_stretch() {
     const auto jump = std::ranges::upper_bound(problem_.jumps, now_.time);
-    stretch_end_ = jump == problem_.jumps.end() ? kNever : *jump;
+    stretch_end_ = kNever;
+    if (jump != problem_.jumps.end()) stretch_end_ = *jump;
     const double first = now_.time == 0 ? 0 : std::nextafter(now_.time, kNever);
     const double last = std::nextafter(stretch_end_, 0.0);
     system_ = [this, first, last](const OdeState& state, OdeState& rate, double time) {

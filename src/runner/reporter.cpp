@@ -91,6 +91,11 @@ void Reporter::warn(const std::string& text) {
   if (warned_.insert(text).second) print("warning: ", text);
 }
 
+void Reporter::alert(std::string_view text) {
+  const std::scoped_lock lock(mutex_);
+  print("warning: ", text);
+}
+
 void Reporter::error(std::string_view text) {
   const std::scoped_lock lock(mutex_);
   print("error: ", text);

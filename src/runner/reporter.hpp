@@ -31,6 +31,8 @@ class Reporter {
   void note(std::string_view text);
   /// A warning is not repeated.
   void warn(const std::string& text);
+  /// A warning of an event, which may happen again.
+  void alert(std::string_view text);
   void error(std::string_view text);
   /// Call it often: it shows only as much as a person wants to read.
   void show(const Progress& progress);

@@ -27,14 +27,14 @@ std::vector<int> RollCall::take(bool short_of_time) {
     if (silence <= (short_of_time ? liveness_.brief : liveness_.lasting)) continue;
     silent_.insert(rank);
     fallen.push_back(rank);
-    reporter_.warn(fmt::format("{} has been silent for {}. The run goes on without it",
-                               communicator_.name_of(rank), format_duration(silence)));
+    reporter_.alert(fmt::format("{} has been silent for {}. The run goes on without it",
+                                communicator_.name_of(rank), format_duration(silence)));
   }
   return fallen;
 }
 
 void RollCall::heard_from(int rank) {
-  if (silent_.erase(rank) > 0) reporter_.warn(communicator_.name_of(rank) + " answers again");
+  if (silent_.erase(rank) > 0) reporter_.alert(communicator_.name_of(rank) + " answers again");
 }
 
 void RollCall::said_bye(int rank) {
@@ -44,7 +44,7 @@ void RollCall::said_bye(int rank) {
 void RollCall::give_up() {
   for (const int rank : awaited_) {
     if (!silent_.insert(rank).second) continue;
-    reporter_.warn(communicator_.name_of(rank) + " has not stopped in time, and is left behind");
+    reporter_.alert(communicator_.name_of(rank) + " has not stopped in time, and is left behind");
   }
 }
 

@@ -24,9 +24,9 @@ double key_bytes(const Header& plan) {
 
 double planned_bytes(const Header& plan) {
   constexpr double kBytesPerDataset = 720;  // HDF5's own metadata, as measured
-  constexpr double kOtherDatasets = 21;
-  // Its message and theory note, two statuses, four counts, its theory's checksum and its revision.
-  constexpr double kBytesPerPoint = kMessageLength + 256 + 2 + 5 * kWord + 4;
+  constexpr double kOtherDatasets = 22;
+  // Its message and theory note, two statuses, four counts, two checksums and its revision.
+  constexpr double kBytesPerPoint = kMessageLength + kNoteLength + 2 + 7 * kWord;
   constexpr double kBytesPerTrajectory = 1 + kWord;  // a status and a checksum
   const Layout& layout = plan.layout;
   const auto points = static_cast<double>(layout.requests.size());

@@ -111,9 +111,20 @@ bool Object::has_attribute(const char* name) const {
 }
 
 std::string Object::text_attribute(const char* name) const {
-  char* text = nullptr;
-  read_attribute(id(), name, Type::text, static_cast<void*>(&text));
-  return adopt(text);
+  const Handle attribute(H5Aopen(id(), name, H5P_DEFAULT));
+  const Handle stored(H5Aget_type(attribute.id()));
+  if (checked(H5Tis_variable_str(stored.id())) > 0) {
+    char* text = nullptr;
+    read_attribute(id(), name, Type::text, static_cast<void*>(&text));
+    return adopt(text);
+  }
+  // When netCDF appends to a file, it writes attributes again with a fixed length.
+  if (H5Tget_class(stored.id()) != H5T_STRING) {
+    throw Error(fmt::format("the attribute {} is not text", name));
+  }
+  std::string text(H5Aget_storage_size(attribute.id()), '\0');
+  if (!text.empty()) checked(H5Aread(attribute.id(), stored.id(), text.data()));
+  return text.substr(0, text.find('\0'));
 }
 
 std::uint64_t Object::count_attribute(const char* name) const {

@@ -9,7 +9,9 @@
 
 #include <fmt/format.h>
 
+#include "models/formatting.hpp"
 #include "store/checkpoint_index.hpp"
+#include "store/descriptions.hpp"
 #include "store/draft.hpp"
 #include "store/plan.hpp"
 
@@ -50,7 +52,16 @@ std::unique_ptr<Lease> take_lease(const fs::path& path, const std::function<doub
 }
 
 Header read_writable(const fs::path& path) {
-  Header header = read_header(open_results(path), path);
+  const hdf5::File file = open_results(path);
+  Header header = read_header(file, path);
+  // To compute more under a damaged description would make it look true.
+  if (const auto points = misdescribed_points(file, header); !points.empty()) {
+    throw InputError(fmt::format(
+        "{} is damaged: the keys, times, seed or request of {} have changed, first of point {} "
+        "({}). {}",
+        path.string(), counted(points.size(), "point"), points.front(),
+        header.layout.requests[points.front()].point.describe(), kMisdescriptionRemedy));
+  }
   if (!header.contiguous) {
     throw InputError(fmt::format(
         "{} was compressed or chunked by another tool, and can only be read. To compute more, "

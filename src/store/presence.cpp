@@ -11,7 +11,7 @@ bool bears_proof(const PosixFile& file, const Layout& layout) {
          file.read(layout.proof.offset, layout.proof.bytes.size()) == layout.proof.bytes;
 }
 
-void check_presence(const PosixFile& file, const Layout& layout) {
+void check_presence(const PosixFile& file, const Layout& layout, const RunLog& log) {
   const auto lost = [&](std::string_view fate, std::string_view consequence) {
     return std::runtime_error(
         fmt::format("{} was {} during the run. {}", layout.path.string(), fate, consequence));
@@ -19,6 +19,9 @@ void check_presence(const PosixFile& file, const Layout& layout) {
   constexpr std::string_view kGone = "The results that it held are gone";
   if (file.is_at(layout.path)) {
     if (!bears_proof(file, layout)) throw lost("overwritten or cut short", kGone);
+    if (!log.is_current()) {
+      throw lost("overwritten with an earlier copy", "`learnsweep rerun --verify` continues that");
+    }
     return;
   }
   if (const auto moved = file.present_path()) {

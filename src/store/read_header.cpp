@@ -75,6 +75,7 @@ class HeaderReader {
 
   void read_version_2() {
     layout_.protocol.omit = split(file_.text_attribute("omit"), " ");
+    locate("point_checksum", Type::uint64, {points_});
     header_.offsets.revision = locate("revision", Type::int64, {points_});
     layout_.annotations = {
         .checksum = locate("checksum", Type::uint64, {points_, layout_.replicas}),

@@ -120,6 +120,7 @@ void ResultsFile::commit() {
   if (!parts_->ledger.has_changes()) return;
   parts_->file.sync();
   check_hold();
+  parts_->log.note_commit();
   parts_->ledger.write();
   parts_->file.sync();
 }
@@ -244,7 +245,7 @@ bool ResultsFile::holds_lease() const {
 
 // The file comes first, since the lease is lost with it when their folder is moved.
 void ResultsFile::check_hold() const {
-  check_presence(parts_->file, layout());
+  check_presence(parts_->file, layout(), parts_->log);
   parts_->lease->check();
 }
 

@@ -64,6 +64,16 @@ Layout::Proof RunLog::proof() const {
   return {own_offset(), format_fields({{"id", runs_.back().id}})};
 }
 
+bool RunLog::is_current() const {
+  return !begun_ || file_->read(own_offset(), kRunLength) == format_run(runs_.back());
+}
+
+void RunLog::note_commit() {
+  if (!begun_) return;
+  ++runs_.back().commits;
+  file_->write(own_offset(), format_run(runs_.back()));
+}
+
 void RunLog::note_silent(std::string_view ranks) {
   if (!begun_ || runs_.back().silent == ranks) return;
   runs_.back().silent = ranks;

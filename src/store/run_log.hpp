@@ -22,7 +22,11 @@ class RunLog {
   std::optional<std::string> begin(RunRecord run);
   /// The present run's id, where it stands in the file. Call it after `begin`.
   [[nodiscard]] Layout::Proof proof() const;
-  /// These two do nothing before `begin`.
+  /// Whether the file has the present run's row as it was last written. A copy of the file from
+  /// earlier in the run has the same proof, but fewer commits.
+  [[nodiscard]] bool is_current() const;
+  /// These three do nothing before `begin`.
+  void note_commit();
   void note_silent(std::string_view ranks);
   void update(std::optional<double> seconds_left, std::string_view outcome);
   [[nodiscard]] std::optional<double> seconds_left() const;

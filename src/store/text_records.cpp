@@ -119,6 +119,7 @@ std::string format_run(const RunRecord& run) {
       format_fields({{"id", run.id},
                      {"started", run.started},
                      {"updated", run.updated},
+                     {"commits", run.commits > 0 ? std::to_string(run.commits) : ""},
                      {"outcome", run.outcome},
                      {"seconds_left", timed ? fmt::format("{:.0f}", *run.seconds_left) : ""},
                      {"instruction_set", run.instruction_set},
@@ -157,6 +158,7 @@ std::vector<RunRecord> parse_runs(std::string_view rows) {
                     .outcome = fields["outcome"],
                     .seconds_left = whole_text_as<std::int64_t>(fields["seconds_left"]),
                     .id = fields["id"],
+                    .commits = whole_text_as<std::uint64_t>(fields["commits"]).value_or(0),
                     .fresh_start = fields["fresh_start"],
                     .silent = fields["silent"]});
   }

@@ -10,6 +10,7 @@
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
 #include "store/checksums.hpp"
+#include "store/descriptions.hpp"
 #include "store/header.hpp"
 #include "store/identity.hpp"
 #include "store/ledger.hpp"
@@ -33,7 +34,12 @@ class Verifier {
         has_checksums_(header_.own_datasets.contains("theory_checksum")) {}
 
   Verification run() {
+    const std::vector<std::size_t> misdescribed = misdescribed_points(file_, header_);
     for (std::size_t point = 0; point < layout_.requests.size(); ++point) {
+      if (std::ranges::binary_search(misdescribed, point)) {
+        result_.damages.push_back({.point = point, .description = true});
+        continue;
+      }
       const std::uint64_t identity = hash_of(identity_of(layout_, point));
       Damage damage{.point = point, .theory = !theory_is_sound(point, identity)};
       const std::vector<std::int64_t> steps = step_row(layout_, point);
@@ -64,7 +70,8 @@ class Verifier {
   }
 
   bool theory_is_sound(std::size_t point, std::uint64_t identity) {
-    if (read<Status>("theory_status", Type::int8, {point}, {1})[0] != Status::done) return true;
+    const Status status = read<Status>("theory_status", Type::int8, {point}, {1})[0];
+    if (status != Status::done) return status == Status::pending;
     const std::uint64_t stored =
         has_checksums_ ? read<std::uint64_t>("theory_checksum", Type::uint64, {point}, {1})[0]
                        : kNoChecksum;

@@ -6,6 +6,7 @@
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
 #include "store/carry_over.hpp"
+#include "store/descriptions.hpp"
 #include "store/header.hpp"
 
 namespace learnsweep {
@@ -173,6 +174,9 @@ class HeaderWriter {
   }
 
   void add_annotations() {
+    add_variable("point_checksum", Type::uint64, {"point"},
+                 "checksum of the seed, the times and the point's keys and request")
+        .write(Type::uint64, description_checksums(layout_).data());
     layout_.annotations = {
         .checksum = place("checksum", Type::uint64, {"point", "replica"},
                           "checksum of a finished trajectory"),

@@ -20,8 +20,8 @@ double io_count(const std::string& wanted) {
 
 TEST_F(SummaryCost, IsAFewPassesInLongReadsHoweverLittleFitsInMemory) {
   constexpr std::uint64_t kReplicas = 2000;
-  std::vector<double> times;
-  for (int time = 0; time < 50; ++time) times.push_back(0.25 * time);
+  std::vector<double> times(50);
+  for (int time = 0; time < 50; ++time) times[time] = 0.25 * time;
   run(sweep_of({request({{"N", 4.0}}, kReplicas)}, times));
   const ResultsReader results(path);
   std::string at_once;

@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
 
 import h5py
@@ -93,6 +94,25 @@ def test_a_damaged_step_is_found_and_mended(learnsweep, results):
         assert list(file["step"][1]) == [0, 8, 32]
 
 
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("noise", 6553.6), ("alpha", 1.5), ("replicas", 2), ("alpha_max", 1), ("point", 7)],
+)
+def test_a_damaged_description_is_found_and_nothing_is_computed_under_it(
+    learnsweep, results, name, value
+):
+    with h5py.File(results, "r+") as file:
+        sound, file[name][1] = file[name][1], value
+    assert "point 1 " in learnsweep("status", results, "--verify", expect=1).stderr
+    before = results.read_bytes()
+    for command in (["rerun", results, "--verify"], ["run", "sweep.yaml", "--set=replicas=4"]):
+        assert "have changed" in learnsweep(*command, expect=2).stderr
+    assert results.read_bytes() == before
+    with h5py.File(results, "r+") as file:
+        file[name][1] = sound
+    assert damaged(learnsweep, 0) == []
+
+
 def test_values_of_another_point_or_replica_do_not_pass(learnsweep, results):
     with h5py.File(results, "r+") as file:
         for name in [*file.attrs["quantities"].split(), "checksum"]:
@@ -152,6 +172,21 @@ def test_a_run_notices_that_it_has_lost_its_file(faulty, mishap, cause, ranks):
     assert process.returncode == 1
     assert cause in errors
     assert "trajectories done" not in errors
+
+
+def test_a_run_notices_that_its_own_backup_was_restored(faulty):
+    sweep = faulty.write("sweep.yaml", DAWDLING)
+    results = faulty.folder / "sweep.h5"
+    process = start_until_checkpoint(faulty, "sweep.h5", "run", sweep)
+    backup = results.read_bytes()
+    started = faulty.status(results)["runs"]
+    faulty.wait_until(lambda: faulty.status(results)["runs"] != started)
+    process.send_signal(signal.SIGSTOP)
+    results.write_bytes(backup)
+    process.send_signal(signal.SIGCONT)
+    (faulty.folder / "armed").unlink()
+    assert "an earlier copy" in process.communicate(timeout=120)[1]
+    assert process.returncode == 1
 
 
 def test_a_file_from_a_users_program_is_named_as_such(faulty, learnsweep):

@@ -10,6 +10,8 @@ import pytest
 import xarray as xr
 from conftest import ROOT
 
+import learnsweep as package
+
 SWEEP = "replicas: 2\nalpha: [0, 1]\nsweep: {task: perceptron, learner: hebb, N: [10, 20]}\n"
 MORE = "--set=replicas=3"
 
@@ -75,6 +77,22 @@ def test_variables_that_xarray_appended_keep_their_dimensions(learnsweep, result
     errors = learnsweep("run", "sweep.yaml", "--set=N=30", expect=2).stderr
     assert "/slope" in errors
     assert "/point" in errors
+
+
+@pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
+@pytest.mark.parametrize("with_attributes", [False, True])
+def test_a_variable_derived_from_the_file_can_be_appended(
+    learnsweep, results, engine, with_attributes
+):
+    ds = xr.load_dataset(results)
+    ds["mine"] = ds.eg.mean("replica")
+    (ds[["mine"]] if with_attributes else ds.mine).to_netcdf(results, mode="a", engine=engine)
+    learnsweep("status", results, "--verify")
+    learnsweep("run", "sweep.yaml", MORE)
+    learnsweep("status", results, "--verify")
+    np.testing.assert_array_equal(xr.load_dataset(results, engine=engine).mine, ds.mine)
+    with package.open(results) as opened:
+        assert opened.eg.notnull().all()
 
 
 def add_reference(file):

@@ -19,7 +19,7 @@ const Point kHebb{{"task", "perceptron"}, {"learner", "hebb"}, {"N", 1000.0}};
 const Point kDeltaRule = changed(kHebb, {{"task", "linear"}, {"learner", "sgd"}});
 
 std::string note_of(const Point& point, std::vector<double> alpha) {
-  const std::string note = predict_with_note(setup_of(point, std::move(alpha))).note;
+  std::string note = predict_with_note(setup_of(point, std::move(alpha))).note;
   EXPECT_LE(note.size(), 256);
   return note;
 }

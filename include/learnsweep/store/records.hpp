@@ -34,7 +34,8 @@ struct Damage {
   std::size_t point = 0;
   std::vector<std::uint64_t> replicas;
   bool theory = false;
-  bool steps = false;  ///< its row of the dataset `step`
+  bool steps = false;        ///< its row of the dataset `step`
+  bool description = false;  ///< the seed, the times, or its keys or request: beyond repair
 };
 
 /// A line of the file's log of runs.
@@ -55,6 +56,7 @@ struct RunRecord {
   std::string outcome;  ///< empty while it runs, and if it was killed
   std::optional<double> seconds_left;
   std::string id;  ///< random; empty in the runs of release 0.1.0
+  std::uint64_t commits = 0;
 
   /// Set by the caller: names the request to start afresh that this run obeys or continues.
   std::string fresh_start;

@@ -18,7 +18,7 @@ from ._types import Array
 #: The newest format. All earlier ones open too.
 FORMAT_VERSION = 2
 #: Datasets that only the program has a use for.
-BOOKKEEPING = ("checksum", "theory_checksum", "state", "state_size")
+BOOKKEEPING = ("checksum", "point_checksum", "theory_checksum", "state", "state_size")
 _REQUIRED = {
     "alpha": ("alpha",),
     "N": ("point",),
