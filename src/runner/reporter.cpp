@@ -55,13 +55,12 @@ std::string progress_line(const Progress& progress, int width) {
   const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
   std::string line = fmt::format("{:3}%, {} of {} trajectories", static_cast<int>(100 * fraction),
                                  progress.finished, progress.trajectories);
-  const bool theory = progress.finished_theories < progress.theories;
-  if (theory)
+  if (progress.finished_theories < progress.theories)
     line += fmt::format(", theory {} of {}", progress.finished_theories, progress.theories);
   if (progress.seconds_left) line += ", " + format_duration(*progress.seconds_left) + " left";
   if (width == 0) return line;
-  // The bar's length does not depend on the numbers, so it stays still.
-  if (const int cells = std::min(40, width - (theory ? 84 : 64)); cells >= 8) {
+  // The bar's length does not depend on the text, so it stays still.
+  if (const int cells = std::min(40, width - 64); cells >= 8) {
     std::string bar(static_cast<std::size_t>(cells * fraction), '#');
     bar.resize(static_cast<std::size_t>(cells), '.');
     line = "[" + bar + "] " + line;
