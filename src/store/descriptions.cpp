@@ -8,7 +8,7 @@
 namespace learnsweep {
 namespace {
 
-std::vector<std::uint64_t> whole_column(const hdf5::File& file, const char* name) {
+std::vector<std::uint64_t> whole_column(const hdf5::File& file, const std::string& name) {
   const hdf5::Dataset dataset = file.open(name);
   std::vector<std::uint64_t> values(dataset.shape().at(0));
   dataset.read(hdf5::Type::uint64, {0}, {values.size()}, values.data());
@@ -30,8 +30,8 @@ std::vector<std::uint64_t> description_checksums(const Layout& layout) {
 }
 
 std::vector<std::size_t> misdescribed_points(const hdf5::File& file, const Header& header) {
-  if (!header.own_datasets.contains("point_checksum")) return {};
-  const std::vector<std::uint64_t> stored = whole_column(file, "point_checksum");
+  if (!header.own_datasets.contains(header.free_name("point_checksum"))) return {};
+  const std::vector<std::uint64_t> stored = whole_column(file, header.free_name("point_checksum"));
   const std::vector<std::uint64_t> present = description_checksums(header.layout);
   const std::vector<std::uint64_t> numbers = whole_column(file, "point");
   const std::vector<std::uint64_t> replicas = whole_column(file, "replica");

@@ -47,6 +47,10 @@ struct Header {
 
   /// An axis may be called after a key, such as N, but its dataset may not.
   [[nodiscard]] std::string dimension_of(const std::string& axis) const;
+  /// For the datasets that came with format version 2, which give way to a user's keys and
+  /// quantities of the same names.
+  [[nodiscard]] std::string free_name(const std::string& name) const;
+  [[nodiscard]] bool has_key_or_quantity(const std::string& name) const;
 };
 
 /// Writes the metadata and the key values to a new file, and sets the header's offsets. The other

@@ -75,12 +75,14 @@ class HeaderReader {
 
   void read_version_2() {
     layout_.protocol.omit = split(file_.text_attribute("omit"), " ");
-    locate("point_checksum", Type::uint64, {points_});
-    header_.offsets.revision = locate("revision", Type::int64, {points_});
+    locate(header_.free_name("point_checksum"), Type::uint64, {points_});
+    header_.offsets.revision = locate(header_.free_name("revision"), Type::int64, {points_});
     layout_.annotations = {
-        .checksum = locate("checksum", Type::uint64, {points_, layout_.replicas}),
-        .theory_checksum = locate("theory_checksum", Type::uint64, {points_}),
-        .theory_note = locate("theory_note", Type::character, {points_, kNoteLength})};
+        .checksum =
+            locate(header_.free_name("checksum"), Type::uint64, {points_, layout_.replicas}),
+        .theory_checksum = locate(header_.free_name("theory_checksum"), Type::uint64, {points_}),
+        .theory_note =
+            locate(header_.free_name("theory_note"), Type::character, {points_, kNoteLength})};
     header_.own_attributes.insert("omit");
     header_.own_datasets.insert("note_character");
   }

@@ -31,7 +31,7 @@ class Verifier {
         file_(open_results(path)),
         header_(read_header(file_, path)),
         layout_(header_.layout),
-        has_checksums_(header_.own_datasets.contains("theory_checksum")) {}
+        has_checksums_(header_.own_datasets.contains(header_.free_name("theory_checksum"))) {}
 
   Verification run() {
     const std::vector<std::size_t> misdescribed = misdescribed_points(file_, header_);
@@ -72,9 +72,10 @@ class Verifier {
   bool theory_is_sound(std::size_t point, std::uint64_t identity) {
     const Status status = read<Status>("theory_status", Type::int8, {point}, {1})[0];
     if (status != Status::done) return status == Status::pending;
-    const std::uint64_t stored =
-        has_checksums_ ? read<std::uint64_t>("theory_checksum", Type::uint64, {point}, {1})[0]
-                       : kNoChecksum;
+    const std::uint64_t stored = has_checksums_
+                                     ? read<std::uint64_t>(header_.free_name("theory_checksum"),
+                                                           Type::uint64, {point}, {1})[0]
+                                     : kNoChecksum;
     if (stored == kNoChecksum) {
       result_.has_older_results = true;
       return true;
@@ -110,7 +111,8 @@ class Verifier {
     const Shape row{1, layout_.requests[point].replicas};
     // First, since a live run marks a trajectory last.
     const auto statuses = read<Status>("status", Type::int8, {point}, row);
-    const auto stored = has_checksums_ ? read<std::uint64_t>("checksum", Type::uint64, {point}, row)
+    const auto stored = has_checksums_ ? read<std::uint64_t>(header_.free_name("checksum"),
+                                                             Type::uint64, {point}, row)
                                        : std::vector<std::uint64_t>(row[1], kNoChecksum);
     const auto sums = has_checksums_ ? value_sums(point) : std::vector<std::uint64_t>();
     std::vector<std::uint64_t> older;

@@ -152,7 +152,8 @@ class HeaderWriter {
         .write(Type::float64, alpha_max.data());
   }
 
-  std::uint64_t place(const char* name, Type type, const Names& dimensions, const char* meaning) {
+  std::uint64_t place(const std::string& name, Type type, const Names& dimensions,
+                      const char* meaning) {
     return add_variable(name, type, dimensions, meaning).offset().value();
   }
 
@@ -168,22 +169,23 @@ class HeaderWriter {
                          "why trajectories failed or diverged"),
         .runs = place("runs", Type::character, {"run", "run_character"},
                       "the runs that wrote to this file"),
-        .revision = place("revision", Type::int64, {"point"},
+        .revision = place(header_.free_name("revision"), Type::int64, {"point"},
                           "algorithm revision of the results; 0 if mixed or unknown")};
     file_.open("status").set_attribute("coordinates", names_of(header_.keys));
   }
 
   void add_annotations() {
-    add_variable("point_checksum", Type::uint64, {"point"},
+    add_variable(header_.free_name("point_checksum"), Type::uint64, {"point"},
                  "checksum of the seed, the times and the point's keys and request")
         .write(Type::uint64, description_checksums(layout_).data());
     layout_.annotations = {
-        .checksum = place("checksum", Type::uint64, {"point", "replica"},
+        .checksum = place(header_.free_name("checksum"), Type::uint64, {"point", "replica"},
                           "checksum of a finished trajectory"),
-        .theory_checksum =
-            place("theory_checksum", Type::uint64, {"point"}, "checksum of the theory"),
-        .theory_note = place("theory_note", Type::character, {"point", "note_character"},
-                             "why the theory is missing, ends early or is less accurate")};
+        .theory_checksum = place(header_.free_name("theory_checksum"), Type::uint64, {"point"},
+                                 "checksum of the theory"),
+        .theory_note =
+            place(header_.free_name("theory_note"), Type::character, {"point", "note_character"},
+                  "why the theory is missing, ends early or is less accurate")};
   }
 
   std::uint64_t add_quantity(const QuantitySpec& quantity) {
@@ -221,10 +223,16 @@ class HeaderWriter {
 
 }  // namespace
 
+bool Header::has_key_or_quantity(const std::string& name) const {
+  return std::ranges::count(keys, name, &KeySpec::name) > 0 || find_array(layout, name) != nullptr;
+}
+
 std::string Header::dimension_of(const std::string& axis) const {
-  const bool taken =
-      std::ranges::count(keys, axis, &KeySpec::name) > 0 || find_array(layout, axis) != nullptr;
-  return taken ? axis + "_index" : axis;
+  return has_key_or_quantity(axis) ? axis + "_index" : axis;
+}
+
+std::string Header::free_name(const std::string& name) const {
+  return has_key_or_quantity(name) ? "learnsweep_" + name : name;
 }
 
 std::uint64_t place_states(Layout& layout, std::uint64_t offset) {

@@ -5,6 +5,7 @@
 #include "store/header.hpp"
 #include "store/scratch.hpp"
 #include "store/summary.hpp"
+#include "store/verification.hpp"
 
 namespace learnsweep::testing_store {
 namespace {
@@ -101,6 +102,21 @@ TEST_F(Results, AreNotRewrittenForTheSameSweep) {
   sweep.text = "# with a comment";
   EXPECT_EQ(open(sweep).counts().done, 3);
   EXPECT_TRUE(fs::equivalent(path, folder / "before"));
+}
+
+TEST_F(Results, LeaveTheirNewerNamesToAUsersKeys) {
+  Catalog own = standard_catalog();
+  Sweep sweep = sweep_of({reduced()});
+  for (const char* name : {"revision", "checksum", "point_checksum", "theory_note"}) {
+    own.add(KeySpec{.name = name});
+    sweep.requests[0].point.set(name, 7.0);
+  }
+  ResultsFile file(path, own, sweep);
+  finish(file);
+  EXPECT_EQ(ResultsReader(path).layout().requests[0].point.number("revision"), 7);
+  const Verification verification = verify(path, own);
+  EXPECT_EQ(verification.sound, 3);
+  EXPECT_THAT(verification.damages, IsEmpty());
 }
 
 TEST_F(Results, GoOnFromFinalStates) {

@@ -239,7 +239,7 @@ class FieldFlow final : public Flow {
 
   const FieldProcess& process_;
   std::size_t size_;
-  /// The process's, with tables in place of dear likelihoods.
+  /// The process's, with tables in place of expensive likelihoods.
   FieldSetting setting_;
   /// Null unless it uses such a table.
   std::unique_ptr<const FieldLearner> own_learner_;

@@ -9,7 +9,7 @@ namespace learnsweep {
 /// Whether labels are real and P(y|h) depends on y − h alone, judging by some dozens of pairs.
 bool is_additive(const Likelihood& likelihood);
 
-/// Whether `averaged` is dear, and depends on just two numbers: the variance, and h or y − h.
+/// Whether `averaged` is expensive, and depends on just two numbers: the variance, and h or y − h.
 bool is_worth_tabulating(const Likelihood& likelihood);
 
 /// The same likelihood, with `averaged` interpolated to about 10⁻⁹ if that is worth it. The table
