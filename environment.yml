@@ -27,8 +27,16 @@ dependencies:
   - h5py >=3.8
   - matplotlib-base >=3.7
   - numpy >=1.24
+  - openpyxl >=3.1
+  - pandas >=2.0
+  - pyarrow >=12
+  - pyyaml >=6
   - scipy >=1.10
+  - tqdm >=4.64
   - xarray >=2023.11
+  - ipykernel
   - mpmath
+  - nbclient
   - netcdf4
   - pytest
+  - scikit-learn
