@@ -1,0 +1,122 @@
+"""The `learnsweep-data` command."""
+
+import argparse
+import io
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from ..results import InputError
+from .convert import convert
+from .options import Options
+
+
+def _header(text: str) -> int:
+    if text.lower() != "none" and not (text.isdecimal() and int(text)):
+        raise argparse.ArgumentTypeError("give a row's number, counting from 1, or none")
+    return 0 if text.lower() == "none" else int(text)
+
+
+def _mark(text: str) -> str:
+    mark = {"tab": "\t", "\\t": "\t", "space": " "}.get(text.lower(), text)
+    if len(mark) != 1 or mark.isalnum() or mark in '"\n+-':
+        raise argparse.ArgumentTypeError("give one punctuation mark, or the word tab or space")
+    return mark
+
+
+def _encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except LookupError as error:
+        raise argparse.ArgumentTypeError(str(error)) from error
+    return name
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="learnsweep-data",
+        description="Turn a table into a data file for `task: data`. By default it standardises "
+        "the features, encodes text columns and appends a constant. It prints what it did.",
+        epilog="Exit codes: 0 written, 1 I/O error, 2 bad input.",
+    )
+    add = parser.add_argument
+    add("table", type=Path, metavar="TABLE", help="a CSV, TSV, xlsx, Parquet or .npz file")
+    add("--label", metavar="COLUMN", help="the column to predict; in a .npz file, y by default")
+    add("-o", "--output", type=Path, metavar="DATA.h5", help="by default, TABLE with .h5")
+    add("--version", action="version", version=f"%(prog)s {version('learnsweep')}")
+
+    def several(group: argparse._ArgumentGroup, flag: str, name: str, text: str) -> None:
+        kind = int if name == "ROW" else str
+        group.add_argument(
+            flag, nargs="+", action="extend", default=[], type=kind, metavar=name, help=text
+        )
+
+    group = parser.add_argument_group("labels and features")
+    add = group.add_argument
+    several(group, "--positive", "CLASS", "the classes that become +1; the others become -1")
+    several(group, "--drop", "COLUMN", "leave these columns out")
+    several(group, "--text", "COLUMN", "take these columns for categories, whatever they hold")
+    add(
+        "--no-standardise",
+        "--no-standardize",
+        dest="standardise",
+        action="store_false",
+        help="keep the features' values",
+    )
+    add("--no-encode", dest="encode", action="store_false", help="leave text columns out")
+    add("--no-constant", dest="constant", action="store_false", help="append no constant")
+
+    group = parser.add_argument_group("missing and wrong values")
+    add = group.add_argument
+    add("--drop-missing", action="store_true", help="leave out the rows with a missing value")
+    several(group, "--missing", "VALUE", "further ways to write a missing value, such as -999")
+    add(
+        "--replace",
+        nargs=2,
+        action="append",
+        default=[],
+        metavar=("OLD", "NEW"),
+        help="read every cell that says OLD as NEW",
+    )
+    several(group, "--skip-rows", "ROW", "leave these rows out, such as units or totals")
+
+    add = parser.add_argument_group("how the table is written").add_argument
+    add("--header", type=_header, metavar="ROW", help="the row of names; none numbers the columns")
+    add("--separator", type=_mark, metavar="MARK", help="needed for any but , ; | and tab")
+    add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
+    add("--thousands", type=_mark, metavar="MARK", help="the mark between thousands")
+    add("--encoding", type=_encoding, default="utf-8-sig", metavar="NAME", help="by default UTF-8")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    parser = _parser()
+    given = vars(parser.parse_args(arguments))
+    table, output = given.pop("table"), given.pop("output")
+    if not given["label"]:
+        if table.suffix.lower() != ".npz":
+            parser.error("name the column to predict with --label")
+        given["label"] = "y"
+    if given["decimal"] and given["decimal"] == given["thousands"]:
+        parser.error("--decimal and --thousands must differ")
+    try:
+        convert(table, output or table.parent / f"{table.stem}.h5", Options(**given), print)
+    except InputError as error:
+        return _fail(f"{table}: {error}", 2)
+    except OSError as error:
+        message = f"{error.filename or table}: {error.strerror or error}"
+        return _fail(message, 1 if table.is_file() else 2)
+    except MemoryError:
+        return _fail(f"{table}: there is not enough memory for this table", 1)
+    except KeyboardInterrupt:
+        return _fail("interrupted", 130)
+    return 0
+
+
+def _fail(message: str, code: int) -> int:
+    print("learnsweep-data:", message, file=sys.stderr)
+    return code

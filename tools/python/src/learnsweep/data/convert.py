@@ -1,0 +1,135 @@
+"""The steps from a table to a data file."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from ..results import InputError
+from .cells import Notation, as_text
+from .columns import Column, choose_notation, read_column
+from .features import features_of
+from .file import store
+from .labels import Labels, in_order, labels_of
+from .options import Options, Say
+from .tables import matching, no_such_column, read_table
+from .wording import counted, listed, option, shown, some
+
+#: A label with at most this many whole numbers may be meant as classes.
+FEW_VALUES = 20
+
+
+def _places(names: list[str], wanted: Sequence[str]) -> set[int]:
+    for name in wanted:
+        if not matching(names, name):
+            raise no_such_column(names, name)
+    return {place for name in wanted for place in matching(names, name)}
+
+
+def _complete(
+    columns: list[Column], cells: pd.DataFrame, options: Options, say: Say
+) -> list[Column]:
+    """The columns without the rows in which a value is missing."""
+    for column in columns:
+        if column.missing.all():
+            raise InputError(
+                f"column {shown(column.name)} has no values. "
+                f"Leave it out with {option('--drop', column.name)}"
+            )
+    missing = np.column_stack([column.missing for column in columns])
+    gaps = missing.any(axis=1)
+    if not gaps.any():
+        return columns
+    rows = np.flatnonzero(gaps)
+    if gaps.all() or not options.drop_missing:
+        lines = [f"{counted(missing.sum(), 'value')} missing, in {len(rows)} of {len(cells)} rows:"]
+        for index, place in np.argwhere(missing[rows[:10]])[:10]:
+            cell = as_text(cells.iloc[rows[index], place])
+            where = f"row {cells.index[rows[index]]}, column {shown(columns[place].name)}"
+            lines.append(f"  {where}: {shown(cell) if cell else 'empty'}")
+        counts = missing.sum(axis=0)
+        worst = [place for place in np.argsort(-counts, kind="stable") if counts[place]]
+        if missing.sum() > 10:
+            tally = [f"{counts[place]} in {shown(columns[place].name)}" for place in worst]
+            lines.append(f"  and more. In all, {listed(tally)}")
+        by_rows = "" if gaps.all() else "those rows with --drop-missing, or "
+        lines.append(f"Leave out {by_rows}a column with --drop COLUMN")
+        if any(columns[place].is_text for place in worst):
+            lines[-1] += ". With --text COLUMN, a word such as 'NA' is a category"
+        raise InputError("\n".join(lines))
+    numbers = some(cells.index[rows].tolist())
+    say(f"Dropped {counted(len(rows), 'row')} with missing values: {numbers}.")
+    return [replace(c, values=c.values[~gaps], missing=c.missing[~gaps]) for c in columns]
+
+
+def _labels(column: Column, notation: Notation, options: Options, say: Say) -> Labels:
+    name, classes = f"the label {shown(column.name)}", in_order(column.values)
+    positive: list[object] = []
+    for given in map(as_text, options.positive):
+        whole = matching(list(map(as_text, classes)), given) or notation.number(given) in classes
+        for word in [given] if whole else map(as_text, given.split(",")):
+            if column.is_text:
+                positive += [classes[place] for place in matching(classes, word)] or [word]
+            else:
+                number = notation.number(word)
+                positive.append(word if number is None else number)
+    labels = labels_of(column.values, positive, name, "--positive")
+    if labels.positive:
+        count = int((labels.y > 0).sum())
+        say(
+            f"The label {shown(column.name)} is +1 for {some(labels.positive)} "
+            f"({counted(count, 'row')}), and -1 for {some(labels.negative)} "
+            f"({counted(len(labels.y) - count, 'row')})."
+        )
+        return labels
+    say(
+        f"The label {shown(column.name)} is a regression's target, from {shown(classes[0])} to "
+        f"{shown(classes[-1])}. It is stored as it is."
+    )
+    if len(classes) <= FEW_VALUES and (labels.y % 1 == 0).all():
+        say(
+            f"Warning: its only values are {some(classes)}. If these are classes, choose those "
+            "that become +1 with --positive."
+        )
+    return labels
+
+
+def convert(source: Path, output: Path, options: Options, say: Say) -> None:
+    if output.exists() and output.samefile(source):
+        raise InputError("the output would replace the table. Choose another name with -o")
+    table = read_table(source, options, say)
+    cells, names = table.cells, list(table.cells.columns)
+    say(f"Read {counted(len(cells), 'row')} and {counted(len(names), 'column')} from {source}.")
+
+    if unknown := [row for row in options.skip_rows if row not in cells.index]:
+        raise InputError(f"--skip-rows names {some(unknown)}, but that is not a row of data")
+    if options.skip_rows:
+        cells = cells.drop(index=list(options.skip_rows))
+        say(f"Skipped {counted(len(set(options.skip_rows)), 'row')} on request.")
+        if not len(cells):
+            raise InputError("--skip-rows leaves no rows of data")
+    label, *twins = _places(names, [options.label])
+    if twins:
+        raise InputError(f"{len(twins) + 1} columns are called {shown(options.label)}. Rename one")
+    dropped, texts = _places(names, options.drop), _places(names, options.text)
+    if label in dropped:
+        raise InputError(f"{shown(names[label])} is the label, so it cannot be dropped")
+    if dropped:
+        say(f"Left out {some([names[place] for place in sorted(dropped)])} on request.")
+
+    kept = [place for place in range(len(names)) if place not in dropped]
+    undeclared = cells.iloc[:, [place for place in kept if place not in texts]]
+    notation = choose_notation(undeclared, table.separator, options, say)
+    columns = [
+        read_column(names[place], cells.iloc[:, place], place in texts, notation, options)
+        for place in kept
+    ]
+    columns = _complete(columns, cells.iloc[:, kept], options, say)
+    labels = _labels(columns.pop(kept.index(label)), notation, options, say)
+    features = features_of(columns, options, say)
+    more = {"columns": features.names, "offset": features.offset, "scale": features.scale}
+    store(output, features.x, labels, more | {"label": names[label]})
+    examples, size = features.x.shape
+    say(f"Wrote {output}: {examples} examples with N = {size} features, as {features.x.dtype}.")

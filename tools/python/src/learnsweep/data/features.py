@@ -1,0 +1,107 @@
+"""From columns to the matrix x: encoding text, standardising, and the constant."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from .._types import Array, Floats
+from ..results import InputError
+from .columns import Column
+from .labels import in_order
+from .options import Options, Say
+from .wording import counted, option, shown, some
+
+#: A text column with more values than this is encoded only on request.
+MOST_CATEGORIES = 100
+_IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|index)|.*[a-z](Id|ID)")
+
+
+@dataclass(frozen=True)
+class Features:
+    """A column of `x` is (the table's values − offset) / scale."""
+
+    x: Array
+    names: list[str]
+    offset: Floats
+    scale: Floats
+
+
+def _encoded(column: Column, say: Say) -> Iterator[tuple[str, Array]]:
+    """The first category gets no feature, which would make the features linearly dependent."""
+    categories, rows = in_order(column.values), len(column.values)
+    count = len(categories)
+    like_names = count == rows >= 5 or count > max(10, rows / 2)
+    if not column.declared_text and (like_names or count > MOST_CATEGORIES):
+        raise InputError(
+            f"column {shown(column.name)} has {count} different texts in {rows} rows, such as "
+            f"{some(categories[:3])}, so it may hold identifiers or remarks. Leave it out with "
+            f"{option('--drop', column.name)}, or encode it with {option('--text', column.name)}"
+        )
+    if count == 1:
+        say(f"Left out {shown(column.name)}, which is always {some(categories)}.")
+        return
+    say(
+        f"Encoded the text column {shown(column.name)} as {counted(count - 1, 'feature')}: "
+        f"{some(categories[1:])}, against {shown(categories[0])}."
+    )
+    for category in categories[1:]:
+        yield f"{column.name}={category}", column.values == category
+
+
+def _numeric(columns: list[Column], options: Options, say: Say) -> Iterator[tuple[str, Array]]:
+    for column in columns:
+        values = column.values
+        if column.is_text and options.encode:
+            yield from _encoded(column, say)
+        elif column.is_text:
+            say(f"Left out the text column {shown(column.name)}.")
+        else:
+            counts_rows = len(values) >= 10 and (np.diff(values) == 1).all()
+            if counts_rows or _IDENTIFIER.fullmatch(column.name):
+                say(
+                    f"Warning: {shown(column.name)} is used as a feature, but may only identify "
+                    f"the rows. If so, give {option('--drop', column.name)}."
+                )
+            yield column.name, values
+
+
+def _narrowest(columns: list[Array]) -> type[np.generic]:
+    """The smallest type that the program holds as it is, and that changes no value."""
+    with np.errstate(all="ignore"):
+        for kind in (np.uint8, np.float32):
+            if all((values.astype(kind) == values).all() for values in columns):
+                return kind
+    return np.float64
+
+
+def features_of(columns: list[Column], options: Options, say: Say) -> Features:
+    found = list(_numeric(columns, options, say))
+    if options.standardise:
+        varies = [values.min() != values.max() for _, values in found]
+        if fixed := [name for (name, _), kept in zip(found, varies, strict=True) if not kept]:
+            say(f"Left out {counted(len(fixed), 'column')} with only one value: {some(fixed)}.")
+        found = [feature for feature, kept in zip(found, varies, strict=True) if kept]
+    if not found:
+        raise InputError("no column is left to serve as a feature")
+    names, arrays = [name for name, _ in found], [values for _, values in found]
+    width = len(names) + options.constant
+    kind = np.float64 if options.standardise else _narrowest(arrays)
+    x, offset, scale = np.ones((len(arrays[0]), width), kind), np.zeros(width), np.ones(width)
+    for place, values in enumerate(arrays):
+        if options.standardise:
+            # In units of a power of two, so that squares neither overflow nor vanish.
+            values = values.astype(np.float64)
+            power = np.frexp(np.abs(values).max())[1]
+            values = np.ldexp(values, -power)
+            centre, spread = values.mean(), values.std()
+            offset[place], scale[place] = np.ldexp([centre, spread], power)
+            values = (values - centre) / spread
+        x[:, place] = values
+    if options.standardise:
+        say(f"Standardised {counted(len(names), 'feature')} to mean 0 and variance 1.")
+    if options.constant:
+        say("Appended a constant feature of 1.")
+        names.append("constant")
+    return Features(x, names, offset, scale)

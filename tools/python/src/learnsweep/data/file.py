@@ -1,0 +1,136 @@
+"""Writing the HDF5 file that `task: data` reads."""
+
+import contextlib
+import os
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from .._types import Array
+from ..results import InputError
+from .labels import Labels, labels_of
+from .wording import shown
+
+
+def write_data(
+    path: str | os.PathLike[str],
+    x: ArrayLike,
+    y: ArrayLike,
+    *,
+    positive: ArrayLike | None = None,
+    columns: Sequence[str] | None = None,
+) -> None:
+    """Write a data file for `task: data`.
+
+    `x` is examples × features, and is stored as it is: nothing is standardised or appended.
+    `columns` names the features, by default as a DataFrame does.
+
+    A `y` with two values becomes −1 and +1, with +1 for the one that sorts last. `positive` picks
+    the classes that become +1 among any number of them. Other numbers are a regression's targets.
+
+    An earlier data file is replaced only once the new one is complete.
+    """
+    features, values = _array(x, "x"), _array(y, "y")
+    if values.ndim == 2 and values.shape[1] == 1:
+        values = values[:, 0]
+    if features.ndim != 2 or not features.size:
+        raise InputError(f"x must be examples × features, but its shape is {features.shape}")
+    if values.shape != features.shape[:1]:
+        raise InputError(
+            f"y must have one value for each of the {len(features)} rows of x, "
+            f"but its shape is {values.shape}"
+        )
+    if features.dtype.kind not in "iuf":
+        raise InputError("x must hold only numbers. learnsweep-data encodes a table's text columns")
+    if columns is None and isinstance(x, pd.DataFrame):
+        columns = list(x.columns)
+    if columns is not None and len(columns) != features.shape[1]:
+        raise InputError(f"x has {features.shape[1]} columns, but {len(columns)} are named")
+    chosen = [] if positive is None else np.ravel(positive).tolist()
+    if values.dtype.kind == "U":
+        chosen = list(map(str, chosen))
+    else:
+        chosen = _array(chosen, "positive").tolist()
+    labels = labels_of(values, chosen, "y", "`positive`")
+    store(Path(path), features, labels, {} if columns is None else {"columns": list(columns)})
+
+
+def _array(given: ArrayLike, name: str) -> Array:
+    """Finite numbers in a type that the program reads, or else text."""
+    try:
+        values = np.asarray(given)
+    except ValueError as error:
+        raise InputError(f"{name} is not a rectangular array") from error
+    if values.dtype.kind not in "biufOUS":
+        raise InputError(f"{name} has the type {values.dtype}, and not real numbers or text")
+    _refuse(pd.isna(values), name, "is missing")
+    if isinstance(given, np.ma.MaskedArray):
+        _refuse(np.ma.getmaskarray(given), name, "is masked")
+    if values.dtype.kind in "OUS":
+        try:
+            values = values.astype(np.float64)
+        except (TypeError, ValueError):
+            text = np.char.strip(values.astype(str))
+            # NumPy spells a NaN so, in a list that also has text.
+            _refuse(np.isin(text, ["", "nan"]), name, "is missing")
+            return text
+    if values.dtype.kind == "b":
+        values = values.astype(np.uint8)
+    elif values.dtype.kind == "f":
+        values = values.astype(np.float32 if values.itemsize <= 4 else np.float64, copy=False)
+    _refuse(~np.isfinite(values), name, "is not finite")
+    return values
+
+
+def _refuse(bad: Array, name: str, fault: str) -> None:
+    if bad.any():
+        place = ", ".join(map(str, np.unravel_index(bad.argmax(), bad.shape)))
+        others = f", like {bad.sum() - 1} more" if bad.sum() > 1 else ""
+        raise InputError(f"{name}[{place}] {fault}{others}")
+
+
+def _texts(values: Sequence[object]) -> Array:
+    return np.array(list(map(str, values)), dtype=h5py.string_dtype())
+
+
+def _is_replaceable(path: Path) -> bool:
+    if not path.exists() or (path.is_file() and not path.stat().st_size):
+        return True
+    if not path.is_file() or not h5py.is_hdf5(path):
+        return False
+    with path.open("rb") as stream, contextlib.suppress(OSError), h5py.File(stream) as file:
+        return "x" in file and "y" in file and "status" not in file
+    return False
+
+
+def store(path: Path, x: Array, labels: Labels, more: dict[str, Any]) -> None:
+    """`more` has further datasets, which are for the user and not for the program."""
+    if not _is_replaceable(path):
+        raise InputError(f"{path} exists and is not a data file. Choose another name, or remove it")
+    target = path.resolve()
+    draft = target.with_name(f".{uuid.uuid4().hex}.part")
+    try:
+        with draft.open("x+b") as stream:
+            with h5py.File(stream, "w") as file:
+                for name, values in {"x": x, "y": labels.y, **more}.items():
+                    file[name] = _texts(values) if isinstance(values, list) else values
+                if labels.positive:
+                    for name in ("negative", "positive"):
+                        classes = getattr(labels, name)
+                        file[name] = _texts(
+                            [c if isinstance(c, str) else shown(c) for c in classes]
+                        )
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror or str(error), str(path)) from error
+    finally:
+        with contextlib.suppress(OSError):
+            draft.unlink()
