@@ -1,5 +1,6 @@
 """Type aliases that the modules share."""
 
+import os
 from typing import Any
 
 import numpy as np
@@ -9,3 +10,4 @@ Floats = NDArray[np.float64]
 Array = NDArray[Any]
 KeyValue = int | float | str
 Keys = dict[str, KeyValue]
+PathLike = str | os.PathLike[str]

@@ -1,56 +1,28 @@
-"""Opening a results file."""
+"""Opening results files."""
 
 import contextlib
-import errno
 import os
-from enum import IntEnum
-from functools import partial
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-import h5py
-import numpy as np
 import xarray as xr
 
-from ._lazy import Selection, lazy_variable
-from ._types import Array
+from ._file import FORMAT_VERSION, open_file
+from ._status import Status, is_finished
+from ._types import PathLike
+from .errors import InputError
+from .joining import BOOKKEEPING, join
 
-#: The newest format. All earlier ones open too.
-FORMAT_VERSION = 2
-#: Datasets that only the program has a use for.
-BOOKKEEPING = ("checksum", "point_checksum", "theory_checksum", "state", "state_size")
-_REQUIRED = {
-    "alpha": ("alpha",),
-    "N": ("point",),
-    "status": ("point", "replica"),
-    "step": ("point", "alpha"),
-    "q": ("point", "replica", "alpha"),
-}
-_LOCK_ERRORS = {errno.EAGAIN, errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524}  # 524: ENOTSUPP
-
-
-class InputError(ValueError):
-    """A file or an argument cannot be used. The message is one line and names the cause."""
-
-
-class _Incomplete(ValueError):
-    """A dataset that every results file has is missing."""
-
-
-class Status(IntEnum):
-    """The values of the `status` dataset."""
-
-    PENDING = 0
-    DONE = 1
-    DIVERGED = 2
-    FAILED = 3
-    NOT_REQUESTED = 4
-
-
-def is_finished(status: Array) -> Array:
-    """Where a trajectory's history is a result. That of a diverged run is."""
-    finished: Array = (status == Status.DONE.value) | (status == Status.DIVERGED.value)
-    return finished
+__all__ = [
+    "BOOKKEEPING",
+    "FORMAT_VERSION",
+    "InputError",
+    "Status",
+    "is_finished",
+    "measures",
+    "omitted",
+    "open",
+]
 
 
 def measures(ds: xr.Dataset) -> dict[str, str]:
@@ -64,125 +36,29 @@ def omitted(ds: xr.Dataset) -> list[str]:
     return str(ds.attrs.get("omit", "")).split()
 
 
-def open(path: str | os.PathLike[str]) -> xr.Dataset:
+def open(path: PathLike | Iterable[PathLike]) -> xr.Dataset:
     """The results file as a lazy Dataset, in which unfinished trajectories are NaN.
+
+    Given several paths, it joins their points and pools the replicas of different seeds. A
+    trajectory that is in several files counts once.
 
     `status` is read once, here. A running job marks a trajectory only after its data is on disk,
     so the Dataset is a consistent snapshot. Open the file again to see later work.
 
-    Raises InputError if the file is missing, damaged or not a results file.
+    Raises InputError if a file is missing, damaged or not a results file, or if the files give
+    one name two meanings.
     """
-    path = Path(path)
-    options = _check_header(path)
-    try:
-        raw = xr.open_dataset(
-            path.absolute(),
-            engine="h5netcdf",
-            cache=False,
-            decode_times=False,
-            decode_timedelta=False,
-            phony_dims="access",  # for datasets that users have added
-            driver_kwds=options,
-        )
-        try:
-            return _masked(raw)
-        except BaseException:
-            raw.close()
-            raise
-    except (OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError) as error:
-        raise _explained(path, options, error) from error
-
-
-def _explained(path: Path, options: dict[str, Any], error: Exception) -> InputError:
-    """Damage is the cause only if no other tool has had a hand in the file."""
-    with contextlib.suppress(OSError, KeyError, RuntimeError), h5py.File(path, **options) as file:
-        if "_NCProperties" in file.attrs and isinstance(error, _Incomplete):
-            return InputError(
-                f"{path} was saved again by xarray or another netCDF tool, and {error}: "
-                "open the original, or read this one with xarray.open_dataset"
-            )
-        if strangers := [name for name in file if _is_beyond_netcdf(file, name)]:
-            return InputError(
-                f"{path} has {', '.join(strangers)} added at its root, which xarray cannot read: "
-                "move that into a group, with h5py's File.move"
-            )
-    return _damaged(path, error)
-
-
-def _is_beyond_netcdf(file: h5py.File, name: str) -> bool:
-    if not isinstance(file.get(name, getlink=True), h5py.HardLink):
-        return file.get(name) is None
-    member = file[name]
-    if not isinstance(member, h5py.Dataset):
-        return isinstance(member, h5py.Datatype)
-    if member.shape is None or (member.is_scale and member.ndim > 1):
-        return True
-    return len({len(axis) > 0 for axis in member.dims}) > 1  # only some axes have names
-
-
-def _damaged(path: Path, error: Exception) -> InputError:
-    return InputError(f"{path} is damaged: {' '.join(str(error).split())}")
-
-
-def _check_header(path: Path) -> dict[str, Any]:
-    """Refuses all but results files, and returns the options under which HDF5 opens this one."""
-    try:
-        path.open("rb").close()
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}") from error
-    options: dict[str, Any] = {}
-    try:
-        try:
-            version = _format_version(path, options)
-        except OSError as error:
-            # Locking is not simply left off, because HDF5 would then refuse to let the same
-            # process open the file in the ordinary way as well.
-            if error.errno not in _LOCK_ERRORS and "locking" not in str(error):
-                raise
-            options = {"locking": False}
-            version = _format_version(path, options)
-    except (OSError, KeyError, RuntimeError) as error:
-        if "truncated file" in str(error):
-            raise InputError(f"{path} is truncated: was it copied completely?") from error
-        if "file signature not found" in str(error):
-            raise InputError(f"{path} is not a learnsweep results file: it is not HDF5") from error
-        raise _damaged(path, error) from error
-    if not isinstance(version, int):
-        raise InputError(f"{path} is an HDF5 file, but not a learnsweep results file")
-    if not 1 <= version <= FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format version {version}, and this package reads versions 1 to "
-            f"{FORMAT_VERSION}: upgrade the package"
-        )
-    return options
-
-
-def _format_version(path: Path, options: dict[str, Any]) -> object:
-    with h5py.File(path, "r", **options) as file:
-        version = np.ravel(file.attrs.get("format_version", []))
-        return version.tolist()[0] if version.size == 1 and "sweep" in file.attrs else None
-
-
-def _masked(raw: xr.Dataset) -> xr.Dataset:
-    for name, dims in _REQUIRED.items():
-        if name not in raw.variables or raw.variables[name].dims != dims:
-            raise _Incomplete(f"it has no dataset {name}({', '.join(dims)})")
-    status = raw.variables["status"].load().values
-    replaced = {}
-    for key, variable in raw.variables.items():
-        if variable.dims == ("point",):
-            variable.load()
-        elif variable.dims[:2] == ("point", "replica") and variable.dtype.kind == "f":
-            read = partial(_read_finished, variable, status)
-            replaced[key] = lazy_variable(dict(variable.sizes), variable, read)
-    if "theory_note" not in raw.variables:
-        replaced["theory_note"] = xr.Variable("point", np.full(raw.sizes["point"], "", object))
-    masked = raw.assign(replaced)
-    masked.set_close(raw.close)
-    return masked
-
-
-def _read_finished(variable: xr.Variable, status: Array, selection: Selection) -> Array:
-    values = np.require(variable[selection].values, requirements="W")
-    values[~is_finished(status[selection[0]][:, selection[1]])] = np.nan
-    return values
+    several = isinstance(path, Iterable) and not isinstance(path, str | bytes | xr.Dataset)
+    paths = []
+    for given in path if several else [path]:  # type: ignore[union-attr]
+        if not isinstance(given, str | os.PathLike):
+            raise InputError(f"got a {type(given).__name__}: pass the path of a results file")
+        paths.append(Path(given).expanduser())
+    if not paths:
+        raise InputError("the list of results files is empty")
+    if len(paths) == 1:
+        return open_file(paths[0])
+    with contextlib.ExitStack() as opened:
+        joined = join({str(p): opened.enter_context(open_file(p)) for p in dict.fromkeys(paths)})
+        opened.pop_all()
+    return joined

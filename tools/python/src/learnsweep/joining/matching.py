@@ -1,0 +1,110 @@
+"""Which points and times of several files are the same."""
+
+import json
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import xarray as xr
+
+from .._types import Keys, KeyValue
+from ..rounding import rounding_floor, same_value
+
+#: Keys that older files lack, each with the value at which the model is what it was then.
+_FORMERLY: Keys = {
+    "batch": 1,
+    "momentum": 0.0,
+    "constraint": "none",
+    "schedule": "1",
+    "loss": "square",
+    "output_weights": "1",
+    "eta_output": 0.0,
+    "teacher_weights": "1",
+    "teacher_lengths": "1",
+    "teacher_overlap": 0.0,
+    "spectrum": "1",
+    "teacher_spectrum": "1",
+}
+
+
+@dataclass
+class Match:
+    """One point, and where it is: the number of each file that has it, and its position there."""
+
+    keys: Keys
+    places: list[tuple[int, int]] = field(default_factory=list)
+
+
+def key_columns(ds: xr.Dataset) -> list[str]:
+    return [str(name) for name, c in ds.coords.items() if c.dims == ("point",) and name != "point"]
+
+
+def match_points(files: Sequence[xr.Dataset]) -> list[Match]:
+    """The distinct points, in the order in which they first appear."""
+    tables = [_table(ds) for ds in files]
+    rows = [keys for table in tables for keys in table]
+    for name in {name for keys in rows for name in keys}:
+        spelling = spellings(keys[name] for keys in rows if name in keys)
+        for keys in rows:
+            if name in keys:
+                keys[name] = spelling[keys[name]]
+
+    used: dict[tuple[Any, ...], set[str]] = defaultdict(set)
+    matches: dict[frozenset[tuple[str, KeyValue]], Match] = {}
+    for number, table in enumerate(tables):
+        for position, keys in enumerate(table):
+            former = _former_values(keys)
+            identity = frozenset(item for item in keys.items() if item not in former.items())
+            match = matches.setdefault(identity, Match({}))
+            match.keys |= keys
+            match.places.append((number, position))
+            used[_model(keys)] |= keys.keys()
+
+    # Or an old point would seem to hold for every `momentum` of a newer file.
+    columns = [set(key_columns(ds)) for ds in files]
+    for match in matches.values():
+        for name, value in _former_values(match.keys).items():
+            known = any(name in columns[number] for number, _ in match.places)
+            if not known and name in used[_model(match.keys)]:
+                match.keys[name] = value
+    return list(matches.values())
+
+
+def _table(ds: xr.Dataset) -> list[Keys]:
+    table: list[Keys] = [{} for _ in range(ds.sizes["point"])]
+    for name in key_columns(ds):
+        for keys, value in zip(table, ds.variables[name].values.tolist(), strict=True):
+            if value != "" and (isinstance(value, str) or not math.isnan(value)):
+                keys[name] = value
+    return table
+
+
+def _model(keys: Keys) -> tuple[Any, ...]:
+    return keys.get("task"), keys.get("learner")
+
+
+def _former_values(keys: Keys) -> Keys:
+    return _FORMERLY | {"teacher_activation": keys.get("activation", "")}
+
+
+def spellings(values: Iterable[Any]) -> dict[Any, Any]:
+    """Maps each value to the first of those that differ from it only by rounding."""
+    order = {value: rank for rank, value in enumerate(dict.fromkeys(values))}
+    floor = rounding_floor(order)
+    groups: list[list[Any]] = []
+    for number in sorted(value for value in order if not isinstance(value, str)):
+        if groups and same_value(groups[-1][0], number, floor):
+            groups[-1].append(number)
+        else:
+            groups.append([number])
+    found = {value: min(group, key=order.__getitem__) for group in groups for value in group}
+
+    matrices: dict[str, Any] = {}
+    for text in (value for value in order if isinstance(value, str)):
+        found[text] = text
+        if text.startswith('{"'):
+            matrices[text] = json.loads(text, parse_int=float)
+            found[text] = next(t for t in matrices if same_value(matrices[t], matrices[text]))
+    return found
