@@ -17,8 +17,8 @@ from .wording import option
 MISSING = re.compile(r"|\?|n\.?/?a\.?|<na>|[+-]?nan|null|#n/a|#[a-z/0]+[!?]", re.IGNORECASE)
 #: Means that only among numbers, since "none" and "-" are also names of categories.
 MISSING_NUMBER = re.compile(r"[-–—.]+|none|[+−-]?(inf|infinity|∞)", re.IGNORECASE)
-#: Such as 12%, $5, (3.5), 7 kg, EUR 2.50 and dates, but not "group 2".
-NUMBER_LIKE = re.compile(r"[\W_]*\d|.*\d[.,]\d|[A-Z]{3} \d+$")
+#: Such as 12%, R$ 5, (3.5), 7 kg, EUR 2.50 and dates, but not "group 2".
+NUMBER_LIKE = re.compile(r"[\W_]*\d|.*\d[.,]\d|.*[$€£¥₹] ?\d|([A-Z]{3}|Rs\.?|kr\.?) \d+$")
 
 
 def tidy(cell: object) -> str | float:

@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -103,7 +104,15 @@ def read_column(
     def located(place: int) -> str:
         return f"{shown(distinct[place])} in row {cells.index[int(np.argmax(codes == place))]}"
 
-    if has_numbers or any(map(NUMBER_LIKE.match, strays.values())):
+    number_like = [place for place, word in strays.items() if NUMBER_LIKE.match(word)]
+    if not has_numbers and 0 < len(number_like) < len(strays):
+        other = next(place for place in strays if place not in number_like)
+        raise InputError(
+            f"column {shown(name)} has text such as {located(other)}, but "
+            f"{located(number_like[0])} may be a number. Give {option('--text', name)} if these "
+            f"are all categories, or {option('--drop', name)}"
+        )
+    if has_numbers or number_like:
         examples = listed([located(place) for place in list(strays)[:3]])
         more = f" and {len(strays) - 3} more" if len(strays) > 3 else ""
         readable = [distinct[place] for place in np.flatnonzero(np.isfinite(numbers))]
@@ -112,8 +121,11 @@ def read_column(
             + _remedy(name, list(strays.values()), readable, notation)
         )
     spellings: dict[str, int] = {}
-    for place, word in words.items():
-        other = spellings.setdefault(word.casefold().rstrip("."), place)
+    counts = np.bincount(codes)
+    # The commonest spelling comes first, and is the one that the message proposes.
+    for place, word in sorted(words.items(), key=lambda item: -counts[item[0]]):
+        plain = unicodedata.normalize("NFKC", word).casefold().rstrip(".")
+        other = spellings.setdefault(plain, place)
         if words[other] != word:
             raise InputError(
                 f"column {shown(name)} has both {located(other)} and {located(place)}. Join them "

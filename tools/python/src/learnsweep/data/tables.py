@@ -141,6 +141,13 @@ def _body(grid: pd.DataFrame, names: list[str] | None, options: Options, say: Sa
             kept[place] = str(place + 1)
         elif name or (place == 0 and cells.is_unique):
             say(f"Left out column {place + 1}, which has no name and only tells the rows apart.")
+        elif place == len(names) and all(map(as_text, cells)):
+            # --drop would be wrong here if each name stood one column too far to the left.
+            raise InputError(
+                f"every row has more cells than the {len(names)} names, as row {row} does. A "
+                "decimal comma or a separator in a cell needs quotes. If the rows begin with "
+                "their own names, as R writes them, put a separator before the first column's name"
+            )
         else:
             raise InputError(
                 f"row {row} has {shown(cells.loc[row])} in column {place + 1}, which has no name. "
