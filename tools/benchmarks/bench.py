@@ -1,46 +1,18 @@
 """Runs the benchmarks and prints their figures. tools/bench builds them first."""
 
 import argparse
-import json
 import os
 import subprocess
 import tempfile
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from data_memory import data_memory
+from measuring import MIB, json_from, measure, show, write_sweep
+
 MIXED_SWEEP = Path(__file__).resolve().with_name("mixed.yaml")
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n"]
-MIB = 2**20
-
-
-@dataclass(frozen=True, order=True)
-class Usage:
-    """What a command took. The peak is that of its largest process."""
-
-    seconds: float
-    cpu_seconds: float
-    peak_bytes: int
-
-
-def measure(*command: str | Path) -> Usage:
-    start = time.monotonic()
-    process = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(process.pid, 0)
-    process.returncode = os.waitstatus_to_exitcode(status)
-    if process.returncode != 0:
-        raise subprocess.CalledProcessError(process.returncode, command)
-    return Usage(time.monotonic() - start, usage.ru_utime + usage.ru_stime, 1024 * usage.ru_maxrss)
-
-
-def json_from(*command: str | Path) -> Any:
-    return json.loads(subprocess.run(command, check=True, stdout=subprocess.PIPE).stdout)
-
-
-def show(what: str, figure: str) -> None:
-    print(f"{what:<52} {figure}", flush=True)
 
 
 def kernel_medians(build: Path, pattern: str, repetitions: int) -> dict[str, Any]:
@@ -178,12 +150,6 @@ def runs(build: Path) -> None:
         )
 
 
-def write_sweep(text: str) -> Path:
-    path = Path("sweep.yaml")
-    path.write_text(text + "\n")
-    return path
-
-
 def life_of_a_file(program: Path, sweep: Path, title: str, *launcher: str) -> None:
     commands: dict[str, tuple[str | Path, ...]] = {
         "run": (*launcher, program, "run", sweep, "--overwrite", "--quiet"),
@@ -222,6 +188,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "scale": scale,
     "large-file": large_file,
     "master": master,
+    "data": data_memory,
 }
 
 
