@@ -1,6 +1,6 @@
-"""Statistics, figures and reports for the results files of learnsweep.
+"""Runs learnsweep, and turns its results into statistics, figures and reports.
 
-Start with `open`. The figures are in `learnsweep.plot`.
+Start with `run`, or with `open` for results that exist. The figures are in `learnsweep.plot`.
 """
 
 from .audit import Audit, audit_of, read_audit
@@ -8,13 +8,20 @@ from .bootstrap import Estimate
 from .committee import EscapeScaling, escape_scaling, escape_times, sorted_overlaps
 from .comparison import Efficiency, efficiency
 from .curves import BestRate, PowerLaw, best_rates, power_laws
+from .data import write_data
+from .driver import check, optimise, rerun, run, run_audit, status, submit, theory
+from .errors import ProgramError
 from .gridding import grid
 from .keys import select
 from .point import Counts, Point, families, points
+from .ranking import Ranking, rankings
 from .results import InputError, Status, open
 from .scaling import Extrapolation, SelfAveraging, extrapolate, self_averaging
 from .splitting import Split, splits
 from .statistics import ensemble
+from .stopping import StopScaling, StopTime, stop_scaling, stop_times
+
+optimize = optimise
 
 __all__ = [
     "Audit",
@@ -27,11 +34,16 @@ __all__ = [
     "InputError",
     "Point",
     "PowerLaw",
+    "ProgramError",
+    "Ranking",
     "SelfAveraging",
     "Split",
     "Status",
+    "StopScaling",
+    "StopTime",
     "audit_of",
     "best_rates",
+    "check",
     "efficiency",
     "ensemble",
     "escape_scaling",
@@ -40,11 +52,23 @@ __all__ = [
     "families",
     "grid",
     "open",
+    "optimise",
+    "optimize",
     "points",
     "power_laws",
+    "rankings",
     "read_audit",
+    "rerun",
+    "run",
+    "run_audit",
     "select",
     "self_averaging",
     "sorted_overlaps",
     "splits",
+    "status",
+    "stop_scaling",
+    "stop_times",
+    "submit",
+    "theory",
+    "write_data",
 ]

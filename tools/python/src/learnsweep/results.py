@@ -3,11 +3,11 @@
 import contextlib
 import os
 from collections.abc import Iterable
-from pathlib import Path
 
 import xarray as xr
 
 from ._file import FORMAT_VERSION, open_file
+from ._paths import expanded
 from ._status import Status, is_finished
 from ._types import PathLike
 from .errors import InputError
@@ -53,7 +53,7 @@ def open(path: PathLike | Iterable[PathLike]) -> xr.Dataset:
     for given in path if several else [path]:  # type: ignore[union-attr]
         if not isinstance(given, str | os.PathLike):
             raise InputError(f"got a {type(given).__name__}: pass the path of a results file")
-        paths.append(Path(given).expanduser())
+        paths.append(expanded(given))
     if not paths:
         raise InputError("the list of results files is empty")
     if len(paths) == 1:

@@ -23,6 +23,9 @@ _NAME_LISTS = ("keys", "quantities", "record", "measure", "own_keys", "derived_k
 
 def join(files: dict[str, xr.Dataset]) -> xr.Dataset:
     """One Dataset of all the files, which are given by name. Closing it closes them."""
+    for name, ds in files.items():
+        if "seed" in ds.coords:
+            raise InputError(f"{name} is a saved copy of several files: join the originals")
     models = _variables(files)
     axes, sources = lay_out(files)
     pools = [pool(match, sources, axes) for match in match_points(list(files.values()))]

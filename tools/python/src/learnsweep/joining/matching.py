@@ -50,6 +50,11 @@ def match_points(files: Sequence[xr.Dataset]) -> list[Match]:
         for keys in rows:
             if name in keys:
                 keys[name] = spelling[keys[name]]
+    # A data set is the same under any name.
+    names: dict[KeyValue, KeyValue] = {}
+    for keys in rows:
+        if "checksum_of_file" in keys:
+            keys["file"] = names.setdefault(keys["checksum_of_file"], keys["file"])
 
     used: dict[tuple[Any, ...], set[str]] = defaultdict(set)
     matches: dict[frozenset[tuple[str, KeyValue]], Match] = {}
