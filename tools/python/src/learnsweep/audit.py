@@ -4,12 +4,13 @@ import json
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
+from ._paths import expanded
 from ._types import Keys
 from .results import InputError
 from .rounding import same_value
+from .spellings import gives
 
 CONDITIONS = {"lipschitz": "(a) Lipschitz flow", "drift": "(b) drift", "growth": "(c) growth"}
 
@@ -33,7 +34,7 @@ class Audit:
 def read_audit(path: str | os.PathLike[str]) -> list[Audit]:
     """Raises InputError if the file is missing or is not an audit."""
     try:
-        document = json.loads(Path(path).read_bytes())
+        document = json.loads(expanded(path).read_bytes())
         return [_audit(point) for point in document["points"]]
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
@@ -64,7 +65,9 @@ def audit_of(keys: Keys, audits: Sequence[Audit]) -> Audit | None:
     wanted = {name: value for name, value in keys.items() if name not in ("N", "engine")}
     for audit in audits:
         if audit.keys.keys() - {"N", "engine"} == wanted.keys() and all(
-            same_value(audit.keys[name], value) for name, value in wanted.items()
+            same_value(audit.keys[name], value)
+            or (isinstance(value, str) and gives(value, audit.keys, name))
+            for name, value in wanted.items()
         ):
             return audit
     return None

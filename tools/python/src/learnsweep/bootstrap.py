@@ -25,6 +25,8 @@ RESAMPLES = 2000
 #: Beyond this many, replicas are pooled and share a weight. They are independent, so that
 #: leaves the errors right, and the cost no longer grows with their number.
 _POOLS = 512
+_QUANTILE_LEVELS = 256
+_QUANTILE_ROWS = 2**14
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,10 @@ class Estimate:
 
     def __str__(self) -> str:
         return format_measurement(self.value, self.error)
+
+
+#: In place of a number that the data do not support.
+UNKNOWN = Estimate(math.nan, math.nan, (math.nan, math.nan))
 
 
 def format_measurement(value: float, error: float) -> str:
@@ -101,6 +107,29 @@ def variance_draws(samples: Floats, size: int) -> Floats:
     centred = samples - finite.mean()
     first, second = mean_draws([np.stack([centred, centred**2], axis=1)], size).T
     draws: Floats = (second - first**2) * finite.size / (finite.size - 1)
+    return draws
+
+
+def quantile_draws(times: Floats, share: float, size: int) -> Floats | None:
+    """Draws of the time by which this share of the runs had an event.
+
+    `times` is infinite for a run that had none, and NaN for one that does not count. There are
+    no draws if the share is not reached in every resample.
+    """
+    known = np.sort(times[np.isfinite(times)])
+    runs = int(np.count_nonzero(~np.isnan(times)))
+    if not known.size:
+        return None
+    # No resample moves the quantile further than this in rank.
+    reach = 4 * math.sqrt(runs) + 8
+    ranks = np.linspace(share * runs - reach, share * runs + reach, _QUANTILE_LEVELS)
+    levels = known[np.unique(ranks.clip(0, known.size - 1).astype(int))]
+    columns = (times[at : at + _QUANTILE_ROWS, None] for at in range(0, times.size, _QUANTILE_ROWS))
+    shares = mean_draws((np.where(np.isnan(t), np.nan, t <= levels) for t in columns), size)
+    if shares[:, -1].min() < share:
+        return None
+    draws: Floats = levels[(shares >= share).argmax(axis=1)]
+    draws[0] = known[[math.ceil(share * runs) - 1, min(int(share * runs), known.size - 1)]].mean()
     return draws
 
 

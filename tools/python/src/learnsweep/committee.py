@@ -8,7 +8,7 @@ import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
 from ._types import Floats, Keys
-from .bootstrap import Estimate, estimate, fit_line, mean_draws
+from .bootstrap import Estimate, estimate, fit_line, quantile_draws
 from .keys import swept_keys
 from .point import (
     BLOCK_VALUES,
@@ -23,8 +23,6 @@ from .point import (
 from .results import InputError, is_finished
 from .roles import having
 from .symmetry import Symmetry, symmetry_of
-
-_MEDIAN_LEVELS = 256
 
 
 @dataclass(frozen=True)
@@ -53,7 +51,7 @@ def is_committee(point: Point) -> bool:
 
 
 def _has_units(point: Point) -> bool:
-    return all(unit_counts(point))
+    return point.has_teacher and all(unit_counts(point))
 
 
 def unit_counts(point: Point) -> tuple[int, int]:
@@ -165,9 +163,9 @@ def escape_times(source: Source, threshold: float = 0.5) -> Floats:
     It is infinite for a run that diverged or had not escaped by its end; NaN if unfinished.
     """
     point = one_committee(source)
+    if obstacle := _obstacle(point):
+        raise InputError(f"this point has no time of escape: {obstacle}")
     symmetry = symmetry_of(point)
-    if symmetry.obstacle:
-        raise InputError(f"this point has no time of escape: {symmetry.obstacle}")
     times = np.full(point.status.size, np.nan)
     recorded = point.recorded("q")
     if recorded.any():
@@ -175,6 +173,12 @@ def escape_times(source: Source, threshold: float = 0.5) -> Floats:
             level = specialisation(q, symmetry.progress(r, v), v)[:, recorded]
             times[rows] = _last_crossing(point.alpha[recorded], level, threshold)
     return np.where(is_finished(point.status), times, np.nan)
+
+
+def _obstacle(point: Point) -> str:
+    if not point.is_whole.all():
+        return "its runs were stopped by until, so use stop_times"
+    return symmetry_of(point).obstacle
 
 
 def _overlap_blocks(point: Point) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
@@ -206,14 +210,14 @@ def escape_scaling(source: Source, threshold: float = 0.5) -> list[EscapeScaling
     Fluctuations of order 1/√N start the escape, so from a random start it grows as ln N. The
     median stays right while some runs are still on the plateau, which a mean would not.
     """
-    members = [p for p in points(source) if _has_units(p) and not symmetry_of(p).obstacle]
+    members = [p for p in points(source) if _has_units(p) and not _obstacle(p)]
     _require_matrices(members)
     found = []
     for family in families([point for point in members if point.counts.finished], "N"):
         sizes, fitted = [], []
         for point in family:
             times = escape_times(point, threshold)
-            draws = _median_draws(times, point.size)
+            draws = quantile_draws(times, 0.5, point.size)
             median = None if draws is None else estimate(draws, point.counts.finished)
             sizes.append(Escape(point.size, int(np.isfinite(times).sum()), median, point.counts))
             if draws is not None:
@@ -226,20 +230,3 @@ def escape_scaling(source: Source, threshold: float = 0.5) -> list[EscapeScaling
             intercept, slope = (estimate(draws, int(replicas.min())) for draws in line)
         found.append(EscapeScaling(common_keys(family, "N"), sizes, intercept, slope))
     return found
-
-
-def _median_draws(times: Floats, size: int) -> Floats | None:
-    """From draws of the distribution function. None if a resample's median has not escaped."""
-    escaped = np.sort(times[np.isfinite(times)])
-    if not escaped.size:
-        return None
-    levels = escaped[
-        np.unique(np.linspace(0, escaped.size - 1, _MEDIAN_LEVELS).round().astype(int))
-    ]
-    rows = BLOCK_VALUES // _MEDIAN_LEVELS
-    columns = (times[start : start + rows, None] for start in range(0, times.size, rows))
-    shares = mean_draws((np.where(np.isnan(t), np.nan, t <= levels) for t in columns), size)
-    if shares[:, -1].min() < 0.5:
-        return None
-    medians: Floats = levels[(shares >= 0.5).argmax(axis=1)]
-    return medians

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ._formula import names_in
 from ._types import Floats, Keys
 from .bootstrap import Estimate, estimate, mean_draws
 from .point import Counts, Point, Source, points_with, shared_time
@@ -52,17 +53,24 @@ def efficiency(
     members = points_with(source, observable)
     offline: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
     for point in (member for member in members if member.is_offline):
-        offline[_task(point)].append(point)
+        offline[examples_of(point)].append(point)
     found: list[Efficiency] = []
     for point in members:
         if point.counts.done:
-            rivals = [] if point.is_offline else offline[_task(point)]
+            rivals = [] if point.is_offline else offline[examples_of(point)]
             found += _comparisons(point, rivals, observable, alpha)
     return found
 
 
-def _task(point: Point) -> tuple[Any, ...]:
-    return tuple(sorted(having(point.keys, "examples").items()))
+def examples_of(point: Point) -> tuple[Any, ...]:
+    """What decides the examples that a learner sees. Points that share it can be paired."""
+    deciding = having(point.keys, "examples")
+    if not point.has_teacher:  # no teacher is modelled on the student
+        for role in ("students", "student_activation"):
+            deciding = {n: v for n, v in deciding.items() if n not in having(point.keys, role)}
+    named = {name for value in deciding.values() for name in names_in(str(value))}
+    own = {n: v for n, v in point.keys.items() if n in point.roles.own_keys and n.lower() in named}
+    return tuple(sorted((deciding | own).items()))
 
 
 def _same_beliefs(a: Point, b: Point) -> bool:
@@ -78,7 +86,7 @@ def _comparisons(
         if time is None:
             continue
         samples = [member.samples(observable, time) for member in pair]
-        paired = _paired(samples)
+        paired = paired_samples(samples)
         n = int(np.isfinite(paired[:, 0]).sum())
         if not n:
             continue
@@ -100,7 +108,7 @@ def _comparisons(
             )
 
 
-def _paired(samples: list[Floats]) -> Floats:
+def paired_samples(samples: list[Floats]) -> Floats:
     """A column for each learner, with NaN in the replicas that any of them lacks."""
     shortest = min(column.size for column in samples)
     paired = np.stack([column[:shortest] for column in samples], axis=1)

@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ._types import Array, Floats, Keys
-from .bootstrap import Estimate, estimate, fit_line, mean_draws
+from .bootstrap import UNKNOWN, Estimate, estimate, fit_line, mean_draws
+from .decay import Decay, Shape, classify
+from .minimum import lowest_rate
 from .point import Counts, Point, Source, common_keys, families, points_with, shared_time
 from .results import InputError
 from .roles import used_with
@@ -20,10 +22,12 @@ _MOST_FITTED_TIMES = 64
 
 @dataclass(frozen=True)
 class PowerLaw:
-    """The fit `mean = prefactor · alpha^(−exponent)` over `window`.
+    """The law of a learning curve over `window`: a power, an exponential or neither.
 
-    It is a local slope. `theory_exponent` is the same fit to the flow, and so shares its bias
-    against the asymptotic exponent.
+    `exponent` and `prefactor` are those of `mean = prefactor · alpha^(−exponent)`, and NaN where
+    the curve contradicts that. The exponent is a local slope. `theory_exponent` is the same fit to
+    the flow, and so shares its bias against the asymptotic exponent. For an exponential, the mean
+    goes as `exp(−decay_rate · alpha)`.
     """
 
     keys: Keys
@@ -34,6 +38,10 @@ class PowerLaw:
     prefactor: Estimate
     theory_exponent: float
     counts: Counts
+    verdict: Shape = "undecided"
+    reason: str = ""
+    decay_rate: Estimate = UNKNOWN
+    theory_decay_rate: float = math.nan
 
 
 @dataclass(frozen=True)
@@ -41,8 +49,9 @@ class BestRate:
     """The swept `eta` with the lowest mean.
 
     `confidence` is the share of resamples in which it wins. `interpolated` is the minimum of a
-    parabola in ln eta through it and its neighbours; there is none `at_edge`, where the optimum
-    may lie outside the sweep. Rates at which runs diverged or ran away do not compete.
+    parabola in ln eta through it and its neighbours, and its error includes that of the
+    interpolation. There is none `at_edge`, where the optimum may lie outside the sweep. Rates at
+    which runs diverged or ran away do not compete, and nor do those whose runs had stopped.
 
     If several means are zero to rounding, `tied_rates` lists their rates. `eta` is then the middle
     one, and there is no confidence or interpolation.
@@ -59,15 +68,17 @@ class BestRate:
     diverged_rates: list[float]
     tied_rates: list[float]
     counts: Counts
+    #: The number of the point with that rate.
+    point: int = -1
 
 
 def power_laws(
     source: Source, observable: str = "eg", window: tuple[float, float] | None = None
 ) -> list[PowerLaw]:
-    """A fit for each point that has three means above rounding in `window`, a range of alpha.
+    """A verdict for each point that has three means above rounding in `window`, a range of alpha.
 
-    The default window runs from a quarter of the point's last time to its end. A point
-    whose target changes with time is fitted only in a given window.
+    The default window runs from a quarter of the point's last time to its end, and takes in at
+    least three times. A point whose target changes with time is fitted only in a given window.
     """
     if window is not None and np.shape(window) != (2,):
         raise InputError("window must be a pair: the first and the last alpha of the fit")
@@ -78,35 +89,51 @@ def power_laws(
             continue
         draws = mean_draws(point.blocks(observable, times), point.size)
         floors = [rounding_floor(point, observable, time) for time in times]
-        resolved = (draws > 0).all(axis=0) & (draws[0] > floors)
-        if resolved.sum() < 3:
-            continue
-        times, draws = times[resolved], draws[:, resolved]
-        # A run's sum is finite only if it has a value at every fitted time.
-        sums = [block.sum(axis=1) for block in point.blocks(observable, times)]
-        counts = point.counts_given(np.concatenate(sums))
-        replicas = counts.done - counts.undefined
-        alpha = point.column("step")[times] / point.size
-        if alpha[0] == alpha[-1]:
-            continue
-        intercept, slope = fit_line(np.log(alpha), np.log(draws))
-        with np.errstate(all="ignore"):
-            theory = np.log(point.column(f"theory_{observable}")[times])
-            theory_exponent = -float(fit_line(np.log(alpha), theory)[1])
-            prefactor = estimate(np.exp(intercept), replicas)
-        found.append(
-            PowerLaw(
-                keys=point.keys,
-                point=point.number,
-                observable=observable,
-                window=(float(point.alpha[times[0]]), float(point.alpha[times[-1]])),
-                exponent=estimate(-slope, replicas),
-                prefactor=prefactor,
-                theory_exponent=theory_exponent,
-                counts=counts,
-            )
-        )
+        resolved = (draws > 0).all(axis=0) & (draws[0] > floors) & np.isfinite(draws).all(axis=0)
+        if np.unique(point.column("step")[times[resolved]]).size >= 3:
+            found.append(_law(point, observable, times[resolved], np.log(draws[:, resolved])))
     return found
+
+
+def _law(point: Point, observable: str, times: Array, logs: Floats) -> PowerLaw:
+    # A run's sum is finite only if it has a value at every fitted time.
+    with np.errstate(all="ignore"):
+        sums = np.concatenate([block.sum(axis=1) for block in point.blocks(observable, times)])
+        theory = np.log(point.column(f"theory_{observable}")[times])
+    replicas, runs = int(np.isfinite(sums).sum()), point.counts.finished
+    alpha = point.column("step")[times] / point.size
+    decay = classify(alpha, logs, replicas)
+    if replicas < runs:
+        reason = f"The mean is over the runs that remain: {replicas:,} of {runs:,} throughout."
+        decay = Decay("undecided", reason, decay.has_exponent and 2 * replicas > runs)
+    law = PowerLaw(
+        keys=point.keys,
+        point=point.number,
+        observable=observable,
+        window=(float(point.alpha[times[0]]), float(point.alpha[times[-1]])),
+        exponent=UNKNOWN,
+        prefactor=UNKNOWN,
+        theory_exponent=math.nan,
+        counts=point.counts_given(sums),
+        verdict=decay.shape,
+        reason=decay.reason,
+    )
+    with np.errstate(all="ignore"):
+        if decay.has_exponent:
+            intercept, slope = fit_line(np.log(alpha), logs)
+            return replace(
+                law,
+                exponent=estimate(-slope, replicas),
+                prefactor=estimate(np.exp(intercept), replicas),
+                theory_exponent=-float(fit_line(np.log(alpha), theory)[1]),
+            )
+        if decay.shape == "exponential":
+            return replace(
+                law,
+                decay_rate=estimate(-fit_line(alpha, logs)[1], replicas),
+                theory_decay_rate=-float(fit_line(alpha, theory)[1]),
+            )
+    return law
 
 
 def _fitted_times(point: Point, observable: str, window: tuple[float, float] | None) -> Array:
@@ -114,7 +141,8 @@ def _fitted_times(point: Point, observable: str, window: tuple[float, float] | N
     usable = point.recorded(observable) & (point.column("step") > 0)
     if not (usable.any() and point.counts.done):
         return np.empty(0, dtype=int)
-    low, high = (alpha[usable][-1] / 4, math.inf) if window is None else window
+    last = alpha[usable][-3:]
+    low, high = (min(last[0], last[-1] / 4), math.inf) if window is None else window
     inside = [
         low <= time <= high or same_value(time, float(low)) or same_value(time, float(high))
         for time in alpha.tolist()
@@ -144,7 +172,7 @@ def _best_rate(
 ) -> BestRate | None:
     stable = [point for point in stable if not ran_away(point, observable, time)]
     samples = {point: point.samples(observable, time) for point in stable}
-    rivals = [point for point in stable if np.isfinite(samples[point]).any()]
+    rivals = [p for p in stable if p.is_whole[time] and np.isfinite(samples[p]).any()]
     if not rivals:
         return None
     draws = np.hstack([mean_draws([samples[p][:, None]], p.size) for p in rivals])
@@ -160,8 +188,8 @@ def _best_rate(
     at_edge = best in (0, rates.size - 1)
     interpolated = None
     if not at_edge and not at_zero[best] and rates[best - 1] > 0:
-        around = slice(best - 1, best + 2)
-        interpolated = estimate(np.exp(_vertex(np.log(rates[around]), draws[:, around])), replicas)
+        positive = rates > 0
+        interpolated = lowest_rate(rates[positive], draws[:, positive], replicas)
     return BestRate(
         keys=common_keys(family, rate),
         observable=observable,
@@ -178,14 +206,5 @@ def _best_rate(
         ],
         tied_rates=rates[tied].tolist(),
         counts=sum(counts, Counts()),
+        point=rivals[best].number,
     )
-
-
-def _vertex(x: Floats, draws: Floats) -> Floats:
-    """Where the parabola through three points is lowest between the outer two."""
-    curvature, slope, _ = np.polyfit(x, draws.T, 2)
-    lower_end = np.where(draws[:, 0] < draws[:, 2], x[0], x[2])
-    with np.errstate(all="ignore"):
-        vertex = np.clip(-slope / (2 * curvature), x[0], x[2])
-    lowest: Floats = np.where(curvature > 0, vertex, lower_end)
-    return lowest

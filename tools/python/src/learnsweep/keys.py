@@ -16,6 +16,7 @@ from ._types import Keys, KeyValue
 from .results import InputError
 from .roles import FileKeys, Roles, roles_of
 from .rounding import rounding_floor, same_value, typed
+from .spellings import as_written, gives
 
 _LONGEST_LABEL = 64
 
@@ -121,6 +122,7 @@ def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
     """The points whose keys have these values, each a single value or a list. It stays lazy.
 
     Names and numbers may be spelled as in a sweep file. None or "none" asks for a key's absence.
+    A number may be given as a formula, such as "10^3" or "sqrt(N)".
     """
     names, table = key_names(ds), key_table(ds)
     known = {_folded(name): name for name in (*Roles(ds).keys_with("optional_on"), *names)}
@@ -169,7 +171,7 @@ def _matches(keys: Keys, name: str, option: Any, floor: float) -> bool:
     try:
         return same_value(held, float(option), floor)
     except (TypeError, ValueError):
-        return False
+        return isinstance(option, str) and gives(option, keys, name)
 
 
 def matrices_in(value: KeyValue) -> dict[str, Any]:
@@ -225,7 +227,22 @@ def describe(keys: Keys, names: Iterable[str] | None = None) -> str:
     )
 
 
-def labels(table: Sequence[Keys]) -> list[str]:
+def labels(table: Sequence[Keys], without: str | None = None) -> list[str]:
     """A label for each row, made of what tells it from the others."""
-    names = swept_keys(table)
+    table = as_written(table)
+    names = [name for name in swept_keys(table) if name != without]
     return [describe(keys, names) for keys in table]
+
+
+def sort_order(keys: Keys, name: str) -> tuple[int, KeyValue]:
+    """Numbers come first, then text, then the rows without the key."""
+    return (int(isinstance(keys[name], str)), keys[name]) if name in keys else (2, 0)
+
+
+def find_key(table: Sequence[Keys], given: object) -> str:
+    """The name of a key that some row uses, from any spelling of it."""
+    known = {_folded(name): name for keys in table for name in keys}
+    if not isinstance(given, str) or _folded(given) not in known:
+        swept = ", ".join(swept_keys(table)) or "none"
+        raise InputError(f"these points have no key {given}; their swept keys are: {swept}")
+    return known[_folded(given)]

@@ -1,23 +1,28 @@
 """Single points of a results file, and families of points that differ in one key."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import astuple, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import product
 from numbers import Real
 from typing import Any, cast
 
 import numpy as np
 import xarray as xr
 
+from ._slabs import Slabs
 from ._types import Array, Floats, Keys
-from .keys import distinct, key_table, require_dataset, shared_keys, swept_keys
+from .keys import distinct, key_table, require_dataset, shared_keys, sort_order, swept_keys
 from .results import BOOKKEEPING, InputError, Status, is_finished, omitted
 from .roles import FileKeys, Roles, roles_of
 from .rounding import same_value, typed
+from .spellings import as_written, spellings
 
 #: How many numbers are read from the file at once. This is what bounds the memory.
 BLOCK_VALUES = 2**22
+STOP = "alpha_stop"
 _HISTORY = ("point", "replica", "alpha")
 #: So many runs show at which times a point has an observable.
 _PROBED_RUNS = 64
@@ -25,25 +30,32 @@ _PROBED_RUNS = 64
 
 @dataclass(frozen=True)
 class Counts:
-    """Trajectories by status. `undefined` are those of the done that lack the value in question."""
+    """Trajectories by status.
+
+    `stopped` and `undefined` are those of the done that lack the value in question: the first
+    because `until` ended them, and the second for any other reason.
+    """
 
     done: int = 0
     diverged: int = 0
     failed: int = 0
     pending: int = 0
     undefined: int = 0
+    stopped: int = 0
 
     @property
     def finished(self) -> int:
         return self.done + self.diverged
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+        return Counts(
+            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
+        )
 
     def __str__(self) -> str:
         """What is missing from a mean, such as "3 diverged, 1 failed"; empty if nothing is."""
         lost = {"diverged": self.diverged, "failed": self.failed, "pending": self.pending}
-        lost["without a value"] = self.undefined
+        lost |= {"without a value": self.undefined, "stopped": self.stopped}
         return ", ".join(f"{count} {name}" for name, count in lost.items() if count)
 
 
@@ -54,9 +66,10 @@ class Point:
     ds: xr.Dataset = field(repr=False)
     position: int
     keys: Keys
+    _slabs: Slabs | None = field(default=None, repr=False)
     _recorded: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
 
-    @property
+    @cached_property
     def number(self) -> int:
         """Its place in the file, as `learnsweep rerun --points` takes it."""
         return int(self.ds.variables["point"].values[self.position])
@@ -65,13 +78,13 @@ class Point:
     def size(self) -> int:
         return int(self.keys["N"])
 
-    @property
+    @cached_property
     def alpha(self) -> Floats:
         return np.asarray(self.ds.variables["alpha"].values, dtype=float)
 
     @cached_property
     def status(self) -> Array:
-        return self.ds.variables["status"][self.position].values
+        return self._read("status")
 
     @cached_property
     def counts(self) -> Counts:
@@ -86,28 +99,56 @@ class Point:
     def is_offline(self) -> bool:
         return "offline" in self.roles.of_learner(self.keys)
 
+    @property
+    def has_teacher(self) -> bool:
+        return "no_teacher" not in self.roles.of_task(self.keys)
+
+    @property
+    def condition(self) -> str:
+        """The condition on which its runs stop; empty if there is none."""
+        return str(self.keys.get("until", "")) if STOP in self.ds.variables else ""
+
+    @cached_property
+    def stops(self) -> Floats:
+        """Each replica's `alpha_stop`; NaN where there is none."""
+        if not self.condition:
+            return np.broadcast_to(np.nan, self.status.shape)
+        times = self._read(STOP)
+        return np.where(self.status == Status.DONE.value, times, np.nan)
+
+    @cached_property
+    def is_whole(self) -> Array:
+        """At which times no run had stopped yet."""
+        stopped = np.flatnonzero(np.isfinite(self.stops))
+        if not stopped.size:
+            return np.ones(self.alpha.size, dtype=bool)
+        first = int(stopped[self.stops[stopped].argmin()])
+        whole: Array = ~np.isnan(self._read("q", slice(first, first + 1))[0])
+        return whole
+
     def counts_given(self, samples: Floats) -> Counts:
-        """`counts`, with the done runs that have no finite value in `samples` as undefined."""
-        done = self.status[: samples.size] == Status.DONE.value
-        valued = int(np.count_nonzero(done & np.isfinite(samples)))
-        return replace(self.counts, undefined=self.counts.done - valued)
+        """`counts`, with the done runs that have no finite value in `samples` told apart."""
+        lacking = self.status == Status.DONE.value
+        lacking[: samples.size] &= ~np.isfinite(samples)
+        stopped = int(np.count_nonzero(lacking & np.isfinite(self.stops)))
+        return replace(self.counts, undefined=int(lacking.sum()) - stopped, stopped=stopped)
 
     def column(self, name: str) -> Floats:
         """`step` or a theory column, by time; NaN if the file has none of that name."""
         if name not in self.ds.variables:
             return np.full(self.alpha.size, np.nan)
-        return np.asarray(self.ds.variables[name][self.position].values, dtype=float)
+        return np.asarray(self._read(name), dtype=float)
 
     def blocks(self, observable: str, times: slice | Array = slice(None)) -> Iterator[Floats]:
         """The histories up to the last finished replica, some replicas at a time."""
-        variable = self._history(observable)
+        require_history(self.ds, observable)
+        shape = self.ds.variables[observable].shape
         finished = is_finished(self.status)
         stop = finished.size - int(finished[::-1].argmax()) if finished.any() else 0
         # HDF5 reads whole rows far faster than it picks values out of them.
-        rows = max(1, BLOCK_VALUES // max(1, int(np.prod(variable.shape[2:]))))
+        rows = max(1, BLOCK_VALUES // max(1, math.prod(shape[2:])))
         for start in range(0, stop, rows):
-            block = variable[self.position, start : min(start + rows, stop)].values
-            yield block[:, times].copy()
+            yield self._read(observable, slice(start, min(start + rows, stop)))[:, times].copy()
 
     def samples(self, observable: str, time: int) -> Floats:
         """Each replica's value at the recording time of that index; NaN where there is none."""
@@ -121,24 +162,24 @@ class Point:
         return self._recorded[observable]
 
     def _read_recorded(self, observable: str) -> Array:
-        if self.counts.done:
-            variable, status = self._history(observable), Status.DONE
-        else:  # q is infinite after a divergence, and the rest NaN
-            variable, status = self._history("q"), Status.DIVERGED
+        # q is infinite after a divergence, and the rest NaN.
+        name, status = (observable, Status.DONE) if self.counts.done else ("q", Status.DIVERGED)
+        require_history(self.ds, name)
         found = np.zeros(self.alpha.size, dtype=bool)
         if self.counts.finished:
             first = int(np.argmax(self.status == status.value))
-            # An off-line estimate may exist in only a few of the runs.
-            stop = self.status.size if self.is_offline else first + _PROBED_RUNS
+            # An off-line estimate may exist in only a few of the runs, and so may a late time.
+            stop = self.status.size if self.is_offline or self.condition else first + _PROBED_RUNS
             for start in range(first, stop, _PROBED_RUNS):
                 runs = slice(start, start + _PROBED_RUNS)
-                rows = variable[self.position, runs].values[self.status[runs] == status.value]
+                rows = self._read(name, runs)[self.status[runs] == status.value]
                 found |= (~np.isnan(rows)).any(axis=(0, *range(2, rows.ndim)))
         return found
 
-    def _history(self, observable: str) -> xr.Variable:
-        require_history(self.ds, observable)
-        return self.ds.variables[observable]
+    def _read(self, name: str, rows: slice = slice(None)) -> Array:
+        if self._slabs is None:
+            return self.ds.variables[name][self.position, rows].values
+        return self._slabs.read(name, self.position, rows)
 
 
 #: What the analyses take: a Dataset from `open` or `select`, or some of its points.
@@ -158,7 +199,8 @@ def points(source: Source) -> list[Point]:
         return members
     table = key_table(source)
     _require_whole(source)
-    return [Point(source, position, keys) for position, keys in enumerate(table)]
+    slabs = Slabs(source)
+    return [Point(source, position, keys, slabs) for position, keys in enumerate(table)]
 
 
 def _require_whole(ds: xr.Dataset) -> None:
@@ -185,6 +227,8 @@ def points_with(source: Source, observable: str) -> list[Point]:
     members = points(source)
     for ds in {id(point.ds): point.ds for point in members}.values():
         require_history(ds, observable)
+        if observable == STOP:
+            raise InputError(f"{STOP} has no history: use learnsweep.stop_times or stop_scaling")
         if (dims := ds.variables[observable].dims) != _HISTORY:
             first = ", ".join(f"{dim}=0" for dim in dims if dim not in _HISTORY)
             remedy = f", or add an element: ds.assign(x=ds[{observable!r}].isel({first}))"
@@ -196,7 +240,10 @@ def points_with(source: Source, observable: str) -> list[Point]:
 
 
 def families(source: Source, *over: str) -> list[list[Point]]:
-    """The points, in groups that differ only in the keys `over` and are sorted by them."""
+    """The points, in groups that differ only in the keys `over` and are sorted by them.
+
+    A derived key counts by its formula, so the points of `batch: sqrt(N)` are one family in N.
+    """
     members = points(source)
     table = [point.keys for point in members]
     others = [name for name in swept_keys(table) if name not in over]
@@ -211,17 +258,29 @@ def families(source: Source, *over: str) -> list[list[Point]]:
                 break
     groups: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
     for point in members:
-        groups[tuple(point.keys.get(name) for name in others)].append(point)
-
-    def order(point: Point) -> list[tuple[bool, Any]]:
-        return [(name not in point.keys, point.keys.get(name, 0)) for name in over]
-
-    return [sorted(group, key=order) for group in groups.values()]
+        for place in product(*(spellings(point.keys, name) for name in others)):
+            groups[place].append(point)
+    found = list(groups.values())
+    if sum(map(len, found)) > len(members):  # a point with two spellings may add a part of a family
+        sets = [set(group) for group in found]
+        found = [
+            group
+            for index, (group, own) in enumerate(zip(found, sets, strict=True))
+            if own not in sets[:index] and not any(own < other for other in sets)
+        ]
+    return [
+        sorted(group, key=lambda point: [sort_order(point.keys, name) for name in over])
+        for group in found
+    ]
 
 
 def common_keys(members: Sequence[Point], *without: str) -> Keys:
-    shared = shared_keys([point.keys for point in members])
-    return FileKeys({n: v for n, v in shared.items() if n not in without}, roles_of(shared))
+    """The keys that the points share. A derived key that varies is given by its formula."""
+    table = [point.keys for point in members]
+    written = shared_keys(as_written(table))
+    shared = {**written, **shared_keys(table)}
+    names = [name for name in table[0] if name in shared and name not in without]
+    return FileKeys({name: shared[name] for name in names}, roles_of(written))
 
 
 def total_counts(members: Sequence[Point]) -> Counts:
@@ -229,7 +288,10 @@ def total_counts(members: Sequence[Point]) -> Counts:
 
 
 def shared_time(members: Sequence[Point], observable: str, alpha: float | None) -> int | None:
-    """The index of `alpha`, or by default of the last time that all points with results share."""
+    """The index of `alpha`, or by default of the last time that all points with results share.
+
+    That is a time at which no run had stopped yet, unless only the start is left.
+    """
     times = members[0].alpha
     if alpha is not None:
         if not isinstance(cast(object, alpha), Real):
@@ -241,7 +303,10 @@ def shared_time(members: Sequence[Point], observable: str, alpha: float | None) 
             f"alpha = {typed(alpha)} was not recorded; the nearest time is {typed(times[nearest])}"
         )
     recorded = [mask for point in members if (mask := point.recorded(observable)).any()]
-    shared = np.flatnonzero(np.all(recorded, axis=0)) if recorded else np.empty(0)
+    shared = np.flatnonzero(np.all(recorded, axis=0)) if recorded else np.empty(0, int)
+    for point in members:
+        if shared.size and not point.is_whole.all():
+            shared = shared[point.is_whole[shared] & (times[shared] > 0)]
     return int(shared[-1]) if shared.size else None
 
 

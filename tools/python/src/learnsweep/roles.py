@@ -26,10 +26,13 @@ class Roles:
         #: The keys that the sweep made up, and those that its formulas made from other keys.
         self.own_keys: list[str] = []
         self.derived_keys: list[str] = []
+        #: The text of the sweep file, which has the formulas of the derived keys.
+        self.sweep = ""
         if ds is None:
             return
         self.own_keys = str(ds.attrs.get("own_keys", "")).split()
         self.derived_keys = str(ds.attrs.get("derived_keys", "")).split()
+        self.sweep = str(ds.attrs.get("sweep", ""))
         # What a user derives from a dataset inherits its attributes, but not its meaning.
         listed = f"{ds.attrs.get('keys', '')} {ds.attrs.get('quantities', '')}".split()
         for name, variable in ds.variables.items():
@@ -45,7 +48,10 @@ class Roles:
 
     def of_task(self, keys: Keys) -> Mapping[str, str]:
         task = str(keys.get("task", ""))
-        return _parsed(self._declared.get(("task", f"_of_{task}"), _default_roles.of_task(task)))
+        roles = _parsed(self._declared.get(("task", f"_of_{task}"), _default_roles.of_task(task)))
+        if "no_teacher" in roles and keys.get("labels") == "real":
+            return {**roles, "error": "squared_error"}
+        return roles
 
     def of_learner(self, keys: Keys) -> Mapping[str, str]:
         learner = str(keys.get("learner", ""))

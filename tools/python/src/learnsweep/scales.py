@@ -16,6 +16,8 @@ ROUNDING = 1e-11
 #: The error of a network against a typed target may be a difference of terms of order 1.
 _CANCELLATION = 1e-14
 _RUNAWAY_MARGIN = 10
+#: Errors that do not depend on the length of the weights.
+_BOUNDED = ("angle", "error_rate")
 
 
 def _scale(point: Point, observable: str) -> str | None:
@@ -34,8 +36,10 @@ def rounding_floor(point: Point, observable: str, time: int) -> float:
     `q` and `c` have no floor: they keep their digits however far they shrink.
     """
     scale = _scale(point, observable)
-    if scale == "angle":
+    if scale in _BOUNDED:
         return ROUNDING
+    if scale == "squared_error":
+        return ROUNDING**2
     if scale == "squared_distance":
         return _CANCELLATION if value_with(point.keys, "target", "") else ROUNDING**2
     if scale == "overlap" and (q := _mean_q(point, time)) > 0:
@@ -67,8 +71,11 @@ def ran_away(point: Point, observable: str, time: int) -> bool:
     """
     keys = point.keys
     rates = [float(rate) for rate in having(keys, "rate").values()]
-    if _scale(point, observable) == "angle" or ("learner" in keys and not rates):
+    if _scale(point, observable) in _BOUNDED or ("learner" in keys and not rates):
         return False
+    if not point.has_teacher:  # data have units of their own, so only growth can tell
+        errors = [moments(point.samples("eg", t))["mean"] for t in (0, time)]
+        return bool(errors[1] > _RUNAWAY_MARGIN**2 * errors[0])
     start = 1 + sum(float(value) ** 2 for value in having(keys, "amplitude").values())
     for value in having(keys, "start_length").values():
         if not isinstance(value, str):

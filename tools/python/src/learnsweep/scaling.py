@@ -50,6 +50,7 @@ class Size:
     diverged: int
     ran_away: bool
     resolution: float
+    stopped: int = 0
 
     @property
     def fluctuates(self) -> bool:
@@ -105,6 +106,9 @@ def self_averaging(
         if time is not None:
             ensembles, counts = _ensembles(family, observable, time)
         exponent, verdict, reason = _judge(ensembles)
+        if counts.stopped or (time is None and not all(p.is_whole.all() for p in family)):
+            exponent, verdict = None, "undecided"
+            reason = "Runs had stopped, and those that remain are no random sample."
         found.append(
             SelfAveraging(
                 keys=common_keys(family, "N"),
@@ -125,7 +129,8 @@ def _ensembles(family: Sequence[Point], observable: str, time: int) -> tuple[_En
     ensembles, counts = [], Counts()
     for point in family:
         samples = point.samples(observable, time)
-        counts += point.counts_given(samples)
+        given = point.counts_given(samples)
+        counts += given
         stats = moments(samples)
         lost = int(np.isinf(point.samples("q", time)).sum()) if point.counts.diverged else 0
         size = Size(
@@ -139,8 +144,9 @@ def _ensembles(family: Sequence[Point], observable: str, time: int) -> tuple[_En
             diverged=lost,
             ran_away=ran_away(point, observable, time),
             resolution=resolution(point, observable, time, float(stats["mean"])),
+            stopped=given.stopped,
         )
-        if size.n or size.diverged:
+        if size.n or size.diverged or size.stopped:
             ensembles.append((size, samples))
     return ensembles, counts
 
@@ -193,14 +199,14 @@ def _exponent(ensembles: _Ensembles) -> Estimate:
 def extrapolate(
     source: Source, observable: str = "eg", alpha: float | None = None
 ) -> list[Extrapolation]:
-    """The mean at N = ∞, for each family with two or more sizes at which no run diverged."""
+    """The mean at N = ∞, for each family with two or more sizes at which no run was lost."""
     found = []
     for family in families(points_with(source, observable), "N"):
         time = shared_time(family, observable, alpha) if len(family) > 1 else None
         if time is None:
             continue
         ensembles, counts = _ensembles(family, observable, time)
-        usable = [(s, samples) for s, samples in ensembles if s.fluctuates and not s.diverged]
+        usable = [(s, x) for s, x in ensembles if s.fluctuates and not (s.diverged or s.stopped)]
         if len(usable) < 2:
             continue
         sizes = [size for size, _ in usable]

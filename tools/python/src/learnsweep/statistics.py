@@ -7,7 +7,7 @@ import numpy as np
 import xarray as xr
 
 from ._types import Array, Floats
-from .point import BLOCK_VALUES, require_history
+from .point import BLOCK_VALUES, STOP, require_history
 from .results import Status
 
 _MEANINGS = {
@@ -24,9 +24,13 @@ def ensemble(ds: xr.Dataset, observable: str = "eg") -> xr.Dataset:
     """`n`, `mean`, `sem`, `var`, `var_sem` and `median` of an observable's finite values.
 
     `n_diverged`, `n_failed` and `n_pending` count each point's runs that these may lack, and
-    `n_undefined` those that are done but have no finite value at that time. `theory` is the
-    prediction, if the file has one. It takes a Dataset from `open`, `select` or
+    `n_undefined` those that are done but have no finite value at that time. Under `until`,
+    `n_stopped` counts those that had stopped, and the statistics are of the runs that remain.
+    `theory` is the prediction, if the file has one. It takes a Dataset from `open`, `select` or
     `grid`, and reads it in blocks, so the file may be far larger than the memory.
+
+    For `alpha_stop`, a run that never stopped counts as later than all others. The point then has
+    no mean or variance, and a median only if most runs stopped.
     """
     require_history(ds, observable)
     variable = ds.variables[observable]
@@ -35,25 +39,44 @@ def ensemble(ds: xr.Dataset, observable: str = "eg") -> xr.Dataset:
     columns = {name: np.empty(shape, int if name == "n" else float) for name in _MEANINGS}
     status = ds.variables["status"]
     done = status == Status.DONE.value
-    undefined = np.empty(shape, int)
+    undefined, stopped = np.empty(shape, int), np.zeros(shape, int)
     for piece in _pieces(shape, variable.sizes["replica"]):
         box = dict(zip(dims, piece, strict=True))
         block = variable.isel(box).values
         lacking = xr.Variable(variable.dims, ~np.isfinite(block))
-        undefined[piece] = (lacking & done.isel(box, missing_dims="ignore")).sum("replica").values
-        for name, values in moments(np.moveaxis(block, variable.dims.index("replica"), -1)).items():
+        lacking_done = lacking & done.isel(box, missing_dims="ignore")
+        if STOP in ds.variables:
+            ended = ds.variables[STOP].isel(box, missing_dims="ignore").notnull()
+            stopped[piece] = (lacking_done & ended).sum("replica").values
+        undefined[piece] = lacking_done.sum("replica").values - stopped[piece]
+        samples = np.moveaxis(block, variable.dims.index("replica"), -1)
+        found = moments(samples)
+        if observable == STOP:
+            finished = (done | (status == Status.DIVERGED.value)).isel(box).sum("replica")
+            found = _censored(found, samples, finished.values)
+        for name, values in found.items():
             columns[name][piece] = values
 
     data = {
         name: xr.Variable(dims, columns[name], {"long_name": _MEANINGS[name]}) for name in columns
     }
     data["n_undefined"] = xr.Variable(dims, undefined)
+    if STOP in ds.variables and observable != STOP:
+        data["n_stopped"] = xr.Variable(dims, stopped)
     for kind in (Status.DIVERGED, Status.FAILED, Status.PENDING):
         data[f"n_{kind.name.lower()}"] = (status == kind.value).sum("replica")
     if f"theory_{observable}" in ds.variables:
         data["theory"] = ds.variables[f"theory_{observable}"].compute()
     coords = {name: c.variable for name, c in ds.coords.items() if set(c.dims) <= set(dims)}
     return xr.Dataset(data, coords, {"observable": observable})
+
+
+def _censored(found: dict[str, Array], times: Floats, runs: Array) -> dict[str, Array]:
+    """The statistics of the stopping times, of which only `n` among the `runs` are known."""
+    known = {name: np.where(found["n"] == runs, values, np.nan) for name, values in found.items()}
+    ordered = np.sort(times, axis=-1)  # NaN goes last
+    middle = np.stack([(runs - 1) // 2, runs // 2], axis=-1)
+    return known | {"n": found["n"], "median": np.take_along_axis(ordered, middle, -1).mean(-1)}
 
 
 def _pieces(shape: tuple[int, ...], replicas: int) -> Iterator[tuple[slice, ...]]:

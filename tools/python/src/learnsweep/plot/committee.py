@@ -1,7 +1,10 @@
 """Figures of networks."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
-from typing import Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -18,16 +21,22 @@ from ..committee import (
 )
 from ..keys import labels
 from ..point import BLOCK_VALUES, Counts, Point, Source, require_history
-from ..results import InputError
+from ..results import InputError, Status
 from ..statistics import moments
 from ..symmetry import symmetry_of
 from . import style
 from .curves import Curve, draw_means, time_axis, true_times
+from .frame import Frame, View
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _MOST_ELEMENTS = 6
 
 
-def overlaps(source: Source, matrix: Literal["R", "Q"] = "R", ax: Axes | None = None) -> Axes:
+def overlaps(
+    source: Source, matrix: Literal["R", "Q"] = "R", ax: Axes | None = None, **view: Unpack[View]
+) -> Axes:
     """One point's mean overlaps, with the units sorted, over the theory.
 
     Large matrices are shown as their diagonal and the mean of the rest. Of a very large ensemble,
@@ -37,10 +46,10 @@ def overlaps(source: Source, matrix: Literal["R", "Q"] = "R", ax: Axes | None = 
     if matrix not in ("R", "Q"):
         raise InputError(f"matrix must be R or Q, and is {matrix}")
     label = "student–teacher overlaps $R$" if matrix == "R" else "student overlaps $Q$"
-    return _sorted_means(point, matrix, _elements(matrix, point), label, ax)
+    return _sorted_means(point, matrix, _elements(matrix, point), label, ax, Frame(**view))
 
 
-def output_weights(source: Source, ax: Axes | None = None) -> Axes:
+def output_weights(source: Source, ax: Axes | None = None, **view: Unpack[View]) -> Axes:
     """One point's mean output weights, with the units sorted as in `overlaps`, over the theory."""
     point = one_committee(source)
     if point.counts.finished and not has_output_weights(point):
@@ -56,31 +65,44 @@ def output_weights(source: Source, ax: Axes | None = None) -> Axes:
             "spare units": units >= teachers,
         }
         series = {label: chosen for label, chosen in groups.items() if chosen.any()}
-    return _sorted_means(point, "v", series, "output weights $v$", ax)
+    return _sorted_means(point, "v", series, "output weights $v$", ax, Frame(**view))
 
 
 def _sorted_means(
-    point: Point, name: str, series: dict[str, Array], axis_label: str, ax: Axes | None
+    point: Point,
+    name: str,
+    series: dict[str, Array],
+    axis_label: str,
+    ax: Axes | None,
+    frame: Frame,
 ) -> Axes:
     k, m = unit_counts(point)
     ds = sorted_overlaps(point, max(16, BLOCK_VALUES // (point.alpha.size * k * (k + m))))
-    ax = style.axes_or_new(ax)
-    alpha = true_times(point)
-    curves, theories = [], []
+    ax = frame.axes(ax)
+    time_axis(ax, [point], frame)
+    frame.fit(ax)
+    alpha = true_times(point, frame)
+    runs = int(ds["status"].isin([Status.DONE, Status.DIVERGED, Status.FAILED]).sum())
+    curves, theories, kept = [], [], np.zeros(alpha.size, int)
     for label, chosen in series.items():
         stats = moments(ds[name].values[..., chosen].mean(axis=-1).T)
-        curves.append(Curve(label, alpha, stats["mean"], stats["sem"]))
+        kept = stats["n"]
+        curves.append(Curve(label, alpha, stats["mean"], stats["sem"], style.strengths(kept, runs)))
         if f"theory_{name}" in ds:
             theories.append((alpha, ds[f"theory_{name}"].values[..., chosen].mean(axis=-1)))
     handles = draw_means(ax, curves)
     if style.theory_lines(ax, theories):
         handles.append(style.line_key("theory"))
-    for remark in filter(None, [str(point.counts), "signs aligned" * ds.attrs["signs_aligned"]]):
+    counts = replace(point.counts, stopped=int(np.isfinite(point.stops).sum()))
+    remarks = [
+        str(counts),
+        style.remainder(kept, runs),
+        "signs aligned" * ds.attrs["signs_aligned"],
+    ]
+    for remark in filter(None, remarks):
         handles.append(Line2D([], [], linestyle="none", label=style.literal(f"({remark})")))
-    time_axis(ax, [point])
     ax.set_ylabel(axis_label)
-    style.legend(ax, handles)
-    return ax
+    return frame.finish(ax, handles)
 
 
 def _shown_units(point: Point) -> list[int]:
@@ -115,10 +137,13 @@ def _elements(matrix: str, point: Point) -> dict[str, Array]:
     return {label: chosen for label, chosen in groups.items() if chosen.any()}
 
 
-def escape_times(findings: Sequence[EscapeScaling], ax: Axes | None = None) -> Axes:
+def escape_times(
+    findings: Sequence[EscapeScaling], ax: Axes | None = None, **view: Unpack[View]
+) -> Axes:
     """The median time of escape from the plateau against N, from what `escape_scaling` returns."""
     style.require_findings(findings, EscapeScaling, "escape_scaling")
-    ax = style.axes_or_new(ax)
+    frame = Frame(**view)
+    ax = frame.axes(ax)
     handles: list[Artist] = []
     for index, (finding, label) in enumerate(
         zip(findings, labels([f.keys for f in findings]), strict=True)
@@ -137,5 +162,4 @@ def escape_times(findings: Sequence[EscapeScaling], ax: Axes | None = None) -> A
         handles.append(style.line_key(r"fit, $a + b\,\ln N$", "--"))
     style.log_size_axis(ax, [s.N for finding in findings for s in finding.sizes if s.median])
     ax.set_ylabel(r"median $\alpha$ of escape")
-    style.legend(ax, handles)
-    return ax
+    return frame.finish(ax, handles)

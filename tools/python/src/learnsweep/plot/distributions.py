@@ -1,6 +1,9 @@
 """Figures of how the runs scatter."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.artist import Artist
@@ -12,12 +15,19 @@ from ..point import Source, points_with, shared_time
 from ..results import InputError
 from ..scaling import SelfAveraging
 from . import style
+from .frame import Frame, View
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _BINS = 40
 
 
 def variance_scaling(
-    findings: Sequence[SelfAveraging], ax: Axes | None = None, names: Sequence[str] | None = None
+    findings: Sequence[SelfAveraging],
+    ax: Axes | None = None,
+    names: Sequence[str] | None = None,
+    **view: Unpack[View],
 ) -> Axes:
     """The variance against N, with the predicted line, from what `self_averaging` returns.
 
@@ -26,7 +36,8 @@ def variance_scaling(
     style.require_findings(findings, SelfAveraging, "self_averaging")
     if names and len(names) != len(findings):
         raise InputError(f"there are {len(names)} names for {len(findings)} findings")
-    ax = style.axes_or_new(ax)
+    frame = Frame(**view)
+    ax = frame.axes(ax)
     handles: list[Artist] = []
     times = {finding.alpha for finding in findings if finding.alpha is not None}
     theories, series = [], []
@@ -41,13 +52,18 @@ def variance_scaling(
             remarks.append(f"ran away at N = {', '.join(unstable)}")
         if rounded := [str(s.N) for s in finding.sizes if s.n > 1 and not s.fluctuates]:
             remarks.append(f"only rounding at N = {', '.join(rounded)}")
-        label = style.series_label(label, finding.counts, *remarks)
+        drawn = [s for s in finding.sizes if s.fluctuates]
+        kept, runs = np.array([(s.n, s.n + s.diverged + s.stopped) for s in drawn]).reshape(-1, 2).T
+        label = style.series_label(label, finding.counts, style.remainder(kept, runs), *remarks)
         series.append((sizes, var))
         # Errors are drawn as factors: a difference could reach below a logarithmic axis.
         factor = np.exp(error / var)
-        ax.vlines(sizes, var / factor, var * factor, color=style.colour(index), linewidth=1)
-        handles += ax.plot(sizes, var, label=label, **style.dots(index))
+        bars = (var / factor, var * factor)
+        handles.append(
+            style.draw_values(ax, index, label, sizes, var, bars, style.strengths(kept, runs))
+        )
         theories.append((sizes, np.where(theory > 0, theory, np.nan)))
+    ax.set_xscale("log")
     if style.theory_lines(ax, theories):
         handles.append(style.line_key("theory, $\\propto 1/N$"))
     if drawn := [size for finding in findings for size in finding.sizes if size.fluctuates]:
@@ -64,19 +80,23 @@ def variance_scaling(
         style.log_size_axis(ax, [size.N for size in drawn])
     at = rf" at $\alpha$ = {times.pop():g}" if len(times) == 1 else ""
     ax.set_ylabel(f"variance of {style.symbol(findings[0].observable)}{at}" if findings else "")
-    style.legend(ax, handles)
-    return ax
+    return frame.finish(ax, handles)
 
 
 def histogram(
-    source: Source, observable: str = "eg", alpha: float | None = None, ax: Axes | None = None
+    source: Source,
+    observable: str = "eg",
+    alpha: float | None = None,
+    ax: Axes | None = None,
+    **view: Unpack[View],
 ) -> Axes:
     """Each point's distribution over the runs, by default at the last time that all share."""
     members = points_with(source, observable)
     time = shared_time(members, observable, alpha) if members else None
     if time is None:
-        raise InputError(f"no finished run has {observable}")
-    ax = style.axes_or_new(ax)
+        raise InputError(f"no finished run has {observable}, or runs had stopped: name an alpha")
+    frame = Frame(**view)
+    ax = frame.axes(ax)
     values = [point.samples(observable, time) for point in members]
     finite = [samples[np.isfinite(samples)] for samples in values]
     edges = np.histogram_bin_edges(np.concatenate(finite), _BINS)
@@ -97,8 +117,9 @@ def histogram(
                 linestyle=dashes,
             )
         )
-    ax.set_xlabel(rf"{style.axis_label(observable)} at $\alpha$ = {members[0].alpha[time]:g}")
+    ax.set_xlabel(
+        rf"{style.axis_label(observable, members)} at $\alpha$ = {members[0].alpha[time]:g}"
+    )
     ax.set_ylabel("share of the runs")
     ax.yaxis.set_major_formatter(PercentFormatter(1))
-    style.legend(ax, handles)
-    return ax
+    return frame.finish(ax, handles)

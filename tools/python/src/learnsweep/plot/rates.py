@@ -1,8 +1,10 @@
 """The map of the error over noise and learning rate."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -17,6 +19,10 @@ from ..roles import Roles, roles_of, used_with
 from ..scales import ran_away, rounding_floor
 from ..statistics import moments
 from . import style
+from .frame import Frame, View
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 _MOST_TICKS = 9
 #: The colours reach this factor to either side of the median cell. An error that falls to
@@ -43,11 +49,14 @@ def rate_map(
     ax: Axes | None = None,
     against: str | None = None,
     rate: str | None = None,
+    **view: Unpack[View],
 ) -> Axes:
     """The mean over the keys `rate` and `against`, with the best rate of each row marked.
 
-    For the standard models these are `eta` and `noise` by default.
+    For the standard models these are `eta` and `noise` by default. Its axes count cells, so of
+    the view only `size` and `legend` apply.
     """
+    frame = Frame(**view)
     members = points_with(source, observable)
     table = [point.keys for point in members]
     roles = roles_of(*table)
@@ -61,7 +70,7 @@ def rate_map(
     time = shared_time(members, observable, alpha) if members else None
     if time is None:
         raise InputError(f"no finished point has {observable}, {rate} and {against}")
-    ax = style.axes_or_new(ax)
+    ax = frame.axes(ax)
     alpha = float(members[0].alpha[time])
     rates, levels = (sorted({float(p.keys[key]) for p in members}) for key in (rate, against))
     means = np.full((len(levels), len(rates)), np.nan)
@@ -79,7 +88,7 @@ def rate_map(
             continue
         samples = point.samples(observable, time)
         means[row, column] = moments(samples)["mean"]
-        if point.counts_given(samples).undefined:
+        if point.counts.done > np.isfinite(samples).sum():
             marked["runs without a value"].append((column, row))
         if point.counts.failed or point.counts.pending:
             marked["runs failed or pending"].append((column, row))
@@ -100,10 +109,11 @@ def rate_map(
     ax.set_xticks(*_ticks(rates))
     ax.set_yticks(*_ticks(levels))
     ax.set_xlabel(f"learning rate {style.symbol(rate)}")
-    ax.set_ylabel(style.literal(against))
-    ax.legend(
-        loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, frameon=False, handletextpad=0
-    )
+    ax.set_ylabel(style.axis_label(against))
+    if frame.legend != "none" and any(marked.values()):
+        ax.legend(
+            loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=3, frameon=False, handletextpad=0
+        )
     return ax
 
 

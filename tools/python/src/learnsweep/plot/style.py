@@ -14,9 +14,10 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
 from matplotlib.ticker import LogFormatterSciNotation, NullFormatter
 from matplotlib.transforms import ScaledTranslation
+from scipy.interpolate import PchipInterpolator
 
-from .._types import Floats
-from ..point import Counts
+from .._types import Array, Floats
+from ..point import Counts, Point
 from ..results import InputError
 
 #: The report's settings, for `matplotlib.rc_context`. Journals want TrueType fonts in a PDF.
@@ -35,33 +36,52 @@ PANEL_INCHES = (5.6, 3.2)
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 _MARKERS = "os^Dv<>P"
 GREY = "#555555"
+#: The opacity of a mean that lacks some of its runs, and of one that lacks most.
+FAINT, FAINTEST = 0.45, 0.2
+_SMOOTH_POINTS = 400
 ALPHA_LABEL = r"examples per weight $\alpha = t/N$"
 #: A legend of more lines is taller than the axes.
 _MOST_LINES_BESIDE = 15
 #: Characters in a line under the axes, times the font size in points.
 _ROOM_BELOW = 560
+THEORY = "theory"
 _BELOW, _OWN_FIGURE = "legend-below", "learnsweep-figure"
 #: A blow-up is followed up to this factor above the stable series.
 _HEADROOM = 100
+#: Of a series that plunges or reaches rounding, so many decades are shown.
+_MOST_DECADES = 6
+
+Handles = Sequence[Artist]
 
 _NAMES = {
     "eg": ("generalisation error", r"\epsilon_g"),
+    "eg_train": ("training error", r"\epsilon_t"),
+    "alpha_stop": ("stopping time", r"\alpha_\mathrm{stop}"),
     "q": ("squared length", "q"),
     "r": ("overlap", "r"),
     "c": ("posterior variance", r"\mathrm{Tr}\,C"),
+    "N": ("size", "N"),
     "eta": ("learning rate", r"\eta"),
     "error": ("squared error", r"|\epsilon|^2"),
     "fisher_error": ("Fisher error", r"\epsilon^\mathsf{T}\!A\,\epsilon"),
 }
+_LETTERS = (
+    "alpha beta gamma delta epsilon zeta eta theta iota kappa lambda mu nu xi omicron pi rho sigma "
+    "tau upsilon phi chi psi omega"
+)
+_GREEK = dict(zip(_LETTERS.split(), "αβγδεζηθικλμνξοπρστυφχψω", strict=True))
+_SYMBOLIC = re.compile(rf"({'|'.join(_GREEK)}|[A-Za-z])(?:_?([0-9]+)|_([a-z]+))?")
+_SUPERSCRIPTS = str.maketrans("0123456789", "⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
-def axes_or_new(ax: Axes | None) -> Axes:
+def axes_or_new(ax: Axes | None, size: tuple[float, float] | None = None) -> Axes:
     if ax is not None:
         return ax
     import matplotlib.pyplot as plt  # only here, since it looks for a display
 
-    figure = plt.figure(figsize=PANEL_INCHES, layout="constrained")
-    figure.set_gid(_OWN_FIGURE)
+    figure = plt.figure(figsize=size or PANEL_INCHES, layout="constrained")
+    if size is None:
+        figure.set_gid(_OWN_FIGURE)
     return figure.add_subplot()
 
 
@@ -71,24 +91,42 @@ def require_findings(given: object, kind: type, maker: str) -> None:
 
 
 def literal(text: str, width: int = 26) -> str:
-    """Wraps text from a file, and keeps Matplotlib from reading it as mathematics."""
+    """Wraps text from a file, in which only the names of keys become mathematics."""
 
     def unbroken(pair: re.Match[str]) -> str:
         """A key stays on one line with its value, if they fit."""
         return pair[0].replace(" ", "\N{NO-BREAK SPACE}") if len(pair[0]) <= width else pair[0]
 
+    text = re.sub(r"(?<= = )10{4,}(?=,|$)", lambda number: _power_of_ten(number[0]), text)
     joined = re.sub(r"\S+ = \S+", unbroken, text)
     lines = textwrap.wrap(joined, width, max_lines=12, break_on_hyphens=False)
-    return "\n".join(lines).replace("$", r"\$")
+    escaped = "\n".join(lines).replace("$", r"\$")
+    return re.sub(r"(?<![^\s(])\w+(?=\s=\s)", lambda name: _lettered(name[0]), escaped)
 
 
-def symbol(observable: str) -> str:
-    return f"${_NAMES[observable][1]}$" if observable in _NAMES else literal(observable)
+def _power_of_ten(digits: str) -> str:
+    return "10" + str(len(digits) - 1).translate(_SUPERSCRIPTS)
 
 
-def axis_label(observable: str) -> str:
-    name = f"{_NAMES[observable][0]} " if observable in _NAMES else ""
-    return name + symbol(observable)
+def _lettered(name: str) -> str:
+    """Such as η for `eta`, and r with a subscript for `r0`. Other names stay as they are."""
+    if not (parts := _SYMBOLIC.fullmatch(name)):
+        return name
+    index = parts[2] or parts[3]
+    return f"${_GREEK.get(parts[1], parts[1])}" + (rf"_\mathrm{{{index}}}$" if index else "$")
+
+
+def symbol(name: str) -> str:
+    """Of an observable or a key."""
+    return f"${_NAMES[name][1]}$" if name in _NAMES else _lettered(literal(name))
+
+
+def axis_label(name: str, members: Sequence[Point] = ()) -> str:
+    """On data, the error is named for what it is: a measurement on the test examples."""
+    words = _NAMES[name][0] if name in _NAMES else ""
+    if name == "eg" and members and not any(point.has_teacher for point in members):
+        words = "test error"
+    return f"{words} {symbol(name)}".strip()
 
 
 def series_label(label: str, counts: Counts, *remarks: str) -> str:
@@ -113,20 +151,81 @@ def dots(index: int) -> dict[str, Any]:
     }
 
 
+def strengths(kept: Array, runs: Array | int) -> Floats:
+    """How strongly to draw means over `kept` of the `runs`, since survivors are no fair sample."""
+    return np.select([kept >= runs, 2 * kept > runs], [1.0, FAINT], FAINTEST)
+
+
+def remainder(kept: Array, runs: Array | int) -> str:
+    """The legend's remark on the faint means; empty if there are none."""
+    faint = (kept > 0) & (kept < runs)
+    if not faint.any():
+        return ""
+    fewest, most = kept[faint].min(), kept[faint].max()
+    span = f"{fewest}" if fewest == most else f"{fewest} to {most}"
+    return f"faint: only {span} of {np.broadcast_to(runs, kept.shape)[faint].max()} runs remain"
+
+
+def draw_values(
+    ax: Axes,
+    index: int,
+    label: str,
+    x: Floats,
+    y: Floats,
+    bars: tuple[Floats, Floats],
+    strength: Floats | float = 1,
+) -> Artist:
+    """A series with error bars. Returns its entry for the legend."""
+    for level in (1, FAINT, FAINTEST):
+        if (chosen := np.broadcast_to(strength, x.shape) == level).any():
+            low, high = (end[chosen] for end in bars)
+            ax.vlines(x[chosen], low, high, color=colour(index), linewidth=1, alpha=level)
+            ax.plot(x[chosen], y[chosen], alpha=level, **dots(index))
+    return ax.plot([], [], label=label, **dots(index))[0]
+
+
+def is_line(y: Floats) -> bool:
+    """A flow that ends at its start draws no line."""
+    return bool(np.isfinite(y).sum() >= min(2, max(1, y.size)))
+
+
 def theory_lines(ax: Axes, curves: Sequence[tuple[Floats, Floats]]) -> bool:
     """Draws each series' prediction, in grey where several share it. True if there is any."""
     for index, (x, y) in enumerate(curves):
         twins = sum(o.shape == y.shape and np.allclose(o, y, 1e-6, 0, True) for _, o in curves)
-        ax.plot(x, y, color=GREY if twins > 1 else colour(index), linewidth=1.1)
-    # A flow that ends at its start draws no line.
-    return any(np.isfinite(y).sum() >= min(2, max(1, y.size)) for _, y in curves)
+        look: dict[str, Any] = {"color": GREY if twins > 1 else colour(index), "linewidth": 1.1}
+        if is_line(y):
+            marker = "_" if y.size == 1 else None
+            ax.plot(*smooth(ax, x, y), marker=marker, markersize=12, gid=THEORY, **look)
+    return has_theory(ax)
+
+
+def has_theory(ax: Axes) -> bool:
+    return any(line.get_gid() == THEORY for line in ax.lines)
+
+
+def smooth(ax: Axes, x: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """A curve through the values, which never overshoots them and keeps their gaps."""
+    known = np.isfinite(x) & np.isfinite(y)
+    places, first = np.unique(x[known], return_index=True)
+    if not 3 <= places.size < _SMOOTH_POINTS:
+        return x, y
+    values = y[known][first]
+    log_x, log_y = ax.get_xscale() == "log" and places[0] > 0, bool((values > 0).all())
+    knots = np.log(places) if log_x else places
+    parts = -(-_SMOOTH_POINTS // places.size)
+    fine = np.interp(np.arange((knots.size - 1) * parts + 1) / parts, np.arange(knots.size), knots)
+    curve = PchipInterpolator(knots, np.log(values) if log_y else values)(fine)
+    for gap in np.flatnonzero(np.diff(np.cumsum(~known)[known][first])):
+        curve[gap * parts + 1 : (gap + 1) * parts] = np.nan
+    return np.exp(fine) if log_x else fine, np.exp(curve) if log_y else curve
 
 
 def line_key(label: str, linestyle: Any = "-") -> Line2D:
     return Line2D([], [], color=GREY, linewidth=1.1, linestyle=linestyle, label=label)
 
 
-def legend(ax: Axes, handles: Sequence[Artist]) -> None:
+def legend(ax: Axes, handles: Handles) -> None:
     """Beside the axes, where it can cover no data; or under them, in wider lines, if it is long."""
     texts = [str(handle.get_label()) for handle in handles]
     look: dict[str, Any] = {"frameon": False, "borderaxespad": 0, "handlelength": 1.6}
@@ -135,7 +234,9 @@ def legend(ax: Axes, handles: Sequence[Artist]) -> None:
         return
     font = FontProperties(size=rcParams["legend.fontsize"])
     width = int(_ROOM_BELOW / font.get_size_in_points())
-    texts = [textwrap.fill(text, width, break_on_hyphens=False) for text in texts]
+    texts = [
+        textwrap.fill(text, width, break_on_hyphens=False, break_long_words=False) for text in texts
+    ]
     under_label = ax.transAxes + ScaledTranslation(0, -0.55, ax.figure.dpi_scale_trans)
     ax.legend(
         handles, texts, loc="upper left", bbox_to_anchor=(0, 0), bbox_transform=under_label, **look
@@ -159,6 +260,15 @@ def ceiling(series: Sequence[Floats], unstable: Sequence[bool]) -> float:
     return _HEADROOM * float(sizes[np.isfinite(sizes)].max(initial=0)) or np.inf
 
 
+def floor(series: Sequence[Floats], plunging: Sequence[bool]) -> float:
+    """Where the plunging series leave the axes, so that they do not hide what went before."""
+    ends = []
+    for values, plunges in zip(series, plunging, strict=True):
+        if (positive := values[values > 0]).size:
+            ends.append(max(positive.min(), plunges * positive.max() / 10**_MOST_DECADES))
+    return min(ends, default=0)
+
+
 def mark_exit(ax: Axes, index: int, x: Floats, y: Floats) -> None:
     """An arrowhead on the edge, where a series first lies outside the axes' final limits."""
     low, high = ax.get_ylim()
@@ -178,11 +288,11 @@ def is_geometric(times: Floats) -> bool:
 
 
 def choose_y_scale(ax: Axes, values: Sequence[Floats]) -> None:
-    """Logarithmic for positive values that span over a factor 20."""
+    """Logarithmic for positive values that span over a factor 10."""
     known = np.concatenate([np.empty(0), *values])
     known = known[np.isfinite(known)]
     positive = known[known > 0]
-    if positive.size and known.min() >= 0 and positive.max() > 20 * positive.min():
+    if positive.size and known.min() >= 0 and positive.max() > 10 * positive.min():
         margin = (positive.max() / positive.min()) ** 0.06
         ax.set_yscale("log", nonpositive="clip")
         ax.set_ylim(positive.min() / margin, positive.max() * margin)
@@ -190,7 +300,7 @@ def choose_y_scale(ax: Axes, values: Sequence[Floats]) -> None:
 
 def log_size_axis(ax: Axes, sizes: Sequence[int]) -> None:
     ax.set_xscale("log")
-    ax.set_xlabel("size $N$")
+    ax.set_xlabel(axis_label("N"))
     distinct = sorted(set(sizes))
     if (
         distinct

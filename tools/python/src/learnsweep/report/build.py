@@ -1,37 +1,61 @@
 """Writes the report's files."""
 
+from __future__ import annotations
+
 import contextlib
 import json
 import os
+from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from .. import results
+from .._paths import expanded
+from .._types import PathLike
 from ..audit import read_audit
+from ..keys import select
+from ..plot import View
 from ..point import points
-from .figures import choose_figures, render
+from .figures import make_figures, render
 from .findings import analyse, to_json
+from .kinds import Wishes, choose_kinds
 from .page import page
 from .provenance import read_provenance
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 
 def write_report(
-    path: str | os.PathLike[str],
-    folder: str | os.PathLike[str],
-    audit: str | os.PathLike[str] | None = None,
+    path: PathLike | Iterable[PathLike],
+    folder: PathLike,
+    audit: PathLike | None = None,
+    *,
+    where: Mapping[str, object] | None = None,
+    observable: str | None = None,
+    against: str | None = None,
+    **view: Unpack[View],
 ) -> Path:
-    """Writes the report on the results file `path` into `folder`, and returns its page."""
-    folder = Path(folder)
+    """Writes the report on one or several results files into `folder`, and returns its page.
+
+    `where` chooses the points, as `select` does. `observable` is drawn in place of the error,
+    against time and against the swept keys, or only the key `against`. The scales and limits apply
+    to the figure against that key, or else to the curves. With a `size`, each panel is a figure.
+    """
+    paths = [expanded(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
+    folder = expanded(folder)
     audits = None if audit is None else read_audit(audit)
-    with results.open(path) as ds:
-        members = points(ds)
-        if not members:
-            raise results.InputError(f"{path} holds no points")
+    with results.open(paths if len(paths) != 1 else paths[0]) as whole:
+        if not whole.sizes["point"]:
+            raise results.InputError(f"{paths[0]} holds no points")
+        members = points(select(whole, **where) if where else whole)
+        wishes = Wishes.checked(members, observable, against, view)
         if folder.exists() and not folder.is_dir():
             raise results.InputError(f"{folder} is not a folder: name another with -o")
         folder.mkdir(parents=True, exist_ok=True)
-        provenance = read_provenance(ds, Path(path))
+        provenance = read_provenance(whole, paths, _selection(where or {}))
         findings = analyse(members, audits)
-        figures = choose_figures(members, findings)
+        figures = make_figures(choose_kinds(members, findings, wishes), members, view)
         images = [render(figure, folder) for figure in figures]
         html = page(members, findings, images, provenance)
     files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
@@ -39,6 +63,13 @@ def write_report(
     (folder / "findings.json").write_text(to_json(findings, provenance, files), encoding="utf-8")
     (folder / "index.html").write_text(html, encoding="utf-8", errors="replace")
     return folder / "index.html"
+
+
+def _selection(where: Mapping[str, object]) -> str:
+    return "; ".join(
+        f"{key} = {', '.join(map(str, value)) if isinstance(value, list) else value}"
+        for key, value in where.items()
+    )
 
 
 def _remove_earlier_figures(folder: Path, keep: list[str]) -> None:

@@ -1,7 +1,9 @@
 """The `learnsweep-report` command."""
 
 import argparse
+import re
 import sys
+import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
@@ -14,10 +16,10 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="learnsweep-report",
         description="Write index.html, its figures as PNG and PDF, and findings.json for a "
-        "results file, finished or not. It needs no display.",
+        "results file, finished or not, or for several as one. It needs no display.",
         epilog="Exit codes: 0 written, 1 I/O error, 2 bad input.",
     )
-    parser.add_argument("results", type=Path, metavar="RESULTS.h5")
+    parser.add_argument("results", type=Path, nargs="+", metavar="RESULTS.h5")
     parser.add_argument(
         "-o",
         "--output",
@@ -31,15 +33,57 @@ def _parser() -> argparse.ArgumentParser:
         metavar="AUDIT.json",
         help="the output of `learnsweep audit --json`, to show beside the verdicts",
     )
+    parser.add_argument(
+        "--select",
+        type=_choice,
+        action="append",
+        default=[],
+        metavar="KEY=VALUE[,VALUE]",
+        help="report only on the points with these values; repeat it for other keys",
+    )
+    figures = parser.add_argument_group(
+        "figures", "The scales and limits are those of the curves, or of the figure of --against."
+    )
+    figures.add_argument("--observable", metavar="NAME", help="draw this in place of eg")
+    figures.add_argument("--against", metavar="KEY", help="draw the last mean against this key")
+    for axis in "xy":
+        figures.add_argument(f"--{axis}scale", choices=("linear", "log"))
+        figures.add_argument(f"--{axis}lim", type=float, nargs=2, metavar=("LOW", "HIGH"))
+    figures.add_argument(
+        "--size",
+        type=float,
+        nargs=2,
+        metavar=("WIDTH", "HEIGHT"),
+        help="in inches; each panel then has a file of its own",
+    )
+    figures.add_argument("--legend", choices=("beside", "inside", "none"))
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('learnsweep')}")
     return parser
 
 
+def _choice(text: str) -> tuple[str, list[str]]:
+    key, _, values = text.partition("=")
+    if not values.strip():
+        raise argparse.ArgumentTypeError(f"{text} must have the form KEY=VALUE")
+    # A comma in parentheses belongs to a formula.
+    parts, depth = [""], 0
+    for piece in re.split("([(),])", values.strip().removeprefix("[").removesuffix("]")):
+        depth += (piece == "(") - (piece == ")")
+        parts[-1:] = [parts[-1], ""] if piece == "," and not depth else [parts[-1] + piece]
+    return key.strip(), [part.strip() for part in parts]
+
+
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = _parser().parse_args(arguments)
-    folder = options.output or Path(f"{options.results.stem}-report")
+    options = vars(_parser().parse_intermixed_args(arguments))
+    paths = options.pop("results")
+    folder = options.pop("output") or Path(f"{'+'.join(path.stem for path in paths[:3])}-report")
+    where: dict[str, list[str]] = {}
+    for key, values in options.pop("select"):
+        where.setdefault(key, []).extend(values)
     try:
-        print(write_report(options.results, folder, options.audit))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            print(write_report(paths, folder, where=where, **options))
     except InputError as error:
         return _fail(str(error), 2)
     except OSError as error:
@@ -50,6 +94,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return 0
 
 
-def _fail(message: str, code: int) -> int:
+def _say(message: str) -> None:
     print("learnsweep-report:", *message.splitlines(), file=sys.stderr)
+
+
+def _fail(message: str, code: int) -> int:
+    _say(message)
     return code

@@ -15,18 +15,21 @@ from ..committee import EscapeScaling, escape_scaling, is_committee
 from ..comparison import Efficiency, efficiency
 from ..curves import BestRate, PowerLaw, best_rates, power_laws
 from ..point import Counts, Point, families, shared_time
+from ..ranking import Ranking, rankings
 from ..results import measures
 from ..scaling import Extrapolation, SelfAveraging, extrapolate, self_averaging
 from ..splitting import Split, splits
 from ..statistics import moments
+from ..stopping import StopScaling, StopTime, stop_scaling, stop_times
 from .provenance import Provenance, as_text
 
 _ORDER_PARAMETERS = ("eg", "q", "r")
+TRAINING_ERROR = "eg_train"
 
 
 @dataclass(frozen=True)
 class Outcome:
-    """A point at its last recorded time."""
+    """A point at its last recorded time, or the last before any of its runs stopped."""
 
     keys: Keys
     point: int
@@ -39,6 +42,8 @@ class Outcome:
     sem: float = math.nan
     theory: float = math.nan
     theory_note: str = ""
+    #: Of joined files, those that have the point, and its number in each.
+    origin: str = ""
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,10 @@ class Findings:
     points: list[Outcome]
     audits: list[Audit] | None
     measures: list[Outcome] = dataclasses.field(default_factory=list)
+    training_errors: list[Outcome] = dataclasses.field(default_factory=list)
+    rankings: list[Ranking] = dataclasses.field(default_factory=list)
+    stop_times: list[StopTime] = dataclasses.field(default_factory=list)
+    stop_scaling: list[StopScaling] = dataclasses.field(default_factory=list)
 
 
 def main_observable(point: Point) -> str:
@@ -67,19 +76,23 @@ def analyse(members: Sequence[Point], audits: list[Audit] | None) -> Findings:
     learners = [point for point in members if main_observable(point) == "eg"]
     verdicts: list[SelfAveraging] = []
     limits: list[Extrapolation] = []
-    for family in families(members, "N"):
+    # A table of data has one size and a finite supply of examples, so it has no asymptotics.
+    for family in families([point for point in members if point.has_teacher], "N"):
         main = main_observable(family[0])
         for observable in (*_ORDER_PARAMETERS, *measured):
             if observable == main or (observable in held and _has(family, observable)):
                 verdicts += self_averaging(family, observable)
                 limits += extrapolate(family, observable)
     outcomes = [_outcome(point, main_observable(point)) for point in members]
+    stops = stop_times(members)
+    counts = sum((outcome.counts for outcome in outcomes), Counts())
+    largest = {family[-1].size for family in families(learners, "N")}
     return Findings(
-        counts=sum((outcome.counts for outcome in outcomes), Counts()),
+        counts=dataclasses.replace(counts, stopped=sum(found.stopped for found in stops)),
         self_averaging=verdicts,
         extrapolations=limits,
         splits=[split for point in members for split in splits([point], main_observable(point))],
-        learning_curves=power_laws(learners),
+        learning_curves=power_laws([p for p in learners if p.has_teacher and p.is_whole.all()]),
         best_rates=best_rates(learners),
         efficiency=[
             found
@@ -91,6 +104,14 @@ def analyse(members: Sequence[Point], audits: list[Audit] | None) -> Findings:
         points=outcomes,
         audits=audits,
         measures=[_outcome(p, name) for name in measured for p in members if _has([p], name)],
+        training_errors=[
+            _outcome(point, TRAINING_ERROR)
+            for point in members
+            if TRAINING_ERROR in held and _has([point], TRAINING_ERROR)
+        ],
+        rankings=rankings([p for p in learners if p.size in largest and not p.condition]),
+        stop_times=stops,
+        stop_scaling=stop_scaling(members),
     )
 
 
@@ -104,9 +125,15 @@ def _text_of(point: Point, name: str) -> str:
 
 
 def _outcome(point: Point, observable: str) -> Outcome:
-    message, note = (_text_of(point, name) for name in ("message", "theory_note"))
-    outcome = Outcome(point.keys, point.number, point.counts, message, observable, theory_note=note)
+    message, note, origin = (
+        _text_of(point, n) for n in ("message", "theory_note", "source_points")
+    )
+    outcome = Outcome(
+        point.keys, point.number, point.counts, message, observable, theory_note=note, origin=origin
+    )
     time = shared_time([point], observable, None)
+    if time is None and not point.is_whole.all():
+        return outcome
     if time is None:
         return dataclasses.replace(outcome, counts=point.counts_given(np.empty(0)))
     samples = point.samples(observable, time)

@@ -1,33 +1,38 @@
 """The report's page. It has no scripts and loads nothing."""
 
 import base64
-from collections import Counter
 from collections.abc import Sequence
 from importlib import metadata, resources
 
-from .._types import KeyValue
-from ..audit import audit_of
-from ..keys import format_value, matrices_in, shared_keys, swept_keys
+from .._types import Keys, KeyValue
+from ..keys import format_value, matrices_in, shared_keys, sort_order, swept_keys
 from ..point import Point
 from ..results import omitted
 from ..rounding import typed
 from ..scaling import CAVEAT
+from ..spellings import as_written
 from .figures import Image
 from .findings import Findings
-from .markup import Content, Html, join, table, tag
+from .headlines import has_verdicts, headlines
+from .markup import Html, join, table, tag
 from .provenance import Provenance
 from .tables import Tables
 
 _MOST_VALUES = 12
+_ON_SPLITS = (
+    " On data, each replica is another split of the same table. The errors cover the luck of the "
+    "split, and not that of the table itself, so a new table may order close learners differently."
+)
 
 
 def page(
     members: Sequence[Point], findings: Findings, images: Sequence[Image], provenance: Provenance
 ) -> str:
-    swept = swept_keys([point.keys for point in members])
+    written = as_written([point.keys for point in members])
+    swept = swept_keys(written)
     sections = {
         title: body
-        for title, body in _sections(Tables(findings, swept), images, provenance).items()
+        for title, body in _sections(members, findings, swept, images, provenance).items()
         if body
     }
     anchors = {title: title.lower().replace(" ", "-") for title in sections}
@@ -45,47 +50,14 @@ def page(
         tag("nav", (tag("a", title, href=f"#{anchor}") for title, anchor in anchors.items())),
         tag(
             "ul",
-            (tag("li", line) for line in _headlines(findings, omitted(members[0].ds))),
+            (tag("li", line) for line in headlines(findings, swept, omitted(members[0].ds))),
             class_="headlines",
         ),
-        _keys(members, swept),
+        _keys(written, swept, provenance.selection),
         (tag("section", tag("h2", t), body, id=anchors[t]) for t, body in sections.items()),
         tag("footer", f"learnsweep-report {metadata.version('learnsweep')}", class_="note"),
     )
     return "<!DOCTYPE html>\n" + tag("html", head, body, lang="en") + "\n"
-
-
-def _headlines(findings: Findings, unstored: Sequence[str]) -> list[Content]:
-    counts = findings.counts
-    total = counts.finished + counts.failed + counts.pending
-    lines: list[Content] = [
-        f"{counts.done:,} of {total:,} trajectories are done, at {len(findings.points):,} points."
-    ]
-    warnings = {
-        "pending: the sweep is unfinished, and its numbers will change.": counts.pending,
-        "failed, and have no result.": counts.failed,
-        "diverged. Means at later times are those of the survivors.": counts.diverged,
-        "are done but end without a value. Means are those of the rest.": counts.undefined,
-    }
-    lines += [tag("strong", f"{count:,} {text}") for text, count in warnings.items() if count]
-    verdicts = Counter(finding.verdict for finding in findings.self_averaging)
-    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
-    lines.append(f"Verdicts on the order parameters of typical runs: {tally}.")
-    doubted = {
-        repr(finding.keys)
-        for finding in findings.self_averaging
-        if finding.verdict == "self-averaging"
-        and (audit := audit_of(finding.keys, findings.audits or []))
-        and any(condition.holds is False for condition in audit.conditions.values())
-    }
-    if doubted:
-        text = "of the processes that look self-averaging violate a condition of the audit."
-        lines.append(tag("strong", f"{len(doubted):,} {text}"))
-    if unstored:
-        lines.append(f"Not stored, and so not analysed: {', '.join(unstored)}.")
-    if findings.splits:
-        lines.append(f"The runs split into two groups at {len(findings.splits):,} of the points.")
-    return lines
 
 
 def _in_full(value: KeyValue) -> str:
@@ -94,34 +66,87 @@ def _in_full(value: KeyValue) -> str:
     return typed(value) if isinstance(value, float) else format_value(value)
 
 
-def _keys(members: Sequence[Point], swept: Sequence[str]) -> Html:
+def _keys(written: Sequence[Keys], swept: Sequence[str], selection: str) -> Html:
     rows = []
     for name in swept:
-        values = [_in_full(v) for v in sorted({p.keys[name] for p in members if name in p.keys})]
+        values = [
+            _in_full(v) for _, v in sorted({sort_order(k, name) for k in written if name in k})
+        ]
         if len(values) > _MOST_VALUES:
             values = [*values[:3], "…", f"{values[-1]} ({len(values):,} values)"]
         rows.append([name, ", ".join(values)])
-    fixed = shared_keys([point.keys for point in members])
+    fixed = shared_keys(written)
     rows.append(["fixed", ", ".join(f"{k} = {_in_full(v)}" for k, v in fixed.items()) or "–"])
-    return table(["Key", "Values"], rows)
+    return table(["Key", "Values"], [["selected", selection], *rows] if selection else rows)
 
 
-def _sections(tables: Tables, images: Sequence[Image], provenance: Provenance) -> dict[str, Html]:
+def _sections(
+    members: Sequence[Point],
+    findings: Findings,
+    swept: Sequence[str],
+    images: Sequence[Image],
+    provenance: Provenance,
+) -> dict[str, Html]:
     def figures(*kinds: str) -> Html:
-        return join(_figure(image) for image in images if image.figure.kind in kinds)
+        """A kind that ends in a hyphen stands for all that begin so."""
+        heads = tuple(kind for kind in kinds if kind.endswith("-"))
+        return join(
+            _figure(image)
+            for image in images
+            if image.figure.kind in kinds or image.figure.kind.startswith(heads)
+        )
 
+    tables = Tables(findings, swept)
+    on_data = not all(point.has_teacher for point in members)
+    last_time = "At each point's last recorded time."
+    if findings.counts.stopped:
+        last_time = "At each point's last recorded time before any of its runs stopped."
+    origin = f"Seed {provenance.seed}. The latest sweep file, and the runs that wrote:"
+    if len(provenance.files) > 1:
+        origin = (
+            f"{len(provenance.files)} files, with seed{'s' * (',' in provenance.seed)} "
+            f"{provenance.seed}. A trajectory that is in several counts once, and the points are "
+            "numbered afresh. The latest sweep file of each, and the runs that wrote:"
+        )
     return {
+        "Stopping times": join(
+            figures("stop-times"),
+            _explained(
+                "A run that never stopped is censored: it counts as later than all that did. "
+                "“Over” marks a lower bound, where too few stopped to know more.",
+                tables.stop_times(),
+            ),
+            figures("stop-scaling"),
+            _explained(
+                "Fits of median = a + b ln N and of median = c N^p, each with its p-value.",
+                tables.stop_scaling(),
+            ),
+        ),
         "Learning curves": join(
             figures("learning-curves"),
             _explained(
-                "Power laws in 1/α fitted to the mean eg, with standard errors. They are local "
-                "slopes, which may still be far from the asymptotic exponent.",
+                "Each mean eg is tested against prefactor / α^exponent and exp(−decay rate · α). "
+                "An exponent is a local slope, which may still be far from the asymptotic one.",
                 tables.power_laws(),
             ),
         ),
+        "Comparison": join(
+            figures("differences"),
+            _explained(
+                "Learners that saw the same examples, compared replica by replica. “Worse” means "
+                "that the 99% interval of the paired difference lies above zero."
+                + on_data
+                * _ON_SPLITS,
+                tables.rankings(),
+            ),
+        ),
+        "Training error": join(
+            figures("training-error"), _explained(last_time, tables.training_errors())
+        ),
+        "Swept keys": figures("against-"),
         "Measures": join(
-            (_figure(image) for image in images if image.figure.kind.startswith("measure-")),
-            _explained("At each point's last recorded time.", tables.measures()),
+            figures("measure-"),
+            _explained(last_time, tables.measures()),
         ),
         "Self-averaging": join(
             tag("p", CAVEAT, class_="caveat"),
@@ -131,13 +156,16 @@ def _sections(tables: Tables, images: Sequence[Image], provenance: Provenance) -
                 tables.verdicts(),
             ),
             _explained("Fits of mean = limit + coefficient / N.", tables.extrapolations()),
-        ),
+        )
+        if has_verdicts(findings)
+        else Html(),
         "Split ensembles": join(figures("histograms"), tables.splits()),
         "Learning rate": join(
             figures("rate-map"),
             _explained(
                 "“Wins” is the share of resamples in which this rate is the best. At the edge of "
-                "the sweep, the optimum may lie outside it.",
+                "the sweep, the optimum may lie outside it. The interval of the interpolated rate "
+                "includes the error of the interpolation, which finer rates reduce.",
                 tables.best_rates(),
             ),
         ),
@@ -156,9 +184,9 @@ def _sections(tables: Tables, images: Sequence[Image], provenance: Provenance) -
             tables.theory_notes(),
         ),
         "Failures": tables.troubles() or tag("p", "No trajectory failed or diverged."),
-        "All points": _explained("At each point's last recorded time.", tables.outcomes()),
+        "All points": _explained(last_time, tables.outcomes()),
         "Provenance": join(
-            tag("p", f"Seed {provenance.seed}. The latest sweep file, and the runs that wrote:"),
+            tag("p", origin),
             tag("pre", provenance.sweep),
             tag("pre", "\n".join(provenance.runs)) if provenance.runs else "",
         ),
@@ -175,8 +203,6 @@ def _figure(image: Image) -> Html:
     links = [join(" ", tag("a", k.upper(), href=f"{figure.name}.{k}")) for k in ("png", "pdf")]
     return tag(
         "figure",
-        tag(
-            "img", src=source, alt=figure.caption, class_="wide" if figure.panels[1:] else "single"
-        ),
-        tag("figcaption", figure.caption, links),
+        tag("img", src=source, alt=image.caption, class_="wide" if figure.panels[1:] else "single"),
+        tag("figcaption", image.caption, links),
     )

@@ -1,15 +1,16 @@
 """Divides many series into a few readable panels."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from typing import Any, Protocol, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from .._types import Keys
-from ..keys import swept_keys
+from ..keys import sort_order, swept_keys
 from ..plot.style import COLOURS
 from ..roles import roles_of
+from ..spellings import as_written
 
 MOST_SERIES = len(COLOURS)
 
@@ -23,15 +24,32 @@ T = TypeVar("T")
 K = TypeVar("K", bound=_Keyed)
 
 
-def spread(items: Sequence[T], most: int) -> list[T]:
-    """At most so many, evenly spaced, with the first and the last."""
+class _Written(NamedTuple):
+    keys: Keys
+    item: Any
+
+
+def spread(items: Sequence[T], most: int, wanted: Callable[[T], bool] | None = None) -> list[T]:
+    """At most so many, evenly spaced. Each wanted item takes the place of the nearest other one."""
     if len(items) <= most:
         return list(items)
-    return [items[int(index)] for index in np.linspace(0, len(items) - 1, most).round()]
+    needed = spread([i for i, item in enumerate(items) if wanted and wanted(item)], most)
+    others = np.linspace(0, len(items) - 1, most).round().astype(int).tolist()
+    for index in sorted(needed, key=lambda i: i not in others):
+        others.pop(int(np.abs(np.subtract(others, index)).argmin()))
+    return [items[index] for index in sorted(needed + others)]
 
 
-def into_panels(series: Sequence[K], ignoring: str | None = None) -> list[list[K]]:
+def into_panels(
+    series: Sequence[K], ignoring: str | None = None, wanted: Callable[[K], bool] | None = None
+) -> list[list[K]]:
     """Panels that each hold one task, and within which one key varies unless the series are few."""
+    written = map(_Written, as_written([item.keys for item in series]), series)
+    panels = _panels(list(written), ignoring)
+    return [spread([each.item for each in panel], MOST_SERIES, wanted) for panel in panels]
+
+
+def _panels(series: Sequence[K], ignoring: str | None) -> list[list[K]]:
     panels = []
     for task in _grouped(series, ["task"]):
         names = [name for name in swept_keys([item.keys for item in task]) if name != ignoring]
@@ -45,7 +63,7 @@ def into_panels(series: Sequence[K], ignoring: str | None = None) -> list[list[K
         fewest = min(options, key=len)
         # Panels of single curves compare nothing.
         panels += [task] if len(task) <= MOST_SERIES and len(fewest) > len(task) / 2 else fewest
-    return [spread(panel, MOST_SERIES) for panel in panels]
+    return panels
 
 
 def _coloured_by(series: Sequence[K], key: str, names: Sequence[str]) -> list[list[K]]:
@@ -54,7 +72,7 @@ def _coloured_by(series: Sequence[K], key: str, names: Sequence[str]) -> list[li
     groups = _grouped(series, [name for name in names if name != key])
     if key == "learner" and any(len(g) > max(MOST_SERIES, len(_grouped(g, [key]))) for g in groups):
         return [[item] for item in series]
-    return [sorted(g, key=lambda s: (key not in s.keys, s.keys.get(key, 0))) for g in groups]
+    return [sorted(g, key=lambda s: sort_order(s.keys, key)) for g in groups]
 
 
 def _grouped(series: Sequence[K], names: Sequence[str]) -> list[list[K]]:

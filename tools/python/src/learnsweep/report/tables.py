@@ -5,14 +5,16 @@ from collections.abc import Sequence
 
 from .._types import Keys
 from ..audit import CONDITIONS, Audit, audit_of
-from ..bootstrap import format_measurement
+from ..bootstrap import Estimate, format_measurement
 from ..curves import BestRate
-from ..keys import describe
+from ..keys import describe, labels
 from ..scaling import SelfAveraging
+from ..stopping import StopTime
 from .findings import Findings, Outcome
 from .markup import Content, Html, join, table, tag
 
 _VERDICT_CLASSES = {"not self-averaging": "bad", "undecided": "open", "self-averaging": "good"}
+_LAW_CLASSES = {"undecided": "open", "no power law": "open", "neither": "open"}
 _CONVERGENCE = {
     "mean-square": ("converges in mean square", "good"),
     "in-probability": ("converges in probability only", "bad"),
@@ -38,6 +40,30 @@ def _small(text: str) -> Html:
     return tag("div", text, class_="note")
 
 
+def _law(verdict: str, reason: str) -> Html:
+    return join(_badge(verdict, _LAW_CLASSES.get(verdict, "good")), _small(reason))
+
+
+def _known(found: Estimate | None) -> Content:
+    """Empty where there is no number, so that a column without any is left out."""
+    return _figure(found) if found and math.isfinite(found.value) else ""
+
+
+def _optional(value: float) -> str:
+    return "" if math.isnan(value) else _number(value)
+
+
+def span(found: Estimate) -> str:
+    """Such as "3.4 (2.9 to 3.8)", with the digits that its interval supports."""
+    low, high = found.interval
+    digits = 3
+    if high > low > 0:
+        digits = min(
+            6, max(2, 2 + math.floor(math.log10(high)) - math.floor(math.log10(high - low)))
+        )
+    return f"{found.value:.{digits}g} ({low:.{digits}g} to {high:.{digits}g})"
+
+
 class Tables:
     """Rows are named by the keys that were swept."""
 
@@ -45,7 +71,7 @@ class Tables:
         self._findings = findings
         self._swept = swept
 
-    def _name(self, keys: Keys) -> str:
+    def name(self, keys: Keys) -> str:
         name = describe(keys, self._swept) or describe(keys, ("task", "learner"))
         return name.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
 
@@ -63,7 +89,7 @@ class Tables:
             sizes = [size.N for size in first.sizes]
             span = f"{len(sizes)} sizes, N = {sizes[0]:,} to {sizes[-1]:,}" if sizes[1:] else ""
             row: list[Content] = [
-                join(self._name(first.keys), _small(span), _small(str(first.counts))),
+                join(self.name(first.keys), _small(span), _small(str(first.counts))),
                 _number(first.alpha),
                 *(cells.get(observable, "–") for observable in observables),
             ]
@@ -74,9 +100,9 @@ class Tables:
         header = ["Points", "Observable", "α", "Mean at N = ∞", "Theory", "Coefficient of 1/N"]
         rows = [
             [
-                *(self._name(f.keys), f.observable, _number(f.alpha), _figure(f.limit)),
+                *(self.name(f.keys), f.observable, _number(f.alpha), _figure(f.limit)),
                 *(_number(f.theory), _figure(f.slope)),
-                _badge("poor", "open") if f.p_value < 0.001 else _number(round(f.p_value, 3)),
+                _p_value(f.p_value),
                 str(f.counts),
             ]
             for f in self._findings.extrapolations
@@ -86,7 +112,7 @@ class Tables:
     def splits(self) -> Html:
         rows = [
             [
-                *(self._name(f.keys), f.observable, _number(f.alpha)),
+                *(self.name(f.keys), f.observable, _number(f.alpha)),
                 *(f"{group.runs:,} runs around {_number(group.mean)}" for group in f.groups),
                 str(f.counts),
             ]
@@ -99,30 +125,100 @@ class Tables:
     def power_laws(self) -> Html:
         rows = [
             [
-                *(self._name(f.keys), _figure(f"{f.window[0]:.4g} to {f.window[1]:.4g}")),
-                *(_figure(f.exponent), _number(f.theory_exponent), _figure(f.prefactor)),
+                *(self.name(f.keys), _figure(f"{f.window[0]:.4g} to {f.window[1]:.4g}")),
+                _law(f.verdict, f.reason if f.verdict in _LAW_CLASSES else ""),
+                *(_known(f.exponent), _known(f.prefactor), _known(f.decay_rate)),
+                _optional(f.theory_exponent) or _optional(f.theory_decay_rate),
                 str(f.counts),
             ]
             for f in self._findings.learning_curves
         ]
-        return table(["Point", "α", "Exponent", "In theory", "Prefactor", "Runs left out"], rows)
+        header = ["Point", "α", "Law", "Exponent", "Prefactor", "Decay rate", "In theory"]
+        return table([*header, "Runs left out"], rows)
+
+    def rankings(self) -> Html:
+        training = {(p.point, p.alpha): p for p in self._findings.training_errors}
+        rows: list[list[Content]] = []
+        for ranking in self._findings.rankings:
+            ranks = [*ranking.ranks, *ranking.unranked]
+            for place, (rank, name) in enumerate(
+                zip(ranks, labels([r.keys for r in ranks]), strict=True)
+            ):
+                verdict = ("worse", "bad") if rank.is_worse else ("not clearly worse", "open")
+                if place >= len(ranking.ranks):
+                    verdict = ("lost runs or ran away", "open")
+                train = training.get((rank.point, ranking.alpha))
+                rows.append(
+                    [
+                        "" if place else describe(ranking.keys, self._swept),
+                        *(name, _number(ranking.alpha), _figure(rank.mean)),
+                        _known(rank.excess) if place else "",
+                        _badge(*verdict) if place else _badge("lowest", "good"),
+                        _figure(format_measurement(train.mean, train.sem)) if train else "",
+                        *(f"{rank.n:,}", str(rank.counts)),
+                    ]
+                )
+        header = ["Examples", "Learner", "α", "Mean eg", "Above the lowest", "Verdict"]
+        return table([*header, "Mean eg_train", "Pairs", "Runs left out"], rows)
+
+    def stop_times(self) -> Html:
+        rows = [
+            [
+                *(self.name(f.keys), f.condition, f"{f.stopped:,} of {f.counts.finished:,}"),
+                f"{f.censored:,} at α = {_number(f.limit)}" if f.censored else "",
+                _quantile(f, f.median, 0.5),
+                join(
+                    _quantile(f, f.lower_quartile, 0.25, True),
+                    " to ",
+                    _quantile(f, f.upper_quartile, 0.75, True),
+                ),
+                _figure(f.mean or f"over {_number(f.restricted_mean.value)}"),
+                str(f.counts),
+            ]
+            for f in self._findings.stop_times
+        ]
+        header = ["Point", "Until", "Runs stopped", "Censored", "Median α", "Quartiles", "Mean α"]
+        return table([*header, "Other runs"], rows)
+
+    def stop_scaling(self) -> Html:
+        rows = [
+            [
+                *(self.name(f.keys), _law(f.verdict, f.reason)),
+                *(_known(log.coefficient), _known(log.growth), _p_value(log.p_value)),
+                *(_known(power.growth), _p_value(power.p_value)),
+            ]
+            for f in self._findings.stop_scaling
+            if (log := f.logarithmic) and (power := f.power_law)
+        ]
+        return table(
+            ["Points", "Growth", "a", "b", "Fit of ln N (p)", "Power p", "Fit of the power (p)"],
+            rows,
+        )
 
     def best_rates(self) -> Html:
         rows = [
             [
-                *(self._name(f.keys), _number(f.alpha), *_winner(f)),
+                *(self.name(f.keys), _number(f.alpha), *_winner(f)),
                 *(_figure(f.mean), str(f.counts)),
             ]
             for f in self._findings.best_rates
         ]
-        header = ["Points", "α", "Best η", "Wins", "Interpolated η", "Mean eg", "Runs left out"]
+        header = [
+            "Points",
+            "α",
+            "Best η",
+            "Wins",
+            "Interpolated η (99%)",
+            "Mean eg",
+            "Runs left out",
+        ]
         return table(header, rows)
 
     def efficiency(self) -> Html:
         found = sorted(self._findings.efficiency, key=lambda f: f.reference in _REFERENCES)
         rows = [
             [
-                *(self._name(f.keys), f.observable, _REFERENCES.get(f.reference, f.reference)),
+                *(self.name(f.keys), f.observable, _REFERENCES.get(f.reference, f.reference)),
                 *(_number(f.alpha), _figure(f.ratio), f"{f.n:,}", str(f.counts)),
             ]
             for f in found
@@ -135,7 +231,7 @@ class Tables:
         rows = [
             [
                 *(
-                    self._name(f.keys),
+                    self.name(f.keys),
                     f"{size.N:,}",
                     f"{size.escaped:,} of {size.counts.finished:,}",
                 ),
@@ -150,7 +246,7 @@ class Tables:
         troubled = [p for p in self._findings.points if p.counts.failed or p.counts.diverged]
         rows = [
             [
-                *(str(p.point), self._name(p.keys), f"{p.counts.failed:,}"),
+                *(p.origin or str(p.point), self.name(p.keys), f"{p.counts.failed:,}"),
                 *(f"{p.counts.diverged:,}", f"{p.counts.done:,}", p.message),
             ]
             for p in sorted(troubled, key=lambda p: not p.counts.failed)
@@ -163,7 +259,7 @@ class Tables:
             if point.theory_note:
                 noted.setdefault(point.theory_note, []).append(point)
         rows = [
-            [note, f"{len(points):,}", str(points[0].point), self._name(points[0].keys)]
+            [note, f"{len(points):,}", str(points[0].point), self.name(points[0].keys)]
             for note, points in noted.items()
         ]
         return table(["Note", "Points", "First No.", "First point"], rows)
@@ -174,11 +270,14 @@ class Tables:
     def measures(self) -> Html:
         return self._outcomes(self._findings.measures)
 
+    def training_errors(self) -> Html:
+        return self._outcomes(self._findings.training_errors)
+
     def _outcomes(self, outcomes: Sequence[Outcome]) -> Html:
         rows = [
             [
-                *(str(p.point), self._name(p.keys), p.observable, _number(p.alpha)),
-                *(_figure(format_measurement(p.mean, p.sem)), _number(p.theory)),
+                *(str(p.point), self.name(p.keys), p.observable, _number(p.alpha)),
+                *(_mean(p), _optional(p.theory)),
                 *(f"{p.n:,}", str(p.counts)),
             ]
             for p in outcomes
@@ -187,10 +286,29 @@ class Tables:
         return table(header, rows)
 
 
+def _p_value(p: float) -> Content:
+    return _badge("poor", "open") if p < 0.001 else _number(round(p, 3))
+
+
+def _quantile(found: StopTime, value: Estimate | None, share: float, short: bool = False) -> Html:
+    if value:
+        return _figure(f"{value.value:.3g}" if short else value)
+    beyond = found.stopped < share * found.counts.finished
+    return _figure(f"over {_number(found.limit)}" if beyond else "uncertain")
+
+
+def _mean(outcome: Outcome) -> Html:
+    runs = outcome.counts.finished
+    remark = f"only of the {outcome.n:,} of {runs:,} runs that remain" * (0 < outcome.n < runs)
+    return join(_figure(format_measurement(outcome.mean, outcome.sem)), _small(remark))
+
+
 def _winner(best: BestRate) -> list[Content]:
     if best.tied_rates:
         return [", ".join(map(_number, best.tied_rates)), _badge("tied at rounding", "open"), "–"]
-    optimum = _badge("at the edge", "open") if best.at_edge else _figure(best.interpolated)
+    optimum = _figure(best.interpolated and span(best.interpolated))
+    if best.at_edge:
+        optimum = _badge("at the edge", "open")
     return [_number(best.eta), f"{best.confidence:.0%}", optimum]
 
 

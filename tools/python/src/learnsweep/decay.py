@@ -1,0 +1,87 @@
+"""Whether a stretch of a learning curve is a power law, an exponential or neither."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from scipy import special
+
+from ._types import Floats
+from .bootstrap import CONFIDENCE, Estimate, estimate, fit_line
+
+Shape = Literal["power law", "exponential", "no power law", "undecided"]
+
+#: The *drift* is the change of the local slope across the window, as a share of the mean slope.
+#: Real curves have corrections to their law, so a line may drift by this much.
+_MOST_DRIFT = 0.3
+#: The *bend* is the drift for each unit of ln alpha. It is 0 for a power law, 1 for an exponential
+#: and −1 for an approach to a limit as 1/alpha.
+_MOST_BEND, _RIVAL_BEND = 0.22, 0.9
+#: A power is named only over this factor in alpha, and an exponential over this one in the mean.
+_LEAST_SPAN, _LEAST_FALL = 2, 4
+
+
+@dataclass(frozen=True)
+class Decay:
+    shape: Shape
+    reason: str
+    #: Whether one exponent describes the curve, as far as the data show.
+    has_exponent: bool = False
+
+
+@dataclass(frozen=True)
+class _Line:
+    rise: Estimate
+    drift: Estimate
+    #: The departure from the line that noise cannot explain, as a share of the rise.
+    misfit: float
+
+    def fails(self, drift: float) -> bool:
+        low, high = self.drift.interval
+        # A parabola of that drift departs by drift/12. Other shapes get twice the room.
+        return low > drift or high < -drift or self.misfit > drift / 6
+
+
+def _line(x: Floats, logs: Floats, replicas: int) -> _Line:
+    x = (x - x[0]) / (x[-1] - x[0]) - 0.5
+    curvature, slope, _ = np.polyfit(x, logs.T, 2)
+    intercept, rise = fit_line(x, logs)
+    residuals = logs - intercept[:, None] - np.outer(rise, x)
+    margin = -special.stdtrit(replicas - 1, (1 - CONFIDENCE) / (2 * x.size))
+    with np.errstate(all="ignore"):
+        misfit = (np.abs(residuals[0]) - margin * residuals[1:].std(axis=0)).max() / abs(rise[0])
+        return _Line(estimate(rise, replicas), estimate(2 * curvature / slope, replicas), misfit)
+
+
+def classify(alpha: Floats, logs: Floats, replicas: int) -> Decay:
+    """`logs` are draws of the logarithm of the mean, at three or more distinct times."""
+    width = math.log(alpha[-1] / alpha[0])
+    power, exponential = (_line(x, logs, replicas) for x in (np.log(alpha), alpha))
+    straight = abs(power.drift.value) < width / 2
+    if replicas < 2:
+        return Decay("undecided", "One run gives no errors to test a law with.", straight)
+    low, high = power.rise.interval
+    if low <= 0 <= high or abs(power.rise.value) < 1e-9:
+        return Decay("no power law", "The mean shows no clear trend.")
+    if power.fails(min(_MOST_DRIFT, _MOST_BEND * width)):
+        far = abs(exponential.rise.value) > math.log(_LEAST_FALL)
+        if (
+            far
+            and abs(exponential.drift.value) < _MOST_DRIFT
+            and not exponential.fails(_MOST_DRIFT)
+        ):
+            return Decay("exponential", "The logarithm of the mean is linear in α.")
+        low, high = power.drift.interval
+        trend = "levels off" if high < 0 else "steepens" if low > 0 else "is not straight"
+        if straight and not low <= 0 <= high:
+            first, last = (
+                -power.rise.value / width * (1 + s * power.drift.value / 2) for s in (-1, 1)
+            )
+            trend += f": its local exponent drifts from {first:.2f} to {last:.2f}"
+        return Decay("no power law", f"On logarithmic axes the curve {trend}.")
+    if width < math.log(_LEAST_SPAN):
+        return Decay("undecided", f"The times span less than a factor {_LEAST_SPAN}.", straight)
+    if not max(map(abs, power.drift.interval)) < _RIVAL_BEND * width:
+        return Decay("undecided", "The errors are too large to tell a law.", straight)
+    return Decay("power law", "On logarithmic axes the curve is straight.", True)

@@ -1,0 +1,136 @@
+"""The few sentences at the top of the page: what is missing, and what the sweep found."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from ..audit import audit_of
+from ..keys import describe, labels
+from ..ranking import Ranking
+from ..stopping import StopScaling
+from .findings import Findings
+from .markup import Content, tag
+from .tables import span
+
+#: With more findings of one kind than this, the tables must speak.
+_MOST_ANSWERS = 4
+_AGREEMENT = 3
+
+
+def headlines(findings: Findings, swept: Sequence[str], unstored: Sequence[str]) -> list[Content]:
+    answers = [
+        [_scaling(found, swept) for found in findings.stop_scaling],
+        [_ranking(found, swept) for found in findings.rankings],
+        [
+            f"{_place(describe(best.keys, swept))}the best rate at α = {best.alpha:g} is "
+            f"{span(best.interpolated)}."
+            for best in findings.best_rates
+            if best.interpolated
+        ],
+    ]
+    lines = [line for kind in answers if len(kind) <= _MOST_ANSWERS for line in kind]
+    lines = [line[0].upper() + line[1:] for line in (*lines, *_agreement(findings))]
+    return [*_state(findings), *lines, *_verdicts(findings, unstored)]
+
+
+def _place(name: str) -> str:
+    return f"for {name}, " if name else ""
+
+
+def _state(findings: Findings) -> Iterator[Content]:
+    counts, points = findings.counts, len(findings.points)
+    total = counts.finished + counts.failed + counts.pending
+    places = f"{points:,} point{'s' * (points > 1)}"
+    yield f"{counts.done:,} of {total:,} trajectories are done, at {places}."
+    censored = sum(found.censored for found in findings.stop_times)
+    warnings = {
+        "pending: the sweep is unfinished, and its numbers will change.": counts.pending,
+        "failed, and have no result.": counts.failed,
+        "diverged. Means at later times are those of the survivors.": counts.diverged,
+        "are done but end without a value. Means are those of the rest.": counts.undefined,
+        "never met their condition, and count as censored at their last time.": censored,
+    }
+    yield from (tag("strong", f"{count:,} {text}") for text, count in warnings.items() if count)
+    if counts.stopped:
+        yield (
+            f"{counts.stopped:,} met their condition and stopped. "
+            "Means at later times are those of the runs that remain."
+        )
+
+
+def _scaling(found: StopScaling, swept: Sequence[str]) -> str:
+    subject = f"{_place(describe(found.keys, swept))}the median α until {found.sizes[0].condition}"
+    log, power = found.logarithmic, found.power_law
+    if found.verdict == "logarithmic" and log:
+        return f"{subject} goes as ln N, with a slope of {log.growth}, and not as a power of N."
+    if found.verdict == "power law" and power:
+        return f"{subject} goes as N to the power {power.growth}, and not as ln N."
+    medians = ", and ".join(
+        f"{size.median or 'unknown'} at N = {size.size:,}"
+        for size in (found.sizes[:1] + found.sizes[1:][-1:])
+    )
+    return f"{subject} is {medians}. {found.reason}"
+
+
+def _ranking(found: Ranking, swept: Sequence[str]) -> str:
+    names = labels([rank.keys for rank in (*found.ranks, *found.unranked)])
+    line = (
+        f"{_place(describe(found.keys, swept))}the lowest error at α = {found.alpha:g} is "
+        f"{found.ranks[0].mean}, with {names[0]}."
+    )
+    others = list(zip(found.ranks[1:], names[1:], strict=False))
+    if len(others) > _MOST_ANSWERS:
+        worse = sum(rank.is_worse for rank, _ in others)
+        return f"{line} Of the {len(others):,} others, {worse:,} are clearly worse."
+    for rank, name in others:
+        verdict = "clearly worse" if rank.is_worse else "not clearly worse"
+        line += f" With {name} it is higher by {rank.excess}: {verdict}."
+    return line
+
+
+def _agreement(findings: Findings) -> Iterator[str]:
+    """At the largest N only, where the theory should hold best."""
+    compared = [
+        p
+        for p in findings.points
+        if math.isfinite(p.theory) and p.sem > 1e-11 and p.theory and p.n == p.counts.finished
+    ]
+    size = max((int(point.keys["N"]) for point in compared), default=0)
+    if compared := [point for point in compared if point.keys["N"] == size]:
+        close = sum(abs(p.mean - p.theory) < _AGREEMENT * p.sem for p in compared)
+        worst = max(abs(point.mean / point.theory - 1) for point in compared)
+        gap = f"{100 * worst:.2g}%" if worst < 0.995 else f"a factor {1 + worst:.2g}"
+        yield (
+            f"At N = {size:,}, the last mean is within {_AGREEMENT} standard errors of the theory "
+            f"at {close:,} of {len(compared):,} points. The largest difference is {gap}."
+        )
+
+
+def has_verdicts(findings: Findings) -> bool:
+    """Whether there is anything to say on self-averaging."""
+    sizes = {point.keys["N"] for point in findings.points}
+    tested = any(found.alpha is not None for found in findings.self_averaging)
+    return (len(sizes) > 1 and tested) or bool(findings.audits)
+
+
+def _verdicts(findings: Findings, unstored: Sequence[str]) -> list[Content]:
+    lines: list[Content] = []
+    verdicts = Counter(finding.verdict for finding in findings.self_averaging)
+    tally = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
+    if has_verdicts(findings):
+        lines.append(f"Verdicts on the order parameters of typical runs: {tally}.")
+    doubted = {
+        repr(finding.keys)
+        for finding in findings.self_averaging
+        if finding.verdict == "self-averaging"
+        and (audit := audit_of(finding.keys, findings.audits or []))
+        and any(condition.holds is False for condition in audit.conditions.values())
+    }
+    if doubted:
+        text = "of the processes that look self-averaging violate a condition of the audit."
+        lines.append(tag("strong", f"{len(doubted):,} {text}"))
+    if unstored:
+        lines.append(f"Not stored, and so not analysed: {', '.join(unstored)}.")
+    if findings.splits:
+        lines.append(f"The runs split into two groups at {len(findings.splits):,} of the points.")
+    return lines
