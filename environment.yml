@@ -33,6 +33,7 @@ dependencies:
   - pyarrow >=12
   - pyyaml >=6
   - scipy >=1.10
+  - threadpoolctl >=3.1
   - tqdm >=4.64
   - xarray >=2023.11
   - ipykernel

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import special
+from scipy import sparse, special
 
 from ._types import Floats
 
@@ -26,7 +26,6 @@ RESAMPLES = 2000
 #: leaves the errors right, and the cost no longer grows with their number.
 _POOLS = 512
 _QUANTILE_LEVELS = 256
-_QUANTILE_ROWS = 2**14
 
 
 @dataclass(frozen=True)
@@ -65,7 +64,9 @@ def estimate(draws: Floats, replicas: int) -> Estimate:
     unbiased = math.sqrt((replicas + 1) / (replicas - 1))
     tail = (1 - CONFIDENCE) / 2
     widening = unbiased * float(special.stdtrit(replicas - 1, tail) / special.ndtri(tail))
-    low, middle, high = np.quantile(resampled, [tail, 0.5, 1 - tail]).tolist()
+    ranks = np.arange(resampled.size)
+    wanted = [share * (resampled.size - 1) for share in (tail, 0.5, 1 - tail)]
+    low, middle, high = np.interp(wanted, ranks, np.sort(resampled)).tolist()
     interval = (value + widening * (low - middle), value + widening * (high - middle))
     return Estimate(value, unbiased * float(resampled.std()), interval)
 
@@ -82,23 +83,30 @@ def mean_draws(blocks: Iterable[Floats], size: int) -> Floats:
 
     `blocks` are consecutive runs of replicas from the first on, a row for each; `size` is N.
     """
-    sums, counts, seen = np.zeros((_POOLS, 1)), np.zeros((_POOLS, 1)), 0
+    sums, counts, seen = np.zeros((0, 1)), np.zeros((0, 1)), 0
     for block in blocks:
         finite = np.isfinite(block)
-        sums = sums + _pooled(np.where(finite, block, 0), seen)
-        counts = counts + _pooled(finite.astype(float), seen)
+        sums = _pooled(sums, np.where(finite, block, 0), seen)
+        counts = _pooled(counts, finite.astype(float), seen)
         seen += len(block)
-    weights = _weights(size)[:seen].T
+    if (counts == counts[:, :1]).all():
+        counts = counts[:, :1]
+    weights = _weights(size)[:seen]
     with np.errstate(all="ignore"):
-        return (weights @ sums[:seen]) / (weights @ counts[:seen])
+        draws: Floats = ((sums.T @ weights) / (counts.T @ weights)).T
+    return draws
 
 
-def _pooled(block: Floats, first: int) -> Floats:
+def _pooled(pools: Floats, block: Floats, first: int) -> Floats:
+    """The pools' sums, with a block added that begins at replica `first`."""
+    if not first and len(block) <= _POOLS:
+        return block
     before = first % _POOLS
     padded = np.zeros((math.ceil((before + len(block)) / _POOLS) * _POOLS, block.shape[1]))
     padded[before : before + len(block)] = block
     pooled: Floats = padded.reshape(-1, _POOLS, block.shape[1]).sum(axis=0)
-    return pooled
+    pooled[: len(pools)] += pools
+    return pooled[: first + len(block)]
 
 
 def variance_draws(samples: Floats, size: int) -> Floats:
@@ -124,11 +132,16 @@ def quantile_draws(times: Floats, share: float, size: int) -> Floats | None:
     reach = 4 * math.sqrt(runs) + 8
     ranks = np.linspace(share * runs - reach, share * runs + reach, _QUANTILE_LEVELS)
     levels = known[np.unique(ranks.clip(0, known.size - 1).astype(int))]
-    columns = (times[at : at + _QUANTILE_ROWS, None] for at in range(0, times.size, _QUANTILE_ROWS))
-    shares = mean_draws((np.where(np.isnan(t), np.nan, t <= levels) for t in columns), size)
-    if shares[:, -1].min() < share:
+    counted = np.flatnonzero(~np.isnan(times))
+    cells = (np.searchsorted(levels, times[counted]), counted % _POOLS)
+    tally = sparse.csr_array((np.ones(runs), cells), (levels.size + 1, _POOLS))
+    reached = tally @ _weights(size)
+    for level in range(levels.size):  # much faster than cumsum along this axis
+        reached[level + 1] += reached[level]
+    short = (reached[:-1] < share * reached[-1]).sum(axis=0)
+    if short.max() == levels.size:
         return None
-    draws: Floats = levels[(shares >= share).argmax(axis=1)]
+    draws: Floats = levels[short]
     draws[0] = known[[math.ceil(share * runs) - 1, min(int(share * runs), known.size - 1)]].mean()
     return draws
 

@@ -1,7 +1,7 @@
 """On-line against off-line learning, and against the bounds on both."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -71,6 +71,14 @@ def examples_of(point: Point) -> tuple[Any, ...]:
     named = {name for value in deciding.values() for name in names_in(str(value))}
     own = {n: v for n, v in point.keys.items() if n in point.roles.own_keys and n.lower() in named}
     return tuple(sorted((deciding | own).items()))
+
+
+def by_examples(members: Iterable[Point]) -> list[list[Point]]:
+    """The points, in groups that saw the same examples."""
+    groups: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
+    for point in members:
+        groups[examples_of(point)].append(point)
+    return list(groups.values())
 
 
 def _same_beliefs(a: Point, b: Point) -> bool:

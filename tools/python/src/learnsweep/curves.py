@@ -155,21 +155,23 @@ def best_rates(
     source: Source, observable: str = "eg", alpha: float | None = None
 ) -> list[BestRate]:
     """The best learning rate of each family that differs only in its rate: so, for each noise."""
-    found = []
     members = points_with(source, observable)
-    for rate in used_with((point.keys for point in members), "rate"):
-        for family in families(members, rate):
-            family = [point for point in family if rate in point.keys]
-            stable = [point for point in family if point.counts.done and not point.counts.diverged]
-            time = shared_time(stable, observable, alpha) if stable and len(family) > 1 else None
-            if time is not None and (best := _best_rate(family, stable, rate, observable, time)):
-                found.append(best)
-    return found
+    return [
+        best
+        for rate in used_with((point.keys for point in members), "rate")
+        for family in families([point for point in members if rate in point.keys], rate)
+        if (best := best_rate(family, rate, observable, alpha))
+    ]
 
 
-def _best_rate(
-    family: Sequence[Point], stable: Sequence[Point], rate: str, observable: str, time: int
+def best_rate(
+    family: Sequence[Point], rate: str, observable: str, alpha: float | None = None
 ) -> BestRate | None:
+    """Of points that differ only in the key `rate`, and are sorted by it."""
+    stable = [point for point in family if point.counts.done and not point.counts.diverged]
+    time = shared_time(stable, observable, alpha) if stable and len(family) > 1 else None
+    if time is None:
+        return None
     stable = [point for point in stable if not ran_away(point, observable, time)]
     samples = {point: point.samples(observable, time) for point in stable}
     rivals = [p for p in stable if p.is_whole[time] and np.isfinite(samples[p]).any()]

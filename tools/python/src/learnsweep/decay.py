@@ -45,9 +45,9 @@ class _Line:
 
 def _line(x: Floats, logs: Floats, replicas: int) -> _Line:
     x = (x - x[0]) / (x[-1] - x[0]) - 0.5
-    curvature, slope, _ = np.polyfit(x, logs.T, 2)
+    curvature, slope, _ = np.linalg.pinv(np.vander(x, 3)) @ logs.T
     intercept, rise = fit_line(x, logs)
-    residuals = logs - intercept[:, None] - np.outer(rise, x)
+    residuals = logs - intercept[:, None] - np.outer(x, rise).T
     margin = -special.stdtrit(replicas - 1, (1 - CONFIDENCE) / (2 * x.size))
     with np.errstate(all="ignore"):
         misfit = (np.abs(residuals[0]) - margin * residuals[1:].std(axis=0)).max() / abs(rise[0])

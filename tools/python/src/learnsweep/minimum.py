@@ -24,7 +24,9 @@ def lowest_rate(rates: Floats, draws: Floats, replicas: int) -> Estimate:
     vertices = x[winners]
     for winner in np.unique(winners[(winners > 0) & (winners < x.size - 1)]):
         rows, around = winners == winner, slice(winner - 1, winner + 2)
-        curvature, slope, _ = np.polyfit(x[around] - x[winner], draws[rows, around].T, 2)
+        curvature, slope, _ = (
+            np.linalg.inv(np.vander(x[around] - x[winner])) @ draws[rows, around].T
+        )
         vertices[rows] -= np.divide(slope, 2 * curvature, np.zeros(slope.size), where=curvature > 0)
     sampled = estimate(vertices, replicas)
     below, above = _reach(x, draws[0], sampled.value)

@@ -1,15 +1,13 @@
 """Which of the learners that saw the same examples has the lowest error."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from ._types import Keys
 from .bootstrap import UNKNOWN, Estimate, estimate, mean_draws
-from .comparison import examples_of, paired_samples
+from .comparison import by_examples, paired_samples
 from .point import Counts, Point, Source, common_keys, points_with, shared_time
 from .scales import ran_away, rounding_floor
 
@@ -30,7 +28,7 @@ class Rank:
 
 @dataclass(frozen=True)
 class Ranking:
-    """`ranks` has the lowest mean first.
+    """`ranks` has the best learner first.
 
     The learners in `unranked` blew up or lost runs, so their means are not comparable.
     """
@@ -42,15 +40,6 @@ class Ranking:
     unranked: list[Rank]
 
 
-def contests(members: Sequence[Point]) -> list[list[Point]]:
-    """The groups of two or more learners with results on the same examples."""
-    groups: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
-    for point in members:
-        if "learner" in point.keys and point.counts.finished:
-            groups[examples_of(point)].append(point)
-    return [group for group in groups.values() if len(group) > 1]
-
-
 def rankings(source: Source, observable: str = "eg", alpha: float | None = None) -> list[Ranking]:
     """Compares the points that saw the same examples, replica by replica.
 
@@ -58,12 +47,17 @@ def rankings(source: Source, observable: str = "eg", alpha: float | None = None)
     such as the luck of a split into training and test examples.
     """
     found = []
-    for group in contests(points_with(source, observable)):
+    members = points_with(source, observable)
+    for group in by_examples(p for p in members if "learner" in p.keys and p.counts.finished):
         done = [point for point in group if point.counts.done]
-        time = shared_time(done, observable, alpha) if done else None
+        time = shared_time(done, observable, alpha) if done and len(group) > 1 else None
         if time is not None and (ranking := _ranking(group, observable, time)):
             found.append(ranking)
     return found
+
+
+def _by_excess(rank: Rank) -> tuple[bool, float]:
+    return (False, rank.excess.value) if rank.n else (True, rank.mean.value)
 
 
 def _ranking(group: Sequence[Point], observable: str, time: int) -> Ranking | None:
@@ -73,15 +67,19 @@ def _ranking(group: Sequence[Point], observable: str, time: int) -> Ranking | No
         point: estimate(mean_draws([samples[point][:, None]], point.size)[:, 0], valued[point])
         for point in group
     }
-    whole = [
+    whole = dict.fromkeys(
         p for p in group if valued[p] == p.counts.finished and not ran_away(p, observable, time)
-    ]
+    )
     if not whole:
         return None
-    whole.sort(key=lambda point: means[point].value)
+    best, *others = sorted(whole, key=lambda point: means[point].value)
+    # Means over different numbers of replicas may owe their order to the further ones.
+    for other in others:
+        if np.nansum(np.diff(paired_samples([samples[best], samples[other]]))) < 0:
+            best = other
 
     def rank(point: Point) -> Rank:
-        pair = paired_samples([samples[point], samples[whole[0]]])
+        pair = paired_samples([samples[point], samples[best]])
         n, excess = int(np.isfinite(pair[:, 0]).sum()), UNKNOWN
         if point in whole and n:
             excess = estimate(mean_draws([pair[:, :1] - pair[:, 1:]], point.size)[:, 0], n)
@@ -93,6 +91,6 @@ def _ranking(group: Sequence[Point], observable: str, time: int) -> Ranking | No
         keys=common_keys(group),
         observable=observable,
         alpha=float(group[0].alpha[time]),
-        ranks=[rank(point) for point in whole],
+        ranks=[rank(best), *sorted((rank(p) for p in whole if p is not best), key=_by_excess)],
         unranked=[rank(point) for point in group if point not in whole],
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -91,6 +91,14 @@ class Extrapolation:
 _Ensembles = list[tuple[Size, Floats]]
 
 
+class _Measured(NamedTuple):
+    family: Sequence[Point]
+    observable: str
+    time: int | None
+    ensembles: _Ensembles
+    counts: Counts
+
+
 def self_averaging(
     source: Source, observable: str = "eg", alpha: float | None = None
 ) -> list[SelfAveraging]:
@@ -98,31 +106,44 @@ def self_averaging(
 
     `alpha` defaults to the last time that all sizes share. Read `caveat` with the verdict.
     """
-    found = []
-    for family in families(points_with(source, observable), "N"):
-        time = shared_time(family, observable, alpha)
-        ensembles: _Ensembles = []
-        counts = total_counts(family)
-        if time is not None:
-            ensembles, counts = _ensembles(family, observable, time)
-        exponent, verdict, reason = _judge(ensembles)
-        if counts.stopped or (time is None and not all(p.is_whole.all() for p in family)):
-            exponent, verdict = None, "undecided"
-            reason = "Runs had stopped, and those that remain are no random sample."
-        found.append(
-            SelfAveraging(
-                keys=common_keys(family, "N"),
-                observable=observable,
-                alpha=None if time is None else float(family[0].alpha[time]),
-                exponent=exponent.value if exponent else None,
-                interval=exponent.interval if exponent else None,
-                verdict=verdict,
-                reason=reason,
-                sizes=[size for size, _ in ensembles],
-                counts=counts,
-            )
-        )
-    return found
+    return [
+        _self_averaging(_measure(family, observable, alpha))
+        for family in families(points_with(source, observable), "N")
+    ]
+
+
+def scaling_of(
+    family: Sequence[Point], observable: str
+) -> tuple[SelfAveraging, Extrapolation | None]:
+    """Both analyses of one family, from one reading of its runs."""
+    measured = _measure(family, observable, None)
+    return _self_averaging(measured), _extrapolation(measured)
+
+
+def _measure(family: Sequence[Point], observable: str, alpha: float | None) -> _Measured:
+    time = shared_time(family, observable, alpha)
+    if time is None:
+        return _Measured(family, observable, time, [], total_counts(family))
+    return _Measured(family, observable, time, *_ensembles(family, observable, time))
+
+
+def _self_averaging(measured: _Measured) -> SelfAveraging:
+    family, observable, time, ensembles, counts = measured
+    exponent, verdict, reason = _judge(ensembles)
+    if counts.stopped or (time is None and not all(p.is_whole.all() for p in family)):
+        exponent, verdict = None, "undecided"
+        reason = "Runs had stopped, and those that remain are no random sample."
+    return SelfAveraging(
+        keys=common_keys(family, "N"),
+        observable=observable,
+        alpha=None if time is None else float(family[0].alpha[time]),
+        exponent=exponent.value if exponent else None,
+        interval=exponent.interval if exponent else None,
+        verdict=verdict,
+        reason=reason,
+        sizes=[size for size, _ in ensembles],
+        counts=counts,
+    )
 
 
 def _ensembles(family: Sequence[Point], observable: str, time: int) -> tuple[_Ensembles, Counts]:
@@ -200,33 +221,33 @@ def extrapolate(
     source: Source, observable: str = "eg", alpha: float | None = None
 ) -> list[Extrapolation]:
     """The mean at N = ∞, for each family with two or more sizes at which no run was lost."""
-    found = []
-    for family in families(points_with(source, observable), "N"):
-        time = shared_time(family, observable, alpha) if len(family) > 1 else None
-        if time is None:
-            continue
-        ensembles, counts = _ensembles(family, observable, time)
-        usable = [(s, x) for s, x in ensembles if s.fluctuates and not (s.diverged or s.stopped)]
-        if len(usable) < 2:
-            continue
-        sizes = [size for size, _ in usable]
-        draws = np.hstack([mean_draws([samples[:, None]], size.N) for size, samples in usable])
-        inverse = np.array([1 / size.N for size in sizes])
-        weights = np.array([size.sem**-2 for size in sizes])
-        limit, slope = fit_line(inverse, draws, weights)
-        chi_square = weights @ (draws[0] - limit[0] - slope[0] * inverse) ** 2
-        replicas = min(size.n for size in sizes)
-        found.append(
-            Extrapolation(
-                keys=common_keys(family, "N"),
-                observable=observable,
-                alpha=float(family[0].alpha[time]),
-                limit=estimate(limit, replicas),
-                slope=estimate(slope, replicas),
-                p_value=float(special.chdtrc(len(sizes) - 2, chi_square) if sizes[2:] else np.nan),
-                theory=float(family[-1].column(f"theory_{observable}")[time]),
-                sizes=sizes,
-                counts=counts,
-            )
-        )
-    return found
+    return [
+        found
+        for family in families(points_with(source, observable), "N")
+        if len(family) > 1 and (found := _extrapolation(_measure(family, observable, alpha)))
+    ]
+
+
+def _extrapolation(measured: _Measured) -> Extrapolation | None:
+    family, observable, time, ensembles, counts = measured
+    usable = [(s, x) for s, x in ensembles if s.fluctuates and not (s.diverged or s.stopped)]
+    if time is None or len(usable) < 2:
+        return None
+    sizes = [size for size, _ in usable]
+    draws = np.hstack([mean_draws([samples[:, None]], size.N) for size, samples in usable])
+    inverse = np.array([1 / size.N for size in sizes])
+    weights = np.array([size.sem**-2 for size in sizes])
+    limit, slope = fit_line(inverse, draws, weights)
+    chi_square = weights @ (draws[0] - limit[0] - slope[0] * inverse) ** 2
+    replicas = min(size.n for size in sizes)
+    return Extrapolation(
+        keys=common_keys(family, "N"),
+        observable=observable,
+        alpha=float(family[0].alpha[time]),
+        limit=estimate(limit, replicas),
+        slope=estimate(slope, replicas),
+        p_value=float(special.chdtrc(len(sizes) - 2, chi_square) if sizes[2:] else np.nan),
+        theory=float(family[-1].column(f"theory_{observable}")[time]),
+        sizes=sizes,
+        counts=counts,
+    )

@@ -8,7 +8,7 @@ stopped. A run that diverged never stops.
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
@@ -87,6 +87,12 @@ class StopScaling:
     sizes: list[StopTime]
 
 
+class _Median(NamedTuple):
+    point: Point
+    found: Estimate
+    draws: Floats
+
+
 def censored_times(point: Point) -> Floats:
     """Each run's `alpha_stop`: infinite if it never stopped, and NaN if it is unfinished."""
     never = np.where(is_finished(point.status), np.inf, np.nan)
@@ -141,9 +147,10 @@ def stop_scaling(source: Source) -> list[StopScaling]:
     for family in families(stopping_points(source), "N"):
         sizes = [_stop_time(point) for point in family]
         usable = [
-            (point, size.median)
+            _Median(point, size.median, draws)
             for point, size in zip(family, sizes, strict=True)
             if size.median and size.median.value > 0 and point.counts.finished > 1
+            if (draws := quantile_draws(censored_times(point), 0.5, point.size)) is not None
         ]
         fits, note = _fits(usable, sizes), ""
         # Corrections to scaling are largest at the smallest sizes.
@@ -152,7 +159,7 @@ def stop_scaling(source: Source) -> list[StopScaling]:
                 break
             if _holds(fewer := _fits(usable[first:], sizes)):
                 fits, usable = fewer, usable[first:]
-                note = f" No law fits all sizes, so this is from N = {usable[0][0].size:,} on."
+                note = f" No law fits all sizes, so this is from N = {usable[0].point.size:,} on."
         verdict, reason = _judge(fits, len(usable))
         if unknown := [f"{size.size:,}" for size in sizes if not size.median]:
             note += f" Too few runs stopped for a median at N = {'; '.join(unknown)}."
@@ -163,7 +170,7 @@ def stop_scaling(source: Source) -> list[StopScaling]:
                 reason=reason + note,
                 logarithmic=fits.get("logarithmic"),
                 power_law=fits.get("power law"),
-                fitted=[point.size for point, _ in usable] if fits else [],
+                fitted=[each.point.size for each in usable] if fits else [],
                 sizes=sizes,
             )
         )
@@ -180,14 +187,13 @@ def _resolution(point: Point) -> float:
     return max(float(point.keys.get("until_every", 0)), update)
 
 
-def _fits(usable: Sequence[tuple[Point, Estimate]], sizes: Sequence[StopTime]) -> dict[Law, Fit]:
+def _fits(usable: Sequence[_Median], sizes: Sequence[StopTime]) -> dict[Law, Fit]:
     if len(usable) < 2:
         return {}
-    columns = [quantile_draws(censored_times(point), 0.5, point.size) for point, _ in usable]
-    draws = np.stack([column for column in columns if column is not None], axis=1)
-    errors = np.array([math.hypot(m.error, _resolution(point) / 2) for point, m in usable])
-    log_sizes = np.log([float(point.size) for point, _ in usable])
-    replicas = min(point.counts.finished for point, _ in usable)
+    draws = np.stack([each.draws for each in usable], axis=1)
+    errors = np.array([math.hypot(m.found.error, _resolution(m.point) / 2) for m in usable])
+    log_sizes = np.log([float(each.point.size) for each in usable])
+    replicas = min(each.point.counts.finished for each in usable)
     fits: dict[Law, Fit] = {}
     for law in _FORMS:
         is_power = law == "power law"

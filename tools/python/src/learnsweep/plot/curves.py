@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _MOST_MARKERS = 24
+#: Between fewer times, the straight edges of a band would cut across the curve.
+_FEWEST_FOR_BAND = 9
 #: A curve that falls faster than this power of alpha is on its way to rounding.
 _STEEPEST_POWER = 5
 _BEST_CURVES = {
@@ -58,7 +60,7 @@ def learning_curves(
     best: Collection[int] = (),
     **view: Unpack[View],
 ) -> Axes:
-    """Each point's mean, in a band of two standard errors, over its theory.
+    """Each point's mean, with two standard errors, over its theory.
 
     The theory is interpolated between the recording times. `theory` may be a Dataset of the same
     points at more times, or False. The legend marks the points whose numbers are in `best`.
@@ -236,14 +238,20 @@ def error_range(ax: Axes, mean: Floats, sem: Floats) -> tuple[Floats, Floats]:
 def draw_means(ax: Axes, curves: Sequence[Curve]) -> list[Artist]:
     """Draws measured series on axes whose scales are set, and returns the legend's entries."""
     handles: list[Artist] = []
+    with_bars = all(
+        np.isfinite(curve.alpha + curve.mean).sum() < _FEWEST_FOR_BAND for curve in curves
+    )
     for index, curve in enumerate(curves):
         alpha, mean = curve.alpha, np.where(np.isfinite(curve.alpha), curve.mean, np.nan)
         strength = np.ones(mean.size) if curve.strength is None else curve.strength
         band = error_range(ax, mean, curve.sem)
-        for level, opacity in ((1, 0.14), (style.FAINT, 0.07)):  # the two overlap
-            where = (strength >= level).tolist()
-            look = {"color": style.colour(index), "alpha": opacity, "linewidth": 0}
-            ax.fill_between(alpha, *band, where=where, **look)  # type: ignore[arg-type]
+        if with_bars:
+            style.draw_bars(ax, index, alpha, band, strength)
+        else:
+            for level, tint in ((1, 0.14), (style.FAINT, 0.07)):  # the two overlap
+                where = (strength >= level).tolist()
+                look = {"color": style.colour(index), "alpha": tint, "linewidth": 0}
+                ax.fill_between(alpha, *band, where=where, **look)  # type: ignore[arg-type]
         visible = np.isfinite(mean)
         if not ax.get_autoscaley_on():
             if curve.unstable or curve.plunging:
@@ -262,7 +270,8 @@ def draw_means(ax: Axes, curves: Sequence[Curve]) -> list[Artist]:
         whole = np.where(strength == 1, mean, np.nan)
         handles += ax.plot(alpha, whole, markevery=turn, label=curve.label, **style.dots(index))
     if any(np.isfinite(curve.sem).any() for curve in curves):
-        handles.append(Patch(color=style.GREY, alpha=0.2, linewidth=0, label="± 2 standard errors"))
+        shaded = Patch(color=style.GREY, alpha=0.2, linewidth=0, label=style.ERRORS)
+        handles.append(style.mark_key(style.ERRORS) if with_bars else shaded)
     return handles
 
 

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from ..comparison import examples_of, paired_samples
 from ..keys import labels, swept_keys
@@ -88,6 +87,4 @@ def differences(
         for index, mean in series:
             style.mark_exit(ax, index, alpha[times], mean)
     ax.set_ylabel(f"excess {style.axis_label(observable, members)}")
-    text = "± 2 standard errors"
-    handles.append(Line2D([], [], marker="|", markersize=9, ls="", color=style.GREY, label=text))
-    return frame.finish(ax, handles)
+    return frame.finish(ax, [*handles, style.mark_key(style.ERRORS)])

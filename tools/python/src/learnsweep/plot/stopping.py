@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 from matplotlib.ticker import PercentFormatter
 
 from ..keys import labels
@@ -92,9 +91,9 @@ def stop_scaling(
         )
         for size in finding.sizes:
             if not size.median and 2 * size.stopped <= size.counts.finished:
-                ax.plot(size.size, size.limit, marker=r"$\uparrow$", color=style.colour(index))
+                ax.plot(size.size, size.limit, marker=style.AT_LEAST, color=style.colour(index))
                 text = "most had not stopped"
-                keys[text] = Line2D([], [], ls="", marker=r"$\uparrow$", c=style.GREY, label=text)
+                keys[text] = style.mark_key(text, style.AT_LEAST)
         for fit in (finding.logarithmic, finding.power_law):
             if fit and finding.verdict in (fit.law, "neither", "undecided"):
                 fine, (text, dashes) = (

@@ -45,6 +45,9 @@ _MOST_LINES_BESIDE = 15
 #: Characters in a line under the axes, times the font size in points.
 _ROOM_BELOW = 560
 THEORY = "theory"
+ERRORS = "± 2 standard errors"
+#: The marker of a value that is only a lower bound.
+AT_LEAST = r"$\uparrow$"
 _BELOW, _OWN_FIGURE = "legend-below", "learnsweep-figure"
 #: A blow-up is followed up to this factor above the stable series.
 _HEADROOM = 100
@@ -166,6 +169,15 @@ def remainder(kept: Array, runs: Array | int) -> str:
     return f"faint: only {span} of {np.broadcast_to(runs, kept.shape)[faint].max()} runs remain"
 
 
+def draw_bars(
+    ax: Axes, index: int, x: Floats, bars: tuple[Floats, Floats], strength: Floats | float
+) -> None:
+    for level in (1, FAINT, FAINTEST):
+        if (chosen := (strength == level) & np.isfinite(x + bars[0] + bars[1])).any():
+            low, high = (end[chosen] for end in bars)
+            ax.vlines(x[chosen], low, high, color=colour(index), linewidth=1, alpha=level)
+
+
 def draw_values(
     ax: Axes,
     index: int,
@@ -176,10 +188,9 @@ def draw_values(
     strength: Floats | float = 1,
 ) -> Artist:
     """A series with error bars. Returns its entry for the legend."""
+    draw_bars(ax, index, x, bars, strength)
     for level in (1, FAINT, FAINTEST):
         if (chosen := np.broadcast_to(strength, x.shape) == level).any():
-            low, high = (end[chosen] for end in bars)
-            ax.vlines(x[chosen], low, high, color=colour(index), linewidth=1, alpha=level)
             ax.plot(x[chosen], y[chosen], alpha=level, **dots(index))
     return ax.plot([], [], label=label, **dots(index))[0]
 
@@ -223,6 +234,10 @@ def smooth(ax: Axes, x: Floats, y: Floats) -> tuple[Floats, Floats]:
 
 def line_key(label: str, linestyle: Any = "-") -> Line2D:
     return Line2D([], [], color=GREY, linewidth=1.1, linestyle=linestyle, label=label)
+
+
+def mark_key(label: str, marker: str = "|") -> Line2D:
+    return Line2D([], [], color=GREY, linestyle="none", marker=marker, markersize=9, label=label)
 
 
 def legend(ax: Axes, handles: Handles) -> None:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.lines import Line2D
 
 from .._types import Floats, Keys, KeyValue
 from ..bootstrap import Estimate, estimate, quantile_draws
@@ -235,16 +234,10 @@ def _draw(ax: Axes, series: _Series, key: str, frame: Frame, with_theory: bool) 
         style.theory_lines(ax, theories)
     if style.has_theory(ax):
         handles.append(style.line_key("theory"))
-    marks = {
-        ("|", "± 2 standard errors"): any(math.isfinite(value.error) for value in every),
-        (r"$\uparrow$", "at least: runs had not stopped"): any(value.is_bound for value in every),
-    }
-    look: dict[str, Any] = {"color": style.GREY, "linestyle": "none", "markersize": 9}
-    handles += [
-        Line2D([], [], marker=marker, label=style.literal(text), **look)
-        for (marker, text), used in marks.items()
-        if used
-    ]
+    if any(math.isfinite(value.error) for value in every):
+        handles.append(style.mark_key(style.ERRORS))
+    if any(value.is_bound for value in every):
+        handles.append(style.mark_key("at least: runs had\nnot stopped", style.AT_LEAST))
     return handles
 
 
@@ -260,7 +253,7 @@ def _draw_series(ax: Axes, index: int, name: str, x: Floats, values: list[_Value
     if not ax.get_autoscaley_on():
         style.mark_exit(ax, index, x, y)
     if bound.any():
-        look: dict[str, Any] = {"marker": r"$\uparrow$", "markersize": 9, "linestyle": "none"}
+        look: dict[str, Any] = {"marker": style.AT_LEAST, "markersize": 9, "linestyle": "none"}
         ax.plot(x[bound > 0], y[bound > 0], color=style.colour(index), **look)
     y = np.where(bound > 0, np.nan, y)
     return style.draw_values(

@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 from collections.abc import Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,7 @@ from .findings import analyse, to_json
 from .kinds import Wishes, choose_kinds
 from .page import page
 from .provenance import read_provenance
+from .workers import Workers
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -34,6 +36,8 @@ def write_report(
     where: Mapping[str, object] | None = None,
     observable: str | None = None,
     against: str | None = None,
+    workers: int | None = None,
+    quiet: bool = False,
     **view: Unpack[View],
 ) -> Path:
     """Writes the report on one or several results files into `folder`, and returns its page.
@@ -41,7 +45,9 @@ def write_report(
     `where` chooses the points, as `select` does. `observable` is drawn in place of the error,
     against time and against the swept keys, or only the key `against`. The scales and limits apply
     to the figure against that key, or else to the curves. With a `size`, each panel is a figure.
+    `workers` is the number of processes, and `quiet` hides the progress bar.
     """
+    team = Workers(workers, quiet)
     paths = [expanded(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
     folder = expanded(folder)
     audits = None if audit is None else read_audit(audit)
@@ -54,9 +60,9 @@ def write_report(
             raise results.InputError(f"{folder} is not a folder: name another with -o")
         folder.mkdir(parents=True, exist_ok=True)
         provenance = read_provenance(whole, paths, _selection(where or {}))
-        findings = analyse(members, audits)
+        findings = analyse(members, audits, team)
         figures = make_figures(choose_kinds(members, findings, wishes), members, view)
-        images = [render(figure, folder) for figure in figures]
+        images = team.run("drawing", [partial(render, figure, folder) for figure in figures])
         html = page(members, findings, images, provenance)
     files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
     _remove_earlier_figures(folder, keep=files)

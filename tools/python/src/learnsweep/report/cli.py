@@ -41,6 +41,10 @@ def _parser() -> argparse.ArgumentParser:
         metavar="KEY=VALUE[,VALUE]",
         help="report only on the points with these values; repeat it for other keys",
     )
+    parser.add_argument(
+        "--workers", type=int, metavar="N", help="how many processes; by default one for each core"
+    )
+    parser.add_argument("--quiet", action="store_true", help="show no progress")
     figures = parser.add_argument_group(
         "figures", "The scales and limits are those of the curves, or of the figure of --against."
     )

@@ -37,7 +37,7 @@ class Kind:
     groups: Sequence[Sequence[Any]]
     available: int
     most_panels: int = _PANELS_PER_FIGURE
-    on_theory: str = "Lines are the theory for N → ∞."
+    on_theory: str = "Lines are the theory for N → ∞, interpolated smoothly."
     wanted: Callable[[Any], bool] = lambda _: False
 
 
@@ -59,7 +59,9 @@ class Figure:
 
 @dataclass(frozen=True)
 class Image:
-    figure: Figure
+    kind: str
+    name: str
+    panels: int
     caption: str
     png: bytes
 
@@ -126,4 +128,5 @@ def render(figure: Figure, folder: Path) -> Image:
         if not any(below):
             canvas.set_layout_engine("none")
         canvas.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
-    return Image(figure, " ".join(dict.fromkeys(sentences)), png.read_bytes())
+    caption = " ".join(dict.fromkeys(sentences))
+    return Image(figure.kind, figure.name, len(figure.panels), caption, png.read_bytes())

@@ -3,8 +3,9 @@
 import dataclasses
 import json
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,19 +13,27 @@ import numpy as np
 from .._types import Keys
 from ..audit import Audit, audit_of
 from ..committee import EscapeScaling, escape_scaling, is_committee
-from ..comparison import Efficiency, efficiency
-from ..curves import BestRate, PowerLaw, best_rates, power_laws
+from ..comparison import Efficiency, by_examples, efficiency
+from ..curves import BestRate, PowerLaw, best_rate, power_laws
 from ..point import Counts, Point, families, shared_time
 from ..ranking import Ranking, rankings
 from ..results import measures
-from ..scaling import Extrapolation, SelfAveraging, extrapolate, self_averaging
+from ..roles import used_with
+from ..scaling import Extrapolation, SelfAveraging, scaling_of
 from ..splitting import Split, splits
 from ..statistics import moments
 from ..stopping import StopScaling, StopTime, stop_scaling, stop_times
 from .provenance import Provenance, as_text
+from .workers import Workers
 
 _ORDER_PARAMETERS = ("eg", "q", "r")
 TRAINING_ERROR = "eg_train"
+#: A worker takes about so many points at once.
+_BATCH = 32
+
+#: The name of a field of `Findings`, and entries for it.
+_Part = tuple[str, Sequence[Any]]
+_Analysis = Callable[[Sequence[Point]], Iterator[_Part]]
 
 
 @dataclass(frozen=True)
@@ -66,53 +75,100 @@ class Findings:
 
 
 def main_observable(point: Point) -> str:
-    """`eg`, or `q` for a process without a learner."""
+    """`eg`; but `eg_train` where no examples are kept for a test, and `q` without a learner."""
+    if point.keys.get("test_share") == 0 and TRAINING_ERROR in point.ds.variables:
+        return TRAINING_ERROR
     return "eg" if "learner" in point.keys and "eg" in point.ds.variables else "q"
 
 
-def analyse(members: Sequence[Point], audits: list[Audit] | None) -> Findings:
-    held = members[0].ds.variables
-    measured = measures(members[0].ds)
-    learners = [point for point in members if main_observable(point) == "eg"]
-    verdicts: list[SelfAveraging] = []
-    limits: list[Extrapolation] = []
-    # A table of data has one size and a finite supply of examples, so it has no asymptotics.
-    for family in families([point for point in members if point.has_teacher], "N"):
-        main = main_observable(family[0])
-        for observable in (*_ORDER_PARAMETERS, *measured):
-            if observable == main or (observable in held and _has(family, observable)):
-                verdicts += self_averaging(family, observable)
-                limits += extrapolate(family, observable)
-    outcomes = [_outcome(point, main_observable(point)) for point in members]
-    stops = stop_times(members)
-    counts = sum((outcome.counts for outcome in outcomes), Counts())
-    largest = {family[-1].size for family in families(learners, "N")}
-    return Findings(
-        counts=dataclasses.replace(counts, stopped=sum(found.stopped for found in stops)),
-        self_averaging=verdicts,
-        extrapolations=limits,
-        splits=[split for point in members for split in splits([point], main_observable(point))],
-        learning_curves=power_laws([p for p in learners if p.has_teacher and p.is_whole.all()]),
-        best_rates=best_rates(learners),
-        efficiency=[
-            found
-            for observable in ("fisher_error", "eg")
-            if observable in held
-            for found in efficiency(learners, observable)
-        ],
-        escape=escape_scaling([point for point in members if is_committee(point)]),
-        points=outcomes,
-        audits=audits,
-        measures=[_outcome(p, name) for name in measured for p in members if _has([p], name)],
-        training_errors=[
-            _outcome(point, TRAINING_ERROR)
-            for point in members
-            if TRAINING_ERROR in held and _has([point], TRAINING_ERROR)
-        ],
-        rankings=rankings([p for p in learners if p.size in largest and not p.condition]),
-        stop_times=stops,
-        stop_scaling=stop_scaling(members),
-    )
+def analyse(
+    members: Sequence[Point], audits: list[Audit] | None, workers: Workers | None = None
+) -> Findings:
+    tasks = [
+        partial(_perform, analysis, batch)
+        for analysis, groups in _plan(members)
+        for batch in _batches(groups)
+    ]
+    fields = [f.name for f in dataclasses.fields(Findings) if f.name not in ("counts", "audits")]
+    found: dict[str, list[Any]] = {name: [] for name in fields}
+    for parts in (workers or Workers()).run("analysing", tasks):
+        for name, part in parts:
+            found[name] += part
+    order = {name: place for place, name in enumerate(measures(members[0].ds))}
+    found["measures"].sort(key=lambda outcome: order[outcome.observable])
+    counts = sum((outcome.counts for outcome in found["points"]), Counts())
+    stopped = sum(each.stopped for each in found["stop_times"])
+    return Findings(dataclasses.replace(counts, stopped=stopped), audits=audits, **found)
+
+
+def _plan(members: Sequence[Point]) -> Iterator[tuple[_Analysis, Sequence[Sequence[Point]]]]:
+    """Each analysis, with the groups of points that it can take one at a time."""
+    learners = [point for point in members if main_observable(point) != "q"]
+    by_size = families(members, "N")
+    yield _of_points, [members[at : at + _BATCH] for at in range(0, len(members), _BATCH)]
+    yield _of_sizes, by_size
+    for rate in used_with((point.keys for point in learners), "rate"):
+        rated = [point for point in learners if rate in point.keys]
+        yield partial(_of_rates, rate), families(rated, rate)
+    largest = {family[-1].size for family in by_size}
+    yield partial(_of_rivals, largest), by_examples(learners)
+
+
+def _batches(groups: Sequence[Sequence[Point]]) -> Iterator[list[Sequence[Point]]]:
+    batch: list[Sequence[Point]] = []
+    for group in groups:
+        batch.append(group)
+        if sum(map(len, batch)) >= _BATCH:
+            yield batch
+            batch = []
+    if batch:
+        yield batch
+
+
+def _perform(analysis: _Analysis, batch: Sequence[Sequence[Point]]) -> list[_Part]:
+    return [part for group in batch for part in analysis(group)]
+
+
+def _of_points(members: Sequence[Point]) -> Iterator[_Part]:
+    held, measured = members[0].ds.variables, measures(members[0].ds)
+    for point in members:
+        main = main_observable(point)
+        yield "points", [_outcome(point, main)]
+        yield "splits", splits([point], main)
+        yield "measures", [_outcome(point, name) for name in measured if _has([point], name)]
+        if TRAINING_ERROR in held and _has([point], TRAINING_ERROR):
+            yield "training_errors", [_outcome(point, TRAINING_ERROR)]
+        # A table of data has one size and a finite supply of examples, so it has no asymptotics.
+        if main == "eg" and point.has_teacher and point.is_whole.all():
+            yield "learning_curves", power_laws([point])
+    yield "stop_times", stop_times(members)
+
+
+def _of_sizes(family: Sequence[Point]) -> Iterator[_Part]:
+    yield "stop_scaling", stop_scaling(family)
+    if not family[0].has_teacher:
+        return
+    ds, main = family[0].ds, main_observable(family[0])
+    for observable in (*_ORDER_PARAMETERS, *measures(ds)):
+        if observable == main or (observable in ds.variables and _has(family, observable)):
+            verdict, limit = scaling_of(family, observable)
+            yield "self_averaging", [verdict]
+            yield "extrapolations", [limit] if limit else []
+    yield "escape", escape_scaling([point for point in family if is_committee(point)])
+
+
+def _of_rates(rate: str, family: Sequence[Point]) -> Iterator[_Part]:
+    if best := best_rate(family, rate, main_observable(family[0])):
+        yield "best_rates", [best]
+
+
+def _of_rivals(ranked_sizes: set[int], group: Sequence[Point]) -> Iterator[_Part]:
+    for observable in ("fisher_error", "eg"):
+        if observable in group[0].ds.variables:
+            yield "efficiency", efficiency(group, observable)
+    if group[0].size in ranked_sizes:
+        unstopped = [point for point in group if not point.condition]
+        yield "rankings", rankings(unstopped, main_observable(group[0]))
 
 
 def _has(family: Sequence[Point], observable: str) -> bool:

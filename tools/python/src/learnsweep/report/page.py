@@ -93,7 +93,7 @@ def _sections(
         return join(
             _figure(image)
             for image in images
-            if image.figure.kind in kinds or image.figure.kind.startswith(heads)
+            if image.kind in kinds or image.kind.startswith(heads)
         )
 
     tables = Tables(findings, swept)
@@ -198,11 +198,10 @@ def _explained(text: str, content: Html) -> Html:
 
 
 def _figure(image: Image) -> Html:
-    figure = image.figure
     source = "data:image/png;base64," + base64.b64encode(image.png).decode()
-    links = [join(" ", tag("a", k.upper(), href=f"{figure.name}.{k}")) for k in ("png", "pdf")]
+    links = [join(" ", tag("a", k.upper(), href=f"{image.name}.{k}")) for k in ("png", "pdf")]
     return tag(
         "figure",
-        tag("img", src=source, alt=image.caption, class_="wide" if figure.panels[1:] else "single"),
+        tag("img", src=source, alt=image.caption, class_="wide" if image.panels > 1 else "single"),
         tag("figcaption", image.caption, links),
     )
