@@ -257,6 +257,8 @@ def test_other_numbers_are_targets_and_whole_ones_get_a_warning(convert):
         (CLEAN.replace("south", '"south'), "quotation mark in row 3"),
         (CLEAN.replace(".", ","), "decimal comma"),
         (CLEAN.replace("\n", "\nrow,").removesuffix("row,"), "as R writes them"),
+        (",a,diagnosis\n0.31,2,0\n0.77,4,1\n", "column 1, which has no name"),
+        (";a;diagnosis\n0,31;2;0\n0,77;4;1\n", "column 1, which has no name"),
         ("name,diagnosis\nu,0\nv,1\nw,0\nx,1\nz,0\n", "--drop name"),
         (CLEAN.replace("east", "2nd ward"), "--text site"),
     ],

@@ -118,6 +118,12 @@ def _header_row(rows: Rows, options: Options) -> int:
     return found
 
 
+def _has_fractions(cells: pd.Series) -> bool:
+    """Such a column holds measurements, and not the rows' names or numbers."""
+    numbers = (Notation().number(as_text(cell).replace(",", ".")) for cell in cells)
+    return any(number % 1 for number in numbers if number is not None)
+
+
 def _body(grid: pd.DataFrame, names: list[str] | None, options: Options, say: Say) -> pd.DataFrame:
     """Names the columns of the rows below the header, and removes what is only layout."""
     empty = grid.index
@@ -139,7 +145,7 @@ def _body(grid: pd.DataFrame, names: list[str] | None, options: Options, say: Sa
             continue
         if names is None or str(place + 1) in options.drop:
             kept[place] = str(place + 1)
-        elif name or (place == 0 and cells.is_unique):
+        elif (name or (place == 0 and cells.is_unique)) and not _has_fractions(cells):
             say(f"Left out column {place + 1}, which has no name and only tells the rows apart.")
         elif place == len(names) and all(map(as_text, cells)):
             # --drop would be wrong here if each name stood one column too far to the left.
