@@ -20,7 +20,7 @@ include(tools/cmake/versions.cmake)
 include(tools/cmake/layers.cmake)
 
 # Each layer depends only on those before it.
-foreach(layer text os numerics formula models engines theory sweep store runner cli)
+foreach(layer text os hdf5 numerics formula models engines theory sweep store runner cli)
   add_subdirectory(src/${layer})
 endforeach()
 # The layers that hold the kernels stay as they are measured, one source at a time.

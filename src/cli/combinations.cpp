@@ -74,8 +74,13 @@ std::vector<std::string> keys_read(const Catalog& catalog, const Answer& example
 }
 
 Combination combine(const Catalog& catalog, const std::string& task, const std::string& learner) {
+  const std::vector<std::string>& found =
+      std::ranges::find(catalog.tasks(), task, &TaskEntry::name)->found_keys;
   Point point{{"task", task}, {"N", example_of(*catalog.find_key("N"))}};
   if (!learner.empty()) point.set("learner", learner);
+  for (const std::string& name : found) {
+    if (const KeySpec* key = catalog.find_key(name)) point.set(name, example_of(*key));
+  }
   Combination combination{task, learner};
   Answer example(catalog, point);
   if (example.refusal) {
@@ -86,13 +91,18 @@ Combination combine(const Catalog& catalog, const std::string& task, const std::
     if (served.empty()) return combination;
     example = served.front();
   }
-  combination.example = example.point;
   for (const char* engine : {"reduced", "full"}) {
     if (!Answer(catalog, example.point.with("engine", engine)).refusal) {
       combination.engines.emplace_back(engine);
     }
   }
   combination.keys = keys_read(catalog, example);
+  const auto is_found = [&](const std::string& key) { return std::ranges::count(found, key) > 0; };
+  std::erase_if(combination.keys, is_found);
+  combination.example.emplace();
+  for (const auto& [key, value] : example.point.values()) {
+    if (!is_found(key)) combination.example->set(key, value);
+  }
   return combination;
 }
 

@@ -21,6 +21,13 @@ class Ensemble {
   virtual void observe(std::size_t member, std::int64_t step, const Recorder& recorder,
                        const Interruption& interruption) const = 0;
   virtual void archive(std::size_t member, Archive& archive) = 0;
+
+  /// Where a member is on the reduced engine.
+  struct Seat {
+    const LaneStates* states = nullptr;
+    std::size_t lane = 0;
+  };
+  [[nodiscard]] virtual Seat seat_of(std::size_t /*member*/) const { return {}; }
 };
 
 /// The members must be of one replica.

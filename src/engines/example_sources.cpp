@@ -1,8 +1,11 @@
 #include "learnsweep/engines/example_sources.hpp"
 
 #include <algorithm>
+#include <utility>
 
+#include "engines/shell_examples.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/inputs/stored_examples.hpp"
 
 namespace learnsweep {
 namespace {
@@ -16,9 +19,8 @@ constexpr std::size_t kPiece = 1024;
 
 World make_world(const StreamKey& key, const Process& process) {
   World world{.key = key, .variances = process.inputs().variances(key.size)};
-  for (std::size_t m = 0; m < process.teachers(); ++m) {
-    world.teachers.push_back(world.orthogonal_direction(Purpose::teacher, m));
-  }
+  const Vector teacher_variances = process.inputs().teacher_variances(key.size);
+  while (world.teachers.size() < process.teachers()) world.add_teacher(teacher_variances);
   return world;
 }
 
@@ -31,7 +33,9 @@ ExampleSource::ExampleSource(const World& world, const InputLaw& law, NoiseNeeds
       piece_fields_(world.teachers.size()),
       in_pieces_(law.is_standard_normal() && x_.size() > 8 * kPiece),
       epoch_steps_(std::max<std::int64_t>(1, kEpochComponents / std::ssize(x_))),
-      example_{.x = x_, .teacher_fields = teacher_fields_} {}
+      example_{.x = x_, .teacher_fields = teacher_fields_} {
+  if (law.reuse() != nullptr) stored_ = std::make_shared<StoredExamples>(world, law, needs);
+}
 
 void ExampleSource::draw_input(std::int64_t step) {
   if (step != next_step_ || step == epoch_end_) {
@@ -77,6 +81,7 @@ void ExampleSource::draw_noise(std::int64_t epoch) {
 }
 
 const Example& ExampleSource::at(std::int64_t step) {
+  if (stored_) return stored_->presented(step);
   draw_input(step);
   if (step / kNoiseEpoch != noise_epoch_) draw_noise(step / kNoiseEpoch);
   const std::size_t slot = step % kNoiseEpoch;
@@ -98,14 +103,17 @@ LaneExampleSource::LaneExampleSource(std::span<const StreamKey> keys, const Proc
       law_(process.inputs()),
       needs_(needs),
       size_(static_cast<double>(process.size())),
-      spanned_(process.teachers() + process.followed_vectors()) {}
+      spanned_(process.teachers() + process.followed_vectors()) {
+  if (!law_.shells().empty())
+    shells_ = std::make_shared<ShellExamples>(keys, process, std::exchange(needs_.rest, false));
+}
 
 void LaneExampleSource::draw_chunk(std::int64_t chunk) {
   const auto ready = [chunk](LaneStream& stream) -> LaneStream& {
     if (chunk % kChunksPerEpoch == 0) stream.begin_epoch(chunk / kChunksPerEpoch);
     return stream;
   };
-  ready(field_stream_).normals(components_);
+  if (!shells_) ready(field_stream_).normals(components_);
   if (needs_.rest)
     ready(rest_stream_).chi_squared(size_ - static_cast<double>(spanned_), chunk * kChunk, rests_);
   if (law_.needs_lane_uniform()) ready(shape_stream_).uniforms(shapes_);
@@ -127,6 +135,7 @@ const LaneExample& LaneExampleSource::at(std::int64_t step) {
   if (needs_.normal) example_.normal = normals_[row];
   if (needs_.uniform) example_.uniform = uniforms_[row];
   if (needs_.flip) example_.flip = flips_[row];
+  if (shells_) shells_->fill(example_);
   law_.reshape(example_, size_, shapes_[row]);
   return example_;
 }

@@ -61,6 +61,10 @@ class ReducedEnsemble final : public Ensemble {
     points_[place.point].states->archive(place.lane, archive);
   }
 
+  [[nodiscard]] Seat seat_of(std::size_t member) const override {
+    return {points_[places_[member].point].states.get(), places_[member].lane};
+  }
+
  private:
   struct PointLanes {
     const Setup* setup;

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/measure/condition.hpp"
 #include "models/measure/measures.hpp"
 
 namespace learnsweep {
@@ -34,10 +35,11 @@ Setup::Setup(const Catalog& catalog, const Protocol& protocol, const Request& re
     if (alpha <= request.alpha_max) steps.push_back(step_at(alpha, process().size()));
   }
   std::vector<Quantity> quantities = catalog.quantities_of(process(), protocol.record);
+  until = Condition::of(catalog, model, request.point);
+  if (until) quantities.push_back({kStopTime, QuantitySpec::Scope::trajectory});
   if (!protocol.measure.empty()) {
-    Point keys = request.point;
-    for (const auto& [key, value] : model.point.values()) keys.set(key, value);
-    measures = std::make_shared<Measures>(catalog, process(), std::move(keys), protocol.measure);
+    measures = std::make_shared<Measures>(catalog, process(), with_defaults(request.point, model),
+                                          protocol.measure);
     quantities.insert(quantities.end(), measures->quantities().begin(),
                       measures->quantities().end());
   }
@@ -84,19 +86,23 @@ Estimate estimate(const Setup& setup) {
                   .working_bytes = cost.memory_bytes +
                                    std::max(cost.measuring_bytes, cost.state_size * sizeof(double)),
                   .state_size = static_cast<std::size_t>(std::min(cost.state_size, 1e18))};
+  if (setup.until) result.own_seconds += setup.until->seconds(setup.last_step());
+  const InputLaw& inputs = process.inputs();
+  result.data_bytes = inputs.data_bytes();
   if (setup.model.engine == Engine::reduced) {
-    const double normals = teachers + static_cast<double>(process.followed_vectors()) + 1;
+    const double normals = (teachers + static_cast<double>(process.followed_vectors()) + 1) *
+                           std::max(static_cast<double>(inputs.shells().size()), 1.0);
     const NoiseNeeds needs = process.noise_needs();
     const int noises = int{needs.normal} + int{needs.uniform} + int{needs.flip};
     result.input_seconds = steps * (0.6 + 0.6 * (normals + noises)) * 1e-9;
     result.input_bytes = (normals + 5) * 16 * sizeof(Lanes);
   } else {
     const auto length = static_cast<double>(padded(process.size()));
-    const double per_component =
-        process.inputs().nanoseconds_per_component() + 0.07 * (teachers - 1);
+    const double per_component = inputs.nanoseconds_per_component() + 0.07 * (teachers - 1);
+    const double per_input = inputs.reuse() != nullptr && result.data_bytes == 0 ? 300 : 60;
     // Drawing the teachers and the start costs about as much as a few steps.
-    result.input_seconds = (steps + 4 * teachers) * (60 + per_component * length) * 1e-9;
-    const double vectors = teachers + (process.inputs().closes_flow() ? 1 : 2);
+    result.input_seconds = (steps + 4 * teachers) * (per_input + per_component * length) * 1e-9;
+    const double vectors = teachers + (inputs.closes_flow() ? 1 : 2);
     result.input_bytes = vectors * length * sizeof(double);
   }
   // The costs are those of an undisturbed core. One whose sibling thread is busy takes up to twice

@@ -2,17 +2,41 @@
 
 #include <algorithm>
 #include <chrono>
-#include <limits>
+#include <cmath>
+#include <functional>
 #include <map>
+#include <optional>
+#include <set>
 #include <utility>
 
 #include "engines/ensemble.hpp"
+#include "engines/watch.hpp"
 
 namespace learnsweep {
 namespace {
 
 /// Thrown through a model's long measurement when the run must stop.
 struct Interrupted {};
+
+std::span<double> stop_time_of(const Assignment& member) {
+  if (!member.setup->until) return {};
+  return Recorder(member.setup->observables, member.trajectory->values, 0).slot(kStopTime);
+}
+
+/// Its later recordings stay NaN.
+void end_as_stopped(const Assignment& member) {
+  member.trajectory->step = member.setup->last_step();
+  member.trajectory->recorded = member.setup->steps.size();
+  member.trajectory->status = Status::done;
+}
+
+std::size_t pending_replicas(std::span<const Assignment> members) {
+  std::set<std::uint64_t> replicas;
+  for (const Assignment& member : members) {
+    if (is_pending(member)) replicas.insert(member.trajectory->replica);
+  }
+  return replicas.size();
+}
 
 /// Takes one ensemble through its recording times.
 class EnsembleRun {
@@ -25,15 +49,24 @@ class EnsembleRun {
         keeps_state_(reduced_ || options.keep_full_state),
         step_(members[0].trajectory->step) {}
 
-  /// False if it was paused.
+  /// False if it was paused. Otherwise any members that are still pending would be faster in an
+  /// ensemble with fewer lanes.
   bool run() {
     try {
       ensemble_ = reduced_ ? make_reduced_ensemble(members_) : make_full_ensemble(members_);
+      const std::size_t lanes = pending_replicas(members_);
       for_each_pending([this](std::size_t i) { restore(i); });
+      watch_.emplace(members_, *ensemble_, step_);
+      test_conditions();
       while (true) {
         for_each_pending([this](std::size_t i) { record_due(i); });
+        const bool has_thinned = end_stopped();
         const std::int64_t target = next_recording();
         if (target == kNever) return true;
+        if (has_thinned && lanes > kFewLanes && 2 * pending_replicas(members_) <= lanes) {
+          for_each_pending([this](std::size_t i) { save(i); });
+          return true;
+        }
         advance_to(target);
       }
     } catch (const Interrupted&) {
@@ -49,21 +82,56 @@ class EnsembleRun {
 
  private:
   using Clock = std::chrono::steady_clock;
-  static constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
+  /// Fewer lanes than these are hardly faster.
+  static constexpr std::size_t kFewLanes = 4;
   static constexpr std::chrono::milliseconds kSlice{4};
 
   template <class Action>
-  void for_each_pending(const Action& action) {
-    for (std::size_t i = 0; i < members_.size(); ++i) {
-      if (!is_pending(members_[i])) continue;
-      try {
-        action(i);
-      } catch (const Interrupted&) {
-        throw;
-      } catch (...) {
-        end_by_exception(members_[i]);
-      }
+  void if_pending(std::size_t i, const Action& action) {
+    if (!is_pending(members_[i])) return;
+    try {
+      action(i);
+    } catch (const Interrupted&) {
+      throw;
+    } catch (...) {
+      end_by_exception(members_[i]);
     }
+  }
+
+  template <class Action>
+  void for_each_pending(const Action& action) {
+    for (std::size_t i = 0; i < members_.size(); ++i) if_pending(i, action);
+  }
+
+  [[nodiscard]] double alpha_of(std::size_t i) const {
+    return static_cast<double>(step_) / static_cast<double>(members_[i].setup->process().size());
+  }
+
+  [[nodiscard]] auto observer_of(std::size_t i) const {
+    return [this, i](const Recorder& into) { ensemble_->observe(i, step_, into, interruption_); };
+  }
+
+  /// It changes no trajectory, so a test that a pause has cut short is simply made again.
+  void test_conditions() {
+    if (step_ != watch_->next_test()) return;
+    for (const std::size_t suspect : watch_->suspects()) {
+      if_pending(suspect, [this](std::size_t i) {
+        if (members_[i].setup->until->holds(alpha_of(i), observer_of(i))) stopped_.push_back(i);
+      });
+    }
+  }
+
+  /// Returns whether there were any.
+  bool end_stopped() {
+    for (const std::size_t i : stopped_) {
+      const Assignment& member = members_[i];
+      if (!is_pending(member)) continue;
+      stop_time_of(member)[0] = alpha_of(i);
+      if (keeps_state_) save(i);
+      monitor_.advanced(static_cast<double>(member.setup->last_step() - step_));
+      end_as_stopped(member);
+    }
+    return !std::exchange(stopped_, {}).empty();
   }
 
   void restore(std::size_t i) {
@@ -89,12 +157,12 @@ class EnsembleRun {
     for (; trajectory.recorded < setup.steps.size(); ++trajectory.recorded) {
       if (setup.steps[trajectory.recorded] > step_) return;
       const Recorder recorder(setup.observables, trajectory.values, trajectory.recorded);
-      setup.record(
-          recorder, static_cast<double>(step_) / static_cast<double>(setup.process().size()),
-          [&](const Recorder& into) { ensemble_->observe(i, step_, into, interruption_); });
+      setup.record(recorder, alpha_of(i), observer_of(i));
       const std::span<const double> q = recorder.slot("q");
       if (!q.empty() && q[0] > kDivergenceThreshold) throw Breakdown("q passed 1e100");
     }
+    // At once, since another member's recording may yet be interrupted.
+    if (std::ranges::count(stopped_, i) > 0) stop_time_of(members_[i])[0] = alpha_of(i);
     if (keeps_state_) save(i);
     trajectory.step = step_;
     trajectory.status = Status::done;
@@ -109,18 +177,28 @@ class EnsembleRun {
     return next;
   }
 
+  /// Both return early once a member's condition holds.
+  void learn_until(std::int64_t end) {
+    while (step_ < end && stopped_.empty()) {
+      const std::int64_t next = std::min(end, watch_->next_test());
+      ensemble_->advance(step_, next);
+      step_ = next;
+      test_conditions();
+    }
+  }
+
   /// Goes in slices of a few milliseconds. Their length affects no value.
   void advance_to(std::int64_t target) {
-    while (step_ < target) {
+    while (step_ < target && stopped_.empty()) {
       const auto pending = std::ranges::count_if(members_, is_pending);
       if (pending == 0) return;
-      const std::int64_t steps = std::min(slice_steps_, target - step_);
+      const std::int64_t first = step_;
       const Clock::time_point before = Clock::now();
-      ensemble_->advance(step_, step_ + steps);
+      learn_until(first + std::min(slice_steps_, target - first));
       const Clock::duration taken = Clock::now() - before;
+      const std::int64_t steps = step_ - first;
       if (taken > 2 * kSlice) slice_steps_ = (steps + 1) / 2;
       if (taken < kSlice / 2 && steps == slice_steps_) slice_steps_ *= 2;
-      step_ += steps;
       monitor_.advanced(static_cast<double>(steps) * static_cast<double>(pending));
       if (monitor_.should_pause(false)) throw Interrupted{};
     }
@@ -133,6 +211,8 @@ class EnsembleRun {
   std::int64_t step_;
   std::int64_t slice_steps_ = 1;
   std::unique_ptr<Ensemble> ensemble_;
+  std::optional<Watch> watch_;
+  std::vector<std::size_t> stopped_;  ///< the members whose condition holds at this step
   Interruption interruption_ = [this] {
     if (monitor_.should_pause(true)) throw Interrupted{};
   };
@@ -156,6 +236,8 @@ void prepare(const Assignment& assignment) {
     }
   }
   trajectory.values = std::move(columns);
+  const std::span<const double> stop_time = stop_time_of(assignment);
+  if (!stop_time.empty() && !std::isnan(stop_time[0])) end_as_stopped(assignment);
 }
 
 /// Groups the pending trajectories into ensembles. Those under way come first, so that few states
@@ -170,8 +252,8 @@ std::vector<std::vector<Assignment>> form_ensembles(std::span<const Assignment> 
       prepare(assignment);
     } catch (...) {
       end_by_exception(assignment);
-      continue;
     }
+    if (!is_pending(assignment)) continue;
     std::string& key = sharing_keys[assignment.setup];
     if (key.empty()) key = assignment.setup->sharing_key();
     kinds[{-assignment.trajectory->step, key}][assignment.trajectory->replica].push_back(
@@ -194,7 +276,10 @@ std::vector<std::vector<Assignment>> form_ensembles(std::span<const Assignment> 
 bool simulate(std::span<const Assignment> assignments, Monitor& monitor,
               const SimulationOptions& options) {
   for (const std::vector<Assignment>& members : form_ensembles(assignments)) {
-    if (!EnsembleRun(members, monitor, options).run()) return false;
+    for (std::vector<Assignment> rest = members; !rest.empty();) {
+      if (!EnsembleRun(rest, monitor, options).run()) return false;
+      std::erase_if(rest, std::not_fn(is_pending));
+    }
   }
   return true;
 }

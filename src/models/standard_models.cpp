@@ -3,6 +3,7 @@
 #include "models/core/entries.hpp"
 #include "models/inputs/entries.hpp"
 #include "models/likelihoods/entries.hpp"
+#include "models/measure/condition.hpp"
 #include "models/observables/entries.hpp"
 #include "models/posterior/entries.hpp"
 #include "models/rules/entries.hpp"
@@ -29,6 +30,7 @@ void add_shared_names(Catalog& catalog) {
   add_best_curves(catalog);
   add_errors(catalog);
   add_vectors(catalog);
+  add_condition_keys(catalog);
 }
 
 void add_models(Catalog& catalog) {
@@ -59,6 +61,11 @@ void add_models(Catalog& catalog) {
   add_committee_bayes(catalog);
 
   add_formula_rule(catalog);
+
+  add_spectrum_keys(catalog);
+  add_pool_keys(catalog);
+  add_mixture_task(catalog);
+  add_data_task(catalog);
 }
 
 void add_revisions(Catalog& catalog) {

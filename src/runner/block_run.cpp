@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <new>
+#include <tuple>
 #include <utility>
 
 #include "learnsweep/store/checkpoints.hpp"
@@ -90,6 +91,9 @@ class BlockRun final : public Monitor {
       options_.keep_full_state |= open_.back().setup->model.engine == Engine::full &&
                                   workshop_.layout.keeps_state(trajectory.point);
     }
+    // A rank that cannot read a data file must stop the run, and not fail what is saved.
+    for (const Assignment& assignment : open_)
+      std::ignore = assignment.setup->process().inputs().data();
     workshop_.file->load(open_);
     if (!order_.checkpoints.empty()) {
       delivery_.warnings = load_checkpoints(workshop_.layout, order_.checkpoints, open_);

@@ -3,8 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <set>
 
+#include "models/data/shelf.hpp"
 #include "store/stored_point.hpp"
 #include "text/phrases.hpp"
 
@@ -50,8 +52,37 @@ double note_head_starts(const ResultsFile& file, std::size_t point, const Setup&
 }
 
 std::string shortage(const Demand& demand, double memory) {
-  return fmt::format("needs {} of memory, but a rank has {}. Raise --memory, or use fewer ranks",
-                     format_bytes(demand.least_bytes()), format_bytes(memory));
+  const double data = demand.cost.data_bytes;
+  return fmt::format("needs {} of memory{}, but a rank has {}. Raise --memory, or use fewer ranks",
+                     format_bytes(demand.least_bytes()),
+                     data > 0 ? ", " + format_bytes(data) + " of it for the data file" : "",
+                     format_bytes(memory));
+}
+
+/// Before anything changes, so that a missing file loses nothing.
+void locate_data(Job& job) {
+  const Layout& layout = job.file.layout();
+  const std::array<std::filesystem::path, 2> folders{layout.protocol.data_folder,
+                                                     layout.path.parent_path()};
+  for (const Job::Part& part : job.parts) {
+    const Point& point = layout.requests[part.point].point;
+    const Value* checksum = point.find(shelf::kChecksumKey);
+    const Value* name = point.find("file");
+    if (checksum == nullptr || name == nullptr || layout.protocol.data_folder.empty()) continue;
+    const auto is_open = [](Status status) {
+      return status == Status::pending || status == Status::failed;
+    };
+    if ((!job.afresh || part.spared) &&
+        std::ranges::none_of(job.file.statuses(part.point).first(part.replicas), is_open))
+      continue;
+    try {
+      shelf::locate(to_text(*checksum), to_text(*name), folders);
+    } catch (const InputError& error) {
+      throw InputError(
+          fmt::format("point {} cannot be computed: {}. Put the original file back, or beside {}",
+                      part.point, error.what(), layout.path.string()));
+    }
+  }
 }
 
 /// Erases nothing unless all of it can be computed again.
@@ -101,6 +132,7 @@ void plan_part(const Catalog& catalog, Job& job, const Job::Part& part, double m
   if (demand.least_bytes() > memory) {
     refuse(shortage(demand, memory));
   } else {
+    plan.data_bytes = std::max(plan.data_bytes, demand.cost.data_bytes);
     demand.replicas = as_ranges(missing);
     const double left = note_head_starts(file, part.point, *setup, missing, plan);
     demand.cost.input_seconds *= left;
@@ -125,6 +157,7 @@ std::vector<std::string> Plan::checkpoints_of(const Block& block) const {
 }
 
 Plan plan_job(const Catalog& catalog, Job& job, double memory) {
+  locate_data(job);
   if (job.afresh) erase_parts(catalog, job, memory);
   Plan plan;
   for (const Job::Part& part : job.parts) plan_part(catalog, job, part, memory, plan);

@@ -22,6 +22,7 @@ struct Plan {
   std::uint64_t trajectories = 0;  ///< the refused among them
   std::uint64_t under_way = 0;     ///< those that go on from a saved state
   std::uint64_t theories = 0;
+  double data_bytes = 0;  ///< of the largest data set
 
   [[nodiscard]] bool empty() const { return demands.empty() && refused.empty(); }
   [[nodiscard]] std::vector<std::string> checkpoints_of(const Block& block) const;

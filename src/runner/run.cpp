@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "learnsweep/runner/launch.hpp"
+#include "models/data/shelf.hpp"
 #include "os/posix_file.hpp"
 #include "runner/liveness.hpp"
 #include "runner/master.hpp"
@@ -81,6 +82,12 @@ class Run {
     if (communicator_.rank() == 0) return;
     allowance_.seconds = now() + left - start_;
     watchdog_.set_end(allowance_.end());
+  }
+
+  /// Only rank 0 knows where the data files are, and how much memory they leave for the rest.
+  void share_data(double bytes) {
+    shelf::note_places(communicator_.broadcast(shelf::places()));
+    resources_.memory = communicator_.minimum(resources_.memory - bytes);
   }
 
   /// On the watchdog's thread, while the main one may be stuck anywhere.
@@ -162,6 +169,7 @@ class Run {
     }
     communicator_.broadcast(std::string(ranks_write ? kRanksWrite : kMasterWrites));
     if (communicator_.size() > 1) communicator_.broadcast(layout.serialise());
+    share_data(plan.data_bytes);
 
     Master master(catalog_, file, std::move(plan), resources_, allowance_, communicator_, reporter_,
                   doorbell_);
@@ -187,6 +195,7 @@ class Run {
     const std::string writers = communicator_.broadcast("");
     if (writers != kRanksWrite && writers != kMasterWrites) return std::stoi(writers);
     const Layout layout = Layout::deserialise(communicator_.broadcast(""));
+    share_data(0);
     Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, writers == kRanksWrite},
                   communicator_, doorbell_);
     last_news_ = now();

@@ -38,7 +38,7 @@ std::uint64_t how_many_fit(double room, double size, std::uint64_t most) {
 }  // namespace
 
 double Demand::least_bytes() const {
-  return cost.input_bytes + cost.working_bytes + result_bytes;
+  return cost.data_bytes + cost.input_bytes + cost.working_bytes + result_bytes;
 }
 
 Demand demand_of(std::size_t point, const Setup& setup, std::uint64_t replicas,
@@ -297,6 +297,8 @@ std::optional<Block> Scheduler::next() {
 SweepCost cost_of(std::vector<Demand> demands, const Resources& resources) {
   // A sweep of any size must be priced at once, so the blocks past these count as one even heap.
   constexpr std::size_t kMostBlocksToCut = 200'000;
+  double data_bytes = 0;
+  for (const Demand& demand : demands) data_bytes = std::max(data_bytes, demand.cost.data_bytes);
   Scheduler scheduler(std::move(demands), resources);
   SweepCost cost;
   double largest = 0;
@@ -315,7 +317,7 @@ SweepCost cost_of(std::vector<Demand> demands, const Resources& resources) {
   cost.wall_seconds =
       std::max(scheduler.planned_seconds(), cost.core_seconds / to_double(resources.slots()));
   const double busy = to_double(std::min(resources.threads, cost.blocks));
-  cost.rank_bytes = std::max(largest, std::min(largest * busy, resources.memory));
+  cost.rank_bytes = data_bytes + std::max(largest, std::min(largest * busy, resources.memory));
   return cost;
 }
 

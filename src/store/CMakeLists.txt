@@ -4,7 +4,7 @@ find_package(ZLIB ${minimum_ZLIB} REQUIRED)
 
 learnsweep_layer(store
   PUBLIC learnsweep_engines learnsweep_os learnsweep_sweep
-  PRIVATE hdf5::hdf5_hl hdf5::hdf5 Threads::Threads ZLIB::ZLIB
+  PRIVATE learnsweep_hdf5 hdf5::hdf5_hl hdf5::hdf5 Threads::Threads ZLIB::ZLIB
   SHARES addressing.hpp descriptions.hpp identity.hpp inspection.hpp lease.hpp plan.hpp
     stored_point.hpp text_records.hpp verification.hpp)
 

@@ -9,7 +9,7 @@
 
 #include <fmt/format.h>
 
-#include "store/hdf5_calls.hpp"
+#include "hdf5/calls.hpp"
 
 namespace learnsweep {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "store/hdf5.hpp"
+#include "hdf5/objects.hpp"
 #include "store/header.hpp"
 
 namespace learnsweep {

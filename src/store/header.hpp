@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
+#include "hdf5/objects.hpp"
 #include "learnsweep/store/layout.hpp"
-#include "store/hdf5.hpp"
 
 namespace learnsweep {
 

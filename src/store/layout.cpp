@@ -46,6 +46,7 @@ std::string Layout::serialise() const {
     out.word(names->size());
     for (const std::string& name : *names) out.text(name);
   }
+  out.text(protocol.data_folder);
   out.word(protocol.measure.size());
   for (const auto& [name, text] : protocol.measure) {
     out.text(name);
@@ -86,6 +87,7 @@ Layout Layout::deserialise(std::string_view bytes) {
     names->resize(in.length());
     for (std::string& name : *names) name = in.text();
   }
+  shared.data_folder = in.text();
   for (std::size_t entries = in.length(); entries > 0; --entries)
     shared.measure.insert({in.text(), in.text()});
   layout.annotations = {in.word(), in.word(), in.word()};

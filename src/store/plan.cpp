@@ -86,6 +86,7 @@ Protocol extended_protocol(const Layout& old, Protocol now) {
   }
   now.own_keys = united(old.protocol.own_keys, now.own_keys);
   now.derived_keys = united(old.protocol.derived_keys, now.derived_keys);
+  if (now.data_folder.empty()) now.data_folder = old.protocol.data_folder;
   Continuation alpha = continuation(old.protocol.alpha, now.alpha);
   if (!alpha.difference.empty()) differences += fmt::format("  alpha: {}\n", alpha.difference);
   now.alpha = std::move(alpha.times);

@@ -90,7 +90,9 @@ class HeaderReader {
       layout_.protocol.measure[name] = open(name).text_attribute("formula");
     layout_.protocol.own_keys = names_if_any("own_keys");
     layout_.protocol.derived_keys = names_if_any("derived_keys");
-    header_.own_attributes.insert({"omit", "measure", "own_keys", "derived_keys"});
+    if (file_.has_attribute("data_folder"))
+      layout_.protocol.data_folder = file_.text_attribute("data_folder");
+    header_.own_attributes.insert({"omit", "measure", "own_keys", "derived_keys", "data_folder"});
     header_.own_datasets.insert("note_character");
   }
 

@@ -10,9 +10,9 @@ namespace learnsweep {
 namespace {
 
 // In the order of their enumerations.
-constexpr std::array kKindWords{"real", "count", "choice", "formula"};
+constexpr std::array kKindWords{"real", "count", "choice", "formula", "choice"};
 constexpr std::array kScaleWords{"none", "task_error", "squared_distance", "overlap"};
-constexpr std::array kErrorWords{"angle", "squared_distance"};
+constexpr std::array kErrorWords{"angle", "squared_distance", "error_rate"};
 constexpr std::array kMethodWords{"online", "bayesian", "offline"};
 
 std::string word_for(const auto& words, auto enumerator) {
@@ -69,7 +69,7 @@ void declare_roles(const Catalog& catalog, Header& plan) {
     const auto task = std::ranges::find(catalog.tasks(), to_text(*task_name), &TaskEntry::name);
     if (task == catalog.tasks().end()) continue;
     plan.roles[{"task", attribute + "_of_" + task->name}] =
-        "error=" + word_for(kErrorWords, task->error);
+        "error=" + word_for(kErrorWords, task->error) + (task->has_teacher ? "" : " no_teacher");
     const Value* name = request.point.find("learner");
     const LearnerEntry* learner =
         name == nullptr ? nullptr : catalog.find_learner(to_text(*name), *task);

@@ -63,6 +63,8 @@ class HeaderWriter {
     file_.set_attribute("own_keys", fmt::format("{}", fmt::join(layout_.protocol.own_keys, " ")));
     file_.set_attribute("derived_keys",
                         fmt::format("{}", fmt::join(layout_.protocol.derived_keys, " ")));
+    if (!layout_.protocol.data_folder.empty())
+      file_.set_attribute("data_folder", layout_.protocol.data_folder);
     file_.set_attribute("keys", names_of(header_.keys));
     file_.set_attribute("quantities", names_of(header_.quantities));
   }

@@ -6,6 +6,8 @@
 
 #include <fmt/format.h>
 
+#include "models/measure/condition.hpp"
+
 namespace learnsweep::sweep_file {
 namespace {
 
@@ -54,6 +56,7 @@ Expansion::Built Expansion::build_at(const Position& position, std::vector<std::
   const GridSource source(catalog_, grid_, position, read, shift);
   Model model = catalog_.build(source, record_);
   Request request = source.request_for(model.point);
+  std::ignore = Condition::of(catalog_, model, request.point);
   return {std::move(model), std::move(request), source.derived()};
 }
 

@@ -86,7 +86,8 @@ Vocabulary::Vocabulary(const Catalog& catalog, const Node& root, Faults& faults)
       for (const Entry& entry : grid->entries) {
         const KeySpec* key = find(entry.key);
         if (key == nullptr) unknown.push_back(&entry);
-        if (key == nullptr || key->kind != KeySpec::Kind::choice || !key->variables.empty())
+        if (key == nullptr || key->is_numeric() || !key->variables.empty() ||
+            key->kind == KeySpec::Kind::formula)
           add_words(*entry.value, named);
       }
     }

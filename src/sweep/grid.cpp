@@ -107,8 +107,10 @@ Grid read_grid(const Vocabulary& vocabulary, const Node& node, const std::option
   static const KeySpec alpha_max{.name = "alpha_max", .bounds = kNonNegative};
   const Catalog& catalog = vocabulary.catalog();
   const std::vector<std::string> names = grid_level_names(catalog);
-  Grid grid{
-      .place = node.place, .times = protocol.alpha, .measured_keys = vocabulary.measured_keys()};
+  Grid grid{.place = node.place,
+            .times = protocol.alpha,
+            .measured_keys = vocabulary.measured_keys(),
+            .folder = protocol.data_folder};
   for (const Entry& entry : node.entries) {
     const std::optional<std::string> name = match_name(entry.key, names);
     if (name == "replicas") {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <map>
 #include <optional>
 #include <vector>
@@ -25,6 +26,7 @@ struct Grid {
   std::vector<Axis> axes;  ///< in the file's order, with `replicas` and `alpha_max`
   std::span<const double> times;
   std::vector<std::string> measured_keys;  ///< each point has them
+  std::filesystem::path folder;            ///< the sweep file's
 
   [[nodiscard]] const Axis* find(std::string_view key) const;
 };

@@ -14,6 +14,7 @@
 namespace learnsweep::sweep_file {
 
 const Value* GridSource::find(std::string_view key) const {
+  if (const Value* value = found(key)) return value;
   const Axis* axis = grid_.find(key);
   if (axis == nullptr) return nullptr;
   const auto index = static_cast<std::size_t>(axis - grid_.axes.data());
@@ -23,6 +24,17 @@ const Value* GridSource::find(std::string_view key) const {
   if (!value) return nullptr;
   const auto* text = std::get_if<std::string>(&*value);
   return text != nullptr && axis->key->is_numeric() ? work_out(*axis, *text) : &*value;
+}
+
+const Value* GridSource::found(std::string_view key) const {
+  for (const TaskEntry& task : catalog_.tasks()) {
+    if (std::ranges::count(task.found_keys, key) == 0) continue;
+    const auto* name = std::get_if<std::string>(find("task"));
+    if (name == nullptr || *name != task.name) continue;
+    if (found_.values().empty()) found_ = task.find_keys(*this, grid_.folder);
+    return found_.find(key);
+  }
+  return nullptr;
 }
 
 /// With any number in place of an invalid one, the model can go on to find other faults.
@@ -107,7 +119,8 @@ Request GridSource::request_for(Point point) const {
                     "Set it in the grid.");
     }
   }
-  if (derived_.find("N") != nullptr || derived_.find("alpha_max") != nullptr)
+  if (derived_.find("N") != nullptr || found_.find("N") != nullptr ||
+      derived_.find("alpha_max") != nullptr)
     check_length(number("N", 1), request.alpha_max, grid_.times);
   request.point = std::move(point);
   return request;

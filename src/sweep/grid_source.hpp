@@ -31,6 +31,8 @@ class GridSource final : public KeySource {
   [[nodiscard]] const Point& derived() const { return derived_; }
 
  private:
+  /// Null unless the task takes this key from a file.
+  [[nodiscard]] const Value* found(std::string_view key) const;
   [[nodiscard]] const Value* substitute(const KeySpec& key) const;
   [[nodiscard]] const Value* work_out(const Axis& axis, const std::string& text) const;
   [[nodiscard]] double number_named(const formula::Syntax& name) const;
@@ -42,6 +44,7 @@ class GridSource final : public KeySource {
   double shift_;
   mutable Point substitutes_;
   mutable Point derived_;
+  mutable Point found_;
   mutable Point assumed_;  ///< the defaults that formulas have used
   mutable std::vector<std::string> unfinished_;
 };

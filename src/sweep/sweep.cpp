@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "models/catalog/rounding.hpp"
+#include "models/data/shelf.hpp"
 #include "os/posix_file.hpp"
 #include "sweep/measure.hpp"
 #include "sweep/overrides.hpp"
@@ -230,11 +231,16 @@ Sweep parse_sweep(const Catalog& catalog, std::string_view text, std::string_vie
   const Vocabulary vocabulary(catalog, *root, faults);
   ValueReader reader(vocabulary, faults);
   sweep.protocol = read_protocol(vocabulary, *root, reader, faults);
+  sweep.protocol.data_folder = (std::filesystem::current_path() / file_name).parent_path().string();
   const std::vector<Grid> grids = read_grids(vocabulary, *root, sweep.protocol, reader, faults);
   Points points = collect_points(catalog, grids, sweep.protocol.record, faults);
   faults.throw_if_any();
 
   sweep.requests = std::move(points.requests);
+  const auto has_data = [](const Request& request) {
+    return request.point.find(shelf::kChecksumKey) != nullptr;
+  };
+  if (std::ranges::none_of(sweep.requests, has_data)) sweep.protocol.data_folder.clear();
   sweep.warnings = std::move(points.warnings);
   sweep.protocol.derived_keys.assign(points.derived_keys.begin(), points.derived_keys.end());
   if (!sweep.protocol.measure.empty()) {

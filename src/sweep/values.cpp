@@ -237,6 +237,11 @@ std::optional<Value> ValueReader::matrices(const KeySpec& key, const Node& node)
 std::optional<Value> ValueReader::single(const KeySpec& key, const Node& node, Use use) {
   if (key.is_numeric()) return numeric(key, node, use);
   if (key.kind == KeySpec::Kind::formula) return formula_text(key, node, Use::variables);
+  if (key.kind == KeySpec::Kind::text) {
+    if (node.kind == Node::Kind::scalar && !node.text.empty()) return node.text;
+    faults_.add({node.place, key.name, "a name is needed here", "Write it as text, in quotes."});
+    return std::nullopt;
+  }
   if (node.kind == Node::Kind::mapping && !key.matrices.empty()) return matrices(key, node);
   if (node.kind != Node::Kind::scalar) {
     faults_.add({node.place, key.name, "a name is needed here", suggest_name("", key.choices)});

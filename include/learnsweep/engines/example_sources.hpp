@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <vector>
@@ -13,6 +14,9 @@
 // for steps in order is fast; a jump costs up to an epoch's worth of draws.
 
 namespace learnsweep {
+
+class ShellExamples;
+class StoredExamples;
 
 /// The teachers and the input covariance of one replica.
 World make_world(const StreamKey& key, const Process& process);
@@ -46,6 +50,7 @@ class ExampleSource {
   std::int64_t noise_epoch_ = -1;
   std::array<double, kNoiseEpoch> normals_{}, uniforms_{}, flips_{};
   Example example_;
+  std::shared_ptr<StoredExamples> stored_;  ///< null for fresh examples
 };
 
 /// The examples of up to kMaxLanes replicas on the reduced engine.
@@ -75,6 +80,7 @@ class LaneExampleSource {
   double size_;
   std::size_t spanned_;  ///< M + K
   std::int64_t chunk_ = -1;
+  std::shared_ptr<ShellExamples> shells_;  ///< null without shells
 };
 
 }  // namespace learnsweep

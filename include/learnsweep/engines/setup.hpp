@@ -12,6 +12,7 @@
 
 namespace learnsweep {
 
+class Condition;
 class Measures;
 
 /// What all points of a sweep share.
@@ -23,6 +24,7 @@ struct Protocol {
   std::map<std::string, std::string> measure;  ///< formulas for further observables, by name
   std::vector<std::string> own_keys;           ///< numeric keys that only formulas know, sorted
   std::vector<std::string> derived_keys;       ///< keys that formulas make from others, sorted
+  std::string data_folder;  ///< the sweep file's own, if a point names a data file
 };
 
 /// The catalogue's keys and quantities, followed by those that a sweep has made up.
@@ -51,6 +53,7 @@ struct Setup {
   std::vector<Quantity> observables;         ///< of `history` and `trajectory` scope
   std::vector<Quantity> predictions;         ///< of `theory` scope
   std::shared_ptr<const Measures> measures;  ///< null without `measure`
+  std::shared_ptr<const Condition> until;    ///< null without that key
 
   /// Fills a recorder at a time: `observe` sets what the model knows, and the measures follow.
   void record(const Recorder& recorder, double alpha,
@@ -73,6 +76,7 @@ struct Estimate {
   double working_bytes = 0;    ///< the live state, and room to measure or save it
   double history_bytes = 0;    ///< the recorded values
   std::size_t state_size = 0;  ///< doubles in a saved state, at most
+  double data_bytes = 0;       ///< a data set, which a rank holds once for all its threads
 };
 
 Estimate estimate(const Setup& setup);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -21,7 +22,7 @@ namespace learnsweep {
 class Likelihood;
 
 struct TaskEntry {
-  enum class Error : std::uint8_t { angle, squared_distance };
+  enum class Error : std::uint8_t { angle, squared_distance, error_rate };
 
   std::string name;
   std::string summary;
@@ -31,6 +32,15 @@ struct TaskEntry {
   std::function<std::unique_ptr<Process>(Keys&)> build;
   /// What `eg` measures. An angle stays meaningful however long the weights grow.
   Error error = Error::angle;
+  bool has_teacher = true;
+  /// Further kinds, whose built-in learners and rules serve it too.
+  std::vector<std::string> borrowed_kinds;
+  /// Keys that the user does not set, since they follow from a file. `find_keys` gives them, for a
+  /// sweep file in `folder`, or throws a Refusal.
+  std::vector<std::string> found_keys;
+  std::function<Point(const KeySource&, const std::filesystem::path& folder)> find_keys;
+  /// If set, it says which one of the borrowed kinds a point is of.
+  std::function<std::string(Keys&)> kind_of;
 };
 
 /// A learner on some kinds of task. One name may have several entries, for different kinds.

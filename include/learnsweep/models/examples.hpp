@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -25,6 +26,8 @@ struct World {
   std::vector<Vector> teachers;
   /// Σ's diagonal; empty for the identity.
   Vector variances;
+  /// If set, it takes the place of a vector of independent standard normal components.
+  std::function<Vector(Purpose, std::uint64_t index)> normal_vector;
 
   [[nodiscard]] std::size_t size() const { return key.size; }
   /// uᵀΣv
@@ -33,6 +36,9 @@ struct World {
   /// Draws with different `index` are independent.
   [[nodiscard]] Vector orthogonal_direction(Purpose purpose, std::uint64_t index,
                                             std::span<const Vector> others = {}) const;
+  /// Draws one more teacher, whose components have these variances before it is made orthonormal.
+  /// Empty means equal ones.
+  void add_teacher(std::span<const double> component_variances);
   /// A unit vector in a uniformly random direction.
   [[nodiscard]] Vector random_direction(Purpose purpose, std::uint64_t index) const;
 };
@@ -44,6 +50,17 @@ struct Example {
   double squared_length = 0;  ///< |x|²
   std::span<const double> teacher_fields;
   LabelNoise noise;
+  // The rest is for stored examples.
+  std::uint64_t number = 0;
+  bool is_repeat = false;
+  double label = 0;  ///< from a data file
+};
+
+/// The part of each lane's input in one shell, before it is scaled to that shell's variance. Its
+/// basis is as in LaneExample, and directions for which the shell has no room hold 0.
+struct LanePart {
+  std::span<const Lanes> along;
+  const Lanes* rest;
 };
 
 /// One example for each lane, in an orthonormal basis that begins with the M teachers, goes on
@@ -55,6 +72,8 @@ struct LaneExample {
   Lanes rest;              ///< squared length in the other directions
   /// The members of LabelNoise. Only those that a process asks for are filled.
   Lanes normal, uniform, flip;
+  /// If the inputs have shells. Then `along` holds only the teachers' fields.
+  std::span<const LanePart> shells;
 };
 
 /// Which members of LabelNoise a process reads.

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string_view>
 #include <vector>
@@ -64,6 +65,16 @@ struct FieldSetting {
   /// Whether the two are the same.
   bool realizable = true;
   FieldStart start;
+  /// On the task `mixture`. `truth` is then the law of the label, given the teacher's field.
+  struct TwoClusters {
+    double signal;
+    double flip;
+  };
+  std::optional<TwoClusters> clusters;
+  /// On the task `data`, where `truth` is null.
+  bool is_data = false;
+  /// Whether the task is a regression of the user's own.
+  bool is_own_task = false;
 
   /// Reads `task`, `N`, the input law, the task's keys and the start.
   static FieldSetting read(Keys& keys, double default_q0);
@@ -74,9 +85,11 @@ struct FieldSetting {
 
   /// Null unless the task is `axis`.
   [[nodiscard]] const Potential* potential() const;
+  /// The law of the teacher's field, for Gaussian inputs.
+  [[nodiscard]] Potential::Mixture teacher_field() const;
   [[nodiscard]] double label(const Example& example) const;
   [[nodiscard]] double generalisation_error(const Overlap& overlap) const;
-  /// Sets "q", "r" and "eg".
+  /// Sets "q", and with a teacher "r" and "eg".
   void report(const Overlap& overlap, const Recorder& recorder) const;
 
   /// Nodes for the average over an example with Gaussian inputs. They resolve a kink at h = 0,

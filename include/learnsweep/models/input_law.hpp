@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <span>
 #include <string>
 
@@ -9,7 +10,22 @@
 
 namespace learnsweep {
 
+class DataSet;
 class VectorStream;
+
+/// Neighbouring components with equal variances, in the inputs and in the teachers.
+struct Shell {
+  std::uint64_t size;
+  double variance;
+  double teacher_variance;
+};
+
+/// A finite set of examples, which come in turn and then again.
+struct Reuse {
+  std::uint64_t training = 1;
+  std::uint64_t test = 0;  ///< the last ones of a data set
+  bool with_replacement = false;
+};
 
 /// The distribution of the inputs. The engines draw a standard normal vector, and the law reshapes
 /// it; so the base class is the law `gaussian` with a unit covariance.
@@ -26,6 +42,18 @@ class InputLaw {
 
   /// Σ's diagonal, padded; empty for the identity.
   [[nodiscard]] virtual Vector variances(std::size_t /*size*/) const { return {}; }
+  [[nodiscard]] virtual bool has_variances() const { return !variances(2).empty(); }
+  /// Likewise, of a teacher's components before it is normalised.
+  [[nodiscard]] virtual Vector teacher_variances(std::size_t /*size*/) const { return {}; }
+  /// Empty unless the inputs are normal, and invariant under rotations within each of these.
+  [[nodiscard]] virtual std::span<const Shell> shells() const { return {}; }
+
+  /// Null if every example is fresh.
+  [[nodiscard]] virtual const Reuse* reuse() const { return nullptr; }
+  /// Null unless the examples come from a file. Throws if that cannot be read.
+  [[nodiscard]] virtual std::shared_ptr<const DataSet> data() const { return nullptr; }
+  /// The memory for those, which all threads share.
+  [[nodiscard]] virtual double data_bytes() const { return 0; }
 
   /// Fills the padded `x` from `stream`. How much it draws must depend on N alone. `shape` serves
   /// for anything else, and is this step's own.

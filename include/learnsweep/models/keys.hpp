@@ -54,7 +54,7 @@ struct KeyRoles {
 /// A key of the sweep file.
 struct KeySpec {
   /// Ask `is_numeric` and `accepts` rather than compare kinds, of which there may be more later.
-  enum class Kind : std::uint8_t { real, count, choice, formula };
+  enum class Kind : std::uint8_t { real, count, choice, formula, text };
 
   std::string name;
   std::string meaning;

@@ -67,6 +67,11 @@ class LaneStates {
 
   [[nodiscard]] virtual std::vector<double> order_parameters(std::size_t lane) const = 0;
   virtual bool place(std::size_t lane, std::span<const double> order) = 0;
+
+  /// Reads one variable of a condition in all lanes at once.
+  using Gauge = std::function<void(std::size_t lanes, Lanes& values)>;
+  /// For a name in lower case, such as "eg" or "r[1,2]". Null if only `observe` knows it.
+  [[nodiscard]] virtual Gauge gauge(const std::string& /*name*/) const { return nullptr; }
 };
 
 /// What one trajectory costs, apart from its inputs. Times are for the reference machine.
@@ -120,6 +125,8 @@ class Process {
   [[nodiscard]] virtual std::string why_irreducible() const {
     return "the model has no reduced step";
   }
+  /// Whether that step also serves inputs with shells.
+  [[nodiscard]] virtual bool follows_shells() const { return false; }
   [[nodiscard]] virtual std::unique_ptr<LaneStates> lanes() const { return nullptr; }
 
   /// Empty if no fixed number of order parameters describes the process.

@@ -22,6 +22,11 @@ enum class Purpose : std::uint8_t {
   test_sample = 13,  ///< examples drawn to measure an observable
   batch_rest = 14,   ///< a batch's part in the directions that the reduced engine does not follow
   output_weights = 15,
+  pooled_inputs = 16,
+  pooled_shape = 17,
+  pooled_noise = 18,
+  order = 19,  ///< in which stored examples come again
+  split = 20,  ///< of a data set into its training and test parts
 };
 
 /// All that a trajectory's randomness depends on.

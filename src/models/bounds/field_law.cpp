@@ -41,11 +41,11 @@ std::vector<Node> sphere_nodes(double dimension, double radius, const Feature& f
 FieldLaw::FieldLaw(const FieldSetting& setting, bool sphere)
     : size_(static_cast<double>(setting.size)),
       sphere_(sphere),
-      mixture_(setting.potential() != nullptr ? setting.potential()->mixture()
-                                              : Potential::Mixture{{{0, 1}}, 1}) {}
+      mixture_(setting.teacher_field()) {}
 
 std::optional<FieldLaw> FieldLaw::of(const FieldSetting& setting) {
   const InputLaw::Family family = setting.inputs->family();
+  if (setting.inputs->reuse() != nullptr) return std::nullopt;
   if (family == InputLaw::Family::other && setting.potential() == nullptr) return std::nullopt;
   return FieldLaw(setting, family == InputLaw::Family::sphere);
 }

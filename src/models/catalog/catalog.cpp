@@ -7,6 +7,8 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include "formula/syntax.hpp"
+
 namespace learnsweep {
 namespace {
 
@@ -53,20 +55,48 @@ std::unique_ptr<Process> build_process(const Catalog& catalog, Keys& keys) {
   if (task.build) return task.build(keys);
 
   const std::string name = keys.choice("learner");
-  if (const LearnerEntry* learner = catalog.find_learner(name, task)) return learner->build(keys);
-  std::vector<std::string_view> fitting;
-  for (const LearnerEntry& learner : catalog.learners()) {
-    if (lists(learner.task_kinds, task.kind)) fitting.push_back(learner.name);
+  TaskEntry here{.kind = task.kind, .borrowed_kinds = task.borrowed_kinds};
+  if (task.kind_of) here.borrowed_kinds = {task.kind_of(keys)};
+  if (const LearnerEntry* learner = catalog.find_learner(name, here)) {
+    std::unique_ptr<Process> process = learner->build(keys);
+    if (process->is_built_in() || lists(learner->task_kinds, task.kind)) return process;
   }
-  throw Refusal("learner", fmt::format("{} does not fit the task {}", name, task.name),
+  std::vector<std::string> fitting;
+  for (const LearnerEntry& learner : catalog.learners()) {
+    if (learner.name != name && catalog.find_learner(learner.name, here) != nullptr)
+      add_choice(fitting, learner.name);
+  }
+  throw Refusal("learner",
+                fmt::format("{} does not fit the task {}{}", name, task.name,
+                            task.kind_of ? ", which here is a " + here.borrowed_kinds[0] : ""),
                 fmt::format("Use one of {}.", fmt::join(fitting, ", ")));
+}
+
+/// Any model can stop on a condition. The keys that it names become part of the point.
+void read_condition(Keys& keys) {
+  const Keys::Scope scope(keys, Origin::built_in);
+  if (!keys.is_set("until")) return;
+  keys.number("until_every");
+  const std::string text = keys.choice("until");
+  try {
+    const formula::Formula parsed = formula::parse(text);
+    for (const formula::Syntax* name : parsed.free_names()) keys.named(name->text);
+  } catch (const formula::Mistake& mistake) {
+    throw Refusal("until", mistake.what(), mistake.shown_in(text));
+  }
 }
 
 /// Empty if the reduced engine can serve the point.
 std::string why_full(const Catalog& catalog, const Process& process,
                      std::span<const std::string> record) {
+  const InputLaw& inputs = process.inputs();
+  if (inputs.reuse() != nullptr) return "its examples are stored, and come again";
   if (std::string reason = process.why_irreducible(); !reason.empty()) return reason;
-  if (!process.inputs().reducible()) return "the inputs are not invariant under rotations";
+  if (!inputs.shells().empty()) {
+    if (!process.follows_shells()) return "with shells it serves only learners with a rate";
+  } else if (!inputs.reducible()) {
+    return "the inputs are not invariant under rotations";
+  }
   for (const QuantitySpec& spec : catalog.quantities()) {
     if (spec.needs_full_engine && lists(record, spec.record) &&
         catalog.provides(process, spec.name)) {
@@ -177,6 +207,10 @@ void Catalog::add(KeySpec key) {
 
 void Catalog::add(QuantitySpec quantity) {
   if (claim_dataset(quantity.name) && !quantity.roles) quantity.roles = QuantityRoles{};
+  const auto until = std::ranges::find(keys_, "until", &KeySpec::name);
+  if (until != keys_.end() && !taken_.contains({"dataset", "until"}) &&
+      quantity.scope == QuantitySpec::Scope::history && quantity.axes.empty())
+    add_choice(until->variables, quantity.name);
   add_named(quantities_, std::move(quantity));
 }
 
@@ -221,9 +255,15 @@ const LikelihoodEntry* Catalog::find_likelihood(std::string_view name) const {
 }
 
 const LearnerEntry* Catalog::find_learner(std::string_view name, const TaskEntry& task) const {
-  const auto found = std::ranges::find_if(learners_, [&](const LearnerEntry& learner) {
-    return learner.name == name && lists(learner.task_kinds, task.kind);
-  });
+  const auto for_kind = [&](const std::string& kind) {
+    return std::ranges::find_if(learners_, [&](const LearnerEntry& learner) {
+      return learner.name == name && lists(learner.task_kinds, kind);
+    });
+  };
+  auto found = for_kind(task.kind);
+  for (const std::string& kind : task.borrowed_kinds) {
+    if (found == learners_.end()) found = for_kind(kind);
+  }
   return found == learners_.end() ? nullptr : &*found;
 }
 
@@ -231,6 +271,7 @@ Model Catalog::build(const KeySource& keys, std::span<const std::string> record)
   Keys reader(*this, keys);
   std::unique_ptr<Process> process = build_process(*this, reader);
   process->read_last_keys(reader);
+  read_condition(reader);
   Model model{.process = std::move(process)};
   const std::string wanted = reader.choice("engine");
   const std::string obstacle = why_full(*this, *model.process, record);

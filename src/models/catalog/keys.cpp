@@ -36,6 +36,7 @@ bool KeySpec::accepts(const Value& value) const {
   if (const auto* number = std::get_if<double>(&value)) {
     return bounds.contains(*number) && (kind == Kind::real || *number == std::round(*number));
   }
+  if (kind == Kind::text) return !std::get<std::string>(value).empty();
   return kind == Kind::formula || !variables.empty() ||
          std::ranges::count(choices, std::get<std::string>(value)) > 0 ||
          (!matrices.empty() && is_matrices(value));
@@ -44,6 +45,7 @@ bool KeySpec::accepts(const Value& value) const {
 std::string KeySpec::accepted() const {
   std::string formula = fmt::format("a formula of {}", fmt::join(variables, ", "));
   if (kind == Kind::formula) return formula;
+  if (kind == Kind::text) return "a name";
   if (kind == Kind::choice)
     return fmt::format("one of {}{}", fmt::join(choices, ", "),
                        variables.empty() ? "" : ", or " + formula);

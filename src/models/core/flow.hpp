@@ -104,12 +104,12 @@ class RuleFlow : public Flow {
   [[nodiscard]] double drift_seconds() const final { return seconds_; }
   [[nodiscard]] std::vector<double> order_parameters(std::span<const double> at) const final;
   void order_drift(double alpha, std::span<const double> order, std::span<double> rate) const final;
+  /// With the schedule and the momentum.
+  [[nodiscard]] virtual MeanForces mean_forces(double alpha, std::span<const double> at) const = 0;
 
  protected:
   /// Sets the mean increments of an example that counts, and returns the decay.
   virtual double average(double alpha, std::span<const double> at, std::span<double> mean) const;
-  /// With the schedule and the momentum.
-  [[nodiscard]] virtual MeanForces mean_forces(double alpha, std::span<const double> at) const = 0;
   /// Takes from `change` what a constraint undoes.
   void keep_lengths(std::span<const double> at, std::span<double> change) const;
   [[nodiscard]] double boost() const { return 1 / (1 - process_.stepping().momentum); }

@@ -46,12 +46,13 @@ class AnyFieldLanes : public RuleLanes {
 
   void learn(const LaneExample& example) override {
     const PackRange packs{example.lanes};
-    const bool is_huge = find_fields(example, packs);
+    const LanePart input{example.along, &example.rest};
+    const bool is_huge = find_fields<false>(input, packs);
     const Update update = respond(example);
     if (is_huge) mark_diverged(packs.lanes);
-    gather_input(example, packs);
+    gather_input(input, packs);
     if (update.shrinkage != 0) shrink(1 - update.shrinkage);
-    add_gains(example, update.scale, packs);
+    add_gains(input, update.scale, packs);
     restore_triangle(packs);
   }
 
@@ -60,10 +61,12 @@ class AnyFieldLanes : public RuleLanes {
     packs([&](std::size_t i) { put(sum, i, fma(get(a, i), get(b, i), get(sum, i))); });
   }
 
-  /// Returns whether any is so large that its students may have diverged.
-  bool find_fields(const LaneExample& example, PackRange packs) {
+  /// Returns whether any is so large that its students may have diverged. `Adds` keeps what
+  /// earlier shells have given.
+  template <bool Adds>
+  bool find_fields(const LanePart& input, PackRange packs) {
     Pack largest(0.0);
-    for (std::size_t k = 0; k < students_; ++k) find_field(k, example, packs, largest);
+    for (std::size_t k = 0; k < students_; ++k) find_field<Adds>(k, input, packs, largest);
     return any(largest > Pack(kHugeField));
   }
 
@@ -75,10 +78,12 @@ class AnyFieldLanes : public RuleLanes {
   }
 
   /// Sums a block of lanes at a time, in registers.
-  void find_field(std::size_t k, const LaneExample& example, PackRange packs, Pack& largest) {
+  template <bool Adds>
+  void find_field(std::size_t k, const LanePart& part, PackRange packs, Pack& largest) {
     for (std::size_t first = 0; first < packs.lanes; first += kPadding) {
       std::array<Pack, kPadding / kPackSize> sums;
-      sums.fill(Pack(0.0));
+      for (std::size_t n = 0; n < sums.size(); ++n)
+        sums[n] = Adds ? get(exchange_.field[k], first + n * kPackSize) : Pack(0.0);
       const auto add = [&](const Lanes* entries, const Lanes* input, std::size_t count) {
         for (std::size_t j = 0; j < count; ++j) {
           for (std::size_t n = 0; n < sums.size(); ++n) {
@@ -88,8 +93,8 @@ class AnyFieldLanes : public RuleLanes {
         }
       };
       const std::size_t row = first_student_ + k;
-      add(&along(row, 0), example.along.data(), teachers_);
-      add(&across(row, 0), &example.along[teachers_], row + 1);
+      add(&along(row, 0), part.along.data(), teachers_);
+      add(&across(row, 0), &part.along[teachers_], row + 1);
       for (std::size_t n = 0; n < sums.size(); ++n) {
         put(exchange_.field[k], first + n * kPackSize, sums[n]);
         largest = select(abs(sums[n]) > largest, abs(sums[n]), largest);
@@ -98,13 +103,13 @@ class AnyFieldLanes : public RuleLanes {
   }
 
   /// Rotates (z, s) into the first column, from the last, and leaves its length in `length_`.
-  void gather_input(const LaneExample& example, PackRange packs) {
+  void gather_input(const LanePart& input, PackRange packs) {
     packs([&](std::size_t i) {
-      put(sum_, i, get(example.rest, i));
-      put(length_, i, sqrt(get(example.rest, i)));
+      put(sum_, i, get(*input.rest, i));
+      put(length_, i, sqrt(get(*input.rest, i)));
     });
     for (std::size_t j = rows_; j-- > 0;) {
-      const Lanes& z = example.along[teachers_ + j];
+      const Lanes& z = input.along[teachers_ + j];
       Lanes& diagonal = across(j, j);
       Lanes& above = across(j, j + 1);
       packs([&](std::size_t i) {
@@ -135,12 +140,13 @@ class AnyFieldLanes : public RuleLanes {
   }
 
   /// To the first K rows.
-  void add_gains(const LaneExample& example, double scale, PackRange packs) {
+  void add_gains(const LanePart& input, double scale, PackRange packs) {
     for (std::size_t k = 0; k < students_; ++k) {
-      Lanes& gain = exchange_.force[k];
-      if (scale != 1) packs([&](std::size_t i) { put(gain, i, scale * get(gain, i)); });
+      const Lanes& force = exchange_.force[k];
+      if (scale != 1) packs([&](std::size_t i) { put(sum_, i, scale * get(force, i)); });
+      const Lanes& gain = scale != 1 ? sum_ : force;
       for (std::size_t m = 0; m < teachers_; ++m)
-        add_products(along(k, m), gain, example.along[m], packs);
+        add_products(along(k, m), gain, input.along[m], packs);
       add_products(across(k, 0), gain, length_, packs);
     }
   }

@@ -2,8 +2,6 @@
 // χ², the step w′ = w + f x gives
 //
 //     r′ = r + f b        p′ = √((p + f z)² + f² χ²)
-#include <limits>
-
 #include "models/core/lanes.hpp"
 
 namespace learnsweep {
@@ -69,13 +67,7 @@ class OneFieldLanes final : public RuleLanes {
 
   void check_lengths(std::size_t lanes) {
     for (std::size_t i = 0; i < lanes; i += kPackSize) {
-      const Pack length = length_at(i);
-      const auto diverged = length > Pack(kDivergenceThreshold);
-      const auto vanishing = length > Pack(0.0) && length < Pack(kVanishingLength);
-      if (!xsimd::any(diverged || vanishing)) continue;
-      // NaN stays, so a length that has passed the threshold cannot come back unseen.
-      stretch(i, select(diverged, Pack(std::numeric_limits<double>::quiet_NaN()),
-                        select(vanishing, sqrt(kLiftedLength / length), Pack(1.0))));
+      if (const std::optional<Pack> factor = rescue_factor(length_at(i))) stretch(i, *factor);
     }
   }
 

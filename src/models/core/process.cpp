@@ -5,6 +5,7 @@
 #include <fmt/format.h>
 
 #include "models/core/mishap.hpp"
+#include "models/core/shell_flow.hpp"
 
 namespace learnsweep {
 namespace {
@@ -71,6 +72,7 @@ void RuleProcess::report(const RuleState& state, const Recorder& given) const {
 }
 
 std::vector<std::string> RuleProcess::order_names() const {
+  if (has_shells() || inputs().reuse() != nullptr) return {};
   std::vector<std::string> names = target().order_names();
   if (traits_.variance) names.emplace_back("c");
   for (std::size_t k = 0; k < students() && trains_outputs(); ++k)
@@ -119,9 +121,10 @@ bool RuleProcess::provides(std::string_view quantity) const {
   if (fluctuation || quantity.starts_with("theory_")) {
     const std::string_view name = quantity.substr(quantity.find('_', fluctuation ? 7 : 0) + 1);
     if (name == "q" || name == "r" || name == "eg" || name == "c") {
-      return provides(name) && inputs().closes_flow() && follows_flow() &&
-             (!fluctuation ||
-              (traits_.has_fluctuations && !stepping_.leaps(static_cast<double>(size()))));
+      const bool has_variance = traits_.has_fluctuations && !has_shells() &&
+                                !stepping_.leaps(static_cast<double>(size())) &&
+                                (name != "eg" || target().shape().has_smooth_error);
+      return provides(name) && closes_flow() && follows_flow() && (!fluctuation || has_variance);
     }
   }
   return quantity == "c" ? traits_.variance.has_value() : target().provides(quantity);
@@ -145,10 +148,14 @@ Cost RuleProcess::cost(Engine engine, std::int64_t /*steps*/,
         has_tuned_lanes() ? 0.8 + 1.5 * holding
         : batch == 1      ? 2.5 * k + (rows - k) + 0.7 * entries + holding * (k + 0.3 * entries)
                           : 0.2 * (entries + sums) + (2.5 + 0.2 * rows) * rows * (rows + k) / batch;
-    const double state = entries + sums + (one_field() || traits_.variance ? 1 : 0);
     const double draws = batch > 1 ? 8 * k * (k + 1) + rows * (rows + k) : 0;
-    return {1e-9 * (moving + traits_.nanoseconds), measuring,
-            sizeof(double) * (entries + sums + draws + 5 * k + 5), state + extra};
+    const double parts = std::max(static_cast<double>(inputs().shells().size()), 1.0);
+    const double state = parts * (entries + sums) + (one_field() || traits_.variance ? 1 : 0);
+    const double teachers_room = has_shells() ? (m + 1) * (m + rows) : 0;
+    return {1e-9 * (parts * moving + traits_.nanoseconds),
+            measuring + 1e-8 * (parts - 1) * k * teachers_room,
+            sizeof(double) * (parts * (entries + sums + draws + teachers_room) + 5 * k + 5),
+            state + extra};
   }
   const auto length = static_cast<double>(padded(size()));
   const double copies = stepping_.delays() ? 2 : 1;
@@ -166,11 +173,13 @@ Cost RuleProcess::cost(Engine engine, std::int64_t /*steps*/,
 
 bool RuleProcess::has_tuned_lanes() const {
   const bool is_held = stepping_.constraint != Constraint::none;
+  if (has_shells()) return one_field() && !has_general_step();
   return !stepping_.delays() && (one_field() || (is_held && students() == 1 && teachers() == 1));
 }
 
 std::unique_ptr<Flow> RuleProcess::flow() const {
-  return inputs().closes_flow() ? rule_->flow(*this) : nullptr;
+  if (!closes_flow()) return nullptr;
+  return has_shells() ? flow_over_shells(*this, rule_->flow(*this)) : rule_->flow(*this);
 }
 
 std::string RuleProcess::why_flow_is_left() const {
@@ -178,24 +187,28 @@ std::string RuleProcess::why_flow_is_left() const {
     return fmt::format("the momentum's memory, batch/(1 - momentum), is over {} N", kLongestLag);
   if (traits_.labels_change && stepping_.leaps(static_cast<double>(size())))
     return "the target changes with time, and the batch is not small beside N";
+  if (has_shells() && stepping_.leaps(static_cast<double>(size())))
+    return "with shells it needs a batch that is small beside N";
   return rule_->why_no_flow();
 }
 
 std::string RuleProcess::why_no_flow() const {
-  if (inputs().closes_flow()) return why_flow_is_left();
-  // The size only has to be large enough for the variances to differ.
-  return inputs().variances(2).empty()
-             ? "the fields of these inputs do not become Gaussian as N grows"
-             : "with correlated inputs the order parameters obey no closed equations";
+  if (closes_flow()) return why_flow_is_left();
+  if (inputs().reuse() != nullptr) return "examples that come again are not independent";
+  if (has_shells()) return "over shells it is worked out only for learners with a rate";
+  return inputs().has_variances()
+             ? "with correlated inputs the order parameters obey no closed equations"
+             : "the fields of these inputs do not become Gaussian as N grows";
 }
 
 std::string RuleProcess::theory_caveat() const {
   if (!why_no_flow().empty()) return target().theory_caveat();
-  std::string caveat = rule_->flow_caveat();
+  std::string caveat = has_shells() ? shell_caveat(*this) : "";
   const auto examples = static_cast<double>(size());
   const auto add = [&](const std::string& sentence) {
-    caveat += (caveat.empty() ? "" : " ") + sentence;
+    caveat += (caveat.empty() || sentence.empty() ? "" : " ") + sentence;
   };
+  add(rule_->flow_caveat());
   if (stepping_.leaps(examples)) add("No variances: the batch is not small beside N.");
   if (stepping_.momentum > 0 && stepping_.lag(examples) > 1e-3)
     add(fmt::format("The momentum delays runs by about {:.1g} in alpha.", stepping_.lag(examples)));
@@ -203,7 +216,7 @@ std::string RuleProcess::theory_caveat() const {
 }
 
 double RuleProcess::prediction_seconds() const {
-  return target().prediction_seconds() + (inputs().closes_flow() ? rule_->flow_seconds() : 0);
+  return target().prediction_seconds() + (closes_flow() ? rule_->flow_seconds() : 0);
 }
 
 void RuleProcess::predict_at(std::int64_t step, const Recorder& recorder) const {

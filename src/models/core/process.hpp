@@ -58,6 +58,9 @@ class RuleProcess : public TargetProcess {
                           std::span<const Quantity> quantities) const override;
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override;
   [[nodiscard]] std::string why_irreducible() const override;
+  [[nodiscard]] bool follows_shells() const override {
+    return !traits_.variance && !traits_.normalises;
+  }
   [[nodiscard]] std::size_t followed_vectors() const override {
     return students() * (stepping_.momentum > 0 ? 2 : 1);
   }
@@ -73,6 +76,11 @@ class RuleProcess : public TargetProcess {
 
  private:
   void predict_at(std::int64_t step, const Recorder& recorder) const override;
+  [[nodiscard]] bool counts_every_example() const override { return traits_.variance.has_value(); }
+  [[nodiscard]] bool has_shells() const { return !inputs().shells().empty(); }
+  [[nodiscard]] bool closes_flow() const {
+    return inputs().closes_flow() || (has_shells() && follows_shells());
+  }
   [[nodiscard]] std::string why_flow_is_left() const;
   [[nodiscard]] bool has_tuned_lanes() const;
   /// How many of the order parameters are entries of Q and R.

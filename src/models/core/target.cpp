@@ -1,6 +1,9 @@
 #include "models/core/target.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include <fmt/format.h>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
 
@@ -39,6 +42,18 @@ std::size_t TargetProcess::extent(std::string_view axis) const {
   if (axis == "teacher_unit") return teachers();
   // The students and the teachers share the axis "weight", and the shorter is padded with NaN.
   return size() * std::max(students(), teachers());
+}
+
+std::vector<std::string> TargetProcess::warnings(Engine /*engine*/, std::int64_t steps) const {
+  std::vector<std::string> sentences = target_->warnings();
+  const Reuse* reuse = inputs().reuse();
+  if (reuse != nullptr && counts_every_example() && std::cmp_greater(steps, reuse->training)) {
+    sentences.push_back(fmt::format(
+        "After alpha = {:.4g} the examples come again, and an on-line Bayesian learner takes each "
+        "for a new one, so its posterior becomes too narrow. For a single pass, end there.",
+        static_cast<double>(reuse->training) / static_cast<double>(size())));
+  }
+  return sentences;
 }
 
 void TargetProcess::predict_interruptibly(std::span<const std::int64_t> steps,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -42,6 +43,7 @@ struct Observation {
   std::int64_t step;
   Recorder recorder;
   const Interruption& interruption;
+  std::span<const double> outputs;  ///< v; empty means 1
 };
 
 /// All of a point but its learner: how M teachers make the label, where K students start, and how
@@ -62,7 +64,13 @@ class Target {
     std::optional<Matrix> basis;
     /// Whether the output weights are part of the results.
     bool has_outputs = false;
+    /// Whether the labels are ±1, so that an error is a rate.
+    bool classifies = false;
+    /// False if "eg" is sampled in a way that leaves it no derivative.
+    bool has_smooth_error = true;
   };
+
+  using LaneError = std::function<void(std::size_t lanes, const Lanes& r, const Lanes& p, Lanes&)>;
 
   explicit Target(Shape shape) : shape_(std::move(shape)) {}
   virtual ~Target() = default;
@@ -107,6 +115,8 @@ class Target {
   virtual void observe_lane(const StreamKey& /*key*/, std::int64_t /*step*/,
                             const Overlaps& /*overlaps*/, std::optional<double> /*trace*/,
                             const Recorder& /*recorder*/) const {}
+  /// "eg" in all lanes, from r and p. Null unless there is one field, and a simple formula.
+  [[nodiscard]] virtual LaneError lane_error() const { return nullptr; }
   /// The time of one recording, on the reference machine.
   [[nodiscard]] virtual double observation_seconds(Engine engine,
                                                    std::span<const Quantity> quantities) const = 0;
@@ -125,8 +135,16 @@ class Target {
                        const Interruption& /*interruption*/) const {}
   [[nodiscard]] virtual double prediction_seconds() const { return 0; }
   [[nodiscard]] virtual std::string theory_caveat() const { return ""; }
+  [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
 
  protected:
+  /// The students' output for their fields. Only stored examples need it.
+  [[nodiscard]] virtual double answer(std::span<const double> fields,
+                                      std::span<const double> outputs) const = 0;
+  /// Sets "eg_train", and without a teacher "eg", if the examples are stored.
+  void record_stored_errors(const Observation& observation, std::span<const Vector> weights) const;
+  /// The time that takes.
+  [[nodiscard]] double stored_error_seconds(std::span<const Quantity> quantities) const;
   /// Sets "w" and "teacher", with the vectors end to end.
   void record_vectors(const Observation& observation, std::span<const Vector> weights) const;
 
@@ -151,6 +169,8 @@ class TargetProcess : public Process {
   [[nodiscard]] std::string theory_caveat() const override { return target_->theory_caveat(); }
   [[nodiscard]] double prediction_seconds() const override { return target_->prediction_seconds(); }
 
+  [[nodiscard]] std::vector<std::string> warnings(Engine engine, std::int64_t steps) const final;
+
   void predict(std::span<const std::int64_t> steps,
                std::span<const Recorder> recorders) const final {
     predict_interruptibly(steps, recorders, [] {});
@@ -160,6 +180,8 @@ class TargetProcess : public Process {
                              const Interruption& interruption) const final;
 
  protected:
+  /// Whether each example makes the learner surer, even one that it has seen before.
+  [[nodiscard]] virtual bool counts_every_example() const { return false; }
   /// Sets the learner's own theory columns at one time, where they do not come from a flow.
   virtual void predict_at(std::int64_t /*step*/, const Recorder& /*recorder*/) const {}
 

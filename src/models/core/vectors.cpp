@@ -43,7 +43,9 @@ class RuleVectors : public State {
     state.alpha = static_cast<double>(step) / size_;
     process_.report(state, recorder);
     if (!std::isfinite(state.overlaps.squared_length())) return;
-    process_.target().observe({world_, step, recorder, interruption}, weights_,
+    Observation observation(world_, step, recorder, interruption);
+    observation.outputs = state.outputs;
+    process_.target().observe(observation, weights_,
                               std::span(&variance_, process_.traits().variance ? 1 : 0));
   }
 

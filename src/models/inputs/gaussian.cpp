@@ -60,7 +60,9 @@ void add_gaussian_inputs(Catalog& catalog) {
                       .fallback = 1.0,
                       .bounds = {.low = 1, .high = 1e12},
                       .roles = KeyRoles{.examples = true}});
-  catalog.add(InputEntry{"gaussian", "independent normal components", [](Keys& keys) {
+  catalog.add(InputEntry{"gaussian", "independent normal components",
+                         [](Keys& keys) -> std::unique_ptr<InputLaw> {
+                           if (auto shaped = read_spectra(keys)) return shaped;
                            return std::make_unique<GaussianInputs>(keys.number("condition"));
                          }});
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <stdexcept>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
@@ -9,11 +10,24 @@
 namespace learnsweep {
 namespace {
 
-Vector normal_vector(const World& world, Purpose purpose, std::uint64_t index) {
+Vector draw_normals(const World& world, Purpose purpose, std::uint64_t index) {
+  if (world.normal_vector) return world.normal_vector(purpose, index);
   Vector vector(padded(world.size()));
   VectorStream(world.key, purpose, index).normals(vector);
   std::ranges::fill(std::span(vector).subspan(world.size()), 0.0);
   return vector;
+}
+
+Vector orthonormal(const World& world, Vector direction, std::span<const Vector> others) {
+  // The second pass removes what rounding left of the first.
+  for (int pass = 0; pass < 2; ++pass) {
+    for (const auto basis : {std::span(world.teachers), others}) {
+      for (const Vector& unit : basis)
+        scale_and_add(1, direction, -world.overlap(unit, direction), unit);
+    }
+    scale(direction, 1 / std::sqrt(world.overlap(direction, direction)));
+  }
+  return direction;
 }
 
 }  // namespace
@@ -24,19 +38,23 @@ double World::overlap(std::span<const double> u, std::span<const double> v) cons
 
 Vector World::orthogonal_direction(Purpose purpose, std::uint64_t index,
                                    std::span<const Vector> others) const {
-  Vector direction = normal_vector(*this, purpose, index);
-  // The second pass removes what rounding left of the first.
-  for (int pass = 0; pass < 2; ++pass) {
-    for (const auto basis : {std::span(teachers), others}) {
-      for (const Vector& unit : basis) scale_and_add(1, direction, -overlap(unit, direction), unit);
-    }
-    scale(direction, 1 / std::sqrt(overlap(direction, direction)));
+  return orthonormal(*this, draw_normals(*this, purpose, index), others);
+}
+
+void World::add_teacher(std::span<const double> component_variances) {
+  Vector teacher = draw_normals(*this, Purpose::teacher, teachers.size());
+  std::size_t room = component_variances.empty() ? size() : 0;
+  for (std::size_t i = 0; i < component_variances.size(); ++i) {
+    teacher[i] *= std::sqrt(component_variances[i]);
+    room += teacher[i] != 0 ? 1 : 0;
   }
-  return direction;
+  if (room <= teachers.size())
+    throw std::runtime_error("teacher_spectrum leaves fewer components than there are teachers");
+  teachers.push_back(orthonormal(*this, std::move(teacher), {}));
 }
 
 Vector World::random_direction(Purpose purpose, std::uint64_t index) const {
-  Vector direction = normal_vector(*this, purpose, index);
+  Vector direction = draw_normals(*this, purpose, index);
   scale(direction, 1 / std::sqrt(overlap(direction, direction)));
   return direction;
 }

@@ -163,11 +163,12 @@ void add_axis(Catalog& catalog) {
               .fallback = "shift",
               .choices = {"shift", "spike", "clusters"},
               .roles = KeyRoles{.examples = true, .difficulty = true, .self_explaining = true}});
-  catalog.add(KeySpec{.name = "signal",
-                      .meaning = "strength of the potential",
-                      .fallback = 1.0,
-                      .bounds = {.low = 0, .high = 1e6, .excludes_low = true},
-                      .roles = KeyRoles{.examples = true, .difficulty = true, .amplitude = true}});
+  catalog.add(
+      KeySpec{.name = "signal",
+              .meaning = "strength of the potential, or distance of a mixture's clusters from 0",
+              .fallback = 1.0,
+              .bounds = {.low = 0, .high = 1e6, .excludes_low = true},
+              .roles = KeyRoles{.examples = true, .difficulty = true, .amplitude = true}});
   catalog.add(TaskEntry{
       "axis", "no labels: find the one direction in which the inputs are not normal", "axis"});
 }

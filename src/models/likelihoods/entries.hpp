@@ -6,6 +6,7 @@ namespace learnsweep {
 
 void add_probit(Catalog& catalog);
 void add_logistic(Catalog& catalog);
+std::unique_ptr<Likelihood> make_logistic(double noise, double flip);
 void add_linear(Catalog& catalog);
 void add_axis(Catalog& catalog);
 

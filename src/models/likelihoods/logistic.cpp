@@ -190,12 +190,16 @@ class Logistic final : public Likelihood {
 
 }  // namespace
 
+std::unique_ptr<Likelihood> make_logistic(double noise, double flip) {
+  return std::make_unique<Logistic>(noise, flip);
+}
+
 void add_logistic(Catalog& catalog) {
   catalog.add(LikelihoodEntry{
       .name = "logistic",
       .summary =
           "y = 1 with probability 1/(1 + exp(-b/noise)), then inverted with probability flip",
-      .build = [](double noise, double flip) { return std::make_unique<Logistic>(noise, flip); }});
+      .build = make_logistic});
 }
 
 }  // namespace learnsweep

@@ -6,7 +6,9 @@ namespace learnsweep {
 
 std::string tail_caveat(const FieldSetting& setting) {
   constexpr double kNegligibleShare = 1e-5;
-  if (setting.kind != FieldSetting::Kind::regression || setting.truth->width() == 0) return "";
+  if (setting.is_data || setting.kind != FieldSetting::Kind::regression ||
+      setting.truth->width() == 0)
+    return "";
   const std::vector<Node> labels = setting.truth->outcomes(0, 0);
   // A rule may respond to a far label in proportion, and a model as heavy as the truth does not.
   const bool feels_far_labels = !setting.model || !setting.realizable;

@@ -98,6 +98,11 @@ std::vector<QuantitySpec> measure_specs(const std::map<std::string, std::string>
   return specs;
 }
 
+Point with_defaults(Point point, const Model& model) {
+  for (const auto& [key, value] : model.point.values()) point.set(key, value);
+  return point;
+}
+
 Measures::Measures(const Catalog& catalog, const Process& process, Point point,
                    const std::map<std::string, std::string>& formulas)
     : process_(process), point_(std::move(point)) {
@@ -123,6 +128,7 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
   formula::Graph graph;
   const Id unknown = graph.variable(kUnknown);
   bool has_flow = process_.provides("theory_q");
+  bool has_variance = process_.provides("theory_var_q");
   const Syntax* last_field = nullptr;
   const auto need_overlaps = [&] {
     const std::size_t students = process_.students();
@@ -142,6 +148,7 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
       seconds_ +=
           process_.cost(Engine::full, 0, std::array{Quantity{spec->name}}).observation_seconds -
           process_.cost(Engine::full, 0, {}).observation_seconds;
+      has_variance &= catalog.provides(process_, "theory_var_" + spec->name);
       return unknown;
     }
     if (target_ != nullptr) {
@@ -158,7 +165,8 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
   };
   const auto average = [&](const Syntax& call, Id argument) {
     if (target_ == nullptr)
-      throw Mistake(call.at, "this model has no examples to average over", "Leave mean out.");
+      throw Mistake(call.at, "this model has no law of examples to average over",
+                    "Leave mean out.");
     Expression inner;
     inner.root = inner.graph.copy(graph, argument, [&](std::size_t variable) {
       return variable == kUnknown ? inner.graph.constant(0.7) : inner.graph.variable(variable);
@@ -178,8 +186,7 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
   quantities_.push_back({entry.name});
   if (has_flow) quantities_.push_back({"theory_" + entry.name, QuantitySpec::Scope::theory});
   // A sampled mean has no derivative to speak of.
-  if (has_flow && process_.provides("theory_var_q") &&
-      std::ranges::count(sampled_, entry.name) == 0)
+  if (has_flow && has_variance && std::ranges::count(sampled_, entry.name) == 0)
     quantities_.push_back({"theory_var_" + entry.name, QuantitySpec::Scope::theory});
 }
 

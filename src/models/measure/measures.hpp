@@ -20,6 +20,9 @@ std::vector<std::string> measure_variables(const Catalog& catalog);
 /// The datasets of the entries of `measure`: for each, its history, theory and predicted variance.
 std::vector<QuantitySpec> measure_specs(const std::map<std::string, std::string>& formulas);
 
+/// `point`, which may have keys of the sweep's own, with the defaults that its model has taken.
+Point with_defaults(Point point, const Model& model);
+
 /// The user's own observables, for one point. Threads may share it.
 class Measures {
  public:

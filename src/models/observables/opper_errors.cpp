@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/inputs/shells.hpp"
 #include "models/likelihoods/timing.hpp"
 #include "numerics/matrix.hpp"
 
@@ -19,30 +20,22 @@ struct ErrorLengths {
 };
 
 ErrorLengths error_lengths(const FieldSetting& setting, const Interruption& interruption) {
-  const auto size = static_cast<double>(setting.size);
-  const Vector padded_variances = setting.inputs->variances(setting.size);
-  if (padded_variances.empty()) return {1, size - 1};
-  const std::span<const double> variances = std::span(padded_variances).first(setting.size);
-
-  // For a normal u, E[|u|²/uᵀΣu] = ∫ ds Σ_i 1/(1 + 2sλ_i) Π_j (1 + 2sλ_j)^(−½), taken over ln s.
-  constexpr double kStride = 0.5;
-  double along = 0;
-  for (int node = -40; node < 200; ++node) {
-    interruption();
-    const double s = std::exp(kStride * node) / size;
-    double sum = 0;
-    double log_product = 0;
-    for (const double variance : variances) {
-      sum += 1 / (1 + 2 * s * variance);
-      log_product += std::log1p(2 * s * variance);
-    }
-    const double term = kStride * s * sum * std::exp(-log_product / 2);
-    along += term;
-    if (term < 1e-10 * along) break;
+  const InputLaw& inputs = *setting.inputs;
+  if (!inputs.has_variances()) return {1, static_cast<double>(setting.size) - 1};
+  std::vector<Shell> shells(inputs.shells().begin(), inputs.shells().end());
+  if (shells.empty()) {
+    const Vector variances = inputs.variances(setting.size);
+    const Vector of_teacher = inputs.teacher_variances(setting.size);
+    for (std::size_t i = 0; i < setting.size; ++i)
+      shells.push_back({1, variances[i], of_teacher.empty() ? 1 : of_teacher[i]});
   }
-  double trace = 0;
-  for (const double variance : variances) trace += 1 / variance;
-  return {along, trace - along};
+  const std::vector<double> shares = mean_shares(shells, true, interruption);
+  ErrorLengths lengths{0, 0};
+  for (std::size_t i = 0; i < shells.size(); ++i) {
+    lengths.along += shares[i] / shells[i].variance;
+    lengths.across += (static_cast<double>(shells[i].size) - shares[i]) / shells[i].variance;
+  }
+  return lengths;
 }
 
 }  // namespace

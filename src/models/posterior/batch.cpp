@@ -2,6 +2,7 @@
 // recording time compute the maximum-likelihood estimate, the mode of the posterior (1), or that
 // posterior's mean and covariance.
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <memory>
 
@@ -30,16 +31,19 @@ class BatchProcess final : public LikelihoodProcess {
   [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t steps,
                           std::span<const Quantity> quantities) const override {
     const auto n = static_cast<double>(size());
-    const auto t = static_cast<double>(steps);
+    const Reuse* reuse = inputs().reuse();
+    const double t = std::min(static_cast<double>(steps),
+                              reuse != nullptr ? static_cast<double>(reuse->training) : HUGE_VAL);
+    const double copies = reuse != nullptr ? 0 : t;
     const auto batch = static_cast<double>(batch_size(size()));
     Cost cost = report_cost(quantities);
     cost.step_seconds = 2e-8 + 2e-9 * n;
     // Evenly spaced recordings have half of the examples on average.
-    cost.observation_seconds += solving_seconds(t / 2);
+    cost.observation_seconds += solving_seconds(std::min(t, static_cast<double>(steps) / 2));
     cost.memory_bytes +=
-        Matrix::bytes(n, t + 5 * batch) + 4 * t * sizeof(double) +
+        Matrix::bytes(n, copies + 5 * batch) + 5 * t * sizeof(double) +
         (estimator_ == Estimator::moments && gaussian_ ? 3 : 1) * Matrix::bytes(n, n);
-    cost.state_size = t * (n + 1) + 1;
+    cost.state_size = (reuse != nullptr ? 2 * t : t * (n + 1)) + 1;
     return cost;
   }
 
@@ -60,6 +64,8 @@ class BatchProcess final : public LikelihoodProcess {
   }
 
  private:
+  [[nodiscard]] bool counts_every_example() const override { return false; }
+
   static Traits traits_of(Estimator estimator) {
     const bool moments = estimator == Estimator::moments;
     return {moments ? CovarianceShape::full : CovarianceShape::none,
@@ -89,10 +95,14 @@ class BatchState final : public State {
       : process_(process),
         world_(world),
         prior_mean_(process.setting().start.weights(world)),
-        examples_(world.size(), batch_size(world.size())) {}
+        examples_(world.size(), batch_size(world.size())) {
+    if (process.inputs().reuse() != nullptr)
+      examples_.refer_to(std::make_shared<StoredExamples>(world, process.inputs(), NoiseNeeds{}));
+  }
 
   void learn(const Example& example) override {
-    if (example.squared_length > 0) examples_.add(example.x, process_.setting().label(example));
+    if (example.squared_length > 0 && !example.is_repeat)
+      examples_.add(example, process_.setting().label(example));
   }
 
   void observe(std::int64_t step, const Recorder& recorder,

@@ -50,7 +50,7 @@ class BayesState final : public State {
     if (batch_size_ == 1) {
       absorb(belief_, {{example.x.data(), world_.size(), 1}, {&label, 1}, 0});
     } else {
-      waiting_.add(example.x, label);
+      waiting_.add(example, label);
       if (waiting_.count() < batch_size_) return;
       absorb(belief_, waiting_.batch(0));
       waiting_.clear();

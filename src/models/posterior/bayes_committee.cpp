@@ -154,6 +154,7 @@ class CommitteeBayes final : public TargetProcess {
   }
 
  private:
+  [[nodiscard]] bool counts_every_example() const override { return true; }
   [[nodiscard]] const Network& committee() const { return static_cast<const Network&>(target()); }
   [[nodiscard]] bool linear() const {
     return committee().activation().named() == Activation::linear;

@@ -4,20 +4,27 @@
 
 namespace learnsweep {
 
-std::span<double> ExampleStore::place(std::size_t index) {
+std::span<double> ExampleStore::place(std::size_t index) const {
   if (index == inputs_.size() * batch_size_) inputs_.emplace_back(size_, batch_size_);
   return inputs_[index / batch_size_].column(index % batch_size_).first(size_);
 }
 
-void ExampleStore::add(std::span<const double> input, double label) {
-  std::ranges::copy(input.first(size_), place(count()).begin());
+void ExampleStore::add(const Example& example, double label) {
+  if (source_) {
+    numbers_.push_back(example.number);
+  } else {
+    std::ranges::copy(example.x.first(size_), place(count()).begin());
+  }
   labels_.push_back(label);
 }
 
 ExampleStore::Batch ExampleStore::batch(std::size_t index) const {
   const std::size_t first = index * batch_size_;
   const std::size_t length = std::min(batch_size_, count() - first);
-  return {inputs_[index].view(0, length), std::span(labels_).subspan(first, length), first};
+  for (std::size_t n = 0; source_ && n < length; ++n)
+    std::ranges::copy(source_->training(numbers_[first + n], 0).x.first(size_), place(n).begin());
+  return {inputs_[source_ ? 0 : index].view(0, length), std::span(labels_).subspan(first, length),
+          first};
 }
 
 void ExampleStore::archive(Archive& archive) {
@@ -28,7 +35,12 @@ void ExampleStore::archive(Archive& archive) {
   for (std::size_t index = 0; index < stored; ++index) {
     if (archive.restoring()) labels_.push_back(0);
     archive(labels_[index]);
-    archive(place(index));
+    if (!source_) {
+      archive(place(index));
+      continue;
+    }
+    if (archive.restoring()) numbers_.push_back(0);
+    archive(numbers_[index]);
   }
 }
 

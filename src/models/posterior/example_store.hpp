@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "learnsweep/models/archive.hpp"
+#include "models/inputs/stored_examples.hpp"
 #include "numerics/matrix.hpp"
 
 namespace learnsweep {
@@ -20,9 +22,16 @@ class ExampleStore {
 
   ExampleStore(std::size_t size, std::size_t batch_size) : size_(size), batch_size_(batch_size) {}
 
-  void add(std::span<const double> input, double label);
+  /// Keeps only the examples' numbers, and asks `source` for the inputs of each batch. A batch is
+  /// then valid until the next is asked for.
+  void refer_to(std::shared_ptr<StoredExamples> source) { source_ = std::move(source); }
+
+  void add(const Example& example, double label);
   /// Forgets the examples, and keeps their memory.
-  void clear() { labels_.clear(); }
+  void clear() {
+    labels_.clear();
+    numbers_.clear();
+  }
 
   [[nodiscard]] std::size_t size() const { return size_; }
   [[nodiscard]] std::size_t count() const { return labels_.size(); }
@@ -32,12 +41,14 @@ class ExampleStore {
 
  private:
   /// The place of an example's input, made if need be.
-  std::span<double> place(std::size_t index);
+  [[nodiscard]] std::span<double> place(std::size_t index) const;
 
   std::size_t size_;
   std::size_t batch_size_;
-  std::vector<Matrix> inputs_;
+  mutable std::vector<Matrix> inputs_;
   std::vector<double> labels_;
+  std::shared_ptr<StoredExamples> source_;
+  std::vector<std::size_t> numbers_;
 };
 
 }  // namespace learnsweep

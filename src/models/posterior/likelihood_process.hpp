@@ -38,6 +38,9 @@ class LikelihoodProcess : public TargetProcess {
               const Matrix& covariance) const;
 
  protected:
+  [[nodiscard]] bool counts_every_example() const override {
+    return traits_.shape != CovarianceShape::none;
+  }
   /// The time and memory that `report` takes.
   [[nodiscard]] Cost report_cost(std::span<const Quantity> quantities) const;
 

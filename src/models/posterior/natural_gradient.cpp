@@ -108,12 +108,19 @@ class NaturalGradientProcess final : public LikelihoodProcess {
  public:
   explicit NaturalGradientProcess(Keys& keys)
       : LikelihoodProcess(keys, {CovarianceShape::none, FieldSetting::Smoothness::required,
-                                 "its step is written for the full engine alone"}) {}
+                                 "its step is written for the full engine alone"}) {
+    if (setting().is_data || setting().clusters) {
+      throw Refusal("learner",
+                    "natural-gradient needs the Fisher matrix, which it knows only for inputs "
+                    "around 0 with a given covariance",
+                    "Use bayes or bayes-plugin, which estimate it from the examples.");
+    }
+  }
 
   [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,
                           std::span<const Quantity> quantities) const override {
     const auto n = static_cast<double>(size());
-    const bool isotropic = inputs().variances(2).empty();
+    const bool isotropic = !inputs().has_variances();
     Cost cost = report_cost(quantities);
     cost.step_seconds =
         1e-7 + (isotropic ? 0.25e-9 : 1.2e-9) * n + evidence_seconds(model(), false);

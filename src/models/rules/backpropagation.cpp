@@ -114,10 +114,7 @@ class Backpropagation final : public Rule {
       return "from a random start it stays on the plateau, which finite systems leave at alpha "
              "of order ln N; start: exact with r0 above 0 has one";
     }
-    // Small networks are never out of reach.
-    return network_->shape().students + network_->shape().teachers > 8
-               ? why_unaffordable(*network_, forces())
-               : "";
+    return why_unaffordable(*network_, forces());
   }
 
   /// The flow keeps equal columns of R equal.
@@ -258,7 +255,10 @@ class Backpropagation final : public Rule {
 };
 
 std::unique_ptr<Process> build_network(Keys& keys) {
-  const std::shared_ptr<const Network> network = Network::read(keys);
+  const std::shared_ptr<const Network> network =
+      keys.chooses_built_in("task", "mixture") ? read_cluster_network(keys)
+      : keys.chooses_built_in("task", "data")  ? read_data_network(keys)
+                                               : Network::read(keys);
   return std::make_unique<RuleProcess>(network, std::make_unique<Backpropagation>(network, keys));
 }
 
@@ -279,7 +279,7 @@ void add_network_learner(Catalog& catalog) {
   catalog.add(
       LearnerEntry{"network",
                    "two layers with K hidden units, trained by back-propagation or by a typed rule",
-                   {"committee", "formula"},
+                   {"committee", "formula", "mixture", "data"},
                    build_network});
 }
 

@@ -132,6 +132,7 @@ std::unique_ptr<Process> build_formula_rule(Keys& keys) {
   const RateSchedule rate = RateSchedule::read(keys);
   auto variables = kRuleVariables;
   if (setting.potential() != nullptr) variables[kY] = "";
+  if (setting.is_data) variables[kR] = "";
   return make_formula_process(setting, rate, read_formula(keys, "rule", variables), "rule");
 }
 

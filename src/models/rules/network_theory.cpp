@@ -52,8 +52,10 @@ struct Plan {
     const double pairs = students * (students + 1) / 2;
     const double each = network.activation().nanoseconds(true);
     const auto grid = [&](int power) {
-      return static_cast<double>(ExampleGrid::count_for(
-          network.shape().students, network.shape().teachers, power_of(forces.force, power)));
+      return static_cast<double>(network.grid_copies() *
+                                 ExampleGrid::count_for(network.shape().students,
+                                                        network.shape().teachers,
+                                                        power_of(forces.force, power)));
     };
     const double node = network.teacher().nanoseconds() +
                         students * (each + 3 + 0.5 * (teachers + students)) + teachers;
@@ -133,7 +135,7 @@ struct GridNodes {
   Nodes operator()(double alpha, const RuleState& state) {
     if (!grid)
       grid.emplace(network->shape().students, network->shape().teachers, integrand, variant);
-    return grid->nodes(state.overlaps, network->teacher(), network->noise(), alpha);
+    return network->nodes(*grid, state.overlaps, alpha);
   }
 };
 
@@ -166,7 +168,10 @@ Quadrature quadrature_for(const Network& network, const NetworkForces& forces, c
 }  // namespace
 
 std::string why_unaffordable(const Network& network, const NetworkForces& forces) {
-  return Plan(network, forces).seconds > kLongestAverage
+  // Small networks are never out of reach.
+  return network.shape().students + network.shape().teachers > 8 &&
+                 Plan(network, forces).seconds >
+                     kLongestAverage * static_cast<double>(network.grid_copies())
              ? "the averages over so many units would take too long"
              : "";
 }
@@ -178,9 +183,8 @@ bool has_affordable_variances(const Network& network) {
 
 std::unique_ptr<Flow> network_flow(const RuleProcess& process, const Network& network,
                                    const NetworkForces& forces) {
-  const Plan plan(network, forces);
-  if (plan.seconds > kLongestAverage) return nullptr;
-  return flow_by_quadrature(process, quadrature_for(network, forces, plan, false));
+  if (!why_unaffordable(network, forces).empty()) return nullptr;
+  return flow_by_quadrature(process, quadrature_for(network, forces, Plan(network, forces), false));
 }
 
 }  // namespace learnsweep

@@ -85,6 +85,8 @@ class WalkProcess final : public RuleProcess, public ExactMean {
         q0_(target->setting().start.q0),
         confine_(confine) {}
 
+  [[nodiscard]] bool follows_shells() const override { return false; }
+
   [[nodiscard]] std::unique_ptr<Flow> flow() const override {
     if (!inputs().closes_flow()) return nullptr;
     return std::make_unique<WalkFlow>(q0_, confine_, inputs().activity());

@@ -49,9 +49,7 @@ double FieldTarget::mean(const Expression& of, const Overlaps& overlaps) const {
   const Expression ordered = teacher_first(of, truth);
   const formula::Label label{[&](double b) { return truth.outcomes(b, 0); },
                              truth.classifies() ? truth.width() : 0};
-  const Potential* potential = setting_.potential();
-  const Potential::Mixture teacher =
-      potential != nullptr ? potential->mixture() : Potential::Mixture{{{0, 1}}, 1};
+  const Potential::Mixture teacher = setting_.teacher_field();
   const double spread = std::sqrt(teacher.variance);
   for (const Node& centre : teacher.means) {
     std::vector<formula::NormalField> fields{{centre.x, {spread, 0, 0}},

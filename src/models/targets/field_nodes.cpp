@@ -49,6 +49,22 @@ std::vector<FieldNode> unlabelled_nodes(const Potential::Mixture& teacher, const
   return nodes;
 }
 
+std::vector<FieldNode> cluster_nodes(const FieldSetting::TwoClusters& clusters,
+                                     const Overlap& overlap, double learner_width,
+                                     std::span<const double> kinks) {
+  std::vector<FieldNode> nodes;
+  for (const double side : {-1.0, 1.0}) {
+    const Potential::Mixture cluster{{{side * clusters.signal, 0.5}}, 1};
+    for (FieldNode node : unlabelled_nodes(cluster, overlap, learner_width, kinks)) {
+      node.label = side;
+      nodes.emplace_back(node).weight *= 1 - clusters.flip;
+      node.label = -side;
+      if (clusters.flip > 0) nodes.emplace_back(node).weight *= clusters.flip;
+    }
+  }
+  return nodes;
+}
+
 /// For additive noise, whose outcomes are the same around every b.
 std::vector<FieldNode> additive_nodes(const Likelihood& truth, const FieldPair& pair,
                                       std::span<const Node> fields) {
@@ -110,12 +126,9 @@ std::vector<FieldNode> labelled_nodes(const Likelihood& truth, const Overlap& ov
 
 std::vector<FieldNode> FieldSetting::nodes(const Overlap& overlap, double learner_width,
                                            std::span<const double> kinks) const {
-  if (kind == Kind::no_teacher) {
-    return unlabelled_nodes({{{0, 1}}, 1}, overlap, learner_width, kinks);
-  }
-  if (kind == Kind::axis) {
-    return unlabelled_nodes(potential()->mixture(), overlap, learner_width, kinks);
-  }
+  if (kind == Kind::no_teacher || kind == Kind::axis)
+    return unlabelled_nodes(teacher_field(), overlap, learner_width, kinks);
+  if (clusters) return cluster_nodes(*clusters, overlap, learner_width, kinks);
   return labelled_nodes(*truth, overlap, learner_width, kinks);
 }
 

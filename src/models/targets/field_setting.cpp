@@ -8,9 +8,13 @@
 #include <fmt/format.h>
 
 #include "learnsweep/models/catalog.hpp"
+#include "learnsweep/numerics/special.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/core/target.hpp"
+#include "models/inputs/entries.hpp"
+#include "models/inputs/mixture.hpp"
 #include "models/likelihoods/axis.hpp"
+#include "models/likelihoods/entries.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
 
 namespace learnsweep {
@@ -26,6 +30,42 @@ double square_across(double q0, double r0) {
 
 Overlap exact_overlap(const FieldStart& start) {
   return {start.r0, std::sqrt(square_across(start.q0, start.r0))};
+}
+
+void read_clusters(Keys& keys, FieldSetting& setting) {
+  const ClusterTask task = ClusterTask::read(keys);
+  if (task.teachers() > 1) {
+    throw Refusal("centres", "one field cannot tell the clusters of xor apart",
+                  "Use the learner network, or centres: pair.");
+  }
+  setting.kind = FieldSetting::Kind::classification;
+  setting.inputs = task.inputs;
+  setting.clusters = {task.signal, task.flip};
+  setting.truth = make_logistic(1 / (2 * task.signal), task.flip);
+  setting.realizable = false;
+}
+
+void read_data(Keys& keys, FieldSetting& setting) {
+  setting.inputs = read_data_inputs(keys);
+  setting.kind = keys.choice("labels") == "real" ? FieldSetting::Kind::regression
+                                                 : FieldSetting::Kind::classification;
+  setting.is_data = true;
+  setting.realizable = false;
+}
+
+/// What a student assumes where the sweep is silent.
+struct NaturalModel {
+  std::string name;
+  double noise;
+  double flip;
+};
+
+NaturalModel natural_model(Keys& keys, const FieldSetting& setting) {
+  const bool classifies = setting.kind == FieldSetting::Kind::classification;
+  if (setting.is_data) return {classifies ? "logistic" : "linear", 1, 0};
+  if (setting.clusters)
+    return {"logistic", 1 / (2 * setting.clusters->signal), setting.clusters->flip};
+  return {keys.choice("task"), keys.number("noise"), classifies ? keys.number("flip") : 0};
 }
 
 }  // namespace
@@ -89,7 +129,8 @@ Overlap overlap_of(std::span<const double> weights, const World& world) {
 std::unique_ptr<InputLaw> read_inputs(Keys& keys) {
   const Keys::Scope scope(keys, Origin::built_in);
   const auto& laws = keys.catalog().input_laws();
-  return std::ranges::find(laws, keys.choice("inputs"), &InputEntry::name)->build(keys);
+  return with_pool(keys,
+                   std::ranges::find(laws, keys.choice("inputs"), &InputEntry::name)->build(keys));
 }
 
 FieldSetting FieldSetting::read(Keys& keys, double default_q0) {
@@ -100,11 +141,18 @@ FieldSetting FieldSetting::read(Keys& keys, double default_q0) {
     const double noise = keys.number("noise");
     setting.truth = task->build(noise, task->classifies ? keys.number("flip") : 0);
     setting.inputs = read_inputs(keys);
+    setting.is_own_task = !task->classifies && !keys.chooses_built_in("task", "linear");
+  } else if (keys.chooses_built_in("task", "mixture")) {
+    read_clusters(keys, setting);
+  } else if (keys.chooses_built_in("task", "data")) {
+    read_data(keys, setting);
+    setting.start = {.random = true, .q0 = keys.number("q0", default_q0)};
+    return setting;
   } else {
     setting.kind = Kind::axis;
     auto potential = read_potential(keys);
     setting.truth = potential;
-    setting.inputs = axis_inputs(keys, std::move(potential));
+    setting.inputs = with_pool(keys, axis_inputs(keys, std::move(potential)));
   }
   setting.start = FieldStart::read(keys, default_q0);
   return setting;
@@ -117,7 +165,8 @@ void FieldSetting::read_model(Keys& keys, Smoothness smoothness) {
     return;
   }
   const std::string task = keys.choice("task");
-  const LikelihoodEntry* named = keys.catalog().find_likelihood(keys.choice("model", task));
+  const NaturalModel natural = natural_model(keys, *this);
+  const LikelihoodEntry* named = keys.catalog().find_likelihood(keys.choice("model", natural.name));
   const bool classifies = kind == Kind::classification;
   if (named == nullptr) {
     model = std::make_shared<FormulaLikelihood>(keys, classifies);
@@ -127,10 +176,8 @@ void FieldSetting::read_model(Keys& keys, Smoothness smoothness) {
                   "Round the jump off, for example with sigmoid.");
   }
   const LikelihoodEntry& entry = *named;
-  const double true_noise = keys.number("noise");
-  const double true_flip = classifies ? keys.number("flip") : 0;
-  const double noise = keys.number("model_noise", true_noise);
-  const double flip = classifies ? keys.number("model_flip", true_flip) : 0;
+  const double noise = keys.number("model_noise", natural.noise);
+  const double flip = classifies ? keys.number("model_flip", natural.flip) : 0;
   if (entry.classifies != classifies) {
     throw Refusal(
         "model",
@@ -139,11 +186,13 @@ void FieldSetting::read_model(Keys& keys, Smoothness smoothness) {
   }
   if (noise == 0 && (smoothness == Smoothness::required || !entry.has_noise_free_limit)) {
     throw Refusal(
-        true_noise == 0 ? "noise" : "model_noise",
+        natural.noise == 0 ? "noise" : "model_noise",
         fmt::format("{} needs a model with noise on the task {}", keys.choice("learner"), task),
-        "Set noise above 0, or keep the teacher as it is and set model_noise above 0.");
+        natural.name == task
+            ? "Set noise above 0, or keep the teacher as it is and set model_noise above 0."
+            : "Set model_noise above 0.");
   }
-  realizable = entry.name == task && noise == true_noise && flip == true_flip;
+  realizable = entry.name == task && noise == natural.noise && flip == natural.flip;
   model = realizable ? truth : entry.build(noise, flip);
 }
 
@@ -151,7 +200,13 @@ const Potential* FieldSetting::potential() const {
   return kind == Kind::axis ? static_cast<const Potential*>(truth.get()) : nullptr;
 }
 
+Potential::Mixture FieldSetting::teacher_field() const {
+  if (clusters) return {{{clusters->signal, 0.5}, {-clusters->signal, 0.5}}, 1};
+  return potential() != nullptr ? potential()->mixture() : Potential::Mixture{{{0, 1}}, 1};
+}
+
 double FieldSetting::label(const Example& example) const {
+  if (is_data) return example.label;
   return truth ? truth->label(example.teacher_fields[0], example.noise) : 0;
 }
 
@@ -159,6 +214,7 @@ double FieldSetting::generalisation_error(const Overlap& overlap) const {
   const auto [r, p] = overlap;
   if (kind == Kind::regression) return 0.5 * ((1 - r) * (1 - r) + p * p);
   if (r == 0 && p == 0) return 0.5;
+  if (clusters) return normal_cdf(-clusters->signal * r / std::hypot(r, p));
   const bool either_sign = kind == Kind::axis && potential()->even();
   return std::atan2(p, either_sign ? std::abs(r) : r) / std::numbers::pi;
 }
@@ -166,6 +222,7 @@ double FieldSetting::generalisation_error(const Overlap& overlap) const {
 void FieldSetting::report(const Overlap& overlap, const Recorder& recorder) const {
   const double q = overlap.q();
   recorder.set("q", std::isnan(q) ? std::numeric_limits<double>::infinity() : q);
+  if (is_data) return;
   recorder.set("r", overlap.r);
   recorder.set("eg", generalisation_error(overlap));
   recorder.set(kAlongSlot, overlap.r);

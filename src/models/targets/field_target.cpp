@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
+#include "learnsweep/numerics/simd.hpp"
 #include "models/bounds/best_curves.hpp"
 #include "models/likelihoods/tail_caveat.hpp"
 
@@ -22,7 +24,8 @@ FieldTarget::FieldTarget(const FieldSetting& setting, CovarianceShape covariance
     : Target({.size = setting.size,
               .inputs = setting.inputs,
               .one_field = true,
-              .teaches = setting.kind != FieldSetting::Kind::no_teacher}),
+              .teaches = setting.kind != FieldSetting::Kind::no_teacher && !setting.is_data,
+              .classifies = setting.kind == FieldSetting::Kind::classification}),
       setting_(setting),
       covariance_(covariance) {
   if (shape().teaches) errors_.emplace(setting, covariance);
@@ -54,10 +57,14 @@ std::vector<std::string> FieldTarget::order_names() const {
 
 bool FieldTarget::provides(std::string_view quantity) const {
   if (quantity == "q" || quantity == "w") return true;
-  if (!errors_) return false;
   if (quantity == "C") return covariance_ != CovarianceShape::none;
+  if (quantity == "eg_train") {
+    return setting_.inputs->reuse() != nullptr &&
+           (shape().classifies || setting_.kind == FieldSetting::Kind::regression);
+  }
+  if (!errors_) return setting_.is_data && quantity == "eg";
   if (quantity == "theory_eg_online" || quantity == "theory_eg_batch")
-    return setting_.inputs->closes_flow();
+    return setting_.inputs->closes_flow() && !setting_.clusters;
   return quantity == "r" || quantity == "eg" || quantity == "teacher" ||
          errors_->provides(quantity);
 }
@@ -65,10 +72,14 @@ bool FieldTarget::provides(std::string_view quantity) const {
 void FieldTarget::observe(const Observation& observation, std::span<const Vector> weights,
                           std::span<const double> covariance) const {
   record_vectors(observation, weights);
-  if (weights.empty() || !errors_) return;
-  const auto& [world, step, recorder, interruption] = observation;
-  const Posterior posterior{weights[0], covariance};
-  errors_->observe(world, step, posterior, recorder, interruption);
+  record_stored_errors(observation, weights);
+  if (weights.empty()) return;
+  const World& world = observation.world;
+  const Recorder& recorder = observation.recorder;
+  if (errors_) {
+    errors_->observe(world, observation.step, {weights[0], covariance}, recorder,
+                     observation.interruption);
+  }
 
   const std::span<double> matrix = recorder.slot("C");
   if (matrix.empty()) return;
@@ -96,7 +107,7 @@ double FieldTarget::observation_seconds(Engine engine, std::span<const Quantity>
     seconds += 1e-9 * static_cast<double>(quantity.size()) +
                (errors_ ? errors_->seconds(quantity.name) : 0);
   }
-  return seconds;
+  return seconds + stored_error_seconds(quantities);
 }
 
 void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
@@ -122,6 +133,33 @@ double FieldTarget::prediction_seconds() const {
 
 std::string FieldTarget::theory_caveat() const {
   return tail_caveat(setting_);
+}
+
+std::vector<std::string> FieldTarget::warnings() const {
+  if (!setting_.is_own_task) return {};
+  return {
+      "On a regression task of your own, eg is that of the task linear: half the mean of "
+      "(h - b)^2, whatever the labels are. For another error, add a formula under measure, as "
+      "in \"squared: mean((y - h)^2)/2\"."};
+}
+
+Target::LaneError FieldTarget::lane_error() const {
+  if (setting_.clusters || !shape().teaches) return nullptr;
+  const bool is_angle = setting_.kind != FieldSetting::Kind::regression;
+  const bool either_sign = setting_.potential() != nullptr && setting_.potential()->even();
+  return [=](std::size_t lanes, const Lanes& along, const Lanes& across, Lanes& errors) {
+    for (std::size_t i = 0; i < lanes; i += kPackSize) {
+      const Pack r = either_sign ? abs(load(&along[i])) : load(&along[i]);
+      const Pack p = load(&across[i]);
+      if (!is_angle) {
+        store(&errors[i], 0.5 * ((1.0 - r) * (1.0 - r) + p * p));
+        continue;
+      }
+      const Pack acute =
+          select(r == Pack(0.0), Pack(0.5), xsimd::atan(p / abs(r)) / std::numbers::pi);
+      store(&errors[i], select(r < Pack(0.0), 1.0 - acute, acute));
+    }
+  };
 }
 
 }  // namespace learnsweep

@@ -57,8 +57,15 @@ class FieldTarget final : public Target {
                const Interruption& interruption) const override;
   [[nodiscard]] double prediction_seconds() const override;
   [[nodiscard]] std::string theory_caveat() const override;
+  [[nodiscard]] std::vector<std::string> warnings() const override;
+  [[nodiscard]] LaneError lane_error() const override;
 
  private:
+  [[nodiscard]] double answer(std::span<const double> fields,
+                              std::span<const double> /*outputs*/) const override {
+    return fields[0];
+  }
+
   FieldSetting setting_;
   CovarianceShape covariance_;
   std::optional<OpperErrors> errors_;  ///< empty without a teacher

@@ -107,8 +107,7 @@ std::vector<double> FormulaNodes::edges(std::array<double, 2> from, std::array<d
 
 std::vector<FieldNode> FormulaNodes::along_field(const Overlap& overlap) {
   const Potential* potential = setting_.potential();
-  const Potential::Mixture teacher =
-      potential != nullptr ? potential->mixture() : Potential::Mixture{{{0, 1}}, 1};
+  const Potential::Mixture teacher = setting_.teacher_field();
   const double spread = std::hypot(overlap.r * std::sqrt(teacher.variance), overlap.p);
   std::vector<double> kinks;
   for (const Node& centre : teacher.means) {

@@ -15,9 +15,6 @@
 namespace learnsweep {
 namespace {
 
-/// A third level of quadrature would take a second for a curved boundary such as f = 0.
-constexpr std::size_t kMostNestedFields = 2;
-
 /// Formulas may name these, and see their defaults once they are read.
 void read_shared_keys(Keys& keys) {
   for (const char* key : {"N", "K", "noise"}) keys.number(key);
@@ -34,11 +31,22 @@ std::shared_ptr<const Network> Network::read(Keys& keys) {
   Parts parts{activation,
               is_committee ? Teacher::committee(keys, activation, true) : Teacher::typed(keys),
               keys.number("noise")};
+  read_outputs(keys, parts);
+  return std::shared_ptr<const Network>(new Network(keys, std::move(parts), 1));
+}
+
+Network::Parts Network::without_teacher(Keys& keys, std::size_t teachers) {
+  for (const char* key : {"N", "K"}) keys.number(key);
+  Parts parts{UnitFunction::read(keys, "activation"), Teacher::absent(teachers), 0};
+  read_outputs(keys, parts);
+  return parts;
+}
+
+void Network::read_outputs(Keys& keys, Parts& parts) {
   if (keys.choice("output_weights") != "1")
     parts.outputs =
         read_formula(keys, "output_weights", std::array<std::string_view, 2>{"unit", "z"});
   parts.has_outputs = keys.optional_number("eta_output") || parts.outputs;
-  return std::shared_ptr<const Network>(new Network(keys, std::move(parts), 1));
 }
 
 std::shared_ptr<const Network> Network::read_committee(Keys& keys, double default_q0) {
@@ -50,12 +58,16 @@ std::shared_ptr<const Network> Network::read_committee(Keys& keys, double defaul
 
 Target::Shape Network::read_shape(Keys& keys, const Parts& parts) {
   Shape shape{.size = static_cast<std::uint64_t>(keys.number("N")),
-              .inputs = read_inputs(keys),
+              .inputs = parts.inputs ? parts.inputs : read_inputs(keys),
               .students = static_cast<std::size_t>(keys.number("K")),
               .teachers = parts.teacher.count(),
+              .teaches = parts.teaches,
               .basis = parts.teacher.basis(),
-              .has_outputs = parts.has_outputs};
-  if (const std::size_t units = shape.students + shape.teachers; shape.size < units) {
+              .has_outputs = parts.has_outputs,
+              .classifies = parts.classifies};
+  shape.has_smooth_error = !parts.classifies || shape.students <= kMostNestedFields;
+  if (const std::size_t units = shape.students + shape.teachers;
+      shape.teaches && shape.size < units) {
     throw Refusal("N",
                   fmt::format("{} dimensions are too few for K + M = {} units", shape.size, units),
                   fmt::format("Set N to {} or more.", units));
@@ -63,10 +75,18 @@ Target::Shape Network::read_shape(Keys& keys, const Parts& parts) {
   return shape;
 }
 
+Start Network::read_start(Keys& keys, const Shape& shape, double default_q0) {
+  if (shape.teaches)
+    return Start::read(keys, shape.students, shape.teachers, default_q0, shape.basis);
+  return {true,
+          {Matrix(shape.students, shape.teachers),
+           Matrix::scaled_identity(shape.students, std::sqrt(keys.number("q0", default_q0)))}};
+}
+
 Network::Network(Keys& keys, Parts parts, double default_q0)
     : Target(read_shape(keys, parts)),
       parts_(std::move(parts)),
-      start_(Start::read(keys, shape().students, shape().teachers, default_q0, shape().basis)) {
+      start_(read_start(keys, shape(), default_q0)) {
   if (parts_.outputs && !has_random_outputs())
     fixed_outputs_ = values_by_unit(*parts_.outputs, "output_weights", shape().students);
 }
@@ -101,6 +121,15 @@ void Network::labels(const LaneExample& example, Lanes& labels) const {
   teacher().add_labels(example.lanes, example.along, time_of(example.step), labels);
 }
 
+double Network::answer(std::span<const double> fields, std::span<const double> outputs) const {
+  std::array<double, kMaxUnits> values;
+  activation().apply(fields.size(), fields.data(), values.data());
+  double sum = 0;
+  for (std::size_t k = 0; k < fields.size(); ++k)
+    sum += (outputs.empty() ? 1 : outputs[k]) * values[k];
+  return sum;
+}
+
 std::vector<std::string> Network::order_names() const {
   std::vector<std::string> names;
   for_each_pair(shape().students,
@@ -114,6 +143,7 @@ std::vector<std::string> Network::order_names() const {
 
 bool Network::provides(std::string_view quantity) const {
   if (quantity == "v" || quantity == "theory_v") return shape().has_outputs;
+  if (quantity == "eg_train") return shape().inputs->reuse() != nullptr;
   // Without a flow the theory's matrices stay NaN, so that a script finds them beside any Q and R.
   constexpr std::array<std::string_view, 8> kProvided = {"q",        "eg",       "Q", "R",
                                                          "theory_Q", "theory_R", "w", "teacher"};
@@ -226,7 +256,7 @@ std::optional<formula::Id> Network::example_value(const std::string& name, const
   return name == "f" ? std::optional(sum) : std::nullopt;
 }
 
-double Network::mean(const Expression& of, const Overlaps& overlaps) const {
+std::vector<formula::NormalField> Network::normal_fields(const Overlaps& overlaps) {
   const std::size_t teachers = overlaps.teachers();
   const std::size_t count = teachers + overlaps.students() + 1;
   std::vector<formula::NormalField> fields(count, {0, std::vector<double>(count)});
@@ -237,23 +267,35 @@ double Network::mean(const Expression& of, const Overlaps& overlaps) const {
     for (std::size_t j = 0; j <= k; ++j) row[teachers + j] = overlaps.across(k, j);
   }
   fields.back().loadings.back() = 1;
-  return formula::gaussian_mean(of.graph, of.root, fields, nullptr, kMostNestedFields);
+  return fields;
+}
+
+double Network::mean(const Expression& of, const Overlaps& overlaps) const {
+  return formula::gaussian_mean(of.graph, of.root, normal_fields(overlaps), nullptr,
+                                kMostNestedFields);
 }
 
 formula::MeanEffort Network::mean_effort(const Expression& of) const {
   return formula::mean_effort(of.graph, of.root, kMostNestedFields);
 }
 
-double Network::observation_seconds(Engine engine, std::span<const Quantity> /*quantities*/) const {
+double Network::error_seconds() const {
+  // Without noise, eg soon needs quadruple precision.
+  if (const auto terms = ridges({start_.limit}))
+    return half_mean_square_seconds(*terms, noise() == 0);
+  const auto k = static_cast<double>(shape().students);
+  const double each =
+      activation().nanoseconds(false) + 0.3 * (static_cast<double>(shape().teachers) + k / 2 + 1);
+  return 6.6e-5 * (teacher().nanoseconds() + k * each + 4);
+}
+
+double Network::observation_seconds(Engine engine, std::span<const Quantity> quantities) const {
   const auto k = static_cast<double>(shape().students);
   const double pairs = k * (static_cast<double>(shape().teachers) + k / 2 + 1);
   const double vectors = engine == Engine::full ? 3e-10 * static_cast<double>(shape().size) : 0;
-  const std::optional<std::vector<Ridge>> terms = ridges({start_.limit});
-  // Without noise, eg soon needs quadruple precision.
-  const double error = terms ? half_mean_square_seconds(*terms, noise() == 0)
-                             : 6.6e-5 * (teacher().nanoseconds() +
-                                         k * activation().nanoseconds(false) + 0.3 * pairs + 4);
-  return 3e-7 + pairs * vectors + error + (teacher().changes() ? 1e-5 : 0);
+  const bool wants_error = std::ranges::count(quantities, "eg", &Quantity::name) > 0;
+  return 3e-7 + pairs * vectors + (wants_error ? error_seconds() : 0) +
+         (teacher().changes() ? 1e-5 : 0) + stored_error_seconds(quantities);
 }
 
 std::string Network::theory_caveat() const {

@@ -11,7 +11,8 @@
 namespace learnsweep {
 
 /// The label is a Teacher's, plus noise·z, and the student answers Σ_k v_k g(h_k) with K units.
-class Network final : public Target {
+/// Subclasses take their labels from elsewhere.
+class Network : public Target {
  public:
   /// With all the keys of its task.
   static std::shared_ptr<const Network> read(Keys& keys);
@@ -29,9 +30,16 @@ class Network final : public Target {
   /// teacher has no such form.
   [[nodiscard]] std::optional<std::vector<Ridge>> ridges(const RuleState& state) const;
   /// ½ E(student − noiseless teacher)² for Gaussian inputs.
-  [[nodiscard]] double generalisation_error(const RuleState& state) const;
+  [[nodiscard]] virtual double generalisation_error(const RuleState& state) const;
   /// The error y − f, or with `slope` the product of that and g′.
   [[nodiscard]] Integrand error_as_integrand(bool with_slope) const;
+
+  /// For the average over one example. They are `grid_copies` times as many as the grid's points.
+  [[nodiscard]] virtual Nodes nodes(const ExampleGrid& grid, const Overlaps& overlaps,
+                                    double alpha) const {
+    return grid.nodes(overlaps, teacher(), noise(), alpha);
+  }
+  [[nodiscard]] virtual std::size_t grid_copies() const { return 1; }
 
   [[nodiscard]] NoiseNeeds noise_needs() const override { return {.normal = noise() > 0}; }
   [[nodiscard]] double label(const Example& example) const override;
@@ -45,6 +53,7 @@ class Network final : public Target {
   void observe(const Observation& observation, std::span<const Vector> weights,
                std::span<const double> /*covariance*/) const override {
     record_vectors(observation, weights);
+    record_stored_errors(observation, weights);
   }
   [[nodiscard]] double observation_seconds(Engine engine,
                                            std::span<const Quantity> quantities) const override;
@@ -56,18 +65,37 @@ class Network final : public Target {
   [[nodiscard]] double mean(const Expression& of, const Overlaps& overlaps) const override;
   [[nodiscard]] formula::MeanEffort mean_effort(const Expression& of) const override;
 
- private:
+ protected:
   struct Parts {
     UnitFunction::Pointer activation;
     Teacher teacher;
     double noise;
     std::optional<Expression> outputs;  ///< of unit and z; empty for 1
     bool has_outputs = false;
+    std::shared_ptr<const InputLaw> inputs;  ///< if the task has its own
+    bool teaches = true;
+    bool classifies = false;
   };
 
+  /// Reads the student's keys.
+  static Parts without_teacher(Keys& keys, std::size_t teachers);
   Network(Keys& keys, Parts parts, double default_q0);
+
+  /// The fields of the teachers and the students around 0, and a last one that is standard normal.
+  [[nodiscard]] static std::vector<formula::NormalField> normal_fields(const Overlaps& overlaps);
+  /// The time of `generalisation_error`.
+  [[nodiscard]] virtual double error_seconds() const;
+
+  /// A third level of quadrature would take a second for a curved boundary such as f = 0.
+  static constexpr std::size_t kMostNestedFields = 2;
+
+ private:
+  static void read_outputs(Keys& keys, Parts& parts);
   static Shape read_shape(Keys& keys, const Parts& parts);
+  static Start read_start(Keys& keys, const Shape& shape, double default_q0);
   [[nodiscard]] double time_of(std::int64_t step) const;
+  [[nodiscard]] double answer(std::span<const double> fields,
+                              std::span<const double> outputs) const override;
 
   Parts parts_;
   Start start_;
@@ -76,5 +104,9 @@ class Network final : public Target {
   mutable std::once_flag grids_are_laid_;
   mutable std::vector<ExampleGrid> grids_;
 };
+
+/// The networks of the tasks `mixture` and `data`.
+std::shared_ptr<const Network> read_cluster_network(Keys& keys);
+std::shared_ptr<const Network> read_data_network(Keys& keys);
 
 }  // namespace learnsweep

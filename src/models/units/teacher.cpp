@@ -129,7 +129,7 @@ void Teacher::add_labels(std::size_t lanes, std::span<const Lanes> fields, doubl
     program_->run(lanes, std::span(variables).first(count_ + 1), std::array{output.data()});
     return add(1);
   }
-  for (std::size_t m = 0; m < count_; ++m) {
+  for (std::size_t m = 0; m < units_.size(); ++m) {
     const Ridge& unit = units_[m];
     if (basis_) {
       for_each_pack(lanes, [&](std::size_t i) {
@@ -211,6 +211,7 @@ std::optional<std::vector<Ridge>> Teacher::ridges(double alpha) const {
 
 double Teacher::nanoseconds() const {
   if (program_) return 0.3 + program_->nanoseconds();
+  if (units_.empty()) return 2;
   const auto units = static_cast<double>(count_);
   return units * (units_[0].function->nanoseconds(false) + (basis_ ? 0.1 * units : 0));
 }

@@ -23,6 +23,12 @@ class Teacher {
   static Teacher committee(Keys& keys, const UnitFunction::Pointer& student, bool is_general);
   /// The task `formula`.
   static Teacher typed(Keys& keys);
+  /// For a task whose labels come from elsewhere. Its own are 0.
+  static Teacher absent(std::size_t count) {
+    Teacher teacher;
+    teacher.count_ = count;
+    return teacher;
+  }
 
   [[nodiscard]] std::size_t count() const { return count_; }
   /// As in Target::Shape.
@@ -40,7 +46,9 @@ class Teacher {
 
   [[nodiscard]] bool changes() const { return target_ && target_->depends_on(count_); }
   /// Whether a formula of the user's is part of it.
-  [[nodiscard]] bool is_typed() const { return target_ || !units_[0].function->named(); }
+  [[nodiscard]] bool is_typed() const {
+    return target_ || (!units_.empty() && !units_[0].function->named());
+  }
   /// Whether exchanging two teachers leaves the label as it is.
   [[nodiscard]] bool has_equal_units() const { return has_equal_units_; }
   /// For one label, on the reference machine.

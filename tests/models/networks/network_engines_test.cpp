@@ -6,21 +6,10 @@
 
 #include "learnsweep/engines/example_sources.hpp"
 #include "models/networks/tools.hpp"
+#include "support/both_engines.hpp"
 
 namespace learnsweep::test {
 namespace {
-
-void expect_same_on_both_engines(const Point& point) {
-  const Experiment full(point.with("engine", "full"), {3}, 6000);
-  const Experiment reduced(point.with("engine", "reduced"), {3}, 6000);
-  for (const Quantity& observable : full.setup.observables) {
-    for (std::size_t i = 0; i < observable.size(); ++i) {
-      EXPECT_TRUE(same_distribution(full.sample(observable.name, 0, i),
-                                    reduced.sample(observable.name, 0, i)))
-          << point.describe() << ": " << observable.name << " " << i;
-    }
-  }
-}
 
 TEST(NetworkEngines, AgreeInDistributionWithEverythingTogether) {
   const Point busy = network({{"batch", 3.0},

@@ -3,7 +3,7 @@
 #include <hdf5.h>
 #include <hdf5_hl.h>
 
-#include "store/hdf5.hpp"
+#include "hdf5/objects.hpp"
 
 // For the sources that call the library itself.
 

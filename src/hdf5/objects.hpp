@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-// The few HDF5 calls that the store needs. The library's own C++ binding is missing from parallel
-// builds.
+// The few HDF5 calls that results and data files need. The library's own C++ binding is missing
+// from parallel builds.
 
 namespace learnsweep::hdf5 {
 
@@ -18,7 +18,7 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-enum class Type : std::uint8_t { int8, int64, uint64, float64, character, text };
+enum class Type : std::uint8_t { int8, uint8, int64, uint64, float32, float64, character, text };
 
 using Extents = std::vector<std::size_t>;
 
@@ -56,7 +56,7 @@ class Dataset : public Object {
   using Object::Object;
 
   [[nodiscard]] Extents shape() const;
-  /// Empty for a type that the store never writes.
+  /// Empty for any other type.
   [[nodiscard]] std::optional<Type> type() const;
   /// Where its values begin; empty unless they lie in one piece in this file.
   [[nodiscard]] std::optional<std::uint64_t> offset() const;

@@ -1,4 +1,4 @@
-#include "store/hdf5.hpp"
+#include "hdf5/objects.hpp"
 
 #include <cstdlib>
 #include <type_traits>
@@ -6,7 +6,7 @@
 
 #include <fmt/format.h>
 
-#include "store/hdf5_calls.hpp"
+#include "hdf5/calls.hpp"
 
 namespace learnsweep::hdf5 {
 namespace {
@@ -42,6 +42,10 @@ Handle type_of(Type type) {
   switch (type) {
     case Type::int8:
       return Handle(H5Tcopy(H5T_STD_I8LE));
+    case Type::uint8:
+      return Handle(H5Tcopy(H5T_STD_U8LE));
+    case Type::float32:
+      return Handle(H5Tcopy(H5T_IEEE_F32LE));
     case Type::int64:
       return Handle(H5Tcopy(H5T_STD_I64LE));
     case Type::uint64:
@@ -153,7 +157,8 @@ Extents Dataset::shape() const {
 std::optional<Type> Dataset::type() const {
   const Handle stored(H5Dget_type(id()));
   if (checked(H5Tis_variable_str(stored.id())) > 0) return Type::text;
-  for (const Type type : {Type::float64, Type::int8, Type::int64, Type::uint64, Type::character}) {
+  for (const Type type : {Type::float64, Type::int8, Type::int64, Type::uint64, Type::character,
+                          Type::uint8, Type::float32}) {
     if (checked(H5Tequal(stored.id(), type_of(type).id())) > 0) return type;
   }
   return std::nullopt;

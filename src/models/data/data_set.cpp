@@ -1,0 +1,126 @@
+#include "models/data/data_set.hpp"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include <fmt/format.h>
+
+#include "hdf5/objects.hpp"
+#include "learnsweep/models/errors.hpp"
+
+namespace learnsweep {
+namespace {
+
+constexpr std::size_t kNumbersAtOnce = std::size_t{1} << 18U;
+
+std::uint64_t add_to_crc(std::uint64_t before, std::span<const double> values) {
+  return crc32_z(before, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
+}
+
+hdf5::Dataset numbers_named(const hdf5::File& file, const std::string& name) {
+  if (!file.contains(name)) throw InputError("it has no dataset " + name);
+  hdf5::Dataset dataset = file.open(name);
+  if (dataset.type() == hdf5::Type::text) throw InputError(name + " holds text, and not numbers");
+  return dataset;
+}
+
+}  // namespace
+
+class OpenData {
+ public:
+  explicit OpenData(const std::filesystem::path& path)
+      : file(hdf5::File::open_to_read(path)),
+        x(numbers_named(file, "x")),
+        y(numbers_named(file, "y")) {}
+
+  hdf5::File file;
+  hdf5::Dataset x;
+  hdf5::Dataset y;
+};
+
+DataFacts DataSet::examine(const std::filesystem::path& path) {
+  DataSet data;
+  data.read(path, false);
+  return data.facts_;
+}
+
+void DataSet::read(const std::filesystem::path& path, bool keeps_features) {
+  std::error_code ignored;
+  if (!std::filesystem::exists(path, ignored))
+    throw InputError(fmt::format("the data file {} does not exist", path.string()));
+  try {
+    const OpenData file(path);
+    const hdf5::Extents shape = file.x.shape();
+    if (shape.size() != 2 || shape[0] == 0 || shape[1] < 2)
+      throw InputError("x must have a row for each example, and at least two columns");
+    facts_.examples = shape[0];
+    facts_.features = shape[1];
+    read_labels(file);
+    read_features(file, keeps_features);
+  } catch (const hdf5::Error& error) {
+    throw InputError(
+        fmt::format("cannot read {} as an HDF5 data file: {}", path.string(), error.what()));
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} is not a valid data file: {}", path.string(), error.what()));
+  }
+}
+
+void DataSet::read_labels(const OpenData& file) {
+  const hdf5::Extents shape = file.y.shape();
+  if (shape != hdf5::Extents{facts_.examples} && shape != hdf5::Extents{facts_.examples, 1})
+    throw InputError(fmt::format("y must hold one label for each of x's {} rows", facts_.examples));
+  labels_.resize(facts_.examples);
+  file.y.read(hdf5::Type::float64, hdf5::Extents(shape.size()), shape, labels_.data());
+  std::set<double> values;
+  for (std::size_t i = 0; i < labels_.size(); ++i) {
+    if (!std::isfinite(labels_[i])) throw InputError(fmt::format("y[{}] is {}", i, labels_[i]));
+    if (values.size() < 3) values.insert(labels_[i]);
+  }
+  if (values.size() == 1) throw InputError("all its labels are equal");
+  facts_.has_classes = values.size() == 2;
+  if (facts_.has_classes && values != std::set{-1.0, 1.0}) {
+    throw InputError(fmt::format("its two classes are {} and {}, and must be -1 and 1",
+                                 *values.begin(), *values.rbegin()));
+  }
+}
+
+void DataSet::read_features(const OpenData& file, bool keeps_features) {
+  if (file.x.type() == hdf5::Type::float32) features_.emplace<std::vector<float>>();
+  if (file.x.type() == hdf5::Type::uint8) features_.emplace<std::vector<std::uint8_t>>();
+  const std::size_t columns = facts_.features;
+  std::uint64_t crc = 0;
+  const auto take = [&]<class Number>(std::vector<Number>& kept) {
+    facts_.bytes = static_cast<double>(facts_.examples) *
+                   static_cast<double>(columns * sizeof(Number) + sizeof(double));
+    if (keeps_features) kept.reserve(facts_.examples * columns);
+    std::vector<double> piece;
+    for (std::size_t first = 0; first < facts_.examples; first += piece.size() / columns) {
+      const std::size_t rows = std::min(kNumbersAtOnce / columns + 1, facts_.examples - first);
+      piece.resize(rows * columns);
+      file.x.read(hdf5::Type::float64, {first, 0}, {rows, columns}, piece.data());
+      const auto gap = std::ranges::find_if(piece, [](double x) { return !std::isfinite(x); });
+      if (gap != piece.end()) {
+        const auto place = static_cast<std::size_t>(gap - piece.begin());
+        throw InputError(
+            fmt::format("x[{}, {}] is {}", first + place / columns, place % columns, *gap));
+      }
+      crc = add_to_crc(crc, piece);
+      if (keeps_features) kept.insert(kept.end(), piece.begin(), piece.end());
+    }
+  };
+  std::visit(take, features_);
+  facts_.checksum = fmt::format("{:08x}-{:08x}", crc, add_to_crc(0, labels_));
+}
+
+void DataSet::copy_features(std::uint64_t example, std::span<double> into) const {
+  std::visit(
+      [&](const auto& all) {
+        std::copy_n(&all[example * facts_.features], facts_.features, into.begin());
+      },
+      features_);
+}
+
+}  // namespace learnsweep
