@@ -49,6 +49,7 @@ struct Command {
   bool on_all_ranks = false;
   /// All that follows "--" is for another program.
   bool passes_rest_on = false;
+  std::string alias;  ///< another spelling of the name
 };
 
 }  // namespace learnsweep::cli

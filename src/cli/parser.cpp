@@ -80,6 +80,7 @@ Invocation parse_command_line(const std::string& program, std::vector<std::strin
                        "Print the version, commit, compiler and instruction set");
   for (const Command& command : commands) {
     CLI::App* parser = app.add_subcommand(command.name, command.summary)->group("Commands");
+    if (!command.alias.empty()) parser->alias(command.alias);
     parser->footer(command.details)->preparse_callback([&](std::size_t) {
       invocation.command = &command;
     });

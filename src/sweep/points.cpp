@@ -16,22 +16,23 @@ namespace {
 constexpr std::size_t kMostTrials = 20'000;
 
 /// In the order of their first mention. A repeated point gets the largest wishes.
-std::vector<Request> distinct(const Catalog& catalog, std::span<const std::string> record,
-                              std::vector<Request> mentions) {
+void add_distinct(const Catalog& catalog, std::span<const std::string> record,
+                  std::vector<std::pair<Mention, Request>> mentions, Points& points) {
   PointIndex index;
-  for (const Request& request : mentions) index.survey(request.point);
-  std::vector<Request> requests;
-  for (Request& request : mentions) {
+  for (const auto& [mention, request] : mentions) index.survey(request.point);
+  std::vector<Request>& requests = points.requests;
+  for (auto& [mention, request] : mentions) {
     const std::size_t number = index.enter(request.point, requests.size());
     if (number == requests.size()) {
-      requests.push_back({index.respelt(catalog, record, std::move(request.point)),
-                          request.replicas, request.alpha_max});
+      request.point = index.respelt(catalog, record, std::move(request.point));
+      requests.push_back(std::move(request));
+      points.first_mentions.push_back(std::move(mention));
+      continue;
     }
     Request& first = requests[number];
     first.replicas = std::max(first.replicas, request.replicas);
     first.alpha_max = std::max(first.alpha_max, request.alpha_max);
   }
-  return requests;
 }
 
 std::vector<Expansion> explore(const Catalog& catalog, std::span<const Grid> grids,
@@ -82,7 +83,7 @@ Points collect_points(const Catalog& catalog, std::span<const Grid> grids,
   Points points;
   // This comes first so that a large sweep with such a fault is not built in vain.
   report_unused_keys(expansions, faults);
-  std::vector<Request> mentions;
+  std::vector<std::pair<Mention, Request>> mentions;
   std::size_t trials_left = kMostTrials;
   for (std::size_t i = 0; i < grids.size(); ++i) {
     std::map<Position, Request> in_order;
@@ -101,12 +102,13 @@ Points collect_points(const Catalog& catalog, std::span<const Grid> grids,
           in_order.emplace(position, std::move(built.request));
         },
         trials_left);
-    for (auto& [position, request] : in_order) mentions.push_back(std::move(request));
+    for (auto& [position, request] : in_order)
+      mentions.emplace_back(Mention{i, position}, std::move(request));
     for (const std::string& warning : advice.warnings()) {
       points.warnings.push_back(faults.describe(grids[i].place) + ": " + warning);
     }
   }
-  points.requests = distinct(catalog, record, std::move(mentions));
+  add_distinct(catalog, record, std::move(mentions), points);
   points.idle_overrides = report_unused_keys(expansions, faults);
   return points;
 }

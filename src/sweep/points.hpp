@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "learnsweep/engines/setup.hpp"
-#include "sweep/grid.hpp"
+#include "sweep/grid_source.hpp"
 
 namespace learnsweep::sweep_file {
 
@@ -16,8 +16,15 @@ struct IdleOverride {
   std::string key;
 };
 
+/// Where a sweep names a point.
+struct Mention {
+  std::size_t grid;
+  Position position;
+};
+
 struct Points {
   std::vector<Request> requests;
+  std::vector<Mention> first_mentions;  ///< one for each request
   std::vector<std::string> warnings;
   std::set<std::string> derived_keys;
   std::vector<IdleOverride> idle_overrides;

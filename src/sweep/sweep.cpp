@@ -11,7 +11,7 @@
 #include "sweep/measure.hpp"
 #include "sweep/overrides.hpp"
 #include "sweep/plain_text.hpp"
-#include "sweep/points.hpp"
+#include "sweep/reading.hpp"
 #include "sweep/review.hpp"
 #include "text/phrases.hpp"
 #include "text/spelling.hpp"
@@ -220,7 +220,13 @@ std::vector<std::string> record_names(const Catalog& catalog) {
 
 Sweep parse_sweep(const Catalog& catalog, std::string_view text, std::string_view file_name,
                   std::span<const std::string> overrides) {
-  using namespace sweep_file;
+  return sweep_file::parse_inspecting(catalog, text, file_name, overrides, {});
+}
+
+Sweep sweep_file::parse_inspecting(const Catalog& catalog, std::string_view text,
+                                   std::string_view file_name,
+                                   std::span<const std::string> overrides,
+                                   const Inspector& inspect) {
   Faults faults(file_name);
   Sweep sweep{.text = checked_text(text, faults)};
   const NodePtr root = read_root(sweep.text, faults);
@@ -247,6 +253,7 @@ Sweep parse_sweep(const Catalog& catalog, std::string_view text, std::string_vie
   std::ranges::move(review(catalog, sweep), std::back_inserter(sweep.warnings));
   if (!overrides.empty() || is_utf16(text))
     sweep.text = overridden_text(*root, points.idle_overrides);
+  if (inspect) inspect(*root, grids, points.first_mentions);
   return sweep;
 }
 

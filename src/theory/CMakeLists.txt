@@ -1,3 +1,10 @@
 find_package(Boost ${minimum_Boost} REQUIRED CONFIG)
+find_package(Eigen3 REQUIRED NO_MODULE)
+find_package(NLopt ${minimum_NLopt} REQUIRED CONFIG)
 
-learnsweep_layer(theory PUBLIC learnsweep_models learnsweep_engines HEADER_ONLY Boost::headers)
+# Debian's two builds of NLopt name their targets differently.
+learnsweep_layer(theory
+  PUBLIC learnsweep_models learnsweep_engines
+  PRIVATE ${NLOPT_LIBRARIES}
+  HEADER_ONLY Boost::headers Eigen3::Eigen
+  SHARES control/optimum.hpp)

@@ -12,7 +12,8 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "cmake, g++, libfmt-dev, libhdf5-dev, libopenmpi-dev, libxsimd-dev, libyaml-cpp-dev, zlib1g-dev")
+  "cmake, g++, libfmt-dev, libhdf5-dev, libnlopt-dev, libopenmpi-dev, libxsimd-dev, \
+libyaml-cpp-dev, zlib1g-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 
 include(CPack)

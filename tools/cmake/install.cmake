@@ -12,7 +12,8 @@ install(DIRECTORY docs/ TYPE DOC PATTERN build EXCLUDE PATTERN *.h5* EXCLUDE)
 
 # Where this build found each library that a user's program must link too.
 set(dependency_hints "")
-foreach(variable xsimd_DIR fmt_DIR yaml-cpp_DIR HDF5_DIR HDF5_C_COMPILER_EXECUTABLE MPI_C_COMPILER)
+foreach(variable xsimd_DIR fmt_DIR NLopt_DIR yaml-cpp_DIR HDF5_DIR
+    HDF5_C_COMPILER_EXECUTABLE MPI_C_COMPILER)
   if(${variable})
     string(APPEND dependency_hints "learnsweep_hint(${variable} [[${${variable}}]])\n")
   endif()

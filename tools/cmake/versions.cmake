@@ -8,6 +8,7 @@ set(minimum_GTest 1.11)
 set(minimum_HDF5 1.10)
 set(minimum_MPI 3.0) # of the standard, for MPI_Ibcast and MPI_Improbe
 set(minimum_nlohmann_json 3.9)
+set(minimum_NLopt 2.6)
 set(minimum_xsimd 8.0.5)
 set(minimum_yaml-cpp 0.7)
 set(minimum_ZLIB 1.2.9) # for crc32_z

@@ -1,0 +1,136 @@
+// Pontryagin's adjoint λ(α) is the gradient of the final ln eg with respect to the coordinates at
+// time α. For dx/dα = G(x, η) it obeys dλ/dα = −(∂G/∂x)ᵀ λ, and the rate at α acts through λ·∂G/∂η.
+#include "theory/control/adjoint.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <Eigen/LU>
+
+namespace learnsweep::control {
+namespace {
+
+using Eigen::MatrixXd;
+using Eigen::VectorXd;
+
+/// Parts of a coordinate's smooth scale, and of the rate. The second can be large, since a drift is
+/// quadratic in the rate.
+constexpr double kCoordinateShift = 1e-3;
+constexpr double kRateShift = 0.02;
+
+/// Central differences, with a row for each coordinate. One on a singular boundary has zeros.
+template <class Function>
+MatrixXd transposed_slopes(const Flow& flow, std::vector<double> at, Eigen::Index outputs,
+                           const Function& function) {
+  std::vector<double> scales(at.size());
+  flow.smooth_scales(at, scales);
+  MatrixXd slopes = MatrixXd::Zero(std::ssize(at), outputs);
+  for (std::size_t i = 0; i < at.size(); ++i) {
+    const double middle = at[i];
+    const double shift = kCoordinateShift * scales[i];
+    if (!(shift > 0)) continue;
+    at[i] = middle + shift;
+    VectorXd slope = function(at);
+    at[i] = middle - shift;
+    slope = (slope - function(at)) / (2 * shift);
+    at[i] = middle;
+    if (slope.allFinite()) slopes.row(static_cast<Eigen::Index>(i)) = slope;
+  }
+  return slopes;
+}
+
+/// The drift; or for a map, the coordinates after a leap.
+VectorXd motion(const Flow& flow, double time, std::span<const double> at, bool is_sketch = false) {
+  VectorXd result = Eigen::Map<const VectorXd>(at.data(), std::ssize(at));
+  const std::span out(result.data(), at.size());
+  if (flow.stride() > 0) {
+    flow.leap(time, out);
+  } else if (is_sketch) {
+    flow.sketch_drift(time, at, out);
+  } else {
+    flow.drift(time, at, out);
+  }
+  return result;
+}
+
+class BackwardPass {
+ public:
+  BackwardPass(Problem& problem, const RateCurve& curve, const std::vector<double>& at_end)
+      : problem_(problem),
+        curve_(curve),
+        own_(problem.flow_under(curve)),
+        faster_(problem.flow_under(curve, 1 + kRateShift)),
+        slower_(problem.flow_under(curve, 1 - kRateShift)) {
+    const auto error = [&](std::span<const double> at) -> VectorXd {
+      return VectorXd::Constant(1, Problem::error_at(*own_.flow, problem.horizon(), at));
+    };
+    adjoint_ = transposed_slopes(*own_.flow, at_end, 1, error) / error(at_end)[0];
+  }
+
+  std::vector<Sensitivity> through(std::span<const Course::Piece> pieces) {
+    for (std::size_t i = pieces.size(); i-- > 0;) {
+      if (own_.flow->stride() > 0) {
+        sample(pieces[i].begin, pieces[i].at_begin, adjoint_);
+        adjoint_ = jacobian(pieces[i].begin, pieces[i].at_begin) * adjoint_;
+      } else {
+        step(pieces[i]);
+      }
+    }
+    std::ranges::reverse(samples_);
+    return std::move(samples_);
+  }
+
+ private:
+  /// Radau's implicit method of two stages, since the flow may be stiff.
+  void step(const Course::Piece& piece) {
+    const double length = piece.end - piece.begin;
+    const double late = (piece.begin + 2 * piece.end) / 3;
+    const double early = piece.begin + 1e-6 * length;  // on this side of a jump
+    const MatrixXd first = length * jacobian(late, piece.at_two_thirds);
+    const MatrixXd second = length * jacobian(early, piece.at_begin);
+    const Eigen::Index size = adjoint_.size();
+    MatrixXd system(2 * size, 2 * size);
+    system << -5.0 / 12 * first, second / 12, -0.75 * first, -0.25 * second;
+    system.diagonal().array() += 1;
+    const VectorXd stages = system.partialPivLu().solve(adjoint_.replicate(2, 1).eval());
+    adjoint_ = stages.tail(size);
+    sample(late, piece.at_two_thirds, 0.75 * length * stages.head(size));
+    sample(early, piece.at_begin, 0.25 * length * adjoint_);
+  }
+
+  /// Transposed.
+  MatrixXd jacobian(double time, const std::vector<double>& at) {
+    problem_.spend(2 * static_cast<double>(at.size()));
+    return transposed_slopes(*own_.flow, at, std::ssize(at), [&](std::span<const double> moved) {
+      return motion(*own_.flow, time, moved, true);
+    });
+  }
+
+  void sample(double time, std::span<const double> at, const VectorXd& weights) {
+    problem_.spend(3);
+    const VectorXd middle = motion(*own_.flow, time, at);
+    const double rise = weights.dot(motion(*faster_.flow, time, at) - middle);
+    const double fall = weights.dot(motion(*slower_.flow, time, at) - middle);
+    const double shift = kRateShift * curve_.at(time);
+    if (std::isfinite(rise + fall))
+      samples_.push_back(
+          {time, (rise - fall) / (2 * shift), std::abs(rise + fall) / shift / shift});
+  }
+
+  Problem& problem_;
+  const RateCurve& curve_;
+  HeldFlow own_;
+  HeldFlow faster_;
+  HeldFlow slower_;
+  VectorXd adjoint_;
+  std::vector<Sensitivity> samples_;
+};
+
+}  // namespace
+
+std::vector<Sensitivity> sensitivities(Problem& problem, const RateCurve& curve,
+                                       const Course& course) {
+  return BackwardPass(problem, curve, course.at_end).through(course.pieces);
+}
+
+}  // namespace learnsweep::control

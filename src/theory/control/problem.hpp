@@ -1,0 +1,74 @@
+#pragma once
+
+#include <limits>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "learnsweep/models/catalog.hpp"
+#include "theory/control/rate_curve.hpp"
+
+namespace learnsweep::control {
+
+/// Below this, rounding may decide which of two errors is the smaller.
+inline constexpr double kNegligibleError = 1e-14;
+
+/// The flow under one curve.
+struct Course {
+  /// A step of the solver or a part of one; of a map, one leap.
+  struct Piece {
+    double begin;
+    double end;
+    std::vector<double> at_begin;
+    std::vector<double> at_two_thirds;  ///< only for the adjoint of a differential equation
+  };
+
+  /// ln eg at the end, or infinity if the flow does not get there. Among negligible errors, the
+  /// one that is reached first has the lowest score.
+  double score = std::numeric_limits<double>::infinity();
+  bool is_negligible = false;
+  std::vector<double> at_end;
+  std::vector<Piece> pieces;
+};
+
+/// A model's flow, together with the process that must outlive it.
+struct HeldFlow {
+  std::shared_ptr<const Process> process;
+  std::unique_ptr<Flow> flow;
+};
+
+/// A point's flow up to a last time, with the learning rate as its control.
+class Problem {
+ public:
+  /// The point has a flow and a `schedule`, and its rate is otherwise the constant `unit`.
+  Problem(const Catalog& catalog, Point point, double unit, double horizon);
+
+  [[nodiscard]] double horizon() const { return horizon_; }
+  [[nodiscard]] double unit() const { return unit_; }
+  [[nodiscard]] HeldFlow flow_under(const RateCurve& curve, double factor = 1) const;
+  [[nodiscard]] static double error_at(const Flow& flow, double time, std::span<const double> at);
+
+  [[nodiscard]] double score(const RateCurve& curve) { return follow(curve, false).score; }
+  /// With pieces that are short enough for the adjoint. The curve's last knot is the horizon.
+  [[nodiscard]] Course course(const RateCurve& curve) { return follow(curve, true); }
+
+  /// Work is counted in the reference machine's seconds, so that no result depends on a clock.
+  void spend(double drifts) { seconds_ += drifts * drift_seconds_; }
+  [[nodiscard]] double seconds_spent() const { return seconds_; }
+
+ private:
+  Course follow(const RateCurve& curve, bool for_adjoint);
+  /// These two leave the score open, and `at_end` empty if the flow ends early.
+  Course solve(const Flow& flow, const RateCurve& curve, bool for_adjoint);
+  Course leap(const Flow& flow);
+
+  const Catalog& catalog_;
+  Point point_;
+  double unit_;
+  double horizon_;
+  std::vector<double> jumps_;  ///< the model's own
+  double drift_seconds_ = 0;
+  double seconds_ = 0;
+};
+
+}  // namespace learnsweep::control
