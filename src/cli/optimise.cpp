@@ -10,7 +10,7 @@
 #include "cli/sweep_argument.hpp"
 #include "sweep/limits.hpp"
 #include "sweep/rewriting.hpp"
-#include "text/numbers.hpp"
+#include "text/number_text.hpp"
 #include "text/phrases.hpp"
 #include "text/remarks.hpp"
 #include "theory/control/optimum.hpp"
