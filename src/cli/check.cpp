@@ -36,12 +36,16 @@ std::string note_of(const Catalog& catalog, const Sweep& sweep, std::size_t poin
 }
 
 /// The points are printed one by one, since there may be a million.
-void print_check_json(const Catalog& catalog, const Sweep& sweep, const Forecast& forecast) {
+void print_check_json(const Catalog& catalog, const Sweep& sweep, const Forecast& forecast,
+                      const Forecast& greatest) {
   const nlohmann::ordered_json totals{{"trajectories", forecast.trajectories},
                                       {"recording_times", sweep.protocol.alpha.size()},
                                       {"core_hours", forecast.cost.core_seconds / 3600},
                                       {"memory_bytes", std::ceil(forecast.cost.rank_bytes)},
                                       {"file_bytes", forecast.file_bytes},
+                                      {"max_trajectories", greatest.trajectories},
+                                      {"max_core_hours", greatest.cost.core_seconds / 3600},
+                                      {"max_file_bytes", greatest.file_bytes},
                                       {"warnings", sweep.warnings}};
   print_result("{\n");
   for (const auto& item : totals.items()) {
@@ -54,6 +58,10 @@ void print_check_json(const Catalog& catalog, const Sweep& sweep, const Forecast
     const Request& request = sweep.requests[demand.point];
     nlohmann::ordered_json point = json_of_point(request.point);
     point["replicas"] = request.replicas;
+    if (request.precision > 0) {
+      point["precision"] = request.precision;
+      point["max_replicas"] = request.max_replicas;
+    }
     point["alpha_max"] = request.alpha_max;  // infinity becomes null
     point["core_hours"] = point_seconds(demand, request) / 3600;
     point["memory_bytes"] = std::ceil(demand.least_bytes());
@@ -90,7 +98,9 @@ void print_points(const Catalog& catalog, const Sweep& sweep, const Forecast& fo
     const Request& request = sweep.requests[i];
     Row& row = rows.emplace_back(Row{std::to_string(i)});
     for (const std::string& key : varied) row.push_back(cell_of(request, key));
-    row.insert(row.end(), {std::to_string(request.replicas),
+    const std::string most =
+        request.precision > 0 ? fmt::format(" to {}", request.max_replicas) : "";
+    row.insert(row.end(), {std::to_string(request.replicas) + most,
                            to_text(std::min(request.alpha_max, sweep.protocol.alpha.back())),
                            format_duration(point_seconds(forecast.demands[i], request)),
                            format_bytes(forecast.demands[i].least_bytes())});
@@ -124,30 +134,42 @@ void print_theory_notes(const Catalog& catalog, const Sweep& sweep) {
   }
 }
 
-void print_totals(const Sweep& sweep, const Forecast& forecast) {
-  print_result(fmt::format(
-      "\nThe sweep is valid: {}, {}, {}. Estimates:\n{}", counted(sweep.requests.size(), "point"),
-      counted(forecast.trajectories, "trajectory", "trajectories"),
-      counted(sweep.protocol.alpha.size(), "recording time"),
-      aligned(
-          {{"core-hours", fmt::format("{:.3g} ({} on {})", forecast.cost.core_seconds / 3600,
-                                      format_duration(forecast.cost.wall_seconds),
-                                      counted(forecast.ranks, "core"))},
-           {"memory", format_bytes(forecast.cost.rank_bytes) + " per thread, beside the program"},
-           {"file size", format_bytes(forecast.file_bytes)}})));
+std::string estimates_of(const Forecast& forecast) {
+  return aligned(
+      {{"core-hours",
+        fmt::format("{:.3g} ({} on {})", forecast.cost.core_seconds / 3600,
+                    format_duration(forecast.cost.wall_seconds), counted(forecast.ranks, "core"))},
+       {"memory", format_bytes(forecast.cost.rank_bytes) + " per thread, beside the program"},
+       {"file size", format_bytes(forecast.file_bytes)}});
+}
+
+void print_totals(const Sweep& sweep, const Forecast& forecast,
+                  const std::optional<Forecast>& greatest) {
+  print_result(fmt::format("\nThe sweep is valid: {}, {}, {}. {}:\n{}",
+                           counted(sweep.requests.size(), "point"),
+                           counted(forecast.trajectories, "trajectory", "trajectories"),
+                           counted(sweep.protocol.alpha.size(), "recording time"),
+                           greatest ? "Estimates at least, if no replicas double" : "Estimates",
+                           estimates_of(forecast)));
+  if (!greatest) return;
+  print_result(fmt::format("At most, with max_replicas everywhere ({}):\n{}",
+                           counted(greatest->trajectories, "trajectory", "trajectories"),
+                           estimates_of(*greatest)));
 }
 
 int check_sweep(const Catalog& catalog, const Arguments& arguments) {
   Sweep sweep = sweep_from(catalog, arguments);
-  const Forecast forecast = forecast_of(catalog, sweep, arguments.has("--keep-state"),
-                                        static_cast<std::size_t>(allowed_cores()));
+  const bool keep_state = arguments.has("--keep-state");
+  const auto cores = static_cast<std::size_t>(allowed_cores());
+  const Forecast forecast = forecast_of(catalog, sweep, keep_state, cores);
+  const std::optional<Forecast> greatest = greatest_forecast_of(catalog, sweep, keep_state, cores);
   warn_of_memory(forecast, sweep);
   if (arguments.has("--json")) {
-    print_check_json(catalog, sweep, forecast);
+    print_check_json(catalog, sweep, forecast, greatest ? *greatest : forecast);
   } else {
     print_points(catalog, sweep, forecast, arguments.has("--all"));
     print_theory_notes(catalog, sweep);
-    print_totals(sweep, forecast);
+    print_totals(sweep, forecast, greatest);
   }
   flush_results();
   for (const std::string& warning : sweep.warnings) print_warning(warning);

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "learnsweep/runner/scheduler.hpp"
@@ -20,5 +21,9 @@ struct Forecast {
 
 Forecast forecast_of(const Catalog& catalog, const Sweep& sweep, bool keep_state,
                      std::size_t ranks);
+
+/// The same if every point doubles up to its `max_replicas`. Nothing if none has a precision.
+std::optional<Forecast> greatest_forecast_of(const Catalog& catalog, const Sweep& sweep,
+                                             bool keep_state, std::size_t ranks);
 
 }  // namespace learnsweep::cli

@@ -9,6 +9,7 @@
 #include "cli/forecast.hpp"
 #include "models/catalog/point_index.hpp"
 #include "models/catalog/rounding.hpp"
+#include "store/precision.hpp"
 #include "text/phrases.hpp"
 
 namespace learnsweep::cli {
@@ -20,6 +21,17 @@ std::uint64_t finished_among_first(const ResultsReader& results, std::size_t poi
   statuses.resize(std::min<std::size_t>(statuses.size(), replicas));
   const Counts counts = count_statuses(statuses);
   return counts.done + counts.diverged;
+}
+
+/// Takes what a stored point has finished from a request for it, and adds a doubling that is due.
+void deduct_finished(const ResultsReader& results, std::size_t point, Request& request) {
+  if (request.precision > 0 && request.replicas <= results.layout().requests[point].replicas) {
+    const std::uint64_t next = standing_of(results, point, request).next_replicas;
+    request.replicas = std::max(request.replicas, std::min(next, request.max_replicas));
+  }
+  const std::uint64_t finished = finished_among_first(results, point, request.replicas);
+  request.replicas -= finished;
+  request.max_replicas -= std::min(finished, request.max_replicas);
 }
 
 std::string describe_allocation(const Allocation& allocation) {
@@ -118,7 +130,7 @@ Sweep work_of_run(Sweep sweep, const ResultsReader& results) {
     const double wanted = end_of(request, sweep.protocol);
     const double reached = end_of(layout.requests[*point], layout.protocol);
     if (wanted <= reached || same_number(wanted, reached)) {
-      request.replicas -= finished_among_first(results, *point, request.replicas);
+      deduct_finished(results, *point, request);
     }
   }
   std::erase_if(sweep.requests, [](const Request& request) { return request.replicas == 0; });
@@ -132,7 +144,7 @@ Sweep work_of_rerun(const Catalog& catalog, const ResultsReader& results,
   for (std::size_t point = 0; point < layout.requests.size(); ++point) {
     Request request = layout.requests[point];
     if (chosen && !std::ranges::binary_search(*chosen, point)) continue;
-    if (!chosen) request.replicas -= finished_among_first(results, point, request.replicas);
+    if (!chosen) deduct_finished(results, point, request);
     if (request.replicas == 0) continue;
     try {
       static_cast<void>(catalog.build(request.point, layout.protocol.record));
@@ -156,11 +168,16 @@ void print_job_estimate(const Catalog& catalog, const Sweep& work, bool keep_sta
   const std::size_t threads = options.threads ? std::min(static_cast<std::size_t>(*options.threads),
                                                          allocation.cpus_per_rank)
                                               : allocation.cpus_per_rank;
-  const Forecast forecast =
-      forecast_of(catalog, work, keep_state, std::min(ranks * threads, kMostCores));
+  const std::size_t cores = std::min(ranks * threads, kMostCores);
+  const Forecast forecast = forecast_of(catalog, work, keep_state, cores);
   const auto largest = std::ranges::max_element(forecast.demands, {}, &Demand::least_bytes);
   const double needed = largest->least_bytes();
   fmt::print(stderr, "learnsweep: cost: {}\n", describe_cost(forecast, allocation, needed));
+  const std::optional<Forecast> greatest = greatest_forecast_of(catalog, work, keep_state, cores);
+  if (greatest) {
+    fmt::print(stderr, "learnsweep: cost with max_replicas: {}\n",
+               describe_cost(*greatest, allocation, needed));
+  }
 
   if (const std::string shortage = memory_shortage(needed, allocation, options);
       !shortage.empty()) {
@@ -168,7 +185,7 @@ void print_job_estimate(const Catalog& catalog, const Sweep& work, bool keep_sta
                               work.requests[largest->point].point.describe(), format_bytes(needed),
                               shortage));
   }
-  warn_of_idle_ranks(forecast, ranks, threads);
+  warn_of_idle_ranks(greatest ? *greatest : forecast, ranks, threads);
 }
 
 }  // namespace learnsweep::cli

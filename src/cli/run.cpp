@@ -26,8 +26,11 @@ std::vector<Job::Part> parts_of(const Catalog& catalog, const Sweep& sweep,
   }
   std::vector<Job::Part> parts;
   for (const auto& [point, replicas] : wanted) {
-    const bool all = awaits_more_time(layout, point, file.statuses(point), replicas);
-    parts.push_back({point, all ? layout.requests[point].replicas : replicas});
+    const Request& stored = layout.requests[point];
+    const std::uint64_t doubled =
+        std::max(replicas, std::min(stored.replicas, stored.max_replicas));
+    const bool all = awaits_more_time(layout, point, file.statuses(point), doubled);
+    parts.push_back({point, all ? stored.replicas : doubled});
   }
   return parts;
 }

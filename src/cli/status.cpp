@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
 
+#include <array>
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/damage_report.hpp"
@@ -15,6 +16,7 @@
 #include "learnsweep/store/results_reader.hpp"
 #include "store/descriptions.hpp"
 #include "store/lease.hpp"
+#include "store/precision.hpp"
 #include "text/phrases.hpp"
 
 namespace learnsweep::cli {
@@ -33,7 +35,11 @@ struct Trouble {
 
 struct Survey {
   explicit Survey(const ResultsReader& results)
-      : writer(live_writer(results.layout().path)), runs(results.runs()) {
+      : writer(live_writer(results.layout().path)),
+        runs(results.runs()),
+        short_points(standings_of(results)) {
+    std::erase_if(short_points,
+                  [](const Standing& one) { return one.state == Standing::State::reached; });
     if (!runs.empty() && !runs.back().silent.empty()) silent = runs.back().silent;
     // Rank 0 cannot log its own silence.
     if (writer && !runs.empty() && heartbeat_is_late(results.layout().path)) {
@@ -52,7 +58,10 @@ struct Survey {
   }
 
   /// Nothing is left for `run` to do, though some trajectories may have failed.
-  [[nodiscard]] bool complete() const { return counts.pending == 0 && theory_pending == 0; }
+  [[nodiscard]] bool complete() const {
+    return counts.pending == 0 && theory_pending == 0 &&
+           std::ranges::count(short_points, Standing::State::doubling, &Standing::state) == 0;
+  }
   [[nodiscard]] std::optional<double> seconds_left() const {
     if (complete()) return 0;
     return runs.empty() ? std::nullopt : runs.back().seconds_left;
@@ -60,7 +69,8 @@ struct Survey {
 
   std::optional<std::string> writer;
   std::vector<RunRecord> runs;
-  std::optional<std::string> silent;  ///< ranks of the latest run
+  std::vector<Standing> short_points;  ///< of their precision
+  std::optional<std::string> silent;   ///< ranks of the latest run
   std::optional<Verification> verification;
   Counts counts;
   std::size_t theory_pending = 0;
@@ -80,6 +90,24 @@ Json troubles_as_json(const std::vector<Trouble>& troubles, const Layout& layout
                     {"keys", json_of_point(layout.requests[trouble.point].point)},
                     {"count", trouble.count},
                     {"reason", trouble.reason}});
+  }
+  return list;
+}
+
+Json short_points_as_json(const std::vector<Standing>& standings, const Layout& layout) {
+  constexpr std::array kStates{"reached", "unfinished", "doubling", "at_limit", "no_values"};
+  Json list = Json::array();
+  for (const Standing& standing : standings) {
+    const Request& request = layout.requests[standing.point];
+    list.push_back({{"point", standing.point},
+                    {"keys", json_of_point(request.point)},
+                    {"state", kStates.at(static_cast<std::size_t>(standing.state))},
+                    {"quantity", standing.quantity},
+                    {"error", standing.error},
+                    {"precision", request.precision},
+                    {"values", standing.values},
+                    {"replicas", request.replicas},
+                    {"max_replicas", request.max_replicas}});
   }
   return list;
 }
@@ -131,26 +159,33 @@ std::string as_json(const Survey& survey, const Layout& layout) {
               {"seconds_left", or_null(survey.seconds_left())},
               {"failures", troubles_as_json(survey.failures, layout)},
               {"divergences", troubles_as_json(survey.divergences, layout)},
+              {"short", short_points_as_json(survey.short_points, layout)},
               {"runs", runs}};
   if (survey.verification) report.update(verification_as_json(*survey.verification, layout));
   return report.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-std::string troubles_as_text(std::string_view title, const std::vector<Trouble>& troubles,
-                             const Layout& layout) {
-  if (troubles.empty()) return "";
+/// `Item` has a `point`, and `detail` gives a line on it.
+template <class Item, class Detail>
+std::string points_as_text(std::string_view title, const std::vector<Item>& items,
+                           const Layout& layout, const Detail& detail) {
+  if (items.empty()) return "";
   std::string text = fmt::format("\n{}:\n", title);
-  for (std::size_t i = 0; i < std::min(troubles.size(), kMostListed); ++i) {
-    const Request& request = layout.requests[troubles[i].point];
-    text += fmt::format("  point {}: {}\n    {} of {}: {}\n", troubles[i].point,
-                        request.point.describe(), troubles[i].count,
-                        counted(request.replicas, "replica"), troubles[i].reason);
+  for (std::size_t i = 0; i < std::min(items.size(), kMostListed); ++i) {
+    const Request& request = layout.requests[items[i].point];
+    text += fmt::format("  point {}: {}\n    {}\n", items[i].point, request.point.describe(),
+                        detail(items[i], request));
   }
-  if (troubles.size() > kMostListed) {
+  if (items.size() > kMostListed) {
     text += fmt::format("  and {}; --json lists all\n",
-                        counted(troubles.size() - kMostListed, "more point"));
+                        counted(items.size() - kMostListed, "more point"));
   }
   return text;
+}
+
+std::string trouble_line(const Trouble& trouble, const Request& request) {
+  return fmt::format("{} of {}: {}", trouble.count, counted(request.replicas, "replica"),
+                     trouble.reason);
 }
 
 std::string verdict(const Survey& survey) {
@@ -163,8 +198,11 @@ std::string verdict(const Survey& survey) {
         "Not running{}. `learnsweep run` continues the sweep, and `learnsweep rerun` all that the "
         "file lacks.",
         left);
-  return survey.counts.failed > 0 ? "Finished, with failures. `learnsweep rerun` tries them again."
-                                  : "Complete.";
+  if (survey.counts.failed > 0)
+    return "Finished, with failures. `learnsweep rerun` tries them again.";
+  if (survey.short_points.empty()) return "Complete.";
+  return fmt::format("Finished, but short of the precision at {}.",
+                     counted(survey.short_points.size(), "point"));
 }
 
 std::string as_text(const Survey& survey, const Layout& layout) {
@@ -178,8 +216,11 @@ std::string as_text(const Survey& survey, const Layout& layout) {
                                     {"pending", counts.pending}}) {
     text += fmt::format("{:<9}{:>10}\n", name, count);
   }
-  text += troubles_as_text("Diverged", survey.divergences, layout) +
-          troubles_as_text("Failed", survey.failures, layout) + "\n";
+  text +=
+      points_as_text("Diverged", survey.divergences, layout, trouble_line) +
+      points_as_text("Failed", survey.failures, layout, trouble_line) +
+      points_as_text("Short of their precision", survey.short_points, layout, describe_standing) +
+      "\n";
   if (survey.theory_pending > 0) {
     text += fmt::format("The theory of {} is pending.\n", counted(survey.theory_pending, "point"));
   }

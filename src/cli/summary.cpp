@@ -3,17 +3,34 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/summary_table.hpp"
+#include "store/addressing.hpp"
+#include "sweep/rewriting.hpp"
 
 namespace learnsweep::cli {
 namespace {
 
-int run_summary(const Catalog& /*catalog*/, const Arguments& arguments) {
+/// Only the scaling of alpha_stop needs them.
+std::map<Point, Point> spellings_of(const Catalog& catalog, const ResultsReader& results) {
+  const Layout& layout = results.layout();
+  if (find_array(layout, "alpha_stop") == nullptr || layout.protocol.derived_keys.empty())
+    return {};
+  try {
+    return points_as_written(catalog, results.sweep_text());
+  } catch (const InputError&) {
+    print_warning(
+        "this program cannot read the file's sweep here, so alpha_stop has no slope where a key is "
+        "a formula of N");
+    return {};
+  }
+}
+
+int run_summary(const Catalog& catalog, const Arguments& arguments) {
   const ResultsReader results(arguments.value("RESULTS").value());
   if (const Counts counts = results.counts(); counts.pending > 0) {
     print_warning(fmt::format("{} of {} trajectories are pending, and are left out", counts.pending,
                               counts.total()));
   }
-  write_summary(results, print_result);
+  write_summary(results, print_result, kSummaryValuesAtOnce, spellings_of(catalog, results));
   return 0;
 }
 
@@ -24,7 +41,9 @@ Command summary_command() {
           .summary = "Print ensemble statistics and theory as CSV, a row for each point and time",
           .details =
               "The statistics are over the finite values of finished trajectories. An empty\n"
-              "field has no value. It works during a run.\n\n"
+              "field has no value. It works during a run. With until, further columns give\n"
+              "the distribution of alpha_stop and its growth with N, and mean_over marks the\n"
+              "means over the runs that remain.\n\n"
               "Example:\n  learnsweep summary demo.h5 > demo.csv",
           .options = {{Option::Kind::positional, "RESULTS", "The results file"}},
           .run = run_summary};

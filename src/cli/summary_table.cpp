@@ -8,7 +8,11 @@
 
 #include <fmt/format.h>
 
+#include <optional>
+#include "cli/stop_times.hpp"
 #include "store/addressing.hpp"
+#include "store/precision.hpp"
+#include "store/sample.hpp"
 #include "text/csv.hpp"
 
 namespace learnsweep::cli {
@@ -46,39 +50,35 @@ double median(std::vector<double>& sample) {
 /// ",n,mean,sem,var,median". It reorders the sample.
 std::string statistics(std::vector<double>& sample) {
   if (sample.empty()) return ",0,,,,";
-  const auto count = static_cast<double>(sample.size());
-  // Summing about one of the values makes the variance of equal values exactly 0.
-  double shift = 0;
-  for (const double value : sample) shift += value - sample.front();
-  const double mean = sample.front() + shift / count;
-  double squares = 0;
-  for (const double value : sample) squares += (value - mean) * (value - mean);
-  const double variance = sample.size() > 1 ? squares / (count - 1) : kUnset;
-  return fmt::format(",{},{},{},{},{}", sample.size(), csv_number(mean),
-                     csv_number(std::sqrt(variance / count)), csv_number(variance),
+  const SampleMean moments(sample);
+  return fmt::format(",{},{},{},{},{}", sample.size(), csv_number(moments.mean),
+                     csv_number(moments.error), csv_number(moments.variance),
                      csv_number(median(sample)));
 }
 
 class Summary {
  public:
-  explicit Summary(const ResultsReader& results)
+  Summary(const ResultsReader& results, const std::map<Point, Point>& written)
       : results_(results),
         layout_(results.layout()),
         keys_(results.used_keys()),
         observables_(scalars(layout_, QuantitySpec::Scope::history)),
-        predictions_(scalars(layout_, QuantitySpec::Scope::theory)) {}
+        predictions_(scalars(layout_, QuantitySpec::Scope::theory)) {
+    if (find_array(layout_, "alpha_stop") != nullptr) stop_columns_.emplace(results, written);
+  }
 
   [[nodiscard]] std::string heading() const {
     std::string line;
     for (const std::string& key : keys_) line += csv_text(key) + ",";
     line += "alpha,step,n_diverged,n_failed";
+    if (stop_columns_) line += ",n_stopped,mean_over";
     for (const std::string& name : observables_) {
       for (const char* suffix : {"_n", "_mean", "_sem", "_var", "_median"}) {
         line.append(",").append(csv_text(name + suffix));
       }
     }
     for (const std::string& name : predictions_) line.append(",").append(csv_text(name));
-    return line + "\n";
+    return line + (stop_columns_ ? StopColumns::heading() : "") + "\n";
   }
 
   /// The marks are read before the values, which a live run writes in the opposite order.
@@ -88,6 +88,8 @@ class Summary {
     counts_ = count_statuses(statuses_);
     has_theory_ = results_.has_theory(point);
     steps_ = results_.steps(point);
+    stop_times_ =
+        has_stops(layout_, point) ? stop_times(results_, point, statuses_) : std::vector<double>();
     key_fields_.clear();
     for (const std::string& key : keys_) {
       if (const Value* value = layout_.requests[point].point.find(key)) {
@@ -107,7 +109,8 @@ class Summary {
       }
     }
     std::string text;
-    for (const std::string& line : lines) text.append(line).push_back('\n');
+    const std::string ending = (stop_columns_ ? stop_columns_->fields(point_) : "") + '\n';
+    for (const std::string& line : lines) text.append(line).append(ending);
     return text;
   }
 
@@ -144,8 +147,20 @@ class Summary {
       lines.push_back(fmt::format("{}{},{},{},{}", key_fields_,
                                   csv_number(layout_.protocol.alpha[first + i]), steps_[first + i],
                                   diverged, counts_.failed));
+      if (stop_columns_) lines.back() += stop_fields(steps_[first + i], diverged);
     }
     return lines;
+  }
+
+  /// ",n_stopped,mean_over". A run still has values at the very step at which it stops.
+  [[nodiscard]] std::string stop_fields(std::int64_t step, std::size_t diverged) const {
+    const double size = layout_.requests[point_].point.number("N");
+    const auto step_of = [&](double time) { return std::llround(time * size); };
+    const bool lacks_some =
+        diverged > 0 || (!stop_times_.empty() && step_of(stop_times_[0]) < step);
+    return fmt::format(
+        ",{},{}", std::ranges::upper_bound(stop_times_, step, {}, step_of) - stop_times_.begin(),
+        lacks_some ? "remaining" : "all");
   }
 
   void add_statistics(const std::string& name, std::size_t first,
@@ -170,22 +185,24 @@ class Summary {
   Names keys_;
   Names observables_;
   Names predictions_;
+  std::optional<StopColumns> stop_columns_;
 
   std::size_t point_ = 0;
   std::vector<Status> statuses_;
   Counts counts_;
   bool has_theory_ = false;
   std::vector<std::int64_t> steps_;
+  std::vector<double> stop_times_;
   std::string key_fields_;
 };
 
 }  // namespace
 
 void write_summary(const ResultsReader& results, const std::function<void(std::string_view)>& print,
-                   std::size_t values_at_once) {
+                   std::size_t values_at_once, const std::map<Point, Point>& written) {
   const Layout& layout = results.layout();
   const std::size_t times = layout.protocol.alpha.size();
-  Summary summary(results);
+  Summary summary(results, written);
   print(summary.heading());
   for (std::size_t point = 0; point < layout.requests.size(); ++point) {
     summary.turn_to(point);

@@ -2,15 +2,20 @@
 
 #include <cstddef>
 #include <functional>
+#include <map>
 #include <string_view>
 
 #include "learnsweep/store/results_reader.hpp"
 
 namespace learnsweep::cli {
 
+inline constexpr std::size_t kSummaryValuesAtOnce = std::size_t{1} << 20;
+
 /// Gives `print` the CSV of the ensemble statistics, a row for each point and time. It holds about
 /// `values_at_once` numbers of each observable, or an eighth of a point's if that is more.
+/// `written` is for `StopColumns`.
 void write_summary(const ResultsReader& results, const std::function<void(std::string_view)>& print,
-                   std::size_t values_at_once = std::size_t{1} << 20);
+                   std::size_t values_at_once = kSummaryValuesAtOnce,
+                   const std::map<Point, Point>& written = {});
 
 }  // namespace learnsweep::cli

@@ -30,9 +30,10 @@ struct Stop {};
 /// To a worker: the master is still there.
 struct Beat {};
 
-/// To a worker: end with this code.
+/// To a worker: end with this code; or wait for another round, as for the first.
 struct Verdict {
   int exit_code = 0;
+  bool another_round = false;
 };
 
 /// To the master: send so many more orders.

@@ -6,6 +6,7 @@
 
 #include "learnsweep/engines/revision.hpp"
 #include "learnsweep/numerics/build_info.hpp"
+#include "runner/doubling.hpp"
 #include "runner/slurm.hpp"
 #include "store/stored_point.hpp"
 #include "text/phrases.hpp"
@@ -122,6 +123,25 @@ bool lacks_theory(const Job& job) {
          });
 }
 
+void warn_of_precision(const Layout& layout, std::span<const Standing> standings,
+                       Reporter& reporter) {
+  const auto warn = [&](std::string_view fact, const auto& concerns) {
+    const auto first = std::ranges::find_if(standings, concerns);
+    if (first == standings.end()) return;
+    const Request& request = layout.requests[first->point];
+    const auto count = static_cast<std::uint64_t>(std::ranges::count_if(standings, concerns));
+    reporter.warn(fmt::format("{} at {}. At point {} ({}), {}", fact, counted(count, "point"),
+                              first->point, request.point.describe(),
+                              describe_standing(*first, request)));
+  };
+  warn("the precision was not reached",
+       [](const Standing& standing) { return standing.state != Standing::State::reached; });
+  warn("the precise mean leaves out runs that diverged or never stopped",
+       [](const Standing& standing) {
+         return standing.state == Standing::State::reached && standing.values < standing.finished;
+       });
+}
+
 }  // namespace
 
 void commence(const Catalog& catalog, Job& job, const Plan& plan, const Launch& launch,
@@ -141,14 +161,23 @@ void commence(const Catalog& catalog, Job& job, const Plan& plan, const Launch& 
   announce(job.file, plan, resources, reporter);
 }
 
-int conclude(Job& job, const Ending& ending, bool began, double seconds, Reporter& reporter) {
+void commence_round(const Catalog& catalog, Job& job, const Plan& plan, Reporter& reporter) {
+  settle_revisions(catalog, job.file, plan, reporter);
+  reporter.note(fmt::format("doubling the replicas of {}, for precision: {} to compute",
+                            counted(plan.demands.size(), "point"),
+                            counted(plan.trajectories, "trajectory", "trajectories")));
+}
+
+int conclude(Job& job, const Outcome& outcome, double seconds, Reporter& reporter) {
+  const auto& [began, ending, standings] = outcome;
   if (ending.cause == StopCause::error) {
     // Nothing more is written, since the disk may be the trouble. The commits so far stand.
     reporter.error(ending.error);
     return kExitError;
   }
   const Counts counts = counts_of(job);
-  const bool stopped = counts.pending > 0 || (ending.cause && lacks_theory(job));
+  const bool stopped = counts.pending > 0 || (ending.cause && lacks_theory(job)) ||
+                       std::ranges::any_of(standings, is_doubling);
   int code = counts.failed > 0 ? kExitSomeFailed : kExitComplete;
   if (stopped) code = kExitStopped;
   if (began) {
@@ -169,6 +198,7 @@ int conclude(Job& job, const Ending& ending, bool began, double seconds, Reporte
     reporter.note(began ? fmt::format("{}, in {}", state, format_duration(seconds))
                         : state + "; nothing to compute");
   }
+  if (!stopped) warn_of_precision(job.file.layout(), standings, reporter);
   if (!job.with_theory) reporter.note("any missing theory is left for a run without --no-theory");
   const Counts whole = job.file.counts();
   if (const auto others = whole.pending + whole.failed - counts.pending - counts.failed) {

@@ -4,6 +4,7 @@
 #include "learnsweep/runner/run.hpp"
 #include "runner/master.hpp"
 #include "runner/reporter.hpp"
+#include "store/precision.hpp"
 
 // The two ends of a run on rank 0.
 
@@ -13,8 +14,18 @@ namespace learnsweep::runner {
 void commence(const Catalog& catalog, Job& job, const Plan& plan, const Launch& launch,
               const Resources& resources, Reporter& reporter);
 
-/// Completes the file's log if the run `began` one, tells how it went, and gives the exit code.
-int conclude(Job& job, const Ending& ending, bool began, double seconds, Reporter& reporter);
+/// The same for a later round, whose `plan` has the replicas that were added.
+void commence_round(const Catalog& catalog, Job& job, const Plan& plan, Reporter& reporter);
+
+/// What came of a run.
+struct Outcome {
+  bool began = false;  ///< it had something to compute, and has a line in the file's log
+  Ending ending;       ///< of its last round
+  std::vector<Standing> standings;
+};
+
+/// Completes the file's log, tells how it went, and gives the exit code.
+int conclude(Job& job, const Outcome& outcome, double seconds, Reporter& reporter);
 
 /// For a run that stopped early: asks SLURM for another allocation, unless that would be useless
 /// or unwanted.

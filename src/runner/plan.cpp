@@ -73,6 +73,8 @@ void erase_parts(const Catalog& catalog, Job& job, double memory) {
   job.file.reset(points);
 }
 
+}  // namespace
+
 void plan_part(const Catalog& catalog, Job& job, const Job::Part& part, double memory, Plan& plan) {
   ResultsFile& file = job.file;
   const std::vector<std::uint64_t> missing = missing_replicas(file, part);
@@ -108,8 +110,6 @@ void plan_part(const Catalog& catalog, Job& job, const Job::Part& part, double m
   }
   plan.demands.push_back(std::move(demand));
 }
-
-}  // namespace
 
 std::vector<std::string> Plan::checkpoints_of(const Block& block) const {
   std::set<std::string> names;

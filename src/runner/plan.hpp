@@ -29,5 +29,7 @@ struct Plan {
 
 /// Makes the job's failed trajectories pending, or all if it starts afresh. `memory` is a rank's.
 Plan plan_job(const Catalog& catalog, Job& job, double memory);
+/// Adds what one part needs.
+void plan_part(const Catalog& catalog, Job& job, const Job::Part& part, double memory, Plan& plan);
 
 }  // namespace learnsweep::runner

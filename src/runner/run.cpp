@@ -11,6 +11,7 @@
 
 #include "learnsweep/runner/launch.hpp"
 #include "os/posix_file.hpp"
+#include "runner/doubling.hpp"
 #include "runner/liveness.hpp"
 #include "runner/master.hpp"
 #include "runner/narration.hpp"
@@ -129,28 +130,60 @@ class Run {
 
   int lead(const std::function<Job()>& open) {
     std::optional<Job> job;
+    Outcome outcome;
     Plan plan;
     int code = attempt([&] {
       job.emplace(open());
       plan = plan_job(catalog_, *job, resources_.memory);
+      if (plan.empty()) plan = next_round(*job, outcome);
       if (!plan.empty()) commence(catalog_, *job, plan, launch_, resources_, reporter_);
       return kExitComplete;
     });
-    const bool computes = code == kExitComplete && !plan.empty();
-    const Ending ending = computes ? compute(job->file, std::move(plan)) : Ending{};
+    while (code == kExitComplete && !plan.empty()) {
+      outcome.began = true;
+      outcome.ending = compute(job->file, std::exchange(plan, {}));
+      code = attempt([&] {
+        plan = next_round(*job, outcome);
+        return kExitComplete;
+      });
+    }
+    Ending& ending = outcome.ending;
+    ending.advanced = advanced_;
     if (code == kExitComplete) {
-      code = attempt([&] { return conclude(*job, ending, computes, now() - start_, reporter_); });
+      code = attempt([&] { return conclude(*job, outcome, now() - start_, reporter_); });
     }
     job.reset();
     if (code == kExitStopped) requeue_if_asked(ending);
     exit_code_ = code;
     // MPI's orderly end would wait for every rank.
     if (!ending.silent.empty()) communicator_.abort(code);
-    if (!computes) communicator_.broadcast(std::to_string(code));
-    for (int rank = 1; computes && rank < communicator_.size(); ++rank) {
-      communicator_.send(rank, Verdict{code});
+    if (workers_await_verdict_) {
+      send_verdict({code});
+    } else {
+      communicator_.broadcast(std::to_string(code));
     }
     return code;
+  }
+
+  void send_verdict(const Verdict& verdict) {
+    if (!std::exchange(workers_await_verdict_, false)) return;
+    for (int rank = 1; rank < communicator_.size(); ++rank) communicator_.send(rank, verdict);
+  }
+
+  /// Doubles the replicas of the points that are short of their precision. The plan is empty if
+  /// there are none, or if the run cannot go on.
+  Plan next_round(Job& job, Outcome& outcome) {
+    Ending& ending = outcome.ending;
+    if (ending.cause == StopCause::error) return {};
+    outcome.standings = standings_in(job);
+    if (std::ranges::none_of(outcome.standings, is_doubling)) return {};
+    // A new layout is broadcast, which would wait for a silent rank.
+    if (!ending.cause && !ending.silent.empty()) ending.cause = StopCause::silence;
+    if (ending.cause) return {};
+    send_verdict({.another_round = true});
+    Plan plan = plan_doubling(catalog_, job, outcome.standings, resources_.memory);
+    if (outcome.began) commence_round(catalog_, job, plan, reporter_);
+    return plan;
   }
 
   Ending compute(ResultsFile& file, Plan plan) {
@@ -162,6 +195,7 @@ class Run {
     }
     communicator_.broadcast(std::string(ranks_write ? kRanksWrite : kMasterWrites));
     if (communicator_.size() > 1) communicator_.broadcast(layout.serialise());
+    workers_await_verdict_ = true;
 
     Master master(catalog_, file, std::move(plan), resources_, allowance_, communicator_, reporter_,
                   doorbell_);
@@ -172,7 +206,7 @@ class Run {
     while (true) {
       const bool news = worker.step();
       master.step();
-      advanced_ = master.ending().advanced;
+      if (master.ending().advanced) advanced_ = true;
       if (master.overdue()) {
         watchdog_.expect_end();
       } else {
@@ -184,15 +218,23 @@ class Run {
   }
 
   int follow() {
-    const std::string writers = communicator_.broadcast("");
-    if (writers != kRanksWrite && writers != kMasterWrites) return std::stoi(writers);
+    while (true) {
+      const std::string writers = communicator_.broadcast("");
+      if (writers != kRanksWrite && writers != kMasterWrites) return std::stoi(writers);
+      const Verdict verdict = work_a_round(writers == kRanksWrite);
+      if (!verdict.another_round) return verdict.exit_code;
+    }
+  }
+
+  Verdict work_a_round(bool writes) {
     const Layout layout = Layout::deserialise(communicator_.broadcast(""));
-    Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, writers == kRanksWrite},
-                  communicator_, doorbell_);
+    Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, writes}, communicator_,
+                  doorbell_);
     last_news_ = now();
+    verdict_.reset();
     while (!verdict_) {
       listen(worker, nullptr, worker.step());
-      advanced_ = worker.advanced();
+      if (worker.advanced()) advanced_ = true;
       stop_without_master(worker);
     }
     return *verdict_;
@@ -232,7 +274,7 @@ class Run {
       } else if (std::holds_alternative<Stop>(message)) {
         worker.accept(Stop{});
       } else if (const auto* verdict = std::get_if<Verdict>(&message)) {
-        verdict_ = verdict->exit_code;
+        verdict_ = *verdict;
       } else if (master != nullptr) {
         master->accept(std::move(*envelope));
       }
@@ -258,7 +300,8 @@ class Run {
   Resources resources_;
   Doorbell doorbell_;
   double last_news_ = 0;
-  std::optional<int> verdict_;  ///< the exit code that rank 0 has sent
+  std::optional<Verdict> verdict_;      ///< what rank 0 has sent
+  bool workers_await_verdict_ = false;  ///< on rank 0; if not, they await a broadcast
 };
 
 }  // namespace

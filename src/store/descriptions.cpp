@@ -22,9 +22,12 @@ std::vector<std::uint64_t> description_checksums(const Layout& layout) {
   std::vector<std::uint64_t> sums(layout.requests.size());
   for (std::size_t point = 0; point < sums.size(); ++point) {
     const Request& request = layout.requests[point];
-    sums[point] =
-        hash_of(fmt::format("{} {} {} {} {}", identity_of(layout, point), times, request.replicas,
-                            request.alpha_max, layout.states[point].capacity));
+    std::string description =
+        fmt::format("{} {} {} {} {}", identity_of(layout, point), times, request.replicas,
+                    request.alpha_max, layout.states[point].capacity);
+    if (request.precision > 0)
+      description += fmt::format(" {} {}", request.precision, request.max_replicas);
+    sums[point] = hash_of(description);
   }
   return sums;
 }

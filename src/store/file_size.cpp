@@ -2,6 +2,7 @@
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
 #include "store/plan.hpp"
+#include "store/precision.hpp"
 
 namespace learnsweep {
 namespace {
@@ -40,6 +41,7 @@ double planned_bytes(const Header& plan) {
       static_cast<double>(plan.sweep_text.size() + kRunRows * kRunLength) + key_bytes(plan) +
       kBytesPerRoles * static_cast<double>(plan.roles.size()) + kWord * (replicas + times) +
       points * (kBytesPerPoint + kBytesPerTrajectory * replicas + kWord * times);
+  if (has_precision(layout.requests)) bytes += 2 * (kBytesPerDataset + kWord * points);
   for (const Layout::Array& array : layout.arrays) {
     double numbers = array.scope == QuantitySpec::Scope::theory ? points : points * replicas;
     for (const std::size_t extent : padded_shape(layout, array)) {

@@ -8,6 +8,8 @@ namespace {
 void put_request(const Request& request, ByteWriter& out) {
   out.word(request.replicas);
   out.number(request.alpha_max);
+  out.number(request.precision);
+  out.word(request.max_replicas);
   out.word(request.point.values().size());
   for (const auto& [key, value] : request.point.values()) {
     out.text(key);
@@ -24,6 +26,8 @@ Request get_request(ByteReader& in) {
   Request request;
   request.replicas = in.word();
   request.alpha_max = in.number();
+  request.precision = in.number();
+  request.max_replicas = in.word();
   for (std::size_t keys = in.length(); keys > 0; --keys) {
     const std::string key = in.text();
     request.point.set(key, in.word() == 0 ? Value(in.number()) : Value(in.text()));

@@ -18,6 +18,7 @@
 #include "store/descriptions.hpp"
 #include "store/filler.hpp"
 #include "store/plan.hpp"
+#include "store/stored_point.hpp"
 #include "text/phrases.hpp"
 
 namespace learnsweep {
@@ -197,6 +198,19 @@ Opening open_for_sweep(const fs::path& path, const Catalog& catalog, const Sweep
     opening.header = std::move(plan);
   }
   return opening;
+}
+
+Header rebuild_with_replicas(const Lease& lease, const fs::path& path, const Catalog& catalog,
+                             const std::map<std::size_t, std::uint64_t>& replicas) {
+  const Header old = read_writable(path);
+  Sweep more{.protocol = old.layout.protocol, .text = old.sweep_text};
+  for (const auto& [point, count] : replicas) {
+    stored_setup(catalog, old.layout, point);  // throws for a model of another program
+    more.requests.emplace_back(old.layout.requests[point]).replicas = count;
+  }
+  Header plan = plan_file(catalog, more, false, &old);
+  rebuild(lease, plan, &old);
+  return plan;
 }
 
 Opening open_as_it_is(const fs::path& path) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <string>
 #include <vector>
@@ -25,5 +26,10 @@ Header read_to_extend(const std::filesystem::path& path);
 Opening open_for_sweep(const std::filesystem::path& path, const Catalog& catalog,
                        const Sweep& sweep, const StoreOptions& options);
 Opening open_as_it_is(const std::filesystem::path& path);
+
+/// Rebuilds a leased file so that some points have more replicas, and gives its new header.
+Header rebuild_with_replicas(const Lease& lease, const std::filesystem::path& path,
+                             const Catalog& catalog,
+                             const std::map<std::size_t, std::uint64_t>& replicas);
 
 }  // namespace learnsweep

@@ -200,6 +200,8 @@ class Planner {
     Request& request = layout_.requests[point];
     request.replicas = std::max(request.replicas, wanted.replicas);
     request.alpha_max = std::max(request.alpha_max, wanted.alpha_max);
+    request.precision = wanted.precision;
+    request.max_replicas = wanted.max_replicas;
     if (times_of(layout_.protocol, wanted) < times_of(layout_.protocol, request)) {
       shorten(point, wanted);
     }
@@ -318,6 +320,8 @@ bool outgrows(const Header& plan, const Header& old) {
   }
   for (std::size_t point = 0; point < now.requests.size(); ++point) {
     if (now.requests[point].replicas != before.requests[point].replicas ||
+        now.requests[point].precision != before.requests[point].precision ||
+        now.requests[point].max_replicas != before.requests[point].max_replicas ||
         now.states[point].capacity != before.states[point].capacity ||
         times_of(now.protocol, now.requests[point]) !=
             times_of(before.protocol, before.requests[point])) {

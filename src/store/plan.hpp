@@ -24,7 +24,7 @@ void declare_roles(const Catalog& catalog, Header& plan);
 std::vector<std::vector<std::size_t>> matching_points(const Catalog& catalog, const Layout& layout,
                                                       const Sweep& sweep);
 
-/// Whether the plan has room for anything that the old file has not.
+/// Whether the plan has room for anything that the old file has not, or another precision.
 bool outgrows(const Header& plan, const Header& old);
 
 /// The size of the file, in a type that no sweep overflows.

@@ -92,6 +92,20 @@ class HeaderReader {
     layout_.protocol.derived_keys = names_if_any("derived_keys");
     header_.own_attributes.insert({"omit", "measure", "own_keys", "derived_keys"});
     header_.own_datasets.insert("note_character");
+    // Without the attribute, a dataset called precision is the user's.
+    if (file_.has_attribute("doubles_replicas")) read_precision();
+  }
+
+  void read_precision() {
+    header_.own_attributes.insert("doubles_replicas");
+    const auto precision = column<double>(header_.free_name("precision"), Type::float64, points_);
+    const auto most =
+        column<std::uint64_t>(header_.free_name("max_replicas"), Type::uint64, points_);
+    for (std::size_t point = 0; point < points_; ++point) {
+      if (!(precision[point] > 0)) continue;
+      layout_.requests[point].precision = precision[point];
+      layout_.requests[point].max_replicas = most[point];
+    }
   }
 
   [[nodiscard]] std::size_t length(const std::string& name) const {

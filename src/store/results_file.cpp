@@ -123,6 +123,18 @@ void ResultsFile::commit() {
   parts_->file.sync();
 }
 
+void ResultsFile::raise_replicas(const Catalog& catalog,
+                                 const std::map<std::size_t, std::uint64_t>& replicas) {
+  tidy_checkpoints();
+  Header header = rebuild_with_replicas(*parts_->lease, layout().path, catalog, replicas);
+  auto rebuilt = std::make_unique<Parts>(
+      Opening{.header = std::move(header), .origin = origin(), .warnings = take_warnings()});
+  rebuilt->lease = std::move(parts_->lease);
+  rebuilt->log.take_over(parts_->log);
+  if (rebuilt->log.has_begun()) rebuilt->header.layout.proof = rebuilt->log.proof();
+  parts_ = std::move(rebuilt);
+}
+
 void ResultsFile::reset(std::span<const std::size_t> points) {
   commit();
   check_hold();
@@ -165,6 +177,10 @@ int ResultsFile::revision(std::size_t point) const {
 
 void ResultsFile::set_revision(std::size_t point, int revision) {
   parts_->revisions.at(point) = revision;
+  if (const std::uint64_t offset = parts_->header.offsets.revision;
+      offset != 0 && parts_->log.has_begun())
+    parts_->file.write(offset + point * kWord,
+                       bytes_of(std::span(parts_->revisions).subspan(point, 1)));
 }
 
 void ResultsFile::set_in_flight(std::size_t point, bool in_flight) {

@@ -49,6 +49,11 @@ bool bears_proof(const PosixFile& file, const Layout& layout) {
 RunLog::RunLog(const PosixFile& file, std::uint64_t offset)
     : file_(&file), offset_(offset), runs_(parse_runs(file.read(offset, kRunRows * kRunLength))) {}
 
+void RunLog::take_over(const RunLog& before) {
+  runs_ = before.runs_;
+  begun_ = before.begun_;
+}
+
 std::optional<std::string> RunLog::begin(RunRecord run) {
   std::optional<std::string> warning;
   const auto differs = [&](const RunRecord& other) { return !other.same_numbers_as(run); };

@@ -25,6 +25,9 @@ class RunLog {
   /// `file` must outlive it.
   RunLog(const PosixFile& file, std::uint64_t offset);
 
+  /// Goes on with the run of `before`, whose rows a rebuild has copied to this file.
+  void take_over(const RunLog& before);
+  [[nodiscard]] bool has_begun() const { return begun_; }
   /// Returns a warning if an earlier run's numbers would differ.
   std::optional<std::string> begin(RunRecord run);
   /// The present run's id, where it stands in the file. Call it after `begin`.

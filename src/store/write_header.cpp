@@ -8,6 +8,7 @@
 #include "store/carry_over.hpp"
 #include "store/descriptions.hpp"
 #include "store/header.hpp"
+#include "store/precision.hpp"
 
 namespace learnsweep {
 namespace {
@@ -38,6 +39,7 @@ class HeaderWriter {
     add_dimensions();
     for (const KeySpec& key : header_.keys) add_key(key);
     add_requests();
+    if (has_precision(layout_.requests)) add_precision();
     add_bookkeeping();
     add_annotations();
     for (std::size_t i = 0; i < layout_.arrays.size(); ++i) {
@@ -157,6 +159,22 @@ class HeaderWriter {
         .write(Type::uint64, replicas.data());
     add_variable("alpha_max", Type::float64, {"point"}, "time at which the point stops")
         .write(Type::float64, alpha_max.data());
+  }
+
+  void add_precision() {
+    std::vector<double> precision;
+    std::vector<std::uint64_t> most;
+    for (const Request& request : layout_.requests) {
+      precision.push_back(request.precision > 0 ? request.precision : kUnset);
+      most.push_back(request.precision > 0 ? request.max_replicas : request.replicas);
+    }
+    file_.set_attribute("doubles_replicas", 1, Type::int64);
+    add_variable(header_.free_name("precision"), Type::float64, {"point"},
+                 "relative standard error requested")
+        .write(Type::float64, precision.data());
+    add_variable(header_.free_name("max_replicas"), Type::int64, {"point"},
+                 "trajectories at which the doubling ends")
+        .write(Type::uint64, most.data());
   }
 
   std::uint64_t place(const std::string& name, Type type, const Names& dimensions,

@@ -24,7 +24,8 @@ constexpr auto kFrameNames =
                                      "replicas",      "revision",       "run",
                                      "run_character", "runs",           "state",
                                      "state_size",    "state_word",     "status",
-                                     "step"});
+                                     "step",          "precision",      "max_replicas",
+                                     "n_stopped",     "mean_over"});
 
 /// The spelling of `word` as one of `variables`, in which h1 stands for h2 too and Q[1,1] for
 /// Q[1,2].
@@ -126,7 +127,7 @@ std::string Vocabulary::why_taken(std::string_view name) const {
   if (is_dataset(name) || is_dataset(word)) return "a dataset of the results";
   if (!homes_of(catalog_, word).empty()) return "a variable of formulas";
   if (formula::is_reserved_word(word) || word == "none") return "a word of the formula language";
-  return match_name(word, top_level_names()) ? "a key of the top level" : "";
+  return match_name(word, top_level_names(catalog_)) ? "a key of the top level" : "";
 }
 
 std::vector<std::string> Vocabulary::warnings() const {

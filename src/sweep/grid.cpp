@@ -4,7 +4,10 @@
 
 #include <fmt/format.h>
 
+#include <array>
+#include <iterator>
 #include "models/catalog/rounding.hpp"
+#include "sweep/plain_text.hpp"
 #include "text/spelling.hpp"
 
 namespace learnsweep::sweep_file {
@@ -58,15 +61,24 @@ const Axis* Grid::find(std::string_view key) const {
   return found == axes.end() ? nullptr : &*found;
 }
 
-const std::vector<std::string>& top_level_names() {
-  static const std::vector<std::string> names{"seed", "replicas", "alpha", "record",
-                                              "omit", "measure",  "sweep"};
+std::vector<std::string> replica_names(const Catalog& catalog) {
+  // A user's own model may have had such a key first.
+  if (catalog.find_key("precision") != nullptr || catalog.find_key("max_replicas") != nullptr)
+    return {"replicas"};
+  return {"replicas", "precision", "max_replicas"};
+}
+
+std::vector<std::string> top_level_names(const Catalog& catalog) {
+  std::vector<std::string> names = replica_names(catalog);
+  names.insert(names.begin(), "seed");
+  names.insert(names.end(), {"alpha", "record", "omit", "measure", "sweep"});
   return names;
 }
 
 std::vector<std::string> grid_level_names(const Catalog& catalog) {
   std::vector<std::string> names = key_names(catalog);
-  names.insert(names.end(), {"replicas", "alpha_max"});
+  std::ranges::move(replica_names(catalog), std::back_inserter(names));
+  names.emplace_back("alpha_max");
   return names;
 }
 
@@ -80,9 +92,15 @@ Fault unknown_key(const Entry& entry, std::span<const std::string> names) {
           lacks_space ? "Put a space after the colon." : suggest_name(entry.key, names)};
 }
 
-Axis read_replicas(const Entry& entry, ValueReader& reader) {
-  static const KeySpec key{
-      .name = "replicas", .kind = KeySpec::Kind::count, .bounds = {.low = 1, .high = kMaxReplicas}};
+Axis read_replica_key(const std::string& name, const Entry& entry, ValueReader& reader) {
+  constexpr Bounds kCounts{.low = 1, .high = kMaxReplicas};
+  static const std::array keys{
+      KeySpec{.name = "replicas", .kind = KeySpec::Kind::count, .bounds = kCounts},
+      KeySpec{.name = "precision", .bounds = {.low = 0, .high = 0.5, .excludes_low = true}},
+      KeySpec{.name = "max_replicas", .kind = KeySpec::Kind::count, .bounds = kCounts}};
+  const KeySpec& key = *std::ranges::find(keys, name, &KeySpec::name);
+  if (name == "precision" && folded(plain_word(entry.value->text)) == "none")
+    return axis_of(key, entry.place, {std::nullopt});
   return single_axis(key, entry, reader);
 }
 
@@ -102,7 +120,7 @@ void check_length(double size, double alpha_max, std::span<const double> times) 
   }
 }
 
-Grid read_grid(const Vocabulary& vocabulary, const Node& node, const std::optional<Axis>& replicas,
+Grid read_grid(const Vocabulary& vocabulary, const Node& node, std::span<const Axis> shared,
                const Protocol& protocol, ValueReader& reader, Faults& faults) {
   static const KeySpec alpha_max{.name = "alpha_max", .bounds = kNonNegative};
   const Catalog& catalog = vocabulary.catalog();
@@ -111,15 +129,15 @@ Grid read_grid(const Vocabulary& vocabulary, const Node& node, const std::option
       .place = node.place, .times = protocol.alpha, .measured_keys = vocabulary.measured_keys()};
   for (const Entry& entry : node.entries) {
     const std::optional<std::string> name = match_name(entry.key, names);
-    if (name == "replicas") {
-      grid.axes.push_back(read_replicas(entry, reader));
+    if (name && match_name(*name, replica_names(catalog))) {
+      grid.axes.push_back(read_replica_key(*name, entry, reader));
     } else if (name == "alpha_max") {
       grid.axes.push_back(single_axis(alpha_max, entry, reader));
     } else if (const KeySpec* key = vocabulary.find(name.value_or(entry.key))) {
       const bool may_be_unset = name && key->is_numeric() && !key->fallback;
       grid.axes.push_back(axis_of(*key, entry.place, reader.all(*key, entry, may_be_unset)));
       grid.axes.back().is_own = !name;
-    } else if (const auto top = match_name(entry.key, top_level_names())) {
+    } else if (const auto top = match_name(entry.key, top_level_names(catalog))) {
       faults.add({entry.place, *top, "all grids share this key",
                   "Move it to the top of the file, outside \"sweep\"."});
     } else {
@@ -140,7 +158,9 @@ Grid read_grid(const Vocabulary& vocabulary, const Node& node, const std::option
       }
     }
   }
-  if (replicas && grid.find("replicas") == nullptr) grid.axes.push_back(*replicas);
+  for (const Axis& axis : shared) {
+    if (grid.find(axis.key->name) == nullptr) grid.axes.push_back(axis);
+  }
   check_longest(grid, faults);
   return grid;
 }

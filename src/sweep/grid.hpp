@@ -22,27 +22,30 @@ struct Axis {
 
 struct Grid {
   Place place;
-  std::vector<Axis> axes;  ///< in the file's order, with `replicas` and `alpha_max`
+  std::vector<Axis> axes;  ///< in the file's order, with `alpha_max` and the `replica_names`
   std::span<const double> times;
   std::vector<std::string> measured_keys;  ///< each point has them
 
   [[nodiscard]] const Axis* find(std::string_view key) const;
 };
 
+/// The keys that say how many replicas are wanted. They may stand at the top, and in a grid.
+std::vector<std::string> replica_names(const Catalog& catalog);
 /// The keys at the top of a sweep file.
-const std::vector<std::string>& top_level_names();
-/// The catalogue's keys, with `replicas` and `alpha_max`.
+std::vector<std::string> top_level_names(const Catalog& catalog);
+/// The catalogue's keys, with `alpha_max` and the `replica_names`.
 std::vector<std::string> grid_level_names(const Catalog& catalog);
 /// The grids under `sweep`, whatever their kind.
 std::vector<NodePtr> grid_nodes(const Entry& sweep);
 
 Fault unknown_key(const Entry& entry, std::span<const std::string> names);
-Axis read_replicas(const Entry& entry, ValueReader& reader);
+Axis read_replica_key(const std::string& name, const Entry& entry, ValueReader& reader);
 /// Throws a Refusal if a trajectory would have no recording, or too many steps.
 void check_length(double size, double alpha_max, std::span<const double> times);
 
-/// `replicas` serves unless the grid has its own. `protocol` must outlive the result.
-Grid read_grid(const Vocabulary& vocabulary, const Node& node, const std::optional<Axis>& replicas,
+/// Each of the `shared` axes serves unless the grid has its own. `protocol` must outlive the
+/// result.
+Grid read_grid(const Vocabulary& vocabulary, const Node& node, std::span<const Axis> shared,
                const Protocol& protocol, ValueReader& reader, Faults& faults);
 
 }  // namespace learnsweep::sweep_file

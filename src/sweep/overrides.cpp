@@ -77,7 +77,8 @@ void apply_override(const Catalog& catalog, std::string_view assignment,
 
   std::vector<std::string> names = key_names(catalog);
   names.emplace_back("alpha_max");
-  names.insert(names.end(), top_level_names().begin(), top_level_names().end());
+  const std::vector<std::string> top_names = top_level_names(catalog);
+  names.insert(names.end(), top_names.begin(), top_names.end());
   std::optional<std::string> key = match_name(entry->key, names);
   if (!key && words.contains(folded(entry->key))) {
     key = entry->key;
@@ -90,7 +91,7 @@ void apply_override(const Catalog& catalog, std::string_view assignment,
     faults.add(unknown_key(*entry, names));
     return;
   }
-  const bool at_top = !in_grids && match_name(*key, top_level_names());
+  const bool at_top = !in_grids && match_name(*key, top_names);
   if (key == "measure" && root.find(*key) == nullptr)
     assign(root,
            {*key, entry->place, std::make_shared<Node>(Node{Node::Kind::mapping, entry->place})});
@@ -107,8 +108,8 @@ void apply_override(const Catalog& catalog, std::string_view assignment,
                 fmt::format("Set it whole, as in {}=[1, 2].", *key)});
   }
   if (at_top && key == "sweep") unshare_grids(root);
-  if (at_top && key == "replicas") {
-    for (Node* grid : grids_of(root)) grid->erase("replicas");
+  if (at_top && match_name(*key, replica_names(catalog))) {
+    for (Node* grid : grids_of(root)) grid->erase(*key);
   }
 }
 

@@ -32,6 +32,10 @@ void add_distinct(const Catalog& catalog, std::span<const std::string> record,
     Request& first = requests[number];
     first.replicas = std::max(first.replicas, request.replicas);
     first.alpha_max = std::max(first.alpha_max, request.alpha_max);
+    if (request.precision > 0 && (first.precision == 0 || request.precision < first.precision))
+      first.precision = request.precision;
+    if (first.precision > 0)
+      first.max_replicas = std::max({first.max_replicas, request.max_replicas, first.replicas});
   }
 }
 

@@ -15,6 +15,7 @@ namespace {
 
 /// A double is rounded by 1e-16 of itself, which is a thousandth of a change of this size.
 constexpr double kLeastChange = 1e-13;
+constexpr std::uint64_t kFewestForAnError = 16;
 
 double number_or(const Point& point, std::string_view key, double fallback) {
   const auto* number = std::get_if<double>(point.find(key));
@@ -70,6 +71,12 @@ std::vector<std::string> review(const Catalog& catalog, const Sweep& sweep) {
     const Setup setup(catalog, last_time, request);
     const Process& process = setup.process();
     padding.add(request, setup);
+    if (request.precision > 0 && request.replicas < kFewestForAnError) {
+      doubts.add(fmt::format("precision may seem reached by chance, since a standard error from so "
+                             "few replicas is unreliable. Start with at least {} replicas.",
+                             kFewestForAnError),
+                 point);
+    }
     for (const std::string& doubt :
          small_steps(request.point, static_cast<double>(process.size()), setup.last_step())) {
       doubts.add(doubt, point);

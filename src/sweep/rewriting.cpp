@@ -58,10 +58,10 @@ Node point_node(const Catalog& catalog, const Protocol& protocol, const Node& ty
     const std::optional<Value>& value = grid.axes[i].values[position[i]];
     const Entry* entry = typed.find(key);
     const bool is_amended = amendment.values.find(key) != nullptr;
-    if (!value || !needed.contains(key) || (entry == nullptr && !is_amended) ||
+    const bool stays = !is_amended && entry != nullptr && entry->value->kind == Node::Kind::scalar;
+    if ((!value && !stays) || !needed.contains(key) || (entry == nullptr && !is_amended) ||
         std::ranges::count(amendment.dropped, key) > 0)
       continue;
-    const bool stays = !is_amended && entry->value->kind == Node::Kind::scalar;
     node.entries.push_back({key, {}, stays ? entry->value : node_of_value(*value)});
   }
 
@@ -74,6 +74,9 @@ Node point_node(const Catalog& catalog, const Protocol& protocol, const Node& ty
     if (std::isfinite(wanted)) node.entries.push_back({key, {}, node_of_value(wanted)});
   };
   raise("replicas", static_cast<double>(own.replicas), static_cast<double>(request.replicas));
+  raise("precision", own.precision, request.precision);
+  if (own.replicas != request.replicas || own.max_replicas != request.max_replicas)
+    raise("max_replicas", 0, static_cast<double>(request.max_replicas));
   raise("alpha_max", own.alpha_max, request.alpha_max);
   return node;
 }
@@ -119,6 +122,31 @@ std::string rewritten_sweep(const Catalog& catalog, const Sweep& sweep,
   };
   std::ignore = parse_inspecting(catalog, sweep.text, "the sweep", {}, write);
   return text;
+}
+
+std::map<Point, Point> points_as_written(const Catalog& catalog, std::string_view text) {
+  using namespace sweep_file;
+  std::vector<Point> formulas;
+  const auto collect = [&](const Node& /*root*/, std::span<const Grid> grids,
+                           std::span<const Mention> mentions) {
+    for (const Mention& mention : mentions) {
+      Point& own = formulas.emplace_back();
+      for (std::size_t i = 0; i < mention.position.size(); ++i) {
+        const Axis& axis = grids[mention.grid].axes[i];
+        const std::optional<Value>& value = axis.values[mention.position[i]];
+        if (value && axis.formulas.contains(to_text(*value))) own.set(axis.key->name, *value);
+      }
+    }
+  };
+  const Sweep sweep = parse_inspecting(catalog, text, "the sweep", {}, collect);
+  std::map<Point, Point> written;
+  for (std::size_t i = 0; i < formulas.size(); ++i) {
+    Point& point = written[sweep.requests[i].point] = sweep.requests[i].point;
+    for (const auto& [key, formula] : formulas[i].values()) {
+      if (point.find(key) != nullptr) point.set(key, formula);
+    }
+  }
+  return written;
 }
 
 bool has_formula_naming(const Sweep& sweep, std::string_view key, std::string_view except) {

@@ -71,7 +71,7 @@ bool holds_anchor(const Node& node) {
 
 /// Reports unknown and missing keys, and drops those that only give anchors a home.
 void check_top_level(const Catalog& catalog, Node& root, Faults& faults) {
-  const std::vector<std::string>& names = top_level_names();
+  const std::vector<std::string> names = top_level_names(catalog);
   const std::vector<std::string> grid_names = grid_level_names(catalog);
   std::vector<std::string> misspelt;
   std::erase_if(root.entries, [&](const Entry& entry) {
@@ -177,9 +177,11 @@ Protocol read_protocol(const Vocabulary& vocabulary, const Node& root, ValueRead
 
 std::vector<Grid> read_grids(const Vocabulary& vocabulary, const Node& root,
                              const Protocol& protocol, ValueReader& reader, Faults& faults) {
-  const Entry* shared = root.find("replicas");
-  const auto replicas =
-      shared != nullptr ? std::optional(read_replicas(*shared, reader)) : std::nullopt;
+  std::vector<Axis> shared;
+  for (const std::string& name : replica_names(vocabulary.catalog())) {
+    if (const Entry* entry = root.find(name))
+      shared.push_back(read_replica_key(name, *entry, reader));
+  }
   const Entry* sweep = root.find("sweep");
   if (sweep == nullptr) return {};
   const std::vector<NodePtr> nodes = grid_nodes(*sweep);
@@ -188,7 +190,7 @@ std::vector<Grid> read_grids(const Vocabulary& vocabulary, const Node& root,
   std::vector<Grid> grids;
   for (const NodePtr& node : nodes) {
     if (node->kind == Node::Kind::mapping) {
-      grids.push_back(read_grid(vocabulary, *node, replicas, protocol, reader, faults));
+      grids.push_back(read_grid(vocabulary, *node, shared, protocol, reader, faults));
     } else {
       faults.add({node->kind == Node::Kind::null ? sweep->place : node->place, "sweep",
                   "a grid is needed here",
@@ -196,6 +198,13 @@ std::vector<Grid> read_grids(const Vocabulary& vocabulary, const Node& root,
     }
   }
   return grids;
+}
+
+bool has_idle_limit(const Catalog& catalog, std::span<const Grid> grids, const Sweep& sweep) {
+  const auto has_limit = [](const Grid& grid) { return grid.find("max_replicas") != nullptr; };
+  const auto doubles = [](const Request& request) { return request.precision > 0; };
+  return catalog.find_key("max_replicas") == nullptr && std::ranges::any_of(grids, has_limit) &&
+         std::ranges::none_of(sweep.requests, doubles);
 }
 
 /// Takes the overrides out of the grids that do not use them, so that the text is a valid sweep.
@@ -249,6 +258,8 @@ Sweep sweep_file::parse_inspecting(const Catalog& catalog, std::string_view text
         std::back_inserter(sweep.warnings));
     faults.throw_if_any();
   }
+  if (has_idle_limit(catalog, grids, sweep))
+    sweep.warnings.emplace_back("max_replicas has no effect without precision.");
   std::ranges::move(vocabulary.warnings(), std::back_inserter(sweep.warnings));
   std::ranges::move(review(catalog, sweep), std::back_inserter(sweep.warnings));
   if (!overrides.empty() || is_utf16(text))

@@ -34,6 +34,10 @@ struct Request {
   Point point;
   std::uint64_t replicas = 1;
   double alpha_max = std::numeric_limits<double>::infinity();
+  /// If positive, `replicas` doubles until the point's relative standard error is at most this, or
+  /// until `max_replicas`.
+  double precision = 0;
+  std::uint64_t max_replicas = 0;
 };
 
 /// round(alpha·N): the examples seen by a recording time.

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -61,6 +62,10 @@ class ResultsFile {
   /// milliseconds, so batch the marks. It does no I/O if there are none.
   void commit();
 
+  /// Commits, and replaces the file with one in which these points have so many replicas. The run
+  /// keeps its lease and its line in the log. The layout is a new one, so no rank may be at work.
+  void raise_replicas(const Catalog& catalog, const std::map<std::size_t, std::uint64_t>& replicas);
+
   /// Makes these points wholly pending, theory too, and forgets their values, states and
   /// checkpoints.
   void reset(std::span<const std::size_t> points);
@@ -69,7 +74,8 @@ class ResultsFile {
 
   /// The algorithm revision of the point's results; 0 if it is mixed or unknown.
   [[nodiscard]] int revision(std::size_t point) const;
-  /// It is durable once `begin_run` returns. A file of format version 1 cannot store it.
+  /// It is durable once `begin_run` returns, or after that with the next commit. A file of format
+  /// version 1 cannot store it.
   void set_revision(std::size_t point, int revision);
 
   /// Call with true before a point's block goes out, and with false when it is back, finished or

@@ -1,0 +1,92 @@
+#include "store/precision.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "store/addressing.hpp"
+#include "store/sample.hpp"
+#include "text/phrases.hpp"
+
+namespace learnsweep {
+namespace {
+
+constexpr std::uint64_t kReplicasToGiveUp = 16;
+
+std::vector<double> last_values(const ResultsReader& results, std::size_t point,
+                                const std::string& quantity, std::span<const Status> statuses) {
+  const Layout& layout = results.layout();
+  const std::size_t times = times_of(layout.protocol, layout.requests[point]);
+  if (times == 0 || find_array(layout, quantity) == nullptr) return {};
+  const std::vector<double> all = results.values(quantity, point, times - 1, 1);
+  std::vector<double> values;
+  for (std::size_t replica = 0; replica < all.size(); ++replica) {
+    if (statuses[replica] == Status::done && std::isfinite(all[replica]))
+      values.push_back(all[replica]);
+  }
+  return values;
+}
+
+Standing::State state_of(const Standing& standing, std::uint64_t replicas, const Request& wanted) {
+  using enum Standing::State;
+  if (standing.finished < replicas) return unfinished;
+  if (standing.error <= wanted.precision) return reached;
+  if (standing.values == 0 && replicas >= kReplicasToGiveUp) return no_values;
+  return replicas < wanted.max_replicas ? doubling : at_limit;
+}
+
+}  // namespace
+
+bool has_precision(std::span<const Request> requests) {
+  return std::ranges::any_of(requests, [](const Request& one) { return one.precision > 0; });
+}
+
+bool has_stops(const Layout& layout, std::size_t point) {
+  return layout.requests[point].point.find("until") != nullptr &&
+         find_array(layout, "alpha_stop") != nullptr;
+}
+
+Standing standing_of(const ResultsReader& results, std::size_t point, const Request& wanted) {
+  const std::vector<Status> statuses = results.statuses(point);
+  const Counts counts = count_statuses(statuses);
+  Standing standing{.point = point,
+                    .quantity = has_stops(results.layout(), point) ? "alpha_stop" : "eg",
+                    .finished = counts.done + counts.diverged,
+                    .next_replicas = statuses.size()};
+  const std::vector<double> values = last_values(results, point, standing.quantity, statuses);
+  standing.values = values.size();
+  const SampleMean sample(values);
+  standing.error = sample.error == 0 ? 0 : sample.error / std::abs(sample.mean);
+  standing.state = state_of(standing, statuses.size(), wanted);
+  if (standing.state == Standing::State::doubling)
+    standing.next_replicas = std::min(2 * standing.next_replicas, wanted.max_replicas);
+  return standing;
+}
+
+std::vector<Standing> standings_of(const ResultsReader& results) {
+  const std::vector<Request>& requests = results.layout().requests;
+  std::vector<Standing> standings;
+  for (std::size_t point = 0; point < requests.size(); ++point) {
+    if (requests[point].precision > 0)
+      standings.push_back(standing_of(results, point, requests[point]));
+  }
+  return standings;
+}
+
+std::string describe_standing(const Standing& standing, const Request& request) {
+  if (standing.state == Standing::State::no_values) {
+    return fmt::format("none of its {} replicas has a value of {}, so no more are tried",
+                       standing.finished, standing.quantity);
+  }
+  std::string text = fmt::format(
+      "the relative error of {} is {} and should be {}, after {} of at most {}", standing.quantity,
+      std::isnan(standing.error) ? "unknown" : fmt::format("{:.3g}", standing.error),
+      request.precision, standing.finished,
+      counted(std::max(request.max_replicas, request.replicas), "replica"));
+  if (standing.values < standing.finished)
+    text += fmt::format(", of which {} gave a value", standing.values);
+  return text;
+}
+
+}  // namespace learnsweep
