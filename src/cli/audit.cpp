@@ -120,9 +120,13 @@ std::string audit_text(const Catalog& catalog, const std::vector<AuditGroup>& gr
 int print_audit(const Catalog& catalog, const Arguments& arguments) {
   const Sweep sweep = sweep_from(catalog, arguments);
   std::vector<AuditGroup> groups = audit_groups(sweep);
-  for_each_index(groups.size(), [&](std::size_t i) {
-    groups[i].audit = audit(catalog, *groups[i].points[0], groups[i].horizon, sweep.protocol.seed);
-  });
+  for_each_index(
+      groups.size(),
+      [&](std::size_t i) {
+        groups[i].audit =
+            audit(catalog, *groups[i].points[0], groups[i].horizon, sweep.protocol.seed);
+      },
+      "audits");
   print_result(arguments.has("--json") ? audit_json(catalog, sweep, groups)
                                        : audit_text(catalog, groups));
   return 0;

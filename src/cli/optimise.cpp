@@ -67,14 +67,18 @@ std::vector<control::Optimum> optima_of(const Catalog& catalog, const Sweep& swe
   for (std::size_t i = 0; i < sweep.requests.size(); ++i)
     by_family[control::family_of(sweep.requests[i].point)].push_back(i);
   std::vector<control::Optimum> optima(sweep.requests.size());
-  for_each_index(by_family.size(), [&](std::size_t index) {
-    const auto& points = std::next(by_family.begin(), static_cast<std::ptrdiff_t>(index))->second;
-    std::vector<Request> family;
-    family.reserve(points.size());
-    for (const std::size_t point : points) family.push_back(sweep.requests[point]);
-    const auto found = control::find_optima(catalog, sweep.protocol, family, knots);
-    for (std::size_t i = 0; i < points.size(); ++i) optima[points[i]] = found[i];
-  });
+  for_each_index(
+      by_family.size(),
+      [&](std::size_t index) {
+        const auto& points =
+            std::next(by_family.begin(), static_cast<std::ptrdiff_t>(index))->second;
+        std::vector<Request> family;
+        family.reserve(points.size());
+        for (const std::size_t point : points) family.push_back(sweep.requests[point]);
+        const auto found = control::find_optima(catalog, sweep.protocol, family, knots);
+        for (std::size_t i = 0; i < points.size(); ++i) optima[points[i]] = found[i];
+      },
+      "searches");
   Remarks reasons;
   for (std::size_t i = 0; i < optima.size(); ++i) {
     if (!optima[i].refusal.empty()) reasons.add(optima[i].refusal, i);

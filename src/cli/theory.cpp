@@ -82,9 +82,9 @@ struct TheoryTable {
     return text + ",theory_note\n";
   }
 
-  [[nodiscard]] PointRows rows(const Request& request) const {
+  [[nodiscard]] PointRows rows(const Request& request, Predictor& predictor) const {
     const Setup setup(catalog, sweep.protocol, request);
-    const auto [values, note] = predict_with_note(setup);
+    const auto [values, note] = predictor(setup);
     std::string key_fields;
     for (const std::string& key : keys) {
       const Value* value = request.point.find(key);
@@ -100,18 +100,37 @@ struct TheoryTable {
     }
     return {text, note};
   }
+
+  /// On all cores. Points that can share a solution of their flow go to one.
+  [[nodiscard]] std::vector<PointRows> rows(std::span<const Request> requests) const {
+    std::vector<std::vector<std::size_t>> families;
+    std::map<std::size_t, std::size_t> places;
+    for (std::size_t i = 0; i < requests.size(); ++i) {
+      const std::size_t family = flow_family(Setup(catalog, sweep.protocol, requests[i]));
+      const std::size_t place =
+          family == 0 ? families.size() : places.try_emplace(family, families.size()).first->second;
+      families.resize(std::max(families.size(), place + 1));
+      families[place].push_back(i);
+    }
+    std::vector<PointRows> all(requests.size());
+    for_each_index(families.size(), [&](std::size_t place) {
+      Predictor predictor;
+      for (const std::size_t i : families[place]) all[i] = rows(requests[i], predictor);
+    });
+    return all;
+  }
 };
 
 int print_theory(const Catalog& catalog, const Arguments& arguments) {
-  constexpr std::size_t kPointsPerThread = 32;
+  constexpr std::size_t kPointsPerThread = 128;
   const Sweep sweep = sweep_from(catalog, arguments);
   const TheoryTable table{catalog, sweep};
   const auto threads = static_cast<std::size_t>(allowed_cores());
   print_result(table.header());
   std::set<std::string> notes_shown;
   for (std::span<const Request> left = sweep.requests; !left.empty();) {
-    std::vector<PointRows> rows(std::min(left.size(), threads * kPointsPerThread));
-    for_each_index(rows.size(), [&](std::size_t i) { rows[i] = table.rows(left[i]); });
+    const std::vector<PointRows> rows =
+        table.rows(left.first(std::min(left.size(), threads * kPointsPerThread)));
     for (const auto& [text, note] : rows) {
       print_result(text);
       if (!note.empty() && notes_shown.insert(note).second) print_warning(note);

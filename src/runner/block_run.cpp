@@ -61,10 +61,11 @@ class BlockRun final : public Monitor {
     const Interruption interruption = [this] {
       if (workshop_.stopping) throw Abandoned();
     };
+    Predictor predictor;
     for (const std::size_t point : tile.points) {
       try {
         interruption();
-        auto [columns, note] = predict_with_note(setups_.of(point), interruption);
+        auto [columns, note] = predictor(setups_.of(point), interruption);
         delivery_.theories.push_back({point, std::move(columns), std::move(note)});
       } catch (const Abandoned&) {
         return;

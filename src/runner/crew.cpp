@@ -68,11 +68,17 @@ bool Crew::idle() const {
   return running_ == 0 && waiting_.empty();
 }
 
-double Crew::worked_seconds() const {
+Effort Crew::effort() const {
   const std::scoped_lock lock(mutex_);
-  double seconds = finished_seconds_;
-  for (const Seat& seat : seats_) seconds += seat.busy ? seat.estimate * seat.fraction_done : 0;
-  return seconds;
+  Effort effort = finished_;
+  for (const Seat& seat : seats_) {
+    if (!seat.busy) continue;
+    const double elapsed = now() - seat.started;
+    effort.add(seat.is_theory, {seat.estimate * seat.fraction_done, elapsed});
+    // The first moments of a block go into setting it up, and say nothing of its pace.
+    if (elapsed > 1) effort.longest_left = std::max(effort.longest_left, seat.seconds_left());
+  }
+  return effort;
 }
 
 bool Crew::can_start() const {
@@ -89,6 +95,7 @@ void Crew::work(Seat& seat) {
     const Order order = std::move(waiting_.front().order);
     waiting_.pop_front();
     seat.busy = true;
+    seat.is_theory = std::ranges::any_of(order.block.tiles, &Tile::is_theory);
     seat.started = now();
     seat.estimate = order.block.seconds;
     seat.fraction_done = 0;
@@ -102,7 +109,9 @@ void Crew::work(Seat& seat) {
 
     lock.lock();
     seat.busy = false;
-    finished_seconds_ += seat.estimate * (workshop_.stopping ? seat.fraction_done.load() : 1);
+    finished_.add(seat.is_theory,
+                  {seat.estimate * (workshop_.stopping ? seat.fraction_done.load() : 1),
+                   now() - seat.started});
     --running_;
     running_bytes_ -= order.block.bytes();
     doorbell_.ring();

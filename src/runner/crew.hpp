@@ -30,8 +30,7 @@ class Crew {
   /// The threads that are idle or soon will be, less the orders that wait.
   [[nodiscard]] std::size_t appetite() const;
   [[nodiscard]] bool idle() const;
-  /// The estimated seconds of all the work done so far.
-  [[nodiscard]] double worked_seconds() const;
+  [[nodiscard]] Effort effort() const;
 
  private:
   struct Waiting {
@@ -40,6 +39,7 @@ class Crew {
   };
   struct Seat {
     bool busy = false;
+    bool is_theory = false;
     double started = 0;
     double estimate = 0;
     std::atomic<double> fraction_done = 0;
@@ -61,7 +61,7 @@ class Crew {
   std::vector<Seat> seats_;
   std::size_t running_ = 0;
   double running_bytes_ = 0;
-  double finished_seconds_ = 0;
+  Effort finished_;
   bool closing_ = false;
   std::vector<std::thread> threads_;
 };

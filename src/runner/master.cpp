@@ -28,6 +28,7 @@ Master::Master(const Catalog& catalog, ResultsFile& file, Plan plan, const Resou
       reporter_(reporter),
       roll_call_(communicator, reporter),
       started_(now()),
+      efforts_(resources.ranks),
       books_(catalog, file, reporter, doorbell) {
   enter(Delivery{.trajectories = std::move(plan_.refused), .written = true});
   books_.disk().hurry();
@@ -41,8 +42,8 @@ void Master::accept(Envelope envelope) {
   } else if (auto* delivery = std::get_if<Delivery>(&envelope.message)) {
     accept(std::move(*delivery));
   } else if (const auto* pulse = std::get_if<Pulse>(&envelope.message)) {
-    worked_seconds_ += pulse->seconds;
-    if (pulse->seconds > 0) pulsed_at_ = now();
+    efforts_.at(static_cast<std::size_t>(envelope.sender)) = pulse->effort;
+    pulsed_at_ = now();
   } else if (const auto* request = std::get_if<Halt>(&envelope.message)) {
     const std::string who =
         envelope.sender == 0 ? "" : communicator_.name_of(envelope.sender) + ": ";
@@ -186,15 +187,19 @@ void Master::watch_the_clock() {
 }
 
 void Master::show_progress() {
+  constexpr double kSecondsBetween = 0.1;
+  if (now() < shown_at_ + kSecondsBetween) return;
+  shown_at_ = now();
+  Effort effort;
+  for (const Effort& own : efforts_) effort += own;
   const double total = dealt_seconds_ + scheduler_.remaining_seconds();
-  Progress progress{.fraction = total > 0 ? worked_seconds_ / total : 0,
+  Progress progress{.fraction = total > 0 ? effort.estimated() / total : 0,
                     .finished = std::min(finished_trajectories_, plan_.trajectories),
                     .trajectories = plan_.trajectories,
                     .finished_theories = finished_theories_,
                     .theories = plan_.theories};
-  if (const double elapsed = pulsed_at_ - started_; progress.fraction > 0 && elapsed > 0.3) {
-    progress.seconds_left = std::max(0.0, elapsed / progress.fraction - elapsed);
-  }
+  const double theory = scheduler_.theory_seconds();
+  progress.seconds_left = time_left(effort, pulsed_at_ - started_, theory, total - theory);
   books_.set_seconds_left(progress.seconds_left.value_or(-1));
   reporter_.show(progress);
 }

@@ -83,8 +83,9 @@ class Master {
 
   double started_;
   double dealt_seconds_ = 0;
-  double worked_seconds_ = 0;
+  std::vector<Effort> efforts_;  ///< by rank
   double pulsed_at_ = 0;
+  double shown_at_ = 0;
   std::uint64_t finished_trajectories_ = 0;
   std::uint64_t finished_theories_ = 0;
 

@@ -9,6 +9,7 @@
 
 #include "learnsweep/engines/simulate.hpp"
 #include "learnsweep/runner/scheduler.hpp"
+#include "runner/effort.hpp"
 
 // What the master and the workers say to each other. A run ends in three steps: the master sends
 // Stop, each worker delivers what it has and says Bye, and the master sends its Verdict.
@@ -41,9 +42,9 @@ struct Ask {
   std::size_t orders = 0;
 };
 
-/// To the master: the rank is still there, and has worked off this much estimated time.
+/// To the master: the rank is still there, and has done so much in this round.
 struct Pulse {
-  double seconds = 0;
+  Effort effort;
 };
 
 struct Theory {

@@ -25,8 +25,8 @@ void write_out(const std::string& text) {
 
 std::string progress_line(const Progress& progress, int width) {
   const double fraction = std::clamp(progress.fraction, 0.0, 1.0);
-  std::string line = fmt::format("{:3}%, {} of {} trajectories", static_cast<int>(100 * fraction),
-                                 progress.finished, progress.trajectories);
+  std::string line = fmt::format("{:3}%, {} of {} {}", static_cast<int>(100 * fraction),
+                                 progress.finished, progress.trajectories, progress.items);
   if (progress.finished_theories < progress.theories)
     line += fmt::format(", theory {} of {}", progress.finished_theories, progress.theories);
   if (progress.seconds_left) line += ", " + format_duration(*progress.seconds_left) + " left";
@@ -45,6 +45,10 @@ Reporter::Reporter(bool quiet, bool under_launcher)
       terminal_width_(quiet ? 0 : terminal_width(under_launcher)),
       started_(now()),
       next_show_(started_ + (terminal_width_ > 0 ? 0 : kFirstLogSeconds)) {}
+
+Reporter::~Reporter() {
+  if (bar_shown_) std::fwrite(kEraseLine.data(), 1, kEraseLine.size(), stderr);
+}
 
 void Reporter::print(std::string_view level, std::string_view text) {
   write_out(fmt::format("{}learnsweep: {}{}{}", bar_shown_ ? kEraseLine : "", level, text,

@@ -16,6 +16,7 @@ struct Progress {
   std::uint64_t finished_theories = 0;
   std::uint64_t theories = 0;
   std::optional<double> seconds_left;
+  std::string_view items = "trajectories";  ///< what `finished` and `trajectories` count
 };
 
 /// One line of at most `width` characters; with no bar if `width` is 0.
@@ -27,6 +28,10 @@ class Reporter {
  public:
   /// `quiet` leaves only warnings and errors.
   Reporter(bool quiet, bool under_launcher);
+  Reporter(const Reporter&) = delete;
+  Reporter& operator=(const Reporter&) = delete;
+  /// Erases the bar.
+  ~Reporter();
 
   void note(std::string_view text);
   /// A warning is not repeated.

@@ -35,6 +35,25 @@ std::uint64_t how_many_fit(double room, double size, std::uint64_t most) {
   return room <= 0 ? 0 : static_cast<std::uint64_t>(room / size);
 }
 
+/// Moves each demand for theory behind the first of its family, and lowers its cost.
+void gather_flow_families(std::vector<Demand>& demands) {
+  std::map<std::size_t, std::size_t> firsts;
+  std::vector<std::pair<std::size_t, std::size_t>> order;
+  order.reserve(demands.size());
+  for (std::size_t i = 0; i < demands.size(); ++i) {
+    Demand& demand = demands[i];
+    const bool shares = demand.theory && demand.flow_family != 0 && demand.strikes == 0;
+    const std::size_t first = shares ? firsts.try_emplace(demand.flow_family, i).first->second : i;
+    if (first != i) demand.theory_seconds = demand.shared_theory_seconds;
+    order.emplace_back(first, i);
+  }
+  std::ranges::sort(order);
+  std::vector<Demand> gathered;
+  gathered.reserve(demands.size());
+  for (const auto& [first, i] : order) gathered.push_back(std::move(demands[i]));
+  demands = std::move(gathered);
+}
+
 }  // namespace
 
 double Demand::least_bytes() const {
@@ -50,6 +69,8 @@ Demand demand_of(std::size_t point, const Setup& setup, std::uint64_t replicas,
                 .granule = setup.replica_granule(),
                 .cost = estimate(setup)};
   demand.theory_seconds = theory_seconds(setup);
+  demand.flow_family = flow_family(setup);
+  if (demand.flow_family != 0) demand.shared_theory_seconds = shared_theory_seconds(setup);
   const bool keeps_state = keep_full_state || setup.model.engine == Engine::reduced;
   // A state that is kept fills the room for saving, and then stays with the results.
   const double kept_bytes = keeps_state ? to_double(demand.cost.state_size) * sizeof(double) : 0;
@@ -85,7 +106,9 @@ Scheduler::Scheduler(std::vector<Demand> demands, const Resources& resources)
       slot_ends_(std::greater<>(), std::vector<double>(resources.slots())) {
   std::map<std::pair<int, std::size_t>, std::vector<const Demand*>, std::greater<>> stages;
   stages[{0, 0}];
+  gather_flow_families(demands_);
   for (const Demand& demand : demands_) {
+    if (demand.theory) theory_seconds_ += demand.theory_seconds;
     const bool alone = demand.strikes >= kStrikesToIsolate;
     stages[{demand.strikes, alone ? demand.point : 0}].push_back(&demand);
   }
@@ -261,8 +284,12 @@ void Scheduler::add_theory(Block& block) {
   // The cost of a theory varies widely, so each slot gets several helpings.
   const std::size_t helping = 1 + theory_.size() / (4 * resources_.slots());
   Tile tile;
-  while (tile.points.size() < helping && block.seconds < resources_.shortest_block_seconds() &&
-         block.result_bytes < kBlockResultBytes / 2) {
+  std::size_t family = 0;
+  while (!theory_.empty() && block.result_bytes < kBlockResultBytes / 2) {
+    const bool has_room =
+        tile.points.size() < helping && block.seconds < resources_.shortest_block_seconds();
+    if (!has_room && (family == 0 || theory_.back()->flow_family != family)) break;
+    family = theory_.back()->flow_family;
     tile.points.push_back(theory_.back()->point);
     block.seconds += theory_.back()->theory_seconds;
     block.result_bytes += theory_.back()->cost.history_bytes;

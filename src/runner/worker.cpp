@@ -109,9 +109,7 @@ void Worker::ask() {
 void Worker::pulse(bool final) {
   if (!final && now() < next_pulse_) return;
   next_pulse_ = now() + Liveness(settings_.resources.ranks).interval;
-  const double worked = crew_ ? crew_->worked_seconds() : 0;
-  communicator_.send(0, Pulse{worked - reported_seconds_});
-  reported_seconds_ = worked;
+  communicator_.send(0, Pulse{crew_ ? crew_->effort() : Effort()});
 }
 
 bool Worker::step() {

@@ -56,7 +56,6 @@ class Worker {
   bool told_to_stop_ = false;
   bool finished_ = false;  ///< it has said Bye
   std::size_t asked_ = 0;
-  double reported_seconds_ = 0;
   double next_pulse_ = 0;
 
   Workshop workshop_;

@@ -5,6 +5,6 @@ find_package(NLopt ${minimum_NLopt} REQUIRED CONFIG)
 # Debian's two builds of NLopt name their targets differently.
 learnsweep_layer(theory
   PUBLIC learnsweep_models learnsweep_engines
-  PRIVATE ${NLOPT_LIBRARIES}
+  PRIVATE learnsweep_formula ${NLOPT_LIBRARIES}
   HEADER_ONLY Boost::headers Eigen3::Eigen
   SHARES control/optimum.hpp)

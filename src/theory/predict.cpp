@@ -7,6 +7,7 @@
 #include "theory/checked_flow.hpp"
 #include "theory/flow_report.hpp"
 #include "theory/note.hpp"
+#include "theory/shared_flow.hpp"
 
 namespace learnsweep {
 namespace {
@@ -31,20 +32,20 @@ std::string caveat_of(const Setup& setup) {
   return own + (own.empty() || measures.empty() ? "" : " ") + measures;
 }
 
-void fill(Prediction& prediction, const Setup& setup, const Interruption& interruption) {
+void fill(Prediction& prediction, const Setup& setup, SharedFlow& shared,
+          const Interruption& interruption) {
   const Process& process = setup.process();
+  std::vector<double> times = theory_times(setup);
   std::vector<Recorder> recorders;
-  std::vector<double> times;
-  for (const std::int64_t step : setup.steps) {
-    recorders.emplace_back(setup.predictions, prediction.columns, times.size());
-    times.push_back(static_cast<double>(step) / static_cast<double>(process.size()));
-  }
+  recorders.reserve(times.size());
+  for (std::size_t time = 0; time < times.size(); ++time)
+    recorders.emplace_back(setup.predictions, prediction.columns, time);
 
   const Interruption heed = interruption ? interruption : Interruption([] {});
   if (const std::unique_ptr<Flow> flow = followed_flow(process)) {
     // Only time 0 has a value then.
     if (!flow->doubt(0, flow->start()).empty()) times.resize(std::ranges::count(times, 0.0));
-    const CheckedFlow solution = solve_checked(*flow, times, heed);
+    const CheckedFlow& solution = shared.solution(setup, *flow, times, heed);
     Accuracy accuracy;
     for (std::size_t time = 0; time < solution.samples.size(); ++time) {
       heed();
@@ -62,35 +63,15 @@ void fill(Prediction& prediction, const Setup& setup, const Interruption& interr
   if (prediction.note.empty()) prediction.note = note_on_gaps(setup, prediction.columns);
 }
 
-}  // namespace
-
-Columns predict(const Setup& setup, const Interruption& interruption) {
-  return predict_with_note(setup, interruption).columns;
-}
-
-Prediction predict_with_note(const Setup& setup, const Interruption& interruption) {
-  Prediction prediction{.columns = blank_columns(setup.predictions, setup.steps.size())};
-  try {
-    fill(prediction, setup, interruption);
-  } catch (const Breakdown& breakdown) {
-    prediction.note = std::string("The theory is incomplete: ") + breakdown.what() + ".";
-  }
-  return prediction;
-}
-
-std::string theory_outlook(const Setup& setup) {
-  const Process& process = setup.process();
-  return followed_flow(process) ? caveat_of(setup) : note_without_flow(process);
-}
-
-double theory_seconds(const Setup& setup) {
+double seconds_of(const Setup& setup, bool is_solved) {
   const Process& process = setup.process();
   const double apart_from_flow = 2e-5 + process.prediction_seconds();
   const std::unique_ptr<Flow> flow = followed_flow(process);
   if (!flow) return apart_from_flow;
   // Steps lengthen with time, and the implicit method keeps that so.
   const double alpha = static_cast<double>(setup.last_step()) / static_cast<double>(process.size());
-  const double evaluations = 100 + 60 * std::pow(std::min(std::log1p(alpha), 10.0), 2);
+  const double evaluations =
+      is_solved ? 10 : 100 + 60 * std::pow(std::min(std::log1p(alpha), 10.0), 2);
   // The twin takes half as many steps, and the variances need a Jacobian.
   const auto jacobian = static_cast<double>(flow->has_fluctuations() ? flow->start().size() : 0);
   // Each time is measured for the flow and its twins, and twice more for each coordinate.
@@ -107,6 +88,42 @@ double theory_seconds(const Setup& setup) {
          knots * (jacobian * flow->drift_seconds() + flow->diffusion_seconds() +
                   2e-8 * std::pow(jacobian, 3)) +
          times * (measuring + (4 + 2 * jacobian) * recording);
+}
+
+}  // namespace
+
+Columns predict(const Setup& setup, const Interruption& interruption) {
+  return predict_with_note(setup, interruption).columns;
+}
+
+Prediction predict_with_note(const Setup& setup, const Interruption& interruption) {
+  return Predictor()(setup, interruption);
+}
+
+Predictor::Predictor() : shared_(std::make_unique<SharedFlow>()) {}
+Predictor::~Predictor() = default;
+
+Prediction Predictor::operator()(const Setup& setup, const Interruption& interruption) {
+  Prediction prediction{.columns = blank_columns(setup.predictions, setup.steps.size())};
+  try {
+    fill(prediction, setup, *shared_, interruption);
+  } catch (const Breakdown& breakdown) {
+    prediction.note = std::string("The theory is incomplete: ") + breakdown.what() + ".";
+  }
+  return prediction;
+}
+
+std::string theory_outlook(const Setup& setup) {
+  const Process& process = setup.process();
+  return followed_flow(process) ? caveat_of(setup) : note_without_flow(process);
+}
+
+double theory_seconds(const Setup& setup) {
+  return seconds_of(setup, false);
+}
+
+double shared_theory_seconds(const Setup& setup) {
+  return seconds_of(setup, true);
 }
 
 }  // namespace learnsweep

@@ -38,6 +38,10 @@ struct Demand {
   Estimate cost;
   double theory_seconds = 0;
   double result_bytes = 0;  ///< of one finished trajectory, with the state that it keeps
+  /// Unless it is 0, the points that agree in it get their theory in one block, and all but the
+  /// first cost `shared_theory_seconds`.
+  std::size_t flow_family = 0;
+  double shared_theory_seconds = 0;
 
   /// The least memory in which one trajectory can run.
   [[nodiscard]] double least_bytes() const;
@@ -97,6 +101,8 @@ class Scheduler {
 
   /// Of the blocks not yet dealt, in all stages.
   [[nodiscard]] double remaining_seconds() const { return stage_seconds_ + later_seconds_; }
+  /// Of all the theory, dealt or not.
+  [[nodiscard]] double theory_seconds() const { return theory_seconds_; }
   /// When the blocks dealt so far would end, if the estimates were exact.
   [[nodiscard]] double planned_seconds() const { return latest_end_; }
 
@@ -138,6 +144,7 @@ class Scheduler {
   Resources resources_;
   std::vector<Stage> later_;  ///< the next stage is at the back
   double later_seconds_ = 0;
+  double theory_seconds_ = 0;
 
   std::vector<Bundle> queue_;  ///< a heap
   std::vector<const Demand*> theory_;

@@ -18,10 +18,32 @@ struct Prediction {
 /// The same, with its note.
 Prediction predict_with_note(const Setup& setup, const Interruption& interruption = {});
 
+class SharedFlow;
+
+/// Gives what `predict_with_note` does. Points that follow each other and differ only in N share
+/// one solution of their flow. One thread uses it at a time.
+class Predictor {
+ public:
+  Predictor();
+  Predictor(const Predictor&) = delete;
+  Predictor& operator=(const Predictor&) = delete;
+  ~Predictor();
+
+  Prediction operator()(const Setup& setup, const Interruption& interruption = {});
+
+ private:
+  std::unique_ptr<SharedFlow> shared_;
+};
+
+/// Equal for points that are likely to share a solution; 0 for one that cannot.
+std::size_t flow_family(const Setup& setup);
+
 /// The note as far as it is known without solving: why there is no flow, or what limits it.
 std::string theory_outlook(const Setup& setup);
 
 /// Roughly how long `predict` takes, on the reference machine.
 double theory_seconds(const Setup& setup);
+/// The same for a point whose flow a `Predictor` has just solved.
+double shared_theory_seconds(const Setup& setup);
 
 }  // namespace learnsweep

@@ -15,7 +15,6 @@ namespace {
 /// How far one descent may move the logarithm of a rate.
 constexpr double kRateReach = 1.5;
 constexpr int kMostEvaluations = 30;
-constexpr double kScoreTolerance = 2e-6;
 
 /// The score's derivatives with respect to each knot's ln rate, and then to each knot's time.
 struct Derivatives {
@@ -72,7 +71,7 @@ class Descent {
     for (std::size_t k = 1; k + 1 < knots; ++k) add(knots + k, -room_before(k), room_before(k + 1));
   }
 
-  Trial run() {
+  Trial run(double tolerance) {
     if (variables_.empty()) return best_;
     const std::unique_ptr<nlopt_opt_s, decltype(&nlopt_destroy)> optimiser(
         nlopt_create(NLOPT_LD_SLSQP, static_cast<unsigned>(variables_.size())), nlopt_destroy);
@@ -81,7 +80,7 @@ class Descent {
     nlopt_set_min_objective(optimiser_, objective, this);
     nlopt_set_lower_bounds(optimiser_, lows_.data());
     nlopt_set_upper_bounds(optimiser_, highs_.data());
-    nlopt_set_ftol_abs(optimiser_, kScoreTolerance);
+    nlopt_set_ftol_abs(optimiser_, tolerance);
     nlopt_set_maxeval(optimiser_, kMostEvaluations);
     std::vector<double> place(variables_.size());
     double score = 0;
@@ -171,8 +170,8 @@ double gain_of_knot(std::span<const Sensitivity> samples, double begin, double t
 
 }  // namespace
 
-Trial descend(Problem& problem, const RateCurve& curve, const Bounds& rates) {
-  return Descent(problem, curve, rates).run();
+Trial descend(Problem& problem, const RateCurve& curve, const Bounds& rates, double tolerance) {
+  return Descent(problem, curve, rates).run(tolerance);
 }
 
 std::vector<KnotSite> knot_sites(Problem& problem, const RateCurve& curve) {

@@ -17,7 +17,8 @@ struct Trial {
 
 /// Moves the knots, in rate and in time, to the best place that is near them. The rates stay
 /// within `rates`. The result is never worse than `curve`, which has at least two knots.
-Trial descend(Problem& problem, const RateCurve& curve, const Bounds& rates);
+/// It ends once a step changes the score by less than `tolerance`.
+Trial descend(Problem& problem, const RateCurve& curve, const Bounds& rates, double tolerance);
 
 /// A time for a further knot, and by how much it alone would lower the score.
 struct KnotSite {

@@ -34,7 +34,7 @@ Verdict verdict_on(const Catalog& catalog, const Protocol& protocol, const Reque
 /// Whether an earlier search serves this problem too.
 bool holds_for(const Findings& findings, Problem& problem) {
   const auto agrees = [&](const Trial& trial) {
-    return std::abs(problem.score(trial.curve) - trial.score) < 1e-5;
+    return std::abs(problem.score(trial.curve) - trial.score) < 1e-4;
   };
   return !findings.constants.empty() && agrees(findings.constants[0]) && agrees(findings.curves[0]);
 }

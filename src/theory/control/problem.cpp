@@ -80,7 +80,7 @@ Course Problem::solve(const Flow& flow, const RateCurve& curve, bool for_adjoint
   std::ranges::set_union(jumps_, curve.times, std::back_inserter(stops));
   stops.insert(std::ranges::upper_bound(stops, horizon_), horizon_);
   OdeProblem equations = flow_problem(flow, std::move(stops));
-  equations.relative_tolerance = std::max(equations.relative_tolerance, 1e-7);
+  equations.relative_tolerance = std::max(equations.relative_tolerance, 1e-5);
   equations.rate = [&](double time, auto at, auto rate) {
     spend(1);
     flow.drift(time, at, rate);

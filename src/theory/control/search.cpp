@@ -14,8 +14,9 @@ namespace {
 constexpr double kMostSeconds = 120;
 constexpr std::size_t kFirstKnots = 6;
 /// Changes of ln eg.
-constexpr double kSettled = 3e-5;
-constexpr double kKnotsWorth = 3e-6;
+constexpr double kSeedSettled = 2e-2;
+constexpr double kSettled = 3e-4;
+constexpr double kKnotsWorth = 4e-5;
 
 class Search {
  public:
@@ -33,7 +34,7 @@ class Search {
     found_.constant_is_at_edge = rate < 2 * range_.low || rate > range_.high / 2;
 
     // The landscape has several valleys where there is a plateau to leave, so each shape is tried.
-    for (const RateCurve& seed : seeds(rate)) settle(seed, 3, 100 * kSettled);
+    for (const RateCurve& seed : seeds(rate)) settle(seed, 3, kSeedSettled);
     RateCurve curve = std::ranges::min(found_.curves, {}, &Trial::score).curve;
     do {
       curve = settle(curve, 8, kSettled);
@@ -121,7 +122,8 @@ class Search {
   RateCurve settle(const RateCurve& curve, int most_descents, double enough) {
     found_.curves.push_back({curve, problem_.score(curve)});
     for (int i = 0; i < most_descents && may_go_on(); ++i) {
-      Trial next = descend(problem_, found_.curves.back().curve, {1e-3 * range_.low, range_.high});
+      Trial next = descend(problem_, found_.curves.back().curve, {1e-3 * range_.low, range_.high},
+                           enough / 5);
       const double gain = found_.curves.back().score - next.score;
       if (gain > 0) found_.curves.push_back(std::move(next));
       if (!(gain > enough)) break;

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "learnsweep/theory/predict.hpp"
+#include "theory/checked_flow.hpp"
+
+namespace learnsweep {
+
+/// The times at which a point's theory is wanted: those of its steps.
+std::vector<double> theory_times(const Setup& setup);
+
+/// The last flow that was solved, for the next point that has the same.
+class SharedFlow {
+ public:
+  /// What `solve_checked` gives. `flow` is that of `setup`.
+  const CheckedFlow& solution(const Setup& setup, const Flow& flow,
+                              const std::vector<double>& times, const Interruption& interruption);
+
+ private:
+  [[nodiscard]] bool serves(const Setup& setup, const Flow& flow,
+                            const std::vector<double>& times) const;
+
+  Point keys_;
+  std::shared_ptr<const Process> process_;  ///< null while there is no solution
+  std::vector<double> times_;
+  CheckedFlow solution_;
+};
+
+}  // namespace learnsweep
