@@ -19,6 +19,7 @@ dependencies:
   - xsimd >=8.0.5
   - cli11 >=2.1
   - nlohmann_json >=3.9
+  - nlopt >=2.6
   - gtest >=1.11
   - gmock >=1.11
   - python >=3.10

@@ -42,6 +42,20 @@ std::set<std::size_t> points_of(const std::vector<Block>& blocks) {
   return points;
 }
 
+TEST(Scheduler, AFlowFamilyGetsItsTheoryInOneBlock) {
+  std::vector<Demand> demands = family(6, 0, 0, 0);
+  for (Demand& demand : demands) {
+    demand.theory = true;
+    demand.theory_seconds = 1;
+    demand.flow_family = demand.point % 3;
+  }
+  Scheduler scheduler(demands, {.ranks = 8});
+  EXPECT_EQ(scheduler.theory_seconds(), 4);
+  std::vector<std::vector<std::size_t>> tiles;
+  for (const Block& block : deal_stage(scheduler)) tiles.push_back(block.tiles.at(0).points);
+  EXPECT_EQ(tiles, (std::vector<std::vector<std::size_t>>{{0}, {1, 4}, {2, 5}, {3}}));
+}
+
 struct RandomSweep {
   explicit RandomSweep(unsigned seed) : random(seed) {
     resources = {.ranks = 1 + below(40), .threads = 1 + below(4), .memory = spread(1e6, 1e10)};
