@@ -9,6 +9,7 @@
 
 #include "learnsweep/engines/simulate.hpp"
 #include "learnsweep/runner/scheduler.hpp"
+#include "runner/effort.hpp"
 
 // What the master and the workers say to each other. A run ends in three steps: the master sends
 // Stop, each worker delivers what it has and says Bye, and the master sends its Verdict.
@@ -30,9 +31,10 @@ struct Stop {};
 /// To a worker: the master is still there.
 struct Beat {};
 
-/// To a worker: end with this code.
+/// To a worker: end with this code; or wait for another round, as for the first.
 struct Verdict {
   int exit_code = 0;
+  bool another_round = false;
 };
 
 /// To the master: send so many more orders.
@@ -40,9 +42,9 @@ struct Ask {
   std::size_t orders = 0;
 };
 
-/// To the master: the rank is still there, and has worked off this much estimated time.
+/// To the master: the rank is still there, and has done so much in this round.
 struct Pulse {
-  double seconds = 0;
+  Effort effort;
 };
 
 struct Theory {
