@@ -40,8 +40,8 @@ def test_a_dict_of_numpy_values_gives_what_the_typed_file_gives(shell):
 seed: 18446744073709551615
 replicas: 4
 alpha: [0, 0.5, 1]
-sweep: {task: perceptron, learner: formula, rule: y * (y*h < kappa), kappa: [0.1, 0.3], N: [10, 100],
-        eta: [1, 2], noise: 1e-5}
+sweep: {task: perceptron, learner: formula, rule: y * (y*h < kappa), kappa: [0.1, 0.3],
+        N: [10, 100], eta: [1, 2], noise: 1e-5}
 """
     shell("run", shell.write("typed.yaml", typed))
     keys = {
@@ -257,8 +257,9 @@ def test_theory_is_that_of_a_run():
 def test_check_and_audit_return_what_the_commands_print(shell):
     file = shell.write("small.yaml", json.dumps(SMALL))
     assert learnsweep.check(file) == json.loads(shell("check", file, "--json").stdout)
-    (audit,) = learnsweep.run_audit({"alpha": [1], "sweep": {"task": "walk", "N": 10}})["points"]
-    assert audit["growth"]["holds"] is False
+    sweep = {"alpha": [1], "sweep": {"task": "linear", "learner": "bayes", "noise": 0.5, "N": 10}}
+    printed = shell("audit", shell.write("bayes.yaml", json.dumps(sweep)), "--json").stdout
+    assert learnsweep.run_audit(sweep) == json.loads(printed)
 
 
 def test_an_optimised_sweep_can_be_passed_on(capfd):

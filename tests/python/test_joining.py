@@ -147,7 +147,13 @@ def test_a_saved_join_opens_but_is_not_joined_again():
 
 
 @pytest.mark.parametrize(
-    ("paths", "message"), [([], "empty"), (["a.h5", "lost.h5"], "lost.h5"), (["a.h5", 1], "path")]
+    ("paths", "message"),
+    [
+        ([], "empty"),
+        (["a.h5", "lost.h5"], "lost.h5"),
+        (["a.h5", 1], "path"),
+        (["a.h5", xr.Dataset()], "encoding"),
+    ],
 )
 def test_a_bad_list_is_explained(paths, message):
     written("a")

@@ -3,6 +3,7 @@
 import contextlib
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 import xarray as xr
 
@@ -22,6 +23,7 @@ __all__ = [
     "measures",
     "omitted",
     "open",
+    "paths_of",
 ]
 
 
@@ -36,6 +38,21 @@ def omitted(ds: xr.Dataset) -> list[str]:
     return str(ds.attrs.get("omit", "")).split()
 
 
+def paths_of(given: PathLike | Iterable[PathLike]) -> list[Path]:
+    """One results file or several, as a list."""
+    several = isinstance(given, Iterable) and not isinstance(given, str | bytes | xr.Dataset)
+    paths = []
+    for path in given if several else [given]:  # type: ignore[union-attr]
+        if not isinstance(path, str | os.PathLike):
+            # A Dataset cannot stand for its file, since it may be only a selection from it.
+            hint = ', which is ds.encoding["source"]' if isinstance(path, xr.Dataset) else ""
+            raise InputError(f"got a {type(path).__name__}: pass the path of a results file{hint}")
+        paths.append(expanded(path))
+    if not paths:
+        raise InputError("the list of results files is empty")
+    return paths
+
+
 def open(path: PathLike | Iterable[PathLike]) -> xr.Dataset:
     """The results file as a lazy Dataset, in which unfinished trajectories are NaN.
 
@@ -48,14 +65,7 @@ def open(path: PathLike | Iterable[PathLike]) -> xr.Dataset:
     Raises InputError if a file is missing, damaged or not a results file, or if the files give
     one name two meanings.
     """
-    several = isinstance(path, Iterable) and not isinstance(path, str | bytes | xr.Dataset)
-    paths = []
-    for given in path if several else [path]:  # type: ignore[union-attr]
-        if not isinstance(given, str | os.PathLike):
-            raise InputError(f"got a {type(given).__name__}: pass the path of a results file")
-        paths.append(expanded(given))
-    if not paths:
-        raise InputError("the list of results files is empty")
+    paths = paths_of(path)
     if len(paths) == 1:
         return open_file(paths[0])
     with contextlib.ExitStack() as opened:
