@@ -21,10 +21,12 @@ from ._types import Floats
 
 #: A report holds dozens of intervals, and at 95% some would miss in every one.
 CONFIDENCE = 0.99
+_TAIL = (1 - CONFIDENCE) / 2
 RESAMPLES = 2000
 #: Beyond this many, replicas are pooled and share a weight. They are independent, so that
 #: leaves the errors right, and the cost no longer grows with their number.
 _POOLS = 512
+_FEW_POOLS = 64
 _QUANTILE_LEVELS = 256
 
 
@@ -57,25 +59,42 @@ def format_measurement(value: float, error: float) -> str:
 
 def estimate(draws: Floats, replicas: int) -> Estimate:
     """Sums up the draws of one number. `replicas` is the smallest sample behind it."""
-    value, resampled = float(draws[0]), draws[1:]
-    if replicas < 2 or not np.isfinite(draws).all():
+    value, ordered = float(draws[0]), np.sort(draws[1:])  # NaN goes last
+    if replicas < 2 or not all(map(math.isfinite, (value, ordered[0], ordered[-1]))):
         return Estimate(value, math.nan, (math.nan, math.nan))
-    # A small sample's resamples spread too little, and its error is itself uncertain.
-    unbiased = math.sqrt((replicas + 1) / (replicas - 1))
-    tail = (1 - CONFIDENCE) / 2
-    widening = unbiased * float(special.stdtrit(replicas - 1, tail) / special.ndtri(tail))
-    ranks = np.arange(resampled.size)
-    wanted = [share * (resampled.size - 1) for share in (tail, 0.5, 1 - tail)]
-    low, middle, high = np.interp(wanted, ranks, np.sort(resampled)).tolist()
+    unbiased, widening = _corrections(replicas)
+    low, middle, high = (_quantile(ordered, share) for share in (_TAIL, 0.5, 1 - _TAIL))
     interval = (value + widening * (low - middle), value + widening * (high - middle))
-    return Estimate(value, unbiased * float(resampled.std()), interval)
+    ordered -= ordered.sum() / ordered.size
+    return Estimate(value, unbiased * math.sqrt(ordered @ ordered / ordered.size), interval)
 
 
-@lru_cache(maxsize=12)
-def _weights(size: int) -> Floats:
-    weights = np.random.default_rng(size).standard_exponential((_POOLS, 1 + RESAMPLES))
+@lru_cache(maxsize=256)
+def _corrections(replicas: int) -> tuple[float, float]:
+    """A small sample's resamples spread too little, and its error is itself uncertain."""
+    unbiased = math.sqrt((replicas + 1) / (replicas - 1))
+    return unbiased, unbiased * float(special.stdtrit(replicas - 1, _TAIL) / special.ndtri(_TAIL))
+
+
+def _quantile(ordered: Floats, share: float) -> float:
+    rank, part = divmod(share * (ordered.size - 1), 1)
+    below, above = ordered[int(rank) : int(rank) + 2].tolist()
+    return float(below + part * (above - below))
+
+
+def _weights(size: int, pools: int) -> Floats:
+    """The first rows of the weights of that N. Few replicas need few, and many sizes then fit."""
+    rows = 1 << max(pools - 1, 1).bit_length()
+    return (_few_weights if rows <= _FEW_POOLS else _many_weights)(size, rows)[:pools]
+
+
+def _draw_weights(size: int, pools: int) -> Floats:
+    weights = np.random.default_rng(size).standard_exponential((pools, 1 + RESAMPLES))
     weights[:, 0] = 1
     return weights
+
+
+_few_weights, _many_weights = (lru_cache(kept)(_draw_weights) for kept in (64, 16))
 
 
 def mean_draws(blocks: Iterable[Floats], size: int) -> Floats:
@@ -91,9 +110,9 @@ def mean_draws(blocks: Iterable[Floats], size: int) -> Floats:
         seen += len(block)
     if (counts == counts[:, :1]).all():
         counts = counts[:, :1]
-    weights = _weights(size)[:seen]
+    weighted = np.vstack([sums.T, counts.T]) @ _weights(size, len(sums))
     with np.errstate(all="ignore"):
-        draws: Floats = ((sums.T @ weights) / (counts.T @ weights)).T
+        draws: Floats = (weighted[: sums.shape[1]] / weighted[sums.shape[1] :]).T
     return draws
 
 
@@ -109,13 +128,14 @@ def _pooled(pools: Floats, block: Floats, first: int) -> Floats:
     return pooled[: first + len(block)]
 
 
-def variance_draws(samples: Floats, size: int) -> Floats:
-    """Draws of the unbiased variance of the finite samples, of which there are at least two."""
+def moment_draws(samples: Floats, size: int) -> tuple[Floats, Floats]:
+    """Draws of the mean and the unbiased variance of two or more finite samples."""
     finite = samples[np.isfinite(samples)]
-    centred = samples - finite.mean()
-    first, second = mean_draws([np.stack([centred, centred**2], axis=1)], size).T
-    draws: Floats = (second - first**2) * finite.size / (finite.size - 1)
-    return draws
+    with np.errstate(all="ignore"):
+        mean = finite.sum() / finite.size
+        centred = samples - mean
+        first, second = mean_draws([np.array([centred, centred**2]).T], size).T
+        return mean + first, (second - first**2) * (finite.size / (finite.size - 1))
 
 
 def quantile_draws(times: Floats, share: float, size: int) -> Floats | None:
@@ -133,9 +153,10 @@ def quantile_draws(times: Floats, share: float, size: int) -> Floats | None:
     ranks = np.linspace(share * runs - reach, share * runs + reach, _QUANTILE_LEVELS)
     levels = known[np.unique(ranks.clip(0, known.size - 1).astype(int))]
     counted = np.flatnonzero(~np.isnan(times))
+    pools = min(int(counted[-1]) + 1, _POOLS)
     cells = (np.searchsorted(levels, times[counted]), counted % _POOLS)
-    tally = sparse.csr_array((np.ones(runs), cells), (levels.size + 1, _POOLS))
-    reached = tally @ _weights(size)
+    tally = sparse.csr_array((np.ones(runs), cells), (levels.size + 1, pools))
+    reached = tally @ _weights(size, pools)
     for level in range(levels.size):  # much faster than cumsum along this axis
         reached[level + 1] += reached[level]
     short = (reached[:-1] < share * reached[-1]).sum(axis=0)

@@ -14,7 +14,7 @@ from .point import Counts, Point, Source, common_keys, families, points_with, sh
 from .results import InputError
 from .roles import used_with
 from .rounding import same_value
-from .scales import ran_away, rounding_floor
+from .scales import ran_away, rounding_floor, rounding_floors
 from .symmetry import target_changes
 
 _MOST_FITTED_TIMES = 64
@@ -88,10 +88,10 @@ def power_laws(
         if times.size < 3 or (window is None and target_changes(point.keys)):
             continue
         draws = mean_draws(point.blocks(observable, times), point.size)
-        floors = [rounding_floor(point, observable, time) for time in times]
-        resolved = (draws > 0).all(axis=0) & (draws[0] > floors) & np.isfinite(draws).all(axis=0)
+        floors = rounding_floors(point, observable, times)
+        resolved = (draws.min(axis=0) > 0) & (draws[0] > floors) & (draws.max(axis=0) < math.inf)
         if np.unique(point.column("step")[times[resolved]]).size >= 3:
-            found.append(_law(point, observable, times[resolved], np.log(draws[:, resolved])))
+            found.append(_law(point, observable, times[resolved], np.log(draws.T[resolved].T)))
     return found
 
 
@@ -143,11 +143,11 @@ def _fitted_times(point: Point, observable: str, window: tuple[float, float] | N
         return np.empty(0, dtype=int)
     last = alpha[usable][-3:]
     low, high = (min(last[0], last[-1] / 4), math.inf) if window is None else window
-    inside = [
-        low <= time <= high or same_value(time, float(low)) or same_value(time, float(high))
-        for time in alpha.tolist()
-    ]
-    times = np.flatnonzero(usable & np.array(inside))
+    inside = (low <= alpha) & (alpha <= high)
+    for end in (float(low), float(high)):
+        nearest = int(np.abs(alpha - end).argmin())
+        inside[nearest] |= same_value(float(alpha[nearest]), end)
+    times = np.flatnonzero(usable & inside)
     return times[:: -max(1, math.ceil(times.size / _MOST_FITTED_TIMES))][::-1]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ._types import Floats
-from .bootstrap import CONFIDENCE, Estimate, estimate, fit_line
+from .bootstrap import CONFIDENCE, Estimate, estimate
 
 Shape = Literal["power law", "exponential", "no power law", "undecided"]
 
@@ -43,21 +43,28 @@ class _Line:
         return low > drift or high < -drift or self.misfit > drift / 6
 
 
-def _line(x: Floats, logs: Floats, replicas: int) -> _Line:
+def _line(x: Floats, logs: Floats, covariance: Floats, replicas: int) -> _Line:
     x = (x - x[0]) / (x[-1] - x[0]) - 0.5
-    curvature, slope, _ = np.linalg.pinv(np.vander(x, 3)) @ logs.T
-    intercept, rise = fit_line(x, logs)
-    residuals = logs - intercept[:, None] - np.outer(x, rise).T
+    powers = np.vander(x, 3)
+    curvature, slope, _ = np.linalg.solve(powers.T @ powers, powers.T) @ logs.T
+    centred = x - x.mean()
+    along = centred / (centred @ centred)
+    rise = logs @ along
+    # This matrix takes values to their residuals from the least-squares line.
+    residual = np.eye(x.size) - 1 / x.size - np.outer(centred, along)
+    noise = np.sqrt(np.abs((residual @ covariance * residual).sum(axis=1)))
     margin = -special.stdtrit(replicas - 1, (1 - CONFIDENCE) / (2 * x.size))
     with np.errstate(all="ignore"):
-        misfit = (np.abs(residuals[0]) - margin * residuals[1:].std(axis=0)).max() / abs(rise[0])
+        misfit = (np.abs(residual @ logs[0]) - margin * noise).max() / abs(rise[0])
         return _Line(estimate(rise, replicas), estimate(2 * curvature / slope, replicas), misfit)
 
 
 def classify(alpha: Floats, logs: Floats, replicas: int) -> Decay:
     """`logs` are draws of the logarithm of the mean, at three or more distinct times."""
     width = math.log(alpha[-1] / alpha[0])
-    power, exponential = (_line(x, logs, replicas) for x in (np.log(alpha), alpha))
+    deviations = logs - logs.mean(axis=0)
+    covariance = deviations.T @ deviations / len(logs)
+    power = _line(np.log(alpha), logs, covariance, replicas)
     straight = abs(power.drift.value) < width / 2
     if replicas < 2:
         return Decay("undecided", "One run gives no errors to test a law with.", straight)
@@ -65,6 +72,7 @@ def classify(alpha: Floats, logs: Floats, replicas: int) -> Decay:
     if low <= 0 <= high or abs(power.rise.value) < 1e-9:
         return Decay("no power law", "The mean shows no clear trend.")
     if power.fails(min(_MOST_DRIFT, _MOST_BEND * width)):
+        exponential = _line(alpha, logs, covariance, replicas)
         far = abs(exponential.rise.value) > math.log(_LEAST_FALL)
         if (
             far

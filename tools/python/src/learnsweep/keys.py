@@ -85,22 +85,22 @@ def swept_keys(table: Sequence[Keys]) -> list[str]:
     A sweep over `noise` also varies `model_noise`, and one over `learner` may vary `q0` and
     `engine`, because the file holds every default. One over `N` varies `r0: 1/sqrt(N)`.
     """
-    names = roles_of(*table).in_order(dict.fromkeys(name for keys in table for name in keys))
-    swept = [
-        name
-        for name in names
-        if len({keys[name] for keys in table if name in keys}) > 1 and not _follows(table, name)
-    ]
+    roles, layouts = roles_of(*table[:1]), dict.fromkeys(map(tuple, table))
+    names = roles.in_order(dict.fromkeys(name for layout in layouts for name in layout))
+    values = {name: {keys.get(name) for keys in table} for name in names}
+    swept = [n for n in names if len(values[n] - {None}) > 1 and not _follows(table, n)]
     # What is left to tell points apart is the engine, or a key that is absent on purpose.
-    for name in names:
-        if name not in swept and distinct(table, [*swept, name]) > distinct(table, swept):
+    told = distinct(table, swept)
+    for name in (name for name in names if name not in swept and len(values[name]) > 1):
+        if told < len(table) and (more := distinct(table, [*swept, name])) > told:
             swept.append(name)
+            told = more
     return swept
 
 
-def distinct(table: Iterable[Keys], names: Sequence[str]) -> int:
+def distinct(table: Sequence[Keys], names: Sequence[str]) -> int:
     """How many combinations of values these keys take."""
-    return len({tuple(keys.get(name) for name in names) for keys in table})
+    return len({tuple(map(keys.get, names)) for keys in table})
 
 
 def _follows(table: Sequence[Keys], name: str) -> bool:
@@ -196,8 +196,11 @@ def _same_matrices(held: str, option: Any) -> bool:
 
 def shared_keys(table: Sequence[Keys]) -> Keys:
     """The keys that have one value in all of the table."""
-    shared = {name: v for name, v in table[0].items() if all(k.get(name) == v for k in table)}
-    return FileKeys(shared, roles_of(*table))
+    shared = dict(table[0])
+    for keys in table:
+        if not shared.items() <= keys.items():
+            shared = {name: value for name, value in shared.items() if keys.get(name) == value}
+    return FileKeys(shared, roles_of(table[0]))
 
 
 def _mark(text: str) -> str:

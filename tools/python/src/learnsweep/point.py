@@ -1,6 +1,7 @@
 """Single points of a results file, and families of points that differ in one key."""
 
 import math
+import operator
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
@@ -48,9 +49,7 @@ class Counts:
         return self.done + self.diverged
 
     def __add__(self, other: "Counts") -> "Counts":
-        return Counts(
-            *(a + b for a, b in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
+        return Counts(*map(operator.add, vars(self).values(), vars(other).values()))
 
     def __str__(self) -> str:
         """What is missing from a mean, such as "3 diverged, 1 failed"; empty if nothing is."""
@@ -68,6 +67,7 @@ class Point:
     keys: Keys
     _slabs: Slabs | None = field(default=None, repr=False)
     _recorded: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
+    _widths: dict[str, int] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def number(self) -> int:
@@ -130,6 +130,8 @@ class Point:
         """`counts`, with the done runs that have no finite value in `samples` told apart."""
         lacking = self.status == Status.DONE.value
         lacking[: samples.size] &= ~np.isfinite(samples)
+        if not lacking.any():
+            return self.counts
         stopped = int(np.count_nonzero(lacking & np.isfinite(self.stops)))
         return replace(self.counts, undefined=int(lacking.sum()) - stopped, stopped=stopped)
 
@@ -139,20 +141,27 @@ class Point:
             return np.full(self.alpha.size, np.nan)
         return np.asarray(self._read(name), dtype=float)
 
-    def blocks(self, observable: str, times: slice | Array = slice(None)) -> Iterator[Floats]:
+    def blocks(self, observable: str, times: int | slice | Array = slice(None)) -> Iterator[Floats]:
         """The histories up to the last finished replica, some replicas at a time."""
-        require_history(self.ds, observable)
-        shape = self.ds.variables[observable].shape
-        finished = is_finished(self.status)
-        stop = finished.size - int(finished[::-1].argmax()) if finished.any() else 0
         # HDF5 reads whole rows far faster than it picks values out of them.
-        rows = max(1, BLOCK_VALUES // max(1, math.prod(shape[2:])))
+        rows, stop = max(1, BLOCK_VALUES // self._width(observable)), self._last_finished + 1
         for start in range(0, stop, rows):
             yield self._read(observable, slice(start, min(start + rows, stop)))[:, times].copy()
 
+    @cached_property
+    def _last_finished(self) -> int:
+        return int(np.flatnonzero(is_finished(self.status)).max(initial=-1))
+
+    def _width(self, observable: str) -> int:
+        """How many numbers one run has of it."""
+        if observable not in self._widths:
+            require_history(self.ds, observable)
+            self._widths[observable] = max(1, math.prod(self.ds.variables[observable].shape[2:]))
+        return self._widths[observable]
+
     def samples(self, observable: str, time: int) -> Floats:
         """Each replica's value at the recording time of that index; NaN where there is none."""
-        blocks = [block[:, 0] for block in self.blocks(observable, np.array([time]))]
+        blocks = list(self.blocks(observable, time))
         return np.concatenate(blocks) if blocks else np.empty(0)
 
     def recorded(self, observable: str) -> Array:
@@ -164,7 +173,7 @@ class Point:
     def _read_recorded(self, observable: str) -> Array:
         # q is infinite after a divergence, and the rest NaN.
         name, status = (observable, Status.DONE) if self.counts.done else ("q", Status.DIVERGED)
-        require_history(self.ds, name)
+        self._width(name)  # refuses what is no history
         found = np.zeros(self.alpha.size, dtype=bool)
         if self.counts.finished:
             first = int(np.argmax(self.status == status.value))
@@ -257,16 +266,22 @@ def families(source: Source, *over: str) -> list[list[Point]]:
                 others = rest
                 break
     groups: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
+    derived = [name for name in others if name in roles_of(*table).derived_keys]
+    plain = [name for name in others if name not in derived]
     for point in members:
-        for place in product(*(spellings(point.keys, name) for name in others)):
-            groups[place].append(point)
+        for spelt in product(*(spellings(point.keys, name) for name in derived)):
+            groups[(*map(point.keys.get, plain), *spelt)].append(point)
     found = list(groups.values())
     if sum(map(len, found)) > len(members):  # a point with two spellings may add a part of a family
         sets = [set(group) for group in found]
+        holders: dict[Point, list[int]] = defaultdict(list)
+        for index, group in enumerate(found):
+            for point in group:
+                holders[point].append(index)
         found = [
             group
             for index, (group, own) in enumerate(zip(found, sets, strict=True))
-            if own not in sets[:index] and not any(own < other for other in sets)
+            if not any(own < sets[i] or (own == sets[i] and i < index) for i in holders[group[0]])
         ]
     return [
         sorted(group, key=lambda point: [sort_order(point.keys, name) for name in over])
@@ -316,7 +331,7 @@ def require_history(ds: xr.Dataset, observable: str) -> None:
         raise InputError("the dataset needs its `replica` dimension and its variable `status`")
     if not isinstance(observable, str):
         raise InputError(f"the observable must be one name, and is a {type(observable).__name__}")
-    if observable in omitted(ds) and observable not in ds.variables:
+    if observable not in ds.variables and observable in omitted(ds):
         raise InputError(f"{observable} was not stored, since the sweep file lists it under omit")
     own = observable in BOOKKEEPING
     if own or observable not in ds.data_vars or "replica" not in ds.variables[observable].dims:

@@ -23,6 +23,8 @@ class Roles:
 
     def __init__(self, ds: xr.Dataset | None = None):
         self._declared: dict[tuple[str, str], str] = {}
+        self._of_key: dict[str, Mapping[str, str]] = {}
+        self._holders: dict[tuple[str, tuple[str, ...]], list[str]] = {}
         #: The keys that the sweep made up, and those that its formulas made from other keys.
         self.own_keys: list[str] = []
         self.derived_keys: list[str] = []
@@ -41,7 +43,17 @@ class Roles:
                     self._declared[str(name), attribute.removeprefix(_ATTRIBUTE)] = str(text)
 
     def of_key(self, name: str) -> Mapping[str, str]:
-        return _parsed(self._declared.get((name, ""), _default_roles.of_key(name)))
+        if name not in self._of_key:
+            self._of_key[name] = _parsed(
+                self._declared.get((name, ""), _default_roles.of_key(name))
+            )
+        return self._of_key[name]
+
+    def holders(self, role: str, names: tuple[str, ...]) -> list[str]:
+        """Those of these keys that have the role."""
+        if (found := self._holders.get((role, names))) is None:
+            found = self._holders[role, names] = [n for n in names if role in self.of_key(n)]
+        return found
 
     def of_observable(self, name: str) -> Mapping[str, str]:
         return _parsed(self._declared.get((name, ""), _default_roles.of_observable(name)))
@@ -96,8 +108,7 @@ def roles_of(*table: Keys) -> Roles:
 
 def having(keys: Keys, role: str) -> Keys:
     """The part of `keys` that has the role."""
-    roles = roles_of(keys)
-    return {name: value for name, value in keys.items() if role in roles.of_key(name)}
+    return {name: keys[name] for name in roles_of(keys).holders(role, tuple(keys))}
 
 
 def value_with(keys: Keys, role: str, default: KeyValue) -> KeyValue:

@@ -1,14 +1,15 @@
 """The natural scales of the observables: below them lies rounding, and far above them a runaway."""
 
 import math
+from collections.abc import Iterable
 
 import numpy as np
 
 from ._formula import UnknownFormula, evaluate
+from ._types import Floats
 from .keys import matrices_in
 from .point import Point
 from .roles import having, value_with
-from .statistics import moments
 from .symmetry import symmetry_of
 
 #: The relative error that rounding can pile up in the weights over a long run.
@@ -25,8 +26,10 @@ def _scale(point: Point, observable: str) -> str | None:
     return point.roles.of_task(point.keys).get("error") if scale == "task_error" else scale
 
 
-def _mean_q(point: Point, time: int) -> float:
-    return float(moments(point.samples("q", time))["mean"])
+def _mean(point: Point, observable: str, time: int) -> float:
+    samples = point.samples(observable, time)
+    finite = samples[np.isfinite(samples)]
+    return float((finite / finite.size).sum()) if finite.size else math.nan
 
 
 def rounding_floor(point: Point, observable: str, time: int) -> float:
@@ -42,9 +45,16 @@ def rounding_floor(point: Point, observable: str, time: int) -> float:
         return ROUNDING**2
     if scale == "squared_distance":
         return _CANCELLATION if value_with(point.keys, "target", "") else ROUNDING**2
-    if scale == "overlap" and (q := _mean_q(point, time)) > 0:
+    if scale == "overlap" and (q := _mean(point, "q", time)) > 0:
         return ROUNDING * math.sqrt(q)
     return 0.0
+
+
+def rounding_floors(point: Point, observable: str, times: Iterable[int]) -> Floats:
+    times = list(times)
+    if times and _scale(point, observable) != "overlap":
+        return np.full(len(times), rounding_floor(point, observable, times[0]))
+    return np.array([rounding_floor(point, observable, time) for time in times])
 
 
 def resolution(point: Point, observable: str, time: int, mean: float) -> float:
@@ -74,8 +84,11 @@ def ran_away(point: Point, observable: str, time: int) -> bool:
     if _scale(point, observable) in _BOUNDED or ("learner" in keys and not rates):
         return False
     if not point.has_teacher:  # data have units of their own, so only growth can tell
-        errors = [moments(point.samples("eg", t))["mean"] for t in (0, time)]
-        return bool(errors[1] > _RUNAWAY_MARGIN**2 * errors[0])
+        first, now = (_mean(point, "eg", index) for index in (0, time))
+        return now > _RUNAWAY_MARGIN**2 * first > 0
+    length, reach = _mean(point, "q", time), max(rates, default=1) * float(point.alpha[time])
+    if not length > _RUNAWAY_MARGIN * (1 + reach) * (1 + reach):  # the rest only raises the bar
+        return False
     start = 1 + sum(float(value) ** 2 for value in having(keys, "amplitude").values())
     for value in having(keys, "start_length").values():
         if not isinstance(value, str):
@@ -83,5 +96,5 @@ def ran_away(point: Point, observable: str, time: int) -> bool:
         elif matrices := list(matrices_in(value).values()):
             start += sum(row[unit] for unit, row in enumerate(matrices[0]))
     start += max(0, float(symmetry_of(point).lengths.max()) ** 2 - 1)
-    growth = 1 + max(rates, default=1) * _gain(point, time) * float(point.alpha[time])
-    return _mean_q(point, time) > _RUNAWAY_MARGIN * start * growth * growth
+    growth = 1 + reach * _gain(point, time)
+    return length > _RUNAWAY_MARGIN * start * growth * growth

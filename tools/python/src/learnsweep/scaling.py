@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
 from scipy import special
 
 from ._types import Floats, Keys
-from .bootstrap import Estimate, estimate, fit_line, mean_draws, variance_draws
+from .bootstrap import Estimate, estimate, fit_line, moment_draws
 from .point import (
     Counts,
     Point,
@@ -20,7 +21,7 @@ from .point import (
     total_counts,
 )
 from .scales import ran_away, resolution
-from .statistics import moments
+from .statistics import moments_of_each
 
 Verdict = Literal["self-averaging", "not self-averaging", "undecided"]
 
@@ -88,7 +89,18 @@ class Extrapolation:
     counts: Counts
 
 
-_Ensembles = list[tuple[Size, Floats]]
+@dataclass(frozen=True)
+class _Runs:
+    samples: Floats
+    size: int
+
+    @cached_property
+    def draws(self) -> tuple[Floats, Floats]:
+        """Of the mean and the variance."""
+        return moment_draws(self.samples, self.size)
+
+
+_Ensembles = list[tuple[Size, _Runs]]
 
 
 class _Measured(NamedTuple):
@@ -148,27 +160,26 @@ def _self_averaging(measured: _Measured) -> SelfAveraging:
 
 def _ensembles(family: Sequence[Point], observable: str, time: int) -> tuple[_Ensembles, Counts]:
     ensembles, counts = [], Counts()
-    for point in family:
-        samples = point.samples(observable, time)
+    every = [point.samples(observable, time) for point in family]
+    for point, samples, stats in zip(family, every, moments_of_each(every), strict=True):
         given = point.counts_given(samples)
         counts += given
-        stats = moments(samples)
         lost = int(np.isinf(point.samples("q", time)).sum()) if point.counts.diverged else 0
         size = Size(
             N=point.size,
             n=int(stats["n"]),
-            mean=float(stats["mean"]),
-            sem=float(stats["sem"]),
-            var=float(stats["var"]),
-            var_sem=float(stats["var_sem"]),
+            mean=stats["mean"],
+            sem=stats["sem"],
+            var=stats["var"],
+            var_sem=stats["var_sem"],
             theory_var=float(point.column(f"theory_var_{observable}")[time]) / point.size,
             diverged=lost,
             ran_away=ran_away(point, observable, time),
-            resolution=resolution(point, observable, time, float(stats["mean"])),
+            resolution=resolution(point, observable, time, stats["mean"]),
             stopped=given.stopped,
         )
         if size.n or size.diverged or size.stopped:
-            ensembles.append((size, samples))
+            ensembles.append((size, _Runs(samples, size.N)))
     return ensembles, counts
 
 
@@ -179,12 +190,12 @@ def _judge(ensembles: _Ensembles) -> tuple[Estimate | None, Verdict, str]:
     if largest.diverged:
         reason = f"{largest.diverged} runs diverged at the largest size, so it has no variance."
         return None, "undecided", reason
-    usable = [(s, samples) for s, samples in ensembles if s.n >= FEWEST_REPLICAS and not s.diverged]
+    usable = [(s, runs) for s, runs in ensembles if s.n >= FEWEST_REPLICAS and not s.diverged]
     if len(usable) >= FEWEST_SIZES and not any(size.fluctuates for size, _ in usable):
         return None, "self-averaging", "It is the same in every run, to rounding."
     rounded = ", ".join(str(size.N) for size, _ in usable if not size.fluctuates)
     note = f" At N = {rounded} the runs agree to rounding, and are not fitted." if rounded else ""
-    usable = [(size, samples) for size, samples in usable if size.fluctuates]
+    usable = [(size, runs) for size, runs in usable if size.fluctuates]
     if len(usable) < FEWEST_SIZES or usable[-1][0].N < SMALLEST_SPAN * usable[0][0].N:
         reason = (
             f"A verdict needs {FEWEST_SIZES} sizes that span a factor {SMALLEST_SPAN}, each with "
@@ -209,7 +220,7 @@ def _verdict(overall: Estimate, large: Estimate) -> tuple[Verdict, str]:
 
 
 def _exponent(ensembles: _Ensembles) -> Estimate:
-    draws = np.stack([variance_draws(samples, size.N) for size, samples in ensembles], axis=1)
+    draws = np.array([runs.draws[1] for _, runs in ensembles]).T
     sizes = np.array([size.N for size, _ in ensembles], dtype=float)
     replicas = np.array([size.n for size, _ in ensembles], dtype=float)
     with np.errstate(all="ignore"):
@@ -234,7 +245,7 @@ def _extrapolation(measured: _Measured) -> Extrapolation | None:
     if time is None or len(usable) < 2:
         return None
     sizes = [size for size, _ in usable]
-    draws = np.hstack([mean_draws([samples[:, None]], size.N) for size, samples in usable])
+    draws = np.array([runs.draws[0] for _, runs in usable]).T
     inverse = np.array([1 / size.N for size in sizes])
     weights = np.array([size.sem**-2 for size in sizes])
     limit, slope = fit_line(inverse, draws, weights)

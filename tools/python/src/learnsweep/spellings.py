@@ -67,6 +67,8 @@ def spellings(keys: Keys, name: str) -> list[KeyValue | None]:
 def as_written(table: Sequence[Keys]) -> list[Keys]:
     """With formulas in place of derived values. Of several, a row takes the most widely used."""
     roles = roles_of(*table)
+    if not roles.derived_keys:
+        return list(table)
     written: list[Keys] = [FileKeys(keys, roles) for keys in table]
     for name in roles.derived_keys:
         options = [spellings(keys, name) for keys in table]

@@ -1,7 +1,7 @@
 """Ensemble statistics over the replicas."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import xarray as xr
@@ -90,6 +90,18 @@ def _pieces(shape: tuple[int, ...], replicas: int) -> Iterator[tuple[slice, ...]
             yield (slice(start, start + rows), *[slice(None)] * len(shape[1:]))
         else:
             yield from ((slice(start, start + 1), *rest) for rest in _pieces(shape[1:], replicas))
+
+
+def moments_of_each(samples: Sequence[Floats]) -> list[dict[str, float]]:
+    """`moments` of several samples, which are much cheaper together if they are small."""
+    longest = max((each.size for each in samples), default=0)
+    if len(samples) > 1 and longest * len(samples) > BLOCK_VALUES // 64:
+        return [found for each in samples for found in moments_of_each([each])]
+    padded = np.full((len(samples), longest), np.nan)
+    for row, each in zip(padded, samples, strict=True):
+        row[: each.size] = each
+    columns = {name: values.tolist() for name, values in moments(padded).items()}
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
 
 
 def moments(samples: Floats) -> dict[str, Array]:

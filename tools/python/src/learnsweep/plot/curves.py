@@ -20,7 +20,7 @@ from ..point import Point, Source, points_with
 from ..results import InputError
 from ..roles import having
 from ..rounding import same_value
-from ..scales import ran_away, rounding_floor
+from ..scales import ran_away, rounding_floor, rounding_floors
 from ..statistics import ensemble
 from . import style
 from .frame import Frame, View
@@ -130,7 +130,7 @@ def efficiency(
     ax = frame.axes(ax)
     curves = []
     for point, curve in zip(members, _mean_curves(members, observable, frame), strict=True):
-        floors = [rounding_floor(point, observable, time) for time in range(point.alpha.size)]
+        floors = rounding_floors(point, observable, range(point.alpha.size))
         known = (curve.alpha > 0) & (np.abs(curve.mean) > floors)
         with np.errstate(all="ignore"):
             ratio = np.where(

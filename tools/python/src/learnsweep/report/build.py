@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from .. import results
 from .._paths import expanded
@@ -62,11 +62,14 @@ def write_report(
         provenance = read_provenance(whole, paths, _selection(where or {}))
         findings = analyse(members, audits, team)
         figures = make_figures(choose_kinds(members, findings, wishes), members, view)
-        images = team.run("drawing", [partial(render, figure, folder) for figure in figures])
+        files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
+        tasks: list[Callable[[], Any]] = [partial(render, figure, folder) for figure in figures]
+        numbers, *images = team.run(
+            "drawing", [partial(to_json, findings, provenance, files), *tasks]
+        )
         html = page(members, findings, images, provenance)
-    files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
     _remove_earlier_figures(folder, keep=files)
-    (folder / "findings.json").write_text(to_json(findings, provenance, files), encoding="utf-8")
+    (folder / "findings.json").write_text(numbers, encoding="utf-8")
     (folder / "index.html").write_text(html, encoding="utf-8", errors="replace")
     return folder / "index.html"
 

@@ -18,7 +18,7 @@ from ..curves import BestRate, PowerLaw, best_rate, power_laws
 from ..point import Counts, Point, families, shared_time
 from ..ranking import Ranking, rankings
 from ..results import measures
-from ..roles import used_with
+from ..roles import FileKeys, used_with
 from ..scaling import Extrapolation, SelfAveraging, scaling_of
 from ..splitting import Split, splits
 from ..statistics import moments
@@ -30,6 +30,7 @@ _ORDER_PARAMETERS = ("eg", "q", "r")
 TRAINING_ERROR = "eg_train"
 #: A worker takes about so many points at once.
 _BATCH = 32
+_INFINITIES = frozenset((math.inf, -math.inf))
 
 #: The name of a field of `Findings`, and entries for it.
 _Part = tuple[str, Sequence[Any]]
@@ -131,6 +132,7 @@ def _perform(analysis: _Analysis, batch: Sequence[Sequence[Point]]) -> list[_Par
 
 def _of_points(members: Sequence[Point]) -> Iterator[_Part]:
     held, measured = members[0].ds.variables, measures(members[0].ds)
+    curves = []
     for point in members:
         main = main_observable(point)
         yield "points", [_outcome(point, main)]
@@ -140,7 +142,8 @@ def _of_points(members: Sequence[Point]) -> Iterator[_Part]:
             yield "training_errors", [_outcome(point, TRAINING_ERROR)]
         # A table of data has one size and a finite supply of examples, so it has no asymptotics.
         if main == "eg" and point.has_teacher and point.is_whole.all():
-            yield "learning_curves", power_laws([point])
+            curves.append(point)
+    yield "learning_curves", power_laws(curves)
     yield "stop_times", stop_times(members)
 
 
@@ -206,22 +209,31 @@ def _outcome(point: Point, observable: str) -> Outcome:
 
 
 def to_json(findings: Findings, provenance: Provenance, figures: list[str]) -> str:
+    """With one finding to a line."""
     document = {"provenance": _plain(provenance), **_plain(findings), "figures": figures}
     audits = findings.audits or []
     del document["audits"]
     for entry, finding in zip(document["self_averaging"], findings.self_averaging, strict=True):
         entry["audit"] = _plain(audit_of(finding.keys, audits))
-    return json.dumps(document, indent=1, allow_nan=False) + "\n"
+    encode = json.JSONEncoder(allow_nan=False).encode
+
+    def lines(value: Any) -> str:
+        if isinstance(value, list) and value:
+            return "[\n  " + ",\n  ".join(map(encode, value)) + "\n ]"
+        return encode(value)
+
+    return "{\n" + ",\n".join(f' "{name}": {lines(v)}' for name, v in document.items()) + "\n}\n"
 
 
 def _plain(value: Any) -> Any:
     """As JSON can hold it. It has no NaN or infinity, so those become null."""
-    if dataclasses.is_dataclass(value):
-        return {
-            field.name: _plain(getattr(value, field.name)) for field in dataclasses.fields(value)
-        }
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
+    if isinstance(value, float):
+        return value if math.isfinite(value) else None
+    if isinstance(value, (str, int)) or value is None:
+        return value
+    if isinstance(value, (list, tuple)):
         return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, FileKeys) and _INFINITIES.isdisjoint(value.values()):
+        return value
+    fields = value if isinstance(value, dict) else vars(value)
+    return {name: _plain(item) for name, item in fields.items()}

@@ -2,6 +2,7 @@
 
 import html
 from collections.abc import Iterable, Sequence
+from itertools import islice
 
 _MOST_ROWS = 1000
 _MOST_UNSCROLLED = 20
@@ -32,18 +33,23 @@ def tag(element: str, *contents: Content, **attributes: str) -> Html:
     return Html(f"<{element}{opening}>{join(*contents)}</{element}>")
 
 
-def table(header: Sequence[str], rows: Sequence[Sequence[Content]]) -> Html:
-    """A table without its empty columns. A long one scrolls under its header."""
+def table(header: Sequence[str], given: Iterable[Sequence[Content]], count: int = 0) -> Html:
+    """A table without its empty columns. A long one scrolls under its header.
+
+    Only the rows that are shown are taken from a generator, so `count` says how many it has.
+    """
+    count = len(given) if isinstance(given, Sequence) else count
+    rows = list(islice(given, _MOST_ROWS))
     if not rows:
         return Html()
     filled = [i for i in range(len(header)) if any(row[i] for row in rows)]
     header, rows = [header[i] for i in filled], [[row[i] for i in filled] for row in rows]
     head = tag("thead", tag("tr", (tag("th", name) for name in header)))
-    body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows[:_MOST_ROWS]))
-    if len(rows) <= _MOST_UNSCROLLED:
+    body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows))
+    if count <= _MOST_UNSCROLLED:
         return tag("div", tag("table", head, body), class_="table")
-    size = f"{len(rows):,} rows."
-    if len(rows) > _MOST_ROWS:
-        size = f"The first {_MOST_ROWS:,} of {len(rows):,} rows; findings.json has all."
+    size = f"{count:,} rows."
+    if count > _MOST_ROWS:
+        size = f"The first {_MOST_ROWS:,} of {count:,} rows; findings.json has all."
     box = tag("div", tag("table", head, body), class_="table long", tabindex="0")
     return join(box, tag("p", size, class_="note"))

@@ -81,24 +81,24 @@ class Tables:
             families.setdefault(repr(finding.keys), []).append(finding)
         observables = list(dict.fromkeys(f.observable for f in self._findings.self_averaging))
         audits, order = self._findings.audits, list(_VERDICT_CLASSES)
-        rows = []
-        for family in sorted(
-            families.values(), key=lambda fs: min(order.index(f.verdict) for f in fs)
-        ):
+
+        def row(family: Sequence[SelfAveraging]) -> list[Content]:
             first, cells = family[0], {f.observable: _verdict(f, family[0]) for f in family}
             sizes = [size.N for size in first.sizes]
             span = f"{len(sizes)} sizes, N = {sizes[0]:,} to {sizes[-1]:,}" if sizes[1:] else ""
-            row: list[Content] = [
+            return [
                 join(self.name(first.keys), _small(span), _small(str(first.counts))),
                 _number(first.alpha),
                 *(cells.get(observable, "–") for observable in observables),
+                "" if audits is None else _audit(audit_of(first.keys, audits)),
             ]
-            rows.append(row if audits is None else [*row, _audit(audit_of(first.keys, audits))])
-        return table(["Points", "α", *observables, *([] if audits is None else ["Audit"])], rows)
+
+        ordered = sorted(families.values(), key=lambda fs: min(order.index(f.verdict) for f in fs))
+        return table(["Points", "α", *observables, "Audit"], map(row, ordered), len(ordered))
 
     def extrapolations(self) -> Html:
         header = ["Points", "Observable", "α", "Mean at N = ∞", "Theory", "Coefficient of 1/N"]
-        rows = [
+        rows = (
             [
                 *(self.name(f.keys), f.observable, _number(f.alpha), _figure(f.limit)),
                 *(_number(f.theory), _figure(f.slope)),
@@ -106,8 +106,10 @@ class Tables:
                 str(f.counts),
             ]
             for f in self._findings.extrapolations
-        ]
-        return table([*header, "Fit (p)", "Runs left out"], rows)
+        )
+        return table(
+            [*header, "Fit (p)", "Runs left out"], rows, len(self._findings.extrapolations)
+        )
 
     def splits(self) -> Html:
         rows = [
@@ -123,7 +125,7 @@ class Tables:
         )
 
     def power_laws(self) -> Html:
-        rows = [
+        rows = (
             [
                 *(self.name(f.keys), _figure(f"{f.window[0]:.4g} to {f.window[1]:.4g}")),
                 _law(f.verdict, f.reason if f.verdict in _LAW_CLASSES else ""),
@@ -132,9 +134,9 @@ class Tables:
                 str(f.counts),
             ]
             for f in self._findings.learning_curves
-        ]
+        )
         header = ["Point", "α", "Law", "Exponent", "Prefactor", "Decay rate", "In theory"]
-        return table([*header, "Runs left out"], rows)
+        return table([*header, "Runs left out"], rows, len(self._findings.learning_curves))
 
     def rankings(self) -> Html:
         training = {(p.point, p.alpha): p for p in self._findings.training_errors}
@@ -162,7 +164,7 @@ class Tables:
         return table([*header, "Mean eg_train", "Pairs", "Runs left out"], rows)
 
     def stop_times(self) -> Html:
-        rows = [
+        rows = (
             [
                 *(self.name(f.keys), f.condition, f"{f.stopped:,} of {f.counts.finished:,}"),
                 f"{f.censored:,} at α = {_number(f.limit)}" if f.censored else "",
@@ -176,9 +178,9 @@ class Tables:
                 str(f.counts),
             ]
             for f in self._findings.stop_times
-        ]
+        )
         header = ["Point", "Until", "Runs stopped", "Censored", "Median α", "Quartiles", "Mean α"]
-        return table([*header, "Other runs"], rows)
+        return table([*header, "Other runs"], rows, len(self._findings.stop_times))
 
     def stop_scaling(self) -> Html:
         rows = [
@@ -196,13 +198,13 @@ class Tables:
         )
 
     def best_rates(self) -> Html:
-        rows = [
+        rows = (
             [
                 *(self.name(f.keys), _number(f.alpha), *_winner(f)),
                 *(_figure(f.mean), str(f.counts)),
             ]
             for f in self._findings.best_rates
-        ]
+        )
         header = [
             "Points",
             "α",
@@ -212,19 +214,21 @@ class Tables:
             "Mean eg",
             "Runs left out",
         ]
-        return table(header, rows)
+        return table(header, rows, len(self._findings.best_rates))
 
     def efficiency(self) -> Html:
         found = sorted(self._findings.efficiency, key=lambda f: f.reference in _REFERENCES)
-        rows = [
+        rows = (
             [
                 *(self.name(f.keys), f.observable, _REFERENCES.get(f.reference, f.reference)),
                 *(_number(f.alpha), _figure(f.ratio), f"{f.n:,}", str(f.counts)),
             ]
             for f in found
-        ]
+        )
         return table(
-            ["Point", "Error", "Against", "α", "Efficiency", "Runs", "Runs left out"], rows
+            ["Point", "Error", "Against", "α", "Efficiency", "Runs", "Runs left out"],
+            rows,
+            len(found),
         )
 
     def escape(self) -> Html:
@@ -274,16 +278,16 @@ class Tables:
         return self._outcomes(self._findings.training_errors)
 
     def _outcomes(self, outcomes: Sequence[Outcome]) -> Html:
-        rows = [
+        rows = (
             [
                 *(str(p.point), self.name(p.keys), p.observable, _number(p.alpha)),
                 *(_mean(p), _optional(p.theory)),
                 *(f"{p.n:,}", str(p.counts)),
             ]
             for p in outcomes
-        ]
+        )
         header = ["No.", "Point", "Observable", "α", "Mean", "Theory", "Runs", "Runs left out"]
-        return table(header, rows)
+        return table(header, rows, len(outcomes))
 
 
 def _p_value(p: float) -> Content:
