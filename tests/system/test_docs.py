@@ -6,7 +6,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from learnsweep import write_data
 
 ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -31,6 +34,8 @@ def anchors(page):
 )
 def test_sweep_files_pass_check(learnsweep, page):
     for _, text in blocks(page, "yaml"):
+        for name in re.findall(r"\w+\.h5", text):
+            write_data(learnsweep.folder / name, np.tile(np.eye(30), (20, 1)), np.arange(600) % 2)
         learnsweep("check", learnsweep.write("example.yaml", text))
 
 
@@ -48,20 +53,42 @@ def test_links_and_flags_exist(learnsweep, page):
                 assert flag in known, f"{command} {flag}"
 
 
-def test_the_tutorial_runs_from_start_to_end(learnsweep):
+def follow(learnsweep, page, sweep_name):
+    """Does what the page says, block by block, and returns what that printed."""
     folders = [learnsweep.path.parent, Path(sys.executable).parent, os.environ["PATH"]]
     environment = learnsweep.environment | {
         "PATH": os.pathsep.join(map(str, folders)),
         "MPLBACKEND": "Agg",
     }
-    for language, text in blocks(ROOT / "docs" / "tutorial.md", "yaml", "sh", "python"):
+    printed = ""
+    for language, text in blocks(ROOT / "docs" / page, "yaml", "sh", "python"):
         if language == "yaml":
-            learnsweep.write("rates.yaml", text)
+            learnsweep.write(sweep_name, text)
             continue
-        interpreter = ["bash", "-e"] if language == "sh" else [sys.executable]
-        subprocess.run(
-            [*interpreter, "-c", text], cwd=learnsweep.folder, env=environment, check=True
+        command = [*(["bash", "-e"] if language == "sh" else [sys.executable]), "-c", text]
+        printed += subprocess.check_output(
+            command, cwd=learnsweep.folder, env=environment, text=True
         )
+    return printed
+
+
+def test_the_tutorial_runs_from_start_to_end(learnsweep):
+    follow(learnsweep, "tutorial.md", "rates.yaml")
     assert learnsweep.status("rates.h5")["done"] == 12 * 128
     assert (learnsweep.folder / "report" / "index.html").is_file()
     assert (learnsweep.folder / "rates.pdf").is_file()
+
+
+def test_the_tutorial_on_data_runs_from_the_table_to_the_figure(learnsweep):
+    printed = follow(learnsweep, "data.md", "passes.yaml")
+    for _, shown in blocks(ROOT / "docs" / "data.md", "text"):
+        assert shown in printed
+    assert (learnsweep.folder / "passes.pdf").is_file()
+    assert (learnsweep.folder / "report" / "index.html").is_file()
+
+
+def test_the_manual_has_every_option_of_learnsweep_data():
+    usage = subprocess.check_output([Path(sys.executable).with_name("learnsweep-data"), "--help"])
+    options = set(re.findall(r"--[a-z-]+", usage.decode().partition("\n\n")[0]))
+    described = set(re.findall(r"`(--[a-z-]+)", prose(ROOT / "docs" / "data.md")))
+    assert options - {"--version"} == described - {"--memory", "--threads"}

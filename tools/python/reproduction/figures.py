@@ -13,7 +13,7 @@ import learnsweep
 from learnsweep import plot, select
 from learnsweep.plot import style
 
-from . import later
+from . import later, structured
 from .runs import Runs, one
 
 
@@ -148,6 +148,19 @@ def _forgetting(runs: Runs, left: Axes, right: Axes) -> None:
     _finish(right, "similarity of the tasks", "final error on the first task", "closed form")
 
 
+def _structured(runs: Runs, left: Axes, right: Axes) -> None:
+    point = one(structured.results(runs, "later-power-law"))
+    steps, curve = structured.power_law_curve(point)
+    left.loglog(steps, point["eg"].mean("replica"), label="simulation", **style.dots(0))
+    left.plot(steps, curve, color=style.GREY, linewidth=1.1)
+    _finish(left, "examples $t$", style.axis_label("eg"), "exact mean")
+    point = one(structured.results(runs, "later-xor"))
+    right.semilogy(point["alpha"], point["eg"].mean("replica"), label="simulation", **style.dots(0))
+    best = structured.best_xor_error(float(point["signal"]))
+    right.axhline(best, color=style.GREY, linewidth=1.1)
+    _finish(right, style.ALPHA_LABEL, style.axis_label("eg"), "best possible")
+
+
 def draw_later_figures(runs: Runs) -> list[Path]:
     paths = []
     for name, draw, *titles in (
@@ -156,6 +169,7 @@ def draw_later_figures(runs: Runs) -> list[Path]:
         ("phase-retrieval", _phase_retrieval, "With noise", "The critical rate, without noise"),
         ("hermite", _hermite, "To reach an overlap of ½", "The logarithm of degree 2"),
         ("forgetting", _forgetting, "The task changes at α = 20", "After learning the second task"),
+        ("structured", _structured, "A power-law spectrum, N = 10⁹", "xor clusters, K = 8"),
     ):
         paths.append(runs.folder / f"{name}.png")
         with _panels(paths[-1], *titles) as (left, right):
