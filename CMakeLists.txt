@@ -23,7 +23,7 @@ include(tools/cmake/layers.cmake)
 foreach(layer text os hdf5 numerics formula models engines theory sweep store runner cli)
   add_subdirectory(src/${layer})
 endforeach()
-# The layers that hold the kernels stay as they are measured, one source at a time.
+# The kernels stay as they are measured, one source at a time.
 foreach(layer text os formula theory sweep store runner cli)
   learnsweep_unity(learnsweep_${layer})
 endforeach()

@@ -44,7 +44,7 @@ Job open_sweep_job(const Catalog& catalog, const Arguments& arguments) {
   }
   const Sweep sweep = read_sweep(catalog, path, arguments.all("--set"));
   for (const std::string& warning : sweep.warnings) print_warning(warning);
-  const std::filesystem::path results = results_path(path, arguments);
+  const std::filesystem::path results = results_path(path, sweep, arguments);
   const FreshStart fresh_start(results, arguments);
   ResultsFile file(results, catalog, sweep,
                    {.overwrite = fresh_start.due, .keep_state = arguments.has("--keep-state")});

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "learnsweep/store/results_reader.hpp"
+#include "models/data/shelf.hpp"
 #include "runner/slurm.hpp"
 #include "runner/units.hpp"
 #include "store/identity.hpp"
@@ -129,15 +130,28 @@ RunOptions read_run_options(const Arguments& arguments) {
   return options;
 }
 
-std::filesystem::path results_path(const std::filesystem::path& sweep, const Arguments& arguments) {
+std::filesystem::path results_path(const std::filesystem::path& file, const Sweep& sweep,
+                                   const Arguments& arguments) {
   const std::optional<std::string> given = arguments.value("--output");
   if (given && given->empty()) refuse("--output", *given, "the name of a file");
-  std::filesystem::path results = given.value_or(sweep.filename().replace_extension(".h5"));
+  std::filesystem::path results = given.value_or(file.filename().replace_extension(".h5"));
   std::error_code ignored;
-  if (std::filesystem::equivalent(sweep, results, ignored)) {
+  if (std::filesystem::equivalent(file, results, ignored)) {
     throw InputError(fmt::format(
         "the results would go to {}, which is the sweep itself. Name another file with --output",
         in_quotes(results.string())));
+  }
+  // tumours.yaml with `file: tumours.h5` is a natural pair of names.
+  if (sweep.protocol.data_folder.empty() || !std::filesystem::exists(results)) return results;
+  for (const Request& request : sweep.requests) {
+    const Value* name = request.point.find("file");
+    if (name != nullptr &&
+        std::filesystem::equivalent(shelf::place_of(to_text(*name), sweep.protocol.data_folder),
+                                    results, ignored)) {
+      throw InputError(results.string() +
+                       " is this sweep's data file, and cannot also hold its results. Name "
+                       "another results file with -o, or rename the sweep file");
+    }
   }
   return results;
 }

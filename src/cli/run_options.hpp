@@ -8,6 +8,7 @@
 
 #include "cli/command.hpp"
 #include "learnsweep/runner/run.hpp"
+#include "learnsweep/sweep/sweep.hpp"
 
 // What `run`, `rerun` and `submit` have in common.
 
@@ -25,7 +26,8 @@ std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists);
 RunOptions read_run_options(const Arguments& arguments);
 
 /// `--output`, or else the sweep's name with ".h5", in the current folder.
-std::filesystem::path results_path(const std::filesystem::path& sweep, const Arguments& arguments);
+std::filesystem::path results_path(const std::filesystem::path& file, const Sweep& sweep,
+                                   const Arguments& arguments);
 
 /// The options that erase results.
 inline constexpr std::array kErasingOptions{"--overwrite", "--where", "--points"};

@@ -98,7 +98,7 @@ Submission checked_run(const Catalog& catalog, const fs::path& file, const Argum
   Sweep sweep = text.empty() ? read_sweep(catalog, file)
                              : parse_sweep(catalog, text, file.string(), arguments.all("--set"));
   for (const std::string& warning : sweep.warnings) print_warning(warning);
-  const fs::path results = fs::absolute(results_path(file, arguments));
+  const fs::path results = fs::absolute(results_path(file, sweep, arguments));
   check_results_path(results);
   if (!arguments.has("--overwrite") && fs::exists(results)) {
     for (const std::string& warning : check_extension(results, catalog, sweep)) {

@@ -108,6 +108,37 @@ def networks(build: Path) -> None:
             )
 
 
+def shells(build: Path) -> None:
+    rows = kernel_medians(build, "^shells/", 15)
+    ns = {name.partition("/")[2]: 1e9 / row["items_per_second"] for name, row in rows.items()}
+    plain = ns.pop("none")
+    for name in sorted(ns):
+        count = int(name.partition("/")[0])
+        show(
+            f"shells and N = {name}, over as many perceptron steps",
+            f"{ns[name]:.1f} ns, {ns[name] / plain / count:.2f}x",
+        )
+
+
+def until(build: Path) -> None:
+    rows = kernel_medians(build, "^until/", 25)
+    ns = {name.partition("/")[2]: 1e9 / row["items_per_second"] for name, row in rows.items()}
+    plain = ns.pop("none")
+    for name in sorted(ns):
+        show(f"a step at N = 1e4 with until: {name}", f"{ns[name] / plain - 1:+.1%}")
+    whole, stopped = (
+        measure(
+            *(build / "learnsweep", "run", "--overwrite", "--quiet", "--threads", "1"),
+            write_sweep(
+                "replicas: 1024\nalpha: [0, 50, 100]\n"
+                f"sweep: {{task: perceptron, learner: perceptron, N: 1e4{condition}}}"
+            ),
+        ).cpu_seconds
+        for condition in ("", ", until: eg < 0.17")
+    )
+    show("runs that stop at a tenth of alpha, over whole ones", f"{stopped / whole:.2f}")
+
+
 def runs(build: Path) -> None:
     program = build / "learnsweep"
     run = (program, "run", MIXED_SWEEP, "--overwrite", "--quiet", "--threads", "1")
@@ -185,6 +216,8 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "kernels": kernels,
     "runs": runs,
     "networks": networks,
+    "shells": shells,
+    "until": until,
     "scale": scale,
     "large-file": large_file,
     "master": master,

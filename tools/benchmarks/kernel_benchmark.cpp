@@ -141,6 +141,21 @@ void add_networks() {
   }
 }
 
+void add_shells_and_conditions() {
+  const Point plain = kRule.with("N", 1e4);
+  add_simulation("shells/none", {plain}, 50'000);
+  for (const int count : {4, 20, 100}) {
+    for (const int power : {4, 6, 9}) {
+      const Point point = kRule.with("N", std::pow(10.0, power)).with("spectrum", "1/j");
+      add_simulation(fmt::format("shells/{}/1e{}", count, power),
+                     {point.with("shells", static_cast<double>(count))}, 400'000 / count);
+    }
+  }
+  add_simulation("until/none", {plain}, 50'000);
+  for (const char* condition : {"cosine > 2", "eg < 0", "q < 0"})
+    add_simulation(std::string("until/") + condition, {plain.with("until", condition)}, 50'000);
+}
+
 void add_benchmarks() {
   const Point full = kRule.with("engine", "full");
   add_baseline("baseline/perceptron/1e3", baseline::perceptron, 1000, 5000);
@@ -178,6 +193,7 @@ void add_benchmarks() {
                  {logistic.with("model", "formula").with("log_likelihood", "-log(1 + exp(-y*h))")},
                  2048);
   add_networks();
+  add_shells_and_conditions();
   add("sweep/mixed", time_bare_sweep);
   add("eigen/matrix_product", [](benchmark::State& state) {
     while (state.KeepRunning()) benchmark::DoNotOptimize(baseline::matrix_product(1000));

@@ -194,6 +194,7 @@ std::string RuleProcess::why_flow_is_left() const {
 
 std::string RuleProcess::why_no_flow() const {
   if (closes_flow()) return why_flow_is_left();
+  if (inputs().data_bytes() > 0) return kDataHaveNoLaw;
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";
   if (has_shells()) return "over shells it is worked out only for learners with a rate";
   return inputs().has_variances()

@@ -23,6 +23,8 @@ inline constexpr const char* kAlongSlot = "overlaps along";
 inline constexpr const char* kAcrossSlot = "overlaps across";
 inline constexpr const char* kOutputSlot = "output weights";
 
+inline constexpr const char* kDataHaveNoLaw = "data have no known distribution and no teacher";
+
 /// What a rule's state comes down to. Its order parameters are Q, R, and c or v if those change.
 struct RuleState {
   Overlaps overlaps;

@@ -40,6 +40,7 @@ bool LikelihoodProcess::provides(std::string_view quantity) const {
 }
 
 std::string LikelihoodProcess::why_no_flow() const {
+  if (inputs().data_bytes() > 0) return kDataHaveNoLaw;
   return "it is worked out only for one-field learners. This learner has at most the best curves "
          "and the asymptotes for large t";
 }
