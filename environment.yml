@@ -43,3 +43,4 @@ dependencies:
   - netcdf4
   - pytest
   - scikit-learn
+  - numba >=0.57

@@ -32,7 +32,7 @@ std::vector<AuditGroup> audit_groups(const Sweep& sweep) {
   std::map<std::pair<Point, double>, std::size_t> known;
   for (const Request& request : sweep.requests) {
     Point keys;
-    for (const auto& [key, value] : request.point.values()) {
+    for (const auto& [key, value] : request.point.entries()) {
       if (key != "N" && key != "engine") keys.set(key, value);
     }
     const double horizon = std::min(request.alpha_max, sweep.protocol.alpha.back());

@@ -21,7 +21,7 @@ inline nlohmann::ordered_json json_of_value(const Value& value) {
 
 inline nlohmann::ordered_json json_of_point(const Point& point) {
   auto keys = nlohmann::ordered_json::object();
-  for (const auto& [key, value] : point.values()) keys[key] = json_of_value(value);
+  for (const auto& [key, value] : point.entries()) keys[key] = json_of_value(value);
   return keys;
 }
 

@@ -65,7 +65,7 @@ struct Wanted {
 std::string key_named(const std::string& typed, const Layout& layout) {
   std::set<std::string> used;
   for (const Request& request : layout.requests) {
-    for (const auto& [key, value] : request.point.values()) used.insert(key);
+    for (const auto& [key, value] : request.point.entries()) used.insert(key);
   }
   const std::vector<std::string> keys(used.begin(), used.end());
   if (auto key = sweep_file::match_name(without(typed, " "), keys)) return *key;

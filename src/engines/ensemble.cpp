@@ -16,6 +16,16 @@ NoiseNeeds noise_needs(std::span<const Assignment> members) {
   return all;
 }
 
+std::vector<StreamKey> distinct_keys(std::span<const Assignment> members) {
+  std::vector<StreamKey> keys;
+  for (const Assignment& member : members) {
+    if (std::ranges::find(keys, member.trajectory->replica, &StreamKey::replica) == keys.end()) {
+      keys.push_back(key_of(member));
+    }
+  }
+  return keys;
+}
+
 void end_as_diverged(const Assignment& member, std::string reason) {
   const Setup& setup = *member.setup;
   Trajectory& trajectory = *member.trajectory;

@@ -32,7 +32,8 @@ class Ensemble {
 
 /// The members must be of one replica.
 std::unique_ptr<Ensemble> make_full_ensemble(std::span<const Assignment> members);
-/// The members may span up to kMaxLanes replicas.
+/// In these two, the members may span up to kMaxLanes replicas.
+std::unique_ptr<Ensemble> make_small_ensemble(std::span<const Assignment> members);
 std::unique_ptr<Ensemble> make_reduced_ensemble(std::span<const Assignment> members);
 
 inline bool is_pending(const Assignment& member) {
@@ -42,6 +43,9 @@ inline bool is_pending(const Assignment& member) {
 inline StreamKey key_of(const Assignment& member) {
   return {member.setup->seed, member.setup->process().size(), member.trajectory->replica};
 }
+
+/// In the order of their first mention.
+std::vector<StreamKey> distinct_keys(std::span<const Assignment> members);
 
 /// All that any member's task needs.
 NoiseNeeds noise_needs(std::span<const Assignment> members);

@@ -3,15 +3,16 @@
 #include <algorithm>
 #include <utility>
 
-#include "engines/shell_examples.hpp"
+#include "engines/full_streams.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/inputs/stored_examples.hpp"
 
 namespace learnsweep {
 namespace {
 
-/// An epoch has about this many input components, which makes its seeding negligible.
-constexpr std::int64_t kEpochComponents = 1 << 15;
+/// Normals are drawn at full speed only in hundreds, so inputs up to this length come in bulk.
+constexpr std::size_t kLongestInBulk = 96;
+constexpr std::size_t kInputsInBulk = 8;
 /// A piece of an input of this length stays in the first cache, beside the teachers' pieces.
 constexpr std::size_t kPiece = 1024;
 
@@ -32,8 +33,11 @@ ExampleSource::ExampleSource(const World& world, const InputLaw& law, NoiseNeeds
       teacher_fields_(world.teachers.size()),
       piece_fields_(world.teachers.size()),
       in_pieces_(law.is_standard_normal() && x_.size() > 8 * kPiece),
-      epoch_steps_(std::max<std::int64_t>(1, kEpochComponents / std::ssize(x_))),
+      epoch_steps_(input_epoch_steps(world.size())),
       example_{.x = x_, .teacher_fields = teacher_fields_} {
+  // A stream draws its rows of kPadding in pairs, and drops an odd one.
+  if (law.is_standard_normal() && x_.size() <= kLongestInBulk)
+    bulk_.resize(kInputsInBulk * 2 * padded(x_.size() / 2));
   if (law.reuse() != nullptr) stored_ = std::make_shared<StoredExamples>(world, law, needs);
 }
 
@@ -43,17 +47,33 @@ void ExampleSource::draw_input(std::int64_t step) {
     stream_.emplace(world_.key, Purpose::inputs, epoch);
     next_step_ = epoch * epoch_steps_;
     epoch_end_ = next_step_ + epoch_steps_;
+    bulk_used_ = kInputsInBulk;
   }
   for (; next_step_ <= step; ++next_step_) {
     if (in_pieces_) {
       draw_in_pieces();
-      continue;
+    } else if (!bulk_.empty()) {
+      draw_in_bulk();
+    } else {
+      ScalarStream shape(world_.key, Purpose::input_shape, next_step_);
+      law_.draw(world_, *stream_, shape, x_);
     }
-    ScalarStream shape(world_.key, Purpose::input_shape, next_step_);
-    law_.draw(world_, *stream_, shape, x_);
   }
-  if (!in_pieces_)
-    example_.squared_length = project_with_length(world_.teachers, x_, teacher_fields_.data());
+  if (!in_pieces_) {
+    example_.squared_length =
+        project_with_length(world_.teachers, example_.x, teacher_fields_.data());
+  }
+}
+
+void ExampleSource::draw_in_bulk() {
+  const std::size_t stride = bulk_.size() / kInputsInBulk;
+  if (bulk_used_ == kInputsInBulk) {
+    stream_->normals(bulk_);
+    for (std::size_t first = 0; first < bulk_.size(); first += stride)
+      std::fill_n(bulk_.data() + first + world_.size(), x_.size() - world_.size(), 0.0);
+    bulk_used_ = 0;
+  }
+  example_.x = std::span(bulk_).subspan(stride * bulk_used_++, x_.size());
 }
 
 // A long input leaves the cache before it is whole, so each piece is projected as it is drawn.
@@ -71,12 +91,9 @@ void ExampleSource::draw_in_pieces() {
 }
 
 void ExampleSource::draw_noise(std::int64_t epoch) {
-  const auto stream = [&](int kind) {
-    return VectorStream(world_.key, Purpose::label_noise, 3 * epoch + kind);
-  };
-  if (needs_.normal) stream(0).normals(normals_);
-  if (needs_.uniform) stream(1).uniforms(uniforms_);
-  if (needs_.flip) stream(2).uniforms(flips_);
+  if (needs_.normal) draw_label_noise(world_.key, epoch, NoiseKind::normal, normals_);
+  if (needs_.uniform) draw_label_noise(world_.key, epoch, NoiseKind::uniform, uniforms_);
+  if (needs_.flip) draw_label_noise(world_.key, epoch, NoiseKind::flip, flips_);
   noise_epoch_ = epoch;
 }
 
@@ -87,56 +104,6 @@ const Example& ExampleSource::at(std::int64_t step) {
   const std::size_t slot = step % kNoiseEpoch;
   example_.step = step;
   example_.noise = {normals_[slot], uniforms_[slot], flips_[slot]};
-  return example_;
-}
-
-LaneExampleSource::LaneExampleSource(std::span<const StreamKey> keys, const Process& process,
-                                     NoiseNeeds needs)
-    : example_{.lanes = keys.size()},
-      field_stream_(keys, Purpose::fields),
-      rest_stream_(keys, Purpose::chi_squared),
-      shape_stream_(keys, Purpose::lane_shape),
-      normal_stream_(keys, Purpose::lane_normal),
-      uniform_stream_(keys, Purpose::lane_uniform),
-      flip_stream_(keys, Purpose::lane_flip),
-      components_(kChunk * (process.teachers() + process.followed_vectors())),
-      law_(process.inputs()),
-      needs_(needs),
-      size_(static_cast<double>(process.size())),
-      spanned_(process.teachers() + process.followed_vectors()) {
-  if (!law_.shells().empty())
-    shells_ = std::make_shared<ShellExamples>(keys, process, std::exchange(needs_.rest, false));
-}
-
-void LaneExampleSource::draw_chunk(std::int64_t chunk) {
-  const auto ready = [chunk](LaneStream& stream) -> LaneStream& {
-    if (chunk % kChunksPerEpoch == 0) stream.begin_epoch(chunk / kChunksPerEpoch);
-    return stream;
-  };
-  if (!shells_) ready(field_stream_).normals(components_);
-  if (needs_.rest)
-    ready(rest_stream_).chi_squared(size_ - static_cast<double>(spanned_), chunk * kChunk, rests_);
-  if (law_.needs_lane_uniform()) ready(shape_stream_).uniforms(shapes_);
-  if (needs_.normal) ready(normal_stream_).normals(normals_);
-  if (needs_.uniform) ready(uniform_stream_).uniforms(uniforms_);
-  if (needs_.flip) ready(flip_stream_).uniforms(flips_);
-}
-
-const LaneExample& LaneExampleSource::at(std::int64_t step) {
-  const std::int64_t chunk = step / kChunk;
-  const std::int64_t epoch_start = chunk - chunk % kChunksPerEpoch;
-  if (chunk_ < epoch_start || step <= example_.step) chunk_ = epoch_start - 1;
-  while (chunk_ < chunk) draw_chunk(++chunk_);
-
-  const std::size_t row = step % kChunk;
-  example_.step = step;
-  example_.along = std::span(components_).subspan(row * spanned_, spanned_);
-  example_.rest = rests_[row];
-  if (needs_.normal) example_.normal = normals_[row];
-  if (needs_.uniform) example_.uniform = uniforms_[row];
-  if (needs_.flip) example_.flip = flips_[row];
-  if (shells_) shells_->fill(example_);
-  law_.reshape(example_, size_, shapes_[row]);
   return example_;
 }
 

@@ -8,16 +8,6 @@
 namespace learnsweep {
 namespace {
 
-std::vector<StreamKey> distinct_keys(std::span<const Assignment> members) {
-  std::vector<StreamKey> keys;
-  for (const Assignment& member : members) {
-    if (std::ranges::find(keys, member.trajectory->replica, &StreamKey::replica) == keys.end()) {
-      keys.push_back(key_of(member));
-    }
-  }
-  return keys;
-}
-
 class ReducedEnsemble final : public Ensemble {
  public:
   explicit ReducedEnsemble(std::span<const Assignment> members)
@@ -41,13 +31,12 @@ class ReducedEnsemble final : public Ensemble {
   }
 
   void advance(std::int64_t from, std::int64_t to) override {
-    for (PointLanes& point : points_) point.live = std::ranges::any_of(point.members, is_pending);
-    for (std::int64_t step = from; step < to; ++step) {
-      const LaneExample& example = examples_.at(step);
-      for (PointLanes& point : points_) {
-        if (point.live) guarded(point, [&] { point.states->learn(example); });
-      }
+    bool in_sheets = examples_.has_sheets();
+    for (PointLanes& point : points_) {
+      point.live = std::ranges::any_of(point.members, is_pending);
+      in_sheets = in_sheets && (!point.live || point.states->takes_sheets());
     }
+    while (from < to) from = in_sheets ? learn_sheet(from, to) : learn_stretch(from, to);
   }
 
   void observe(std::size_t member, std::int64_t step, const Recorder& recorder,
@@ -77,6 +66,25 @@ class ReducedEnsemble final : public Ensemble {
     std::size_t point;
     std::size_t lane;
   };
+
+  /// These two return the step that they have reached.
+  std::int64_t learn_stretch(std::int64_t from, std::int64_t to) {
+    const std::span<const LaneExample> examples = examples_.stretch(from, to);
+    for (PointLanes& point : points_) {
+      if (point.live) guarded(point, [&] { point.states->learn_each(examples); });
+    }
+    return from + std::ssize(examples);
+  }
+
+  std::int64_t learn_sheet(std::int64_t from, std::int64_t to) {
+    const LaneExample& sheet = examples_.sheet(from);
+    const std::int64_t end = std::min<std::int64_t>(to - sheet.step, kMaxLanes);
+    for (PointLanes& point : points_) {
+      if (point.live)
+        guarded(point, [&] { point.states->learn_sheet(sheet, from - sheet.step, end); });
+    }
+    return sheet.step + end;
+  }
 
   /// Lanes move together, so an exception ends all of a point's replicas here.
   template <class Action>

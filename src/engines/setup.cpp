@@ -64,13 +64,13 @@ void Setup::record(const Recorder& recorder, double alpha,
 
 std::string Setup::sharing_key() const {
   const bool reduced = model.engine == Engine::reduced;
-  return fmt::format("{} {} {} {} {} {}", reduced ? "reduced" : "full", seed, process().size(),
-                     process().teachers(), reduced ? process().followed_vectors() : 0,
-                     process().inputs().identity());
+  const char* const layout = reduced ? "reduced" : replica_granule() > 1 ? "small" : "full";
+  return fmt::format("{} {} {} {} {} {}", layout, seed, process().size(), process().teachers(),
+                     reduced ? process().followed_vectors() : 0, process().inputs().identity());
 }
 
 std::size_t Setup::replica_granule() const {
-  return model.engine == Engine::reduced ? kMaxLanes : 1;
+  return model.engine == Engine::reduced || process().has_lane_vectors() ? kMaxLanes : 1;
 }
 
 Estimate estimate(const Setup& setup) {
@@ -99,7 +99,10 @@ Estimate estimate(const Setup& setup) {
   } else {
     const auto length = static_cast<double>(padded(process.size()));
     const double per_component = inputs.nanoseconds_per_component() + 0.07 * (teachers - 1);
-    const double per_input = inputs.reuse() != nullptr && result.data_bytes == 0 ? 300 : 60;
+    const bool is_drawn_in_lanes = process.has_lane_vectors() && inputs.is_standard_normal();
+    const double per_input = inputs.reuse() != nullptr && result.data_bytes == 0 ? 300
+                             : is_drawn_in_lanes                                 ? 0
+                                                                                 : 35;
     // Drawing the teachers and the start costs about as much as a few steps.
     result.input_seconds = (steps + 4 * teachers) * (per_input + per_component * length) * 1e-9;
     const double vectors = teachers + (inputs.closes_flow() ? 1 : 2);

@@ -53,8 +53,10 @@ class EnsembleRun {
   /// ensemble with fewer lanes.
   bool run() {
     try {
-      ensemble_ = reduced_ ? make_reduced_ensemble(members_) : make_full_ensemble(members_);
       const std::size_t lanes = pending_replicas(members_);
+      ensemble_ = reduced_    ? make_reduced_ensemble(members_)
+                  : lanes > 1 ? make_small_ensemble(members_)
+                              : make_full_ensemble(members_);
       for_each_pending([this](std::size_t i) { restore(i); });
       watch_.emplace(members_, *ensemble_, step_);
       test_conditions();

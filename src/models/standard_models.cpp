@@ -76,6 +76,11 @@ void add_revisions(Catalog& catalog) {
     return task != nullptr && *task == Value("committee") && start != nullptr &&
            is_matrices(*start);
   });
+  // Faster generators.
+  for (const char* law : {"binary", "student-t"}) catalog.revise(Point{{"inputs", law}});
+  // A table in place of a quadrature at each step.
+  for (const char* model : {"logistic", "formula"})
+    catalog.revise(Point{{"learner", "bayes-scalar"}, {"model", model}});
 }
 
 }  // namespace

@@ -27,13 +27,12 @@ using FloatGroup = Interleaved<Floats, kGroupSize>;
   return fma(count, Floats(0x1.fffffep-32F), Floats(0x1p-32F));
 }
 
-/// √(−2 ln u) for u = open_uniform(word). The word's highest bit gives the sign.
-[[gnu::always_inline]] inline FloatGroup signed_radius(const WordGroup& words) {
+/// −2 ln u, for positive u.
+[[gnu::always_inline]] inline FloatGroup minus_two_log(const FloatGroup& uniforms) {
   // −2 ln(1 + f)/f, for 1 + f between √½ and √2.
   static constexpr std::array kLogarithm{-1.99999994F,  1.00000750F,  -0.666692120F, 0.499378139F,
                                          -0.398266958F, 0.345564121F, -0.322524958F, 0.197907015F};
-  const auto bits =
-      each_part([](Words word) { return std::bit_cast<SignedWords>(open_uniform(word)); }, words);
+  const auto bits = each_part([](Floats u) { return std::bit_cast<SignedWords>(u); }, uniforms);
   const auto exponent =
       each_part([](SignedWords u) { return (u - SignedWords(0x3f3504f3)) >> 23; }, bits);
   const FloatGroup f = each_part(
@@ -46,11 +45,16 @@ using FloatGroup = Interleaved<Floats, kGroupSize>;
         return xsimd::to_float(twos) * Floats(-2 * std::numbers::ln2_v<float>);
       },
       exponent);
+  return fma(f, horner(f, kLogarithm), whole);
+}
+
+/// √(−2 ln u) for u = open_uniform(word). The word's highest bit gives the sign.
+[[gnu::always_inline]] inline FloatGroup signed_radius(const WordGroup& words) {
   return each_part(
       [](Floats square, Words word) {
         return sqrt(square) ^ std::bit_cast<Floats>(word & Words(0x80000000U));
       },
-      fma(f, horner(f, kLogarithm), whole), words);
+      minus_two_log(each_part([](Words word) { return open_uniform(word); }, words)), words);
 }
 
 struct NormalPair {

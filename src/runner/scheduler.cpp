@@ -1,6 +1,7 @@
 #include "learnsweep/runner/scheduler.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <map>
 #include <string_view>
 #include <tuple>
@@ -22,6 +23,10 @@ constexpr std::size_t kMostPointsInTile = 32;
 /// The bookkeeping of one trajectory, in time and in memory.
 constexpr double kTrajectorySeconds = 2e-6;
 constexpr double kTrajectoryBytes = 400;
+/// A step takes as long as if this many more lanes were in use, since they wait for each other.
+constexpr double kLatencyLanes = 4;
+/// Fewer lanes than these are hardly faster.
+constexpr std::uint64_t kFewestLanes = 8;
 /// From this many strikes on, a point runs alone.
 constexpr int kStrikesToIsolate = 2;
 
@@ -166,10 +171,11 @@ void Scheduler::bundle_up(std::vector<const Demand*> sharing, ReplicaRange repli
   }
 }
 
-Scheduler::Bundle Scheduler::make_bundle(std::vector<const Demand*> members,
-                                         ReplicaRange replicas) const {
+Scheduler::Bundle Scheduler::make_bundle(std::vector<const Demand*> members, ReplicaRange replicas,
+                                         std::uint64_t most_lanes) const {
   Bundle bundle{.members = std::move(members), .replicas = replicas};
-  const std::uint64_t lanes = std::max<std::size_t>(1, bundle.members.front()->granule);
+  const std::uint64_t full = std::max<std::size_t>(1, bundle.members.front()->granule);
+  const std::uint64_t lanes = std::min(full, most_lanes);
   double input_seconds = 0;
   double input_bytes = 0;
   double own_seconds = 0;
@@ -182,14 +188,14 @@ Scheduler::Bundle Scheduler::make_bundle(std::vector<const Demand*> members,
     bundle.state_bytes +=
         to_double(demand->cost.state_size * sizeof(double)) + demand->cost.history_bytes;
   }
-  // Lanes that stay empty take their time all the same.
-  bundle.granule_seconds = (input_seconds + own_seconds) * to_double(lanes);
   const double room = resources_.memory / to_double(resources_.threads) - input_bytes;
   bundle.granule = std::max<std::uint64_t>(
       1, std::min(how_many_fit(room, bundle.working_bytes + bundle.result_bytes, lanes),
                   how_many_fit(kBlockResultBytes, bundle.result_bytes, lanes)));
-  bundle.working_bytes =
-      input_bytes + bundle.working_bytes * to_double(std::min(bundle.granule, replicas.size()));
+  const double used = to_double(std::min(bundle.granule, replicas.size()));
+  bundle.granule_seconds = (input_seconds + own_seconds) * to_double(full) *
+                           (used + kLatencyLanes) / (to_double(full) + kLatencyLanes);
+  bundle.working_bytes = input_bytes + bundle.working_bytes * used;
   return bundle;
 }
 
@@ -222,23 +228,28 @@ Scheduler::Bundle Scheduler::pop() {
 }
 
 /// Sharing inputs saves core time, but not if the other slots must then wait for one long tile.
-/// Such a tile is halved along its points.
+/// Such a tile is halved along its lanes, and then along its points.
 void Scheduler::split_while_too_long() {
   while (true) {
     const Bundle& dearest = queue_.front();
     const double even_end = (dealt_seconds_ + stage_seconds_) / to_double(resources_.slots());
     const double room = 1.02 * std::max(even_end, latest_end_) - slot_ends_.top();
-    if (dearest.members.size() == 1 ||
+    const std::uint64_t lanes = std::min(dearest.granule, dearest.replicas.size());
+    if ((dearest.members.size() == 1 && lanes <= kFewestLanes) ||
         dearest.granule_seconds <= room + resources_.shortest_block_seconds()) {
       return;
     }
     Bundle whole = pop();
     const ReplicaRange head{whole.replicas.first,
                             std::min(whole.replicas.end, whole.replicas.first + whole.granule)};
-    const auto middle =
-        whole.members.begin() + static_cast<std::ptrdiff_t>(whole.members.size() / 2);
-    push(make_bundle({whole.members.begin(), middle}, head));
-    push(make_bundle({middle, whole.members.end()}, head));
+    if (lanes > kFewestLanes) {
+      push(make_bundle(whole.members, head, std::bit_ceil(lanes) / 2));
+    } else {
+      const auto middle =
+          whole.members.begin() + static_cast<std::ptrdiff_t>(whole.members.size() / 2);
+      push(make_bundle({whole.members.begin(), middle}, head));
+      push(make_bundle({middle, whole.members.end()}, head));
+    }
     whole.replicas.first = head.end;
     push(std::move(whole));
   }

@@ -38,7 +38,7 @@ std::string identity_of(const Layout& layout, std::size_t point) {
   for (const std::string& name : layout.protocol.omit) identity += " omit=" + name;
   for (const auto& [name, text] : layout.protocol.measure)
     identity += fmt::format(" measure.{}={}", name, text);
-  for (const auto& [key, value] : layout.requests.at(point).point.values()) {
+  for (const auto& [key, value] : layout.requests.at(point).point.entries()) {
     identity += fmt::format(" {}={}", key, to_text(value));
   }
   return identity;

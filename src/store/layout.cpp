@@ -10,8 +10,9 @@ void put_request(const Request& request, ByteWriter& out) {
   out.number(request.alpha_max);
   out.number(request.precision);
   out.word(request.max_replicas);
-  out.word(request.point.values().size());
-  for (const auto& [key, value] : request.point.values()) {
+  const Point::Map entries = request.point.entries();
+  out.word(entries.size());
+  for (const auto& [key, value] : entries) {
     out.text(key);
     out.word(value.index());
     if (const auto* number = std::get_if<double>(&value)) {
@@ -105,8 +106,10 @@ Layout Layout::deserialise(std::string_view bytes) {
     for (std::size_t& extent : array.extents) extent = in.word();
   }
   layout.states.resize(in.length());
+  PointPacker packer;
   for (StateSlots& slots : layout.states) {
-    layout.requests.push_back(get_request(in));
+    Point& point = layout.requests.emplace_back(get_request(in)).point;
+    point = packer.packed(point);
     slots = {.offset = in.word(), .capacity = in.word()};
   }
   in.expect_end();

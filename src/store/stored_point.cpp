@@ -22,7 +22,7 @@ Setup stored_setup(const Catalog& catalog, const Layout& layout, std::size_t poi
   try {
     Setup setup(catalog, layout.protocol, request);
     // A model that ignores one of the keys only shares its name with the one that was meant.
-    for (const auto& [key, value] : request.point.values()) {
+    for (const auto& [key, value] : request.point.entries()) {
       const bool is_own = std::ranges::count(layout.protocol.own_keys, key) > 0;
       if (!is_own && setup.model.point.find(key) == nullptr) refuse_model(request.point, key);
     }

@@ -21,10 +21,13 @@ void add_distinct(const Catalog& catalog, std::span<const std::string> record,
   PointIndex index;
   for (const auto& [mention, request] : mentions) index.survey(request.point);
   std::vector<Request>& requests = points.requests;
+  requests.reserve(mentions.size());
+  points.first_mentions.reserve(mentions.size());
+  PointPacker packer;
   for (auto& [mention, request] : mentions) {
     const std::size_t number = index.enter(request.point, requests.size());
     if (number == requests.size()) {
-      request.point = index.respelt(catalog, record, std::move(request.point));
+      request.point = packer.packed(index.respelt(catalog, record, std::move(request.point)));
       requests.push_back(std::move(request));
       points.first_mentions.push_back(std::move(mention));
       continue;
@@ -88,9 +91,10 @@ Points collect_points(const Catalog& catalog, std::span<const Grid> grids,
   // This comes first so that a large sweep with such a fault is not built in vain.
   report_unused_keys(expansions, faults);
   std::vector<std::pair<Mention, Request>> mentions;
+  PointPacker packer;
   std::size_t trials_left = kMostTrials;
   for (std::size_t i = 0; i < grids.size(); ++i) {
-    std::map<Position, Request> in_order;
+    const std::ptrdiff_t first = std::ssize(mentions);
     Advice advice(catalog, record);
     expansions[i].build(
         [&](const Position& position, Expansion::Built&& built, bool automatic) {
@@ -103,11 +107,12 @@ Points collect_points(const Catalog& catalog, std::span<const Grid> grids,
             const Axis& axis = grids[i].axes[a];
             if (!axis.values[position[a]]) advice.note_unset(model.point, axis.key->name);
           }
-          in_order.emplace(position, std::move(built.request));
+          built.request.point = packer.packed(built.request.point);
+          mentions.emplace_back(Mention{i, position}, std::move(built.request));
         },
         trials_left);
-    for (auto& [position, request] : in_order)
-      mentions.emplace_back(Mention{i, position}, std::move(request));
+    std::sort(mentions.begin() + first, mentions.end(),
+              [](const auto& a, const auto& b) { return a.first.position < b.first.position; });
     for (const std::string& warning : advice.warnings()) {
       points.warnings.push_back(faults.describe(grids[i].place) + ": " + warning);
     }

@@ -10,6 +10,7 @@ from typing import Any
 
 from data_memory import data_memory
 from measuring import MIB, json_from, measure, show, write_sweep
+from peers import against_each_other, against_numba
 
 MIXED_SWEEP = Path(__file__).resolve().with_name("mixed.yaml")
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n"]
@@ -201,6 +202,13 @@ def scale(build: Path) -> None:
         life_of_a_file(build / "learnsweep", sweep, f"{points:,} points x 100 replicas")
 
 
+def reading(build: Path) -> None:
+    axis = "{from: 0.1, to: 1, points: 100}"
+    grid = f"{{task: perceptron, learner: hebb, N: 100, eta: {axis}, noise: {axis}, q0: {axis}}}"
+    usage = measure(build / "learnsweep", "check", write_sweep(f"alpha: [1]\nsweep: {grid}"))
+    show("check on a million points", f"{usage.seconds:.0f} s, {usage.peak_bytes / MIB:.0f} MiB")
+
+
 def large_file(build: Path) -> None:
     grid = "{task: perceptron, learner: hebb, N: 1000, eta: {from: 0.1, to: 2, points: 100}}"
     sweep = write_sweep(f"replicas: 2100\nalpha: {{from: 0, to: 1, points: 1001}}\nsweep: {grid}")
@@ -214,11 +222,14 @@ def master(build: Path) -> None:
 
 PARTS: dict[str, Callable[[Path], None]] = {
     "kernels": kernels,
+    "numba": against_numba,
+    "ratios": against_each_other,
     "runs": runs,
     "networks": networks,
     "shells": shells,
     "until": until,
     "scale": scale,
+    "reading": reading,
     "large-file": large_file,
     "master": master,
     "data": data_memory,

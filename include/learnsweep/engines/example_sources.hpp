@@ -15,6 +15,7 @@
 
 namespace learnsweep {
 
+class LaneVariates;
 class ShellExamples;
 class StoredExamples;
 
@@ -24,6 +25,8 @@ World make_world(const StreamKey& key, const Process& process);
 /// One replica's examples on the full engine.
 class ExampleSource {
  public:
+  static constexpr std::int64_t kNoiseEpoch = 256;
+
   /// `world` and `law` must outlive it.
   ExampleSource(const World& world, const InputLaw& law, NoiseNeeds needs);
 
@@ -31,9 +34,8 @@ class ExampleSource {
   const Example& at(std::int64_t step);
 
  private:
-  static constexpr std::int64_t kNoiseEpoch = 256;
-
   void draw_input(std::int64_t step);
+  void draw_in_bulk();
   void draw_in_pieces();
   void draw_noise(std::int64_t epoch);
 
@@ -43,6 +45,8 @@ class ExampleSource {
   Vector x_;
   std::vector<double> teacher_fields_, piece_fields_;
   bool in_pieces_;
+  Vector bulk_;  ///< several short inputs, or empty
+  std::size_t bulk_used_ = 0;
   std::int64_t epoch_steps_;
   std::int64_t next_step_ = -1;
   std::int64_t epoch_end_ = -1;
@@ -60,23 +64,26 @@ class LaneExampleSource {
   LaneExampleSource(std::span<const StreamKey> keys, const Process& process, NoiseNeeds needs);
 
   /// Valid until the next call.
-  const LaneExample& at(std::int64_t step);
+  const LaneExample& at(std::int64_t step) { return stretch(step, step + 1).front(); }
+  /// Likewise, the steps from `from` on: at least one, and none from `to` on.
+  std::span<const LaneExample> stretch(std::int64_t from, std::int64_t to);
+
+  /// Whether there is a single replica, with plain Gaussian inputs.
+  [[nodiscard]] bool has_sheets() const { return !sheet_along_.empty(); }
+  /// If so: its examples for kMaxLanes steps, one in each lane, among which is `step`.
+  const LaneExample& sheet(std::int64_t step);
 
  private:
-  /// Variates are drawn for this many steps at once.
-  static constexpr std::int64_t kChunk = 16;
-  static constexpr std::int64_t kChunksPerEpoch = 64;
-  using Chunk = std::array<Lanes, kChunk>;
+  using Variates = std::shared_ptr<LaneVariates>;
 
   void draw_chunk(std::int64_t chunk);
 
-  LaneExample example_;
-  Chunk rests_, shapes_, normals_, uniforms_, flips_;
-  LaneStream field_stream_, rest_stream_, shape_stream_, normal_stream_, uniform_stream_,
-      flip_stream_;
-  std::vector<Lanes> components_;
+  LaneExample sheet_{.step = -1, .lanes = kMaxLanes};
+  std::vector<Lanes> sheet_along_;
+  std::vector<LaneExample> examples_;  ///< of one chunk
+  Variates fields_, shapes_;           ///< null if they are not needed
+  std::vector<std::pair<Variates, Lanes LaneExample::*>> others_;
   const InputLaw& law_;
-  NoiseNeeds needs_;
   double size_;
   std::size_t spanned_;  ///< M + K
   std::int64_t chunk_ = -1;

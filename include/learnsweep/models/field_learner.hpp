@@ -29,6 +29,31 @@ struct Response {
   double* variance_rate;  ///< c += variance_rate/N
 };
 
+/// The paths for one field look at the length this often, to catch it diverging or vanishing.
+inline constexpr std::int64_t kStepsPerLengthCheck = 16;
+
+/// A rule without a scale of its own, such as AdaTron with noise, can shrink w for ever while its
+/// direction goes on learning. Below this q, those paths lift it before it underflows.
+inline constexpr double kVanishingLength = 1e-200;
+
+/// Up to kMaxLanes consecutive steps of the reduced engine, which are numbered `from` to `to` − 1.
+struct Course {
+  /// One for each number, or a sheet with a lane for each. The labels are laid out alike.
+  std::span<const LaneExample> examples;
+  const Lanes* labels;
+  bool is_sheet;
+  std::size_t from;
+  std::size_t to;
+  const double* factors;  ///< on the rate, by number; null for 1
+  double inverse_size;
+  double* r;  ///< the students' parts along the teacher, and across it
+  double* p;
+
+  [[nodiscard]] std::int64_t step(std::size_t number) const {
+    return examples[0].step + static_cast<std::int64_t>(number);
+  }
+};
+
 /// A learner that sees an input only through its field, and keeps at most one number, the variance
 /// c, beside its weights. From `respond` alone it gets both engines, checkpoints, the flow, the
 /// fluctuations and the audit.
@@ -44,6 +69,7 @@ class FieldLearner {
     double nanoseconds = 0.3;
     /// Whether it sees h and y only through y − h, which makes some theory faster.
     bool reads_residual = false;
+    bool follows_courses = false;
   };
 
   virtual ~FieldLearner() = default;
@@ -51,6 +77,9 @@ class FieldLearner {
   [[nodiscard]] virtual Traits traits() const { return {}; }
   /// Each element's response must depend on that element alone.
   virtual void respond(const Stimulus& stimulus, const Response& response) const = 0;
+  /// An optional fast path for many steps. It stops after a look at the length that finds one
+  /// diverging or vanishing, and returns the number of the next step.
+  [[nodiscard]] virtual std::size_t follow(const Course& course) const { return course.from; }
   /// w −= decay·w/N
   [[nodiscard]] virtual double decay(double /*alpha*/) const { return 0; }
   /// The distance over which the response changes around h = 0; 0 for a mere kink or step.

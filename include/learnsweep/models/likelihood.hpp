@@ -60,6 +60,9 @@ class Likelihood {
   virtual void labels(const LaneExample& example, Lanes& labels) const;
   [[nodiscard]] virtual NoiseNeeds noise_needs() const { return {.uniform = true}; }
 
+  /// Whether `slopes` and `labels` give the very bits of `averaged` and `label`, and never throw.
+  [[nodiscard]] virtual bool is_lanewise() const { return false; }
+
   /// Nodes for the average over y, when the field is normal with this mean and variance.
   [[nodiscard]] virtual std::vector<Node> outcomes(double field, double variance) const;
 

@@ -22,6 +22,7 @@
 namespace learnsweep {
 
 class Keys;
+class LaneVectors;
 
 enum class Engine : std::uint8_t { full, reduced };
 
@@ -62,6 +63,16 @@ class LaneStates {
   /// The exact step of the order parameters. A lane that diverges must go on reporting an
   /// infinite "q".
   virtual void learn(const LaneExample& example) = 0;
+  /// The same for consecutive steps.
+  virtual void learn_each(std::span<const LaneExample> examples) {
+    for (const LaneExample& example : examples) learn(example);
+  }
+  /// Whether a single replica is better served by `learn_sheet`.
+  [[nodiscard]] virtual bool takes_sheets() const { return false; }
+  /// The lanes of a sheet hold one replica's examples, from `sheet.step` on. It learns those in the
+  /// lanes `from` to `to` − 1.
+  virtual void learn_sheet(const LaneExample& /*sheet*/, std::size_t /*from*/, std::size_t /*to*/) {
+  }
   virtual void observe(std::size_t lane, std::int64_t step, const Recorder& recorder) const = 0;
   virtual void archive(std::size_t lane, Archive& archive) = 0;
 
@@ -120,6 +131,11 @@ class Process {
 
   /// A replica at its start. The process and `world` outlive it.
   [[nodiscard]] virtual std::unique_ptr<State> start(const World& world) const = 0;
+
+  /// Whether the full engine can move replicas of this small system side by side, with the same
+  /// bits. That is for built-in models.
+  [[nodiscard]] virtual bool has_lane_vectors() const { return false; }
+  [[nodiscard]] virtual std::shared_ptr<LaneVectors> lane_vectors() const { return nullptr; }
 
   /// Why the learner has no exact reduced step, as in "it keeps a matrix"; empty if it has one.
   [[nodiscard]] virtual std::string why_irreducible() const {

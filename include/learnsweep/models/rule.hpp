@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "learnsweep/models/catalog.hpp"
+#include "learnsweep/models/course.hpp"
 #include "learnsweep/models/field_learner.hpp"
 #include "learnsweep/models/schedule.hpp"
 #include "learnsweep/numerics/simd.hpp"
@@ -30,8 +31,12 @@ class RuleLearner final : public FieldLearner {
 
   [[nodiscard]] Traits traits() const override {
     if constexpr (requires { Rule::kReadsResidual; })
-      return {.reads_residual = Rule::kReadsResidual};
-    return {};
+      return {.reads_residual = Rule::kReadsResidual, .follows_courses = true};
+    return {.follows_courses = true};
+  }
+
+  [[nodiscard]] std::size_t follow(const Course& course) const override {
+    return follow_course(rule_, schedule_, course);
   }
 
   void respond(const Stimulus& stimulus, const Response& response) const override {

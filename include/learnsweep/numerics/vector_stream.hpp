@@ -35,9 +35,34 @@ class VectorStream {
   void uniforms(std::span<double> out);
   /// ±1
   void signs(std::span<double> out);
+  /// The same law from one random bit each, which is far faster.
+  void bit_signs(std::span<double> out);
+  /// Student's t with `dof` > 2, scaled to variance 1. Single precision, with tails down to 2⁻⁶³.
+  void student_t(double dof, std::span<double> out);
 
  private:
   detail::GeneratorStates<16> states_;
+};
+
+/// The normals of a VectorStream for each of up to kMaxLanes replicas, side by side in lanes.
+class LaneVectorStream {
+ public:
+  static constexpr std::size_t kLargestSize = 32;
+  static constexpr std::size_t kVectors = 4;
+
+  /// `keys` must outlive the stream.
+  LaneVectorStream(std::span<const StreamKey> keys, Purpose purpose, std::size_t size)
+      : keys_(keys), purpose_(purpose), size_(size) {}
+
+  void begin_epoch(std::uint64_t epoch);
+  /// The next kVectors vectors, each at the start of an equal share of the rows.
+  void normals(std::span<Lanes> rows);
+
+ private:
+  std::span<const StreamKey> keys_;
+  Purpose purpose_;
+  std::size_t size_;
+  std::array<detail::GeneratorStates<kMaxLanes>, 16> states_;
 };
 
 /// One stream for each of up to kMaxLanes replicas. A lane's values depend on its own key alone.
@@ -46,6 +71,11 @@ class LaneStream {
   /// `keys` must outlive the stream.
   LaneStream(std::span<const StreamKey> keys, Purpose purpose) : keys_(keys), purpose_(purpose) {}
 
+  /// Puts each group of so many lanes one epoch ahead of the group before it.
+  void stagger(std::size_t lanes, std::uint64_t epoch_steps) {
+    group_ = lanes;
+    epoch_steps_ = epoch_steps;
+  }
   void begin_epoch(std::uint64_t epoch);
 
   /// The number of rows must be even.
@@ -56,8 +86,14 @@ class LaneStream {
   void chi_squared(double dof, std::int64_t first_step, std::span<Lanes> rows);
 
  private:
+  [[nodiscard]] std::uint64_t epochs_ahead(std::size_t lane) const {
+    return lane < group_ ? 0 : lane / group_;
+  }
+
   std::span<const StreamKey> keys_;
   Purpose purpose_;
+  std::size_t group_ = kMaxLanes;
+  std::uint64_t epoch_steps_ = 0;
   detail::GeneratorStates<kMaxLanes> states_;
 };
 

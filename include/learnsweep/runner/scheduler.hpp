@@ -131,7 +131,8 @@ class Scheduler {
 
   [[nodiscard]] Stage plan_stage(const std::vector<const Demand*>& members) const;
   void bundle_up(std::vector<const Demand*> sharing, ReplicaRange replicas, Stage& stage) const;
-  [[nodiscard]] Bundle make_bundle(std::vector<const Demand*> members, ReplicaRange replicas) const;
+  [[nodiscard]] Bundle make_bundle(std::vector<const Demand*> members, ReplicaRange replicas,
+                                   std::uint64_t most_lanes = kMaxLanes) const;
   [[nodiscard]] std::uint64_t most_replicas(const Bundle& bundle, const Block& block) const;
 
   void push(Bundle bundle);

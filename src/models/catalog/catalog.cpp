@@ -216,7 +216,10 @@ void Catalog::add(QuantitySpec quantity) {
 
 void Catalog::revise(Point touched) {
   revise([touched = std::move(touched)](const Point& point) {
-    return std::ranges::includes(point.values(), touched.values());
+    return std::ranges::all_of(touched.values(), [&](const auto& entry) {
+      const Value* value = point.find(entry.first);
+      return value != nullptr && *value == entry.second;
+    });
   });
 }
 
@@ -232,7 +235,7 @@ Point Catalog::built_in_part(const Point& point) const {
   const Value* name = point.find("task");
   const TaskEntry* task = name == nullptr ? nullptr : find_named(tasks_, to_text(*name));
   Point part;
-  for (const auto& [key, value] : point.values()) {
+  for (const auto& [key, value] : point.entries()) {
     const std::string sort =
         key == "learner" && task != nullptr ? "learner for " + task->kind : key;
     if (!taken_.contains({"dataset", key}) && !is_taken_choice(sort, to_text(value))) {
@@ -286,7 +289,7 @@ Model Catalog::build(const KeySource& keys, std::span<const std::string> record)
 
 Point Catalog::resolved(const Point& point, std::span<const std::string> record) const {
   Point result = build(point, record).point;
-  for (const auto& [key, value] : point.values()) {
+  for (const auto& [key, value] : point.entries()) {
     if (find_key(key) == nullptr) result.set(key, value);
   }
   return result;

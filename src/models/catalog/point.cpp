@@ -1,6 +1,9 @@
 #include "learnsweep/models/point.hpp"
 
+#include <cmath>
+#include <mutex>
 #include <stdexcept>
+#include <vector>
 
 #include <fmt/format.h>
 
@@ -20,9 +23,77 @@ std::string to_text(const Value& value) {
   return fmt::format("{}", std::get<double>(value));
 }
 
+struct Point::Packed {
+  std::shared_ptr<const Map> pattern;
+  /// A value of the pattern, and what stands in its place.
+  std::vector<std::pair<const Value*, Value>> changes;
+  mutable std::once_flag once;
+  mutable std::unique_ptr<const Map> whole;
+
+  [[nodiscard]] const Value& in_place_of(const Value& usual) const {
+    for (const auto& [place, value] : changes) {
+      if (place == &usual) return value;
+    }
+    return usual;
+  }
+};
+
+Point PointPacker::packed(const Point& point) {
+  if (point.values_.empty()) return point;
+  std::string name;
+  for (const auto& [key, value] : point.values_) {
+    name.append(key).push_back('\0');
+    if (const auto* text = std::get_if<std::string>(&value)) name += *text;
+    name.push_back('\0');
+  }
+  auto& pattern = patterns_[name];
+  if (!pattern) pattern = std::make_shared<const Point::Map>(point.values_);
+  const auto packed = std::make_shared<Point::Packed>();
+  packed->pattern = pattern;
+  auto usual = pattern->begin();
+  for (const auto& [key, value] : point.values_) {
+    const Value& other = usual++->second;
+    const auto* number = std::get_if<double>(&value);
+    const bool is_same =
+        value == other &&
+        (number == nullptr || std::signbit(*number) == std::signbit(std::get<double>(other)));
+    if (!is_same) packed->changes.emplace_back(&other, value);
+  }
+  packed->changes.shrink_to_fit();
+  Point result;
+  result.packed_ = packed;
+  return result;
+}
+
 const Value* Point::find(std::string_view key) const {
-  const auto found = values_.find(key);
-  return found == values_.end() ? nullptr : &found->second;
+  const bool is_packed = values_.empty() && packed_;
+  const Map& map = is_packed ? *packed_->pattern : values_;
+  const auto found = map.find(key);
+  if (found == map.end()) return nullptr;
+  return is_packed ? &packed_->in_place_of(found->second) : &found->second;
+}
+
+Point::Map Point::entries() const {
+  if (!values_.empty() || !packed_) return values_;
+  Map map;
+  for (const auto& [key, value] : *packed_->pattern)
+    map.emplace_hint(map.end(), key, packed_->in_place_of(value));
+  return map;
+}
+
+const Point::Map& Point::values() const {
+  if (!values_.empty() || !packed_) return values_;
+  std::call_once(packed_->once,
+                 [this] { packed_->whole = std::make_unique<const Map>(entries()); });
+  return *packed_->whole;
+}
+
+bool Point::operator==(const Point& other) const {
+  return packed_ || other.packed_ ? entries() == other.entries() : values_ == other.values_;
+}
+
+bool Point::operator<(const Point& other) const {
+  return packed_ || other.packed_ ? entries() < other.entries() : values_ < other.values_;
 }
 
 double Point::number(std::string_view key) const {
@@ -34,6 +105,8 @@ const std::string& Point::text(std::string_view key) const {
 }
 
 void Point::set(std::string_view key, Value value) {
+  // What was found in a packed point stays valid, since `packed_` is kept.
+  if (values_.empty()) values_ = entries();
   values_.insert_or_assign(std::string(key), std::move(value));
 }
 
@@ -45,7 +118,7 @@ Point Point::with(std::string_view key, Value value) const {
 
 std::string Point::describe() const {
   std::string text;
-  for (const auto& [key, value] : values_) {
+  for (const auto& [key, value] : entries()) {
     text += fmt::format("{}{}={}", text.empty() ? "" : " ", key, to_text(value));
   }
   return text;

@@ -7,7 +7,7 @@
 namespace learnsweep {
 
 void PointIndex::survey(const Point& point) {
-  for (const auto& [key, value] : point.values()) {
+  for (const auto& [key, value] : point.entries()) {
     if (const auto* number = std::get_if<double>(&value); number != nullptr && *number < 0) {
       keys_[key].lowest = std::min(keys_[key].lowest, *number);
     }
@@ -28,7 +28,7 @@ Point PointIndex::respelt(const Catalog& catalog, std::span<const std::string> r
   if (!met_other_spelling_) return point;
   Point changed;
   std::map<Value, Value> changes;
-  for (const auto& [key, value] : point.values()) {
+  for (const auto& [key, value] : point.entries()) {
     const std::size_t place = place_of(key, value);
     // Equal values stay equal: a student whose model_noise is the noise has the right model.
     if (changes.emplace(value, values_[place]).first->second != values_[place]) return point;
@@ -69,10 +69,12 @@ std::size_t PointIndex::place_of(const std::string& key, const Value& value) {
   return place;
 }
 
-std::vector<std::size_t> PointIndex::places_of(const Point& point) {
-  std::vector<std::size_t> places;
-  places.reserve(point.values().size());
-  for (const auto& [key, value] : point.values()) places.push_back(place_of(key, value));
+std::vector<std::uint32_t> PointIndex::places_of(const Point& point) {
+  const Point::Map entries = point.entries();
+  std::vector<std::uint32_t> places;
+  places.reserve(entries.size());
+  for (const auto& [key, value] : entries)
+    places.push_back(static_cast<std::uint32_t>(place_of(key, value)));
   return places;
 }
 

@@ -37,11 +37,11 @@ class PointIndex {
   };
 
   std::size_t place_of(const std::string& key, const Value& value);
-  std::vector<std::size_t> places_of(const Point& point);
+  std::vector<std::uint32_t> places_of(const Point& point);
 
   std::map<std::string, Known> keys_;
   std::vector<Value> values_;
-  std::map<std::vector<std::size_t>, std::size_t> points_;
+  std::map<std::vector<std::uint32_t>, std::size_t> points_;
   bool met_other_spelling_ = false;
 };
 

@@ -119,18 +119,6 @@ void RuleLanes::find_the_rest(const LaneExample& example) {
   if (traits.reads_overlap) find_overlap();
 }
 
-void RuleLanes::watch_for_nan(std::int64_t step) {
-  xsimd::batch_bool<double> found(false);
-  for (const Lanes& force : exchange_.force) {
-    for_each_pack(exchange_.count,
-                  [&](std::size_t i) { found = found || xsimd::isnan(load(&force[i])); });
-  }
-  if (!xsimd::any(found)) [[likely]]
-    return;
-  for (std::size_t lane = 0; lane < exchange_.count; ++lane)
-    mishaps_[lane].look_for(exchange_, lane, static_cast<double>(step) / size_);
-}
-
 void RuleLanes::find_input_norms(const LaneExample& example) {
   const Pack inverse_size(inverse_size_);
   for (std::size_t shell = 0; shell < shell_count(); ++shell) {

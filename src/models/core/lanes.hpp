@@ -101,7 +101,7 @@ class RuleLanes : public LaneStates {
                                           load(&exchange_.variance[i])));
       });
     }
-    if (process_.is_typed()) watch_for_nan(example.step);
+    if (process_.is_typed()) watch_for_nan(exchange_, mishaps_, example.step, size_);
     return update;
   }
 
@@ -127,6 +127,10 @@ class RuleLanes : public LaneStates {
   Exchange exchange_;                ///< holds c and v
   Schedule::Cursor schedule_;
   std::array<StreamKey, kMaxLanes> keys_;
+  const Likelihood* labeller_;
+  const FieldLearner* learner_;
+  double size_;
+  double inverse_size_;
 
  private:
   void set(std::size_t lane, const RuleState& state);
@@ -142,12 +146,7 @@ class RuleLanes : public LaneStates {
   void find_lengths();
   /// Whatever the rule asks for besides fields and labels.
   void find_the_rest(const LaneExample& example);
-  void watch_for_nan(std::int64_t step);
 
-  const Likelihood* labeller_;
-  const FieldLearner* learner_;
-  double size_;
-  double inverse_size_;
   bool reads_more_;
   std::array<Mishap, kMaxLanes> mishaps_;
   std::vector<World> worlds_;         ///< with shells, one for each lane

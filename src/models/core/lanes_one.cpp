@@ -2,6 +2,7 @@
 // χ², the step w′ = w + f x gives
 //
 //     r′ = r + f b        p′ = √((p + f z)² + f² χ²)
+#include "learnsweep/models/course.hpp"
 #include "models/core/lanes.hpp"
 
 namespace learnsweep {
@@ -9,7 +10,27 @@ namespace {
 
 class OneFieldLanes final : public RuleLanes {
  public:
-  using RuleLanes::RuleLanes;
+  explicit OneFieldLanes(const RuleProcess& process)
+      : RuleLanes(process),
+        follows_courses_(learner_ != nullptr && learner_->traits().follows_courses &&
+                         labeller_ != nullptr && !process.is_typed() &&
+                         process.stepping().constraint == Constraint::none) {}
+
+  void learn_each(std::span<const LaneExample> examples) override {
+    if (!follows_courses_ || examples.size() > labels_.size()) {
+      for (const LaneExample& example : examples) learn(example);
+      return;
+    }
+    for (std::size_t s = 0; s < examples.size(); ++s) labeller_->labels(examples[s], labels_[s]);
+    follow(examples, false, 0, examples.size());
+  }
+
+  [[nodiscard]] bool takes_sheets() const override { return follows_courses_; }
+
+  void learn_sheet(const LaneExample& sheet, std::size_t from, std::size_t to) override {
+    labeller_->labels(sheet, labels_[0]);
+    follow({&sheet, 1}, true, from, to);
+  }
 
   void learn(const LaneExample& example) override {
     const Lanes& b = example.along[0];
@@ -29,16 +50,33 @@ class OneFieldLanes final : public RuleLanes {
     if (update.shrinkage != 0) shrink(1 - update.shrinkage);
     const Pack scale(update.scale);
     for_each_pack(example.lanes, [&](std::size_t i) {
-      const Pack gain = load(&force[i]) * scale;
-      const Pack in_plane = fma(gain, load(&z[i]), load(&p[i]));
-      store(&r[i], fma(gain, load(&b[i]), load(&r[i])));
-      store(&p[i], sqrt(fma(in_plane, in_plane, gain * gain * load(&example.rest[i]))));
+      Pack along = load(&r[i]);
+      Pack across = load(&p[i]);
+      add_input(along, across, load(&force[i]) * scale, load(&b[i]), load(&z[i]),
+                load(&example.rest[i]));
+      store(&r[i], along);
+      store(&p[i], across);
     });
     if (process_.traits().normalises) normalise(example.lanes);
     if (example.step % kStepsPerLengthCheck == 0) check_lengths(example.lanes);
   }
 
  private:
+  void follow(std::span<const LaneExample> examples, bool is_sheet, std::size_t from,
+              std::size_t to) {
+    Course course{examples, labels_.data(), is_sheet,      from,          to,
+                  nullptr,  inverse_size_,  &along_[0][0], &across_[0][0]};
+    if (!schedule_.is_constant()) {
+      for (std::size_t s = from; s < to; ++s) factors_[s] = schedule_.at(course.step(s));
+      course.factors = &factors_[0];
+    }
+    while (course.from < to) {
+      course.from = learner_->follow(course);
+      if (course.step(course.from - 1) % kStepsPerLengthCheck == 0)
+        check_lengths(is_sheet ? 1 : examples[0].lanes);
+    }
+  }
+
   void move_on_sphere(const LaneExample& example, const Update& update) {
     const double* const b = &example.along[0][0];
     const double* const z = &example.along[1][0];
@@ -89,6 +127,10 @@ class OneFieldLanes final : public RuleLanes {
     store(&along_[0][i], factor * load(&along_[0][i]));
     store(&across_[0][i], factor * load(&across_[0][i]));
   }
+
+  std::array<Lanes, 16> labels_;
+  Lanes factors_;
+  bool follows_courses_;
 };
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <fmt/format.h>
 
 #include "learnsweep/models/archive.hpp"
+#include "learnsweep/numerics/simd.hpp"
 #include "models/catalog/formulas.hpp"
 #include "models/core/rule.hpp"
 
@@ -44,5 +45,19 @@ struct Mishap {
     for (double* number : {&alpha, &field, &label}) archive(*number);
   }
 };
+
+/// `look_for` in all lanes.
+inline void watch_for_nan(const Exchange& exchange, std::span<Mishap> mishaps, std::int64_t step,
+                          double size) {
+  xsimd::batch_bool<double> found(false);
+  for (const Lanes& force : exchange.force) {
+    for_each_pack(exchange.count,
+                  [&](std::size_t i) { found = found || xsimd::isnan(load(&force[i])); });
+  }
+  if (!xsimd::any(found)) [[likely]]
+    return;
+  for (std::size_t lane = 0; lane < exchange.count; ++lane)
+    mishaps[lane].look_for(exchange, lane, static_cast<double>(step) / size);
+}
 
 }  // namespace learnsweep

@@ -161,14 +161,16 @@ Cost RuleProcess::cost(Engine engine, std::int64_t /*steps*/,
   const double copies = stepping_.delays() ? 2 : 1;
   const double passes =
       int{traits_.reads_length} + int{traits_.reads_overlap} + 3 * (copies - 1 + holding) / batch;
-  const double moving = (one_field() ? 15 : 55) + k * (10 + (0.155 + 0.06 * passes) * length);
+  const double moving =
+      has_lane_vectors() ? 2 + 0.2 * static_cast<double>(size()) + traits_.nanoseconds
+                         : (one_field() ? 15 : 55) + k * (10 + (0.155 + 0.06 * passes) * length) +
+                               4 * traits_.nanoseconds;
   const double state = one_field() && !has_general_step()
                            ? length + 2
                            : copies * k * static_cast<double>(size()) + (traits_.variance ? 2 : 1);
   // Measuring copies the weights, and a start makes as many directions.
   const double weights = sizeof(double) * k * length;
-  return {1e-9 * (moving + 4 * traits_.nanoseconds), measuring, copies * weights, state + extra,
-          weights};
+  return {1e-9 * moving, measuring, copies * weights, state + extra, weights};
 }
 
 bool RuleProcess::has_tuned_lanes() const {

@@ -14,12 +14,7 @@ namespace learnsweep {
 /// unless it meets such a field.
 inline constexpr double kHugeField = 1e30;
 
-/// The paths for one field look at the length this often, to catch it diverging or vanishing.
-inline constexpr std::int64_t kStepsPerLengthCheck = 16;
-
-/// A rule without a scale of its own, such as AdaTron with noise, can shrink w for ever while its
-/// direction goes on learning. Before q underflows, those paths lift it back to kLiftedLength.
-inline constexpr double kVanishingLength = 1e-200;
+/// A vanishing q is lifted back to this.
 inline constexpr double kLiftedLength = 1e-190;
 
 /// A rule at work on a target.
@@ -57,6 +52,8 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override;
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override;
+  [[nodiscard]] bool has_lane_vectors() const override;
+  [[nodiscard]] std::shared_ptr<LaneVectors> lane_vectors() const override;
   [[nodiscard]] std::string why_irreducible() const override;
   [[nodiscard]] bool follows_shells() const override {
     return !traits_.variance && !traits_.normalises;

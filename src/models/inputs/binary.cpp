@@ -10,10 +10,11 @@ namespace {
 class BinaryInputs final : public InputLaw {
  public:
   [[nodiscard]] std::string identity() const override { return "binary"; }
+  [[nodiscard]] double nanoseconds_per_component() const override { return 0.17; }
 
   void draw(const World& world, VectorStream& stream, ScalarStream& /*shape*/,
             std::span<double> x) const override {
-    stream.signs(x);
+    stream.bit_signs(x);
     std::ranges::fill(x.subspan(world.size()), 0.0);
   }
 };

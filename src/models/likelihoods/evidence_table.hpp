@@ -14,7 +14,7 @@ bool is_worth_tabulating(const Likelihood& likelihood);
 
 /// The same likelihood, with `averaged` interpolated to about 10⁻⁹ if that is worth it. The table
 /// grows as it is used, so it serves one thread, and no value depends on what was asked before.
-/// It is for the theory alone: a learner's bits must not rest on it.
+/// It is for the theory alone, and learners have SlopeTable.
 std::shared_ptr<const Likelihood> tabulated(std::shared_ptr<const Likelihood> likelihood);
 
 }  // namespace learnsweep

@@ -16,6 +16,7 @@ class Linear final : public Likelihood {
   [[nodiscard]] bool is_gaussian() const override { return true; }
   [[nodiscard]] double width() const override { return noise_; }
   [[nodiscard]] double slope_nanoseconds() const override { return 0.5; }
+  [[nodiscard]] bool is_lanewise() const override { return true; }
 
   [[nodiscard]] double log_density(double label, double field) const override {
     return at(label, field).log;

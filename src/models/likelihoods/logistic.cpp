@@ -194,6 +194,10 @@ std::unique_ptr<Likelihood> make_logistic(double noise, double flip) {
   return std::make_unique<Logistic>(noise, flip);
 }
 
+bool is_logistic(const Likelihood& likelihood) {
+  return dynamic_cast<const Logistic*>(&likelihood) != nullptr;
+}
+
 void add_logistic(Catalog& catalog) {
   catalog.add(LikelihoodEntry{
       .name = "logistic",

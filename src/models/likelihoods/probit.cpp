@@ -18,6 +18,7 @@ class Probit final : public Likelihood {
 
   [[nodiscard]] double width() const override { return noise_; }
   [[nodiscard]] double slope_nanoseconds() const override { return 6; }
+  [[nodiscard]] bool is_lanewise() const override { return true; }
 
   [[nodiscard]] double log_density(double label, double field) const override {
     return log_evidence(label * field / std::sqrt(noise_ * noise_ + kVarianceFloor));

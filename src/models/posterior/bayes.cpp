@@ -10,6 +10,7 @@
 #include <memory>
 
 #include "learnsweep/models/catalog.hpp"
+#include "models/posterior/bayes_lanes.hpp"
 #include "models/posterior/belief.hpp"
 #include "models/posterior/entries.hpp"
 #include "models/posterior/example_store.hpp"
@@ -17,8 +18,6 @@
 
 namespace learnsweep {
 namespace {
-
-using GainRule = Gain (*)(const Likelihood& model, double label, double field, double variance);
 
 Gain averaged_gain(const Likelihood& model, double label, double field, double variance) {
   const Evidence evidence = model.averaged(label, field, variance);
@@ -39,8 +38,7 @@ class BayesState final : public State {
         world_(world),
         rule_(rule),
         batch_size_(Belief::batch_size(world.size())),
-        // Seldom enough to cost about 1% of the time.
-        check_interval_(batch_size_ * (32 * world.size() / batch_size_ + 1)),
+        check_interval_(positivity_interval(world.size())),
         next_check_(check_interval_),
         belief_(process.target().start_weights(world), world.size(), 1 / process.prior_precision()),
         waiting_(world.size(), batch_size_) {}
@@ -104,15 +102,17 @@ class BayesProcess final : public LikelihoodProcess {
  public:
   BayesProcess(Keys& keys, GainRule rule, FieldSetting::Smoothness smoothness)
       : LikelihoodProcess(keys, {CovarianceShape::full, smoothness, "it keeps a matrix"}),
-        rule_(rule) {}
+        rule_(rule == averaged_gain && model().is_lanewise() ? sloped_gain : rule) {}
 
   [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,
                           std::span<const Quantity> quantities) const override {
     const auto n = static_cast<double>(size());
     const auto batch = static_cast<double>(Belief::batch_size(size()));
     Cost cost = report_cost(quantities);
-    cost.step_seconds =
-        Belief::seconds_per_example(size()) + evidence_seconds(model(), rule_ == averaged_gain);
+    const double gain = rule_ == sloped_gain ? (has_lane_vectors() ? 7e-9 : 40e-9)
+                                             : evidence_seconds(model(), rule_ == averaged_gain);
+    cost.step_seconds = gain + (has_lane_vectors() ? 1e-9 * (4 + 0.12 * n * n)
+                                                   : Belief::seconds_per_example(size()));
     cost.observation_seconds += (batch - 1) / 2 * cost.step_seconds + 1e-9 * n * n;
     cost.memory_bytes = Matrix::bytes(n, n) + 5 * Matrix::bytes(n, batch);
     cost.measuring_bytes += Matrix::bytes(n, n);  // also serves the check of positivity
@@ -122,6 +122,11 @@ class BayesProcess final : public LikelihoodProcess {
 
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override {
     return std::make_unique<BayesState>(*this, world, rule_);
+  }
+
+  [[nodiscard]] bool has_lane_vectors() const override { return size() <= kLargestInLanes; }
+  [[nodiscard]] std::shared_ptr<LaneVectors> lane_vectors() const override {
+    return bayes_in_lanes(*this, rule_);
   }
 
  private:

@@ -17,20 +17,6 @@ namespace {
 /// matrix products.
 constexpr std::size_t kSmallestBatched = 65;
 
-/// A model without noise shrinks C without end on examples that contradict it. A step likelihood
-/// is no longer evaluated exactly far below this variance.
-constexpr double kLeastVariance = 1e-150;
-
-Gain checked_gain(const Belief::Rule& rule, std::span<const double> input, std::size_t index,
-                  double field, double variance) {
-  // A zero input teaches nothing.
-  if (variance == 0 && dot(input, input) == 0) return {};
-  if (!(variance > 0)) lose_positivity();
-  const Gain gain = rule(index, field, variance);
-  check_gain(gain, variance);
-  return gain;
-}
-
 constexpr std::size_t kPacksPerStrip = kPadding / kPackSize;
 
 /// out = M x, by strips of rows that stay in registers.
@@ -77,6 +63,16 @@ void check_gain(const Gain& gain, double variance) {
       !std::isfinite(gain.mean + gain.covariance)) {
     lose_positivity();
   }
+}
+
+Gain checked_gain(const Belief::Rule& rule, std::span<const double> input, std::size_t index,
+                  double field, double variance) {
+  // A zero input teaches nothing.
+  if (variance == 0 && dot(input, input) == 0) return {};
+  if (!(variance > 0)) lose_positivity();
+  const Gain gain = rule(index, field, variance);
+  check_gain(gain, variance);
+  return gain;
 }
 
 void archive_symmetric(Matrix& symmetric, Archive& archive) {

@@ -19,6 +19,10 @@ struct Gain {
   double covariance = 0;
 };
 
+/// A model without noise shrinks C without end on examples that contradict it. A step likelihood
+/// is no longer evaluated exactly far below this variance.
+inline constexpr double kLeastVariance = 1e-150;
+
 /// Throws a Breakdown unless C is positive along x, where v = xᵀCx, both before and after `gain`.
 void check_gain(const Gain& gain, double variance);
 
@@ -81,5 +85,9 @@ class Belief {
   Matrix covariance_;
   std::vector<Vector> directions_;  ///< scratch for Cx, with x shown to each unit in turn
 };
+
+/// The rule's gain for one input, after `check_gain`.
+Gain checked_gain(const Belief::Rule& rule, std::span<const double> input, std::size_t index,
+                  double field, double variance);
 
 }  // namespace learnsweep

@@ -4,6 +4,9 @@
 
 #include "learnsweep/models/field_learner.hpp"
 #include "learnsweep/numerics/simd.hpp"
+#include "models/likelihoods/entries.hpp"
+#include "models/likelihoods/formula_likelihood.hpp"
+#include "models/likelihoods/slope_table.hpp"
 #include "models/rules/entries.hpp"
 
 namespace learnsweep {
@@ -12,11 +15,15 @@ namespace {
 /// With n = |x|²/N and v = c n: w += (c/N) g1 x, c += c² g2 n/N.
 class ScalarBayes final : public FieldLearner {
  public:
-  ScalarBayes(std::shared_ptr<const Likelihood> model, double prior_variance)
-      : model_(std::move(model)), prior_variance_(prior_variance) {}
+  ScalarBayes(std::shared_ptr<const Likelihood> model, double prior_variance,
+              bool tabulates = false)
+      : model_(std::move(model)), prior_variance_(prior_variance) {
+    if (tabulates) table_.emplace(model_);
+  }
 
   [[nodiscard]] Traits traits() const override {
-    return {.variance = prior_variance_, .nanoseconds = model_->slope_nanoseconds()};
+    return {.variance = prior_variance_,
+            .nanoseconds = table_ ? SlopeTable::kNanoseconds : model_->slope_nanoseconds()};
   }
 
   void respond(const Stimulus& stimulus, const Response& response) const override {
@@ -29,8 +36,9 @@ class ScalarBayes final : public FieldLearner {
       for (std::size_t i = 0; i < count; i += kPackSize) {
         store(&spread[i], load(variance + i) * load(stimulus.input_norm + first + i));
       }
-      model_->slopes({count, stimulus.label + first, stimulus.field + first, &spread[0], force,
-                      variance_rate});
+      const SlopeArrays arrays{count, stimulus.label + first, stimulus.field + first, &spread[0],
+                               force, variance_rate};
+      table_ ? table_->slopes(arrays) : model_->slopes(arrays);
       for (std::size_t i = 0; i < count; i += kPackSize) {
         const Pack c = load(variance + i);
         store(force + i, c * load(force + i));
@@ -51,6 +59,7 @@ class ScalarBayes final : public FieldLearner {
  private:
   std::shared_ptr<const Likelihood> model_;
   double prior_variance_;
+  std::optional<SlopeTable> table_;
 };
 
 /// On `axis` the learner believes an overlap 1 − c: w += c g1 x/N and 1/c += g1²/N, with v = c.
@@ -88,7 +97,12 @@ std::unique_ptr<Process> build_scalar_bayes(Keys& keys) {
   FieldSetting setting = FieldSetting::read(keys, 0);
   const double prior_variance = keys.number("prior_variance");
   setting.read_model(keys, FieldSetting::Smoothness::any);
-  auto learner = std::make_unique<ScalarBayes>(setting.model, prior_variance);
+  // A program's own likelihood keeps its bits.
+  const Likelihood& model = *setting.model;
+  const bool tabulates =
+      (is_logistic(model) || dynamic_cast<const FormulaLikelihood*>(&model) != nullptr) &&
+      SlopeTable::suits(model);
+  auto learner = std::make_unique<ScalarBayes>(setting.model, prior_variance, tabulates);
   return make_field_process(std::move(setting), std::move(learner));
 }
 
