@@ -135,12 +135,15 @@ void print_theory_notes(const Catalog& catalog, const Sweep& sweep) {
 }
 
 std::string estimates_of(const Forecast& forecast) {
-  return aligned(
-      {{"core-hours",
-        fmt::format("{:.3g} ({} on {})", forecast.cost.core_seconds / 3600,
-                    format_duration(forecast.cost.wall_seconds), counted(forecast.ranks, "core"))},
-       {"memory", format_bytes(forecast.cost.rank_bytes) + " per thread, beside the program"},
-       {"file size", format_bytes(forecast.file_bytes)}});
+  double data = 0;
+  for (const Demand& demand : forecast.demands) data = std::max(data, demand.cost.data_bytes);
+  const std::string shared = data > 0 ? " and " + format_bytes(data) + " of data per rank" : "";
+  return aligned({{"core-hours", fmt::format("{:.3g} ({} on {})", forecast.cost.core_seconds / 3600,
+                                             format_duration(forecast.cost.wall_seconds),
+                                             counted(forecast.ranks, "core"))},
+                  {"memory", fmt::format("{} per thread{}, beside the program",
+                                         format_bytes(forecast.cost.rank_bytes - data), shared)},
+                  {"file size", format_bytes(forecast.file_bytes)}});
 }
 
 void print_totals(const Sweep& sweep, const Forecast& forecast,

@@ -1,14 +1,17 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <set>
 
+#include <boost/math/distributions/students_t.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 
 #include "learnsweep/numerics/aligned.hpp"
 #include "learnsweep/numerics/special.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
 #include "numerics/box_muller.hpp"
+#include "numerics/student_t.hpp"
 #include "support/statistics.hpp"
 
 namespace learnsweep::test {
@@ -198,6 +201,67 @@ TEST(Streams, UseThreefryAsPublished) {
   const std::array<std::uint64_t, 4> expected{0xd3d60a8de8f1a698, 0xa520c004f475d8fb,
                                               0x7ce883c327d5a372, 0x6081daa80eb4befe};
   EXPECT_EQ(random_block({0xfedcba9876543210, 2, 3}, Purpose{4}, 5, 6), expected);
+}
+
+TEST(StudentT, HasTheRightMomentsAndTails) {
+  std::vector<double> sample(1U << 22U);
+  for (const double dof : {2.1, 3.0, 5.0, 30.0, 1e12}) {
+    SCOPED_TRACE(dof);
+    VectorStream({1, 100, 0}, Purpose::inputs, 0).student_t(dof, sample);
+    const boost::math::students_t law(dof);
+    for (const double chance : {1e-5, 1e-3, 0.1, 0.45, 0.5, 0.8, 0.99, 1 - 1e-5})
+      expect_fraction_above(sample, -quantile(law, chance) * std::sqrt(1 - 2 / dof), chance);
+    if (dof < 30) continue;
+    EXPECT_TRUE(agrees(average(sample, [](double x) { return x * x; }), 1));
+    EXPECT_TRUE(agrees(average(sample, [](double x) { return x * x * x * x; }), 3 + 6 / (dof - 4)));
+    for (const std::size_t lag : {1, 8, 16, 64}) {
+      std::vector<double> products(sample.size() - lag);
+      for (std::size_t i = 0; i < products.size(); ++i)
+        products[i] = (sample[i] * sample[i] - 1) * (sample[i + lag] * sample[i + lag] - 1);
+      EXPECT_TRUE(agrees(mean_of(products), 0)) << lag;
+    }
+  }
+}
+
+TEST(StudentT, MatchesTheExactTransformOutToItsLastBit) {
+  EXPECT_EQ(fine_uniform(Words(0U), Words(0U)).get(0), 0x1p-63F);
+  EXPECT_LT(fine_uniform(Words(~0U), Words(~0U)).get(0), 1);
+  for (const double dof : {2.001, 3.0, 8.0, 1e3, 1e12}) {
+    for (int n = 0; n < 4000; ++n) {
+      const auto u = static_cast<float>(std::exp(-43.6 * std::pow(0.996, n)));
+      const std::uint32_t angle = 2'654'435'761U * (n + 1);
+      const long double exponent = -2 * std::log(static_cast<long double>(u)) / dof;
+      const auto exact = static_cast<double>(
+          std::sqrt((dof - 2) * std::expm1(exponent)) *
+          std::sin(std::numbers::pi_v<long double> * static_cast<std::int32_t>(angle) * 0x1p-32L));
+      // The exponent's rounding grows with it.
+      ASSERT_NEAR(student_variates(dof, FloatGroup(u), WordGroup(angle)).parts[0].get(0), exact,
+                  (5e-7 + 1e-7 * exponent) * std::abs(exact))
+          << dof << " " << u;
+    }
+  }
+}
+
+TEST(BitSigns, AreFairAndIndependent) {
+  constexpr std::size_t kLength = 304;
+  constexpr int kDraws = 20'000;
+  VectorStream stream({1, 100, 0}, Purpose::inputs, 0);
+  std::vector<double> sample(kLength * kDraws);
+  std::vector<double> sums;
+  for (std::size_t first = 0; first < sample.size(); first += kLength) {
+    const std::span signs = std::span(sample).subspan(first, kLength);
+    stream.bit_signs(signs);
+    sums.push_back(std::accumulate(signs.begin(), signs.end(), 0.0) / std::sqrt(kLength));
+  }
+  EXPECT_TRUE(std::ranges::all_of(sample, [](double x) { return std::abs(x) == 1; }));
+  EXPECT_TRUE(agrees(mean_of(sums), 0));
+  EXPECT_TRUE(agrees(average(sums, [](double x) { return x * x; }), 1));
+  EXPECT_TRUE(agrees(average(sums, [](double x) { return x * x * x * x; }), 3 - 2.0 / kLength));
+  for (const std::size_t lag : {1, 2, 3, 4, 15, 16, 128, 256, 304}) {
+    const double sum =
+        std::inner_product(&sample[lag], sample.data() + sample.size(), sample.data(), 0.0);
+    EXPECT_TRUE(agrees({sum, std::sqrt(static_cast<double>(sample.size()))}, 0)) << lag;
+  }
 }
 
 TEST(Uniforms, FillTheOpenInterval) {

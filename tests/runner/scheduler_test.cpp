@@ -56,6 +56,17 @@ TEST(Scheduler, AFlowFamilyGetsItsTheoryInOneBlock) {
   EXPECT_EQ(tiles, (std::vector<std::vector<std::size_t>>{{0}, {1, 4}, {2, 5}, {3}}));
 }
 
+TEST(Scheduler, SharesLanesOutOnlyIfCoresWouldIdle) {
+  std::vector<Demand> demands = family(1, 32, 10, 10);
+  demands[0].granule = 32;
+  for (const auto& [ranks, lanes] : {std::pair(1U, 32U), {2U, 16U}, {4U, 8U}, {64U, 8U}}) {
+    Scheduler scheduler(demands, {.ranks = ranks});
+    const std::vector<Block> blocks = deal_stage(scheduler);
+    EXPECT_EQ(blocks.size(), 32 / lanes) << ranks;
+    for (const Block& block : blocks) EXPECT_EQ(block.tiles.at(0).replicas.size(), lanes);
+  }
+}
+
 struct RandomSweep {
   explicit RandomSweep(unsigned seed) : random(seed) {
     resources = {.ranks = 1 + below(40), .threads = 1 + below(4), .memory = spread(1e6, 1e10)};

@@ -48,8 +48,8 @@ struct Ruler {
   }
 };
 
-constexpr Ruler kVariances{0.25, 2, 160};
-constexpr Ruler kDistances{4, 4, 192};
+constexpr Ruler kBands{0.25, 2, 160};
+constexpr Ruler kSlots{4, 4, 192};
 
 using Powers = std::array<double, kPowers>;
 
@@ -74,6 +74,8 @@ const std::array<Powers, kPowers>& cardinal_polynomials() {
   return polynomials;
 }
 
+}  // namespace
+
 /// Made by whichever thread first needs it.
 template <class Thing>
 class OnDemand {
@@ -95,8 +97,6 @@ class OnDemand {
  private:
   std::atomic<Thing*> thing_ = nullptr;
 };
-
-}  // namespace
 
 struct SlopeTable::Cell {
   /// For each power of the variance's place, those of the distance's: of g1, and then of g2.
@@ -150,12 +150,12 @@ struct SlopeTable::Cell {
 
 struct SlopeTable::Band {
   /// For each label and each sign of the distance.
-  std::array<std::array<OnDemand<Cell>, kDistances.intervals>, 4> cells;
+  std::array<std::array<OnDemand<Cell>, kSlots.intervals>, 4> cells;
 };
 
 struct SlopeTable::Bands {
-  std::array<OnDemand<Band>, kVariances.intervals> bands;
-  std::array<double, kVariances.intervals> inverse_scales;
+  std::array<OnDemand<Band>, kBands.intervals> bands;
+  std::array<double, kBands.intervals> inverse_scales;
 };
 
 bool SlopeTable::suits(const Likelihood& likelihood) {
@@ -168,8 +168,8 @@ SlopeTable::SlopeTable(std::shared_ptr<const Likelihood> exact)
       classifies_(exact_->classifies()),
       width_(exact_->width()),
       bands_(std::make_unique<Bands>()) {
-  for (std::size_t band = 0; band < kVariances.intervals; ++band)
-    bands_->inverse_scales[band] = 1 / (width_ * std::sqrt(1 + kVariances.number(band, -1)));
+  for (std::size_t band = 0; band < kBands.intervals; ++band)
+    bands_->inverse_scales[band] = 1 / (width_ * std::sqrt(1 + kBands.number(band, -1)));
 }
 
 SlopeTable::~SlopeTable() = default;
@@ -185,9 +185,9 @@ const SlopeTable::Cell* SlopeTable::cell_at(std::size_t band, std::size_t side,
       Powers fields;
       Powers variances;
       labels.fill(!classifies_ ? 0 : side / 2 == 0 ? 1 : -1);
-      variances.fill(width_ * width_ * kVariances.number(band, node_of_cell(n)));
+      variances.fill(width_ * width_ * kBands.number(band, node_of_cell(n)));
       for (std::size_t m = 0; m < kPowers; ++m)
-        fields[m] = (side % 2 == 0 ? scale : -scale) * kDistances.number(slot, node_of_cell(m));
+        fields[m] = (side % 2 == 0 ? scale : -scale) * kSlots.number(slot, node_of_cell(m));
       exact_->slopes({kPowers, labels.data(), fields.data(), variances.data(), samples[n].data(),
                       &samples[n][kPowers]});
     }
@@ -201,15 +201,14 @@ void SlopeTable::slopes(const SlopeArrays& arrays) const {
   for (std::size_t i = 0; i < arrays.count; ++i) {
     const double label = arrays.label[i];
     const double distance = classifies_ ? arrays.field[i] : arrays.field[i] - label;
-    const Ruler::Place band = kVariances.place(arrays.variance[i] * inverse_square);
-    if (band.interval < kVariances.intervals && (!classifies_ || std::abs(label) == 1)) {
+    const Ruler::Place band = kBands.place(arrays.variance[i] * inverse_square);
+    if (band.interval < kBands.intervals && (!classifies_ || std::abs(label) == 1)) {
       const Ruler::Place slot =
-          kDistances.place(std::abs(distance) * bands_->inverse_scales[band.interval]);
+          kSlots.place(std::abs(distance) * bands_->inverse_scales[band.interval]);
       const std::size_t side =
           2 * std::size_t{classifies_ && std::signbit(label)} + std::size_t{std::signbit(distance)};
-      const Cell* cell = slot.interval < kDistances.intervals
-                             ? cell_at(band.interval, side, slot.interval)
-                             : nullptr;
+      const Cell* cell =
+          slot.interval < kSlots.intervals ? cell_at(band.interval, side, slot.interval) : nullptr;
       if (cell != nullptr) {
         cell->evaluate(band.within, slot.within, arrays.g1[i], arrays.g2[i]);
         continue;
