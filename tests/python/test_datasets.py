@@ -178,7 +178,7 @@ def test_committees_specialise_later_at_larger_sizes(results):
 
 def test_the_example_in_the_manual_runs(results, tmp_path, monkeypatch, capsys):
     page = (ROOT / "docs/analysis.md").read_text(encoding="utf-8")
-    (example,) = re.findall(r"```python\n(.*?)```", page, re.DOTALL)
+    example = "".join(re.findall(r"```python\n(.*?)```", page, re.DOTALL))
     monkeypatch.chdir(tmp_path)
     shutil.copy(results("perceptron"), "sweep.h5")
     exec(example, {})

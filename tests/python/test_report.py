@@ -52,13 +52,19 @@ def verdict(findings, observable, **keys):
 
 def test_a_sweep_over_size_noise_and_rate(results, tmp_path):
     findings, page = report(results("perceptron"), tmp_path)
-    assert kinds(findings) == {"learning-curves", "variance", "rate-map", "efficiency-eg"}
+    assert kinds(findings) == {
+        "learning-curves",
+        "against-eta",
+        "variance",
+        "rate-map",
+        "efficiency-eg",
+    }
     found = verdict(findings, "eg", learner="perceptron", noise=0, eta=0.7)
     assert (found["verdict"], found["alpha"]) == ("self-averaging", 4)
     assert found["interval"][0] < found["exponent"] < found["interval"][1]
     assert verdict(findings, "eg", learner="bayes-scalar", noise=0)["verdict"] == "undecided"
     sources = [attributes["src"] for _, attributes in page.tags if "src" in attributes]
-    assert len(sources) == 4
+    assert len(sources) == 5
     assert all(source.startswith("data:image/png;base64,") for source in sources)
     assert '<script>alert("sweep")</script>' in page.text
     assert not {"script", "link"} & {tag for tag, _ in page.tags}
@@ -100,6 +106,7 @@ def test_an_unfinished_file_shows_what_is_missing(troubled, tmp_path):
         "failed": 2,
         "pending": 32,
         "undefined": 0,
+        "stopped": 0,
     }
     (failed,) = (point for point in findings["points"] if point["counts"]["failed"])
     assert "memory" in failed["message"]

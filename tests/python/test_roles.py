@@ -76,7 +76,9 @@ def test_a_report_does_not_depend_on_the_names_of_the_models(results, tmp_path):
         '"task": "ridge"', '"task": "linear"'
     )
     for old, new in names.items():
-        after = after.replace(f'"{new}":', f'"{old}":')
+        after = after.replace(f'"{new}":', f'"{old}":').replace(
+            f"against-{new}.", f"against-{old}."
+        )
     assert json.loads(after) == json.loads(before)
     assert "rate-map.png" in after
     with learnsweep.open(path) as ds:

@@ -82,6 +82,7 @@ class Frame:
 
     def finish(self, ax: Axes, handles: style.Handles) -> Axes:
         self.fit(ax)
+        style.plain_log_ticks(ax)
         if self.legend == "inside" or (not self.legend and self.size and self.size[0] < _NARROW):
             texts = [str(handle.get_label()) for handle in handles]
             ax.legend(handles, texts, frameon=False, handlelength=1.4, labelspacing=0.3)

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 _MOST_STEPS = 500
-_LAWS = {"logarithmic": (r"fit, $a + b\,\ln N$", "--"), "power law": ("fit, $c\\,N^p$", ":")}
+_LAWS = {"logarithmic": (r"fit, $a + b\,\ln N$", "--"), "power law": ("fit, $c\\,N^k$", ":")}
 
 
 def stop_times(source: Source, ax: Axes | None = None, **view: Unpack[View]) -> Axes:

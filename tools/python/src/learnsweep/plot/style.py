@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.font_manager import FontProperties
 from matplotlib.lines import Line2D
-from matplotlib.ticker import LogFormatterSciNotation, NullFormatter
+from matplotlib.ticker import AutoLocator, LogFormatterSciNotation, LogLocator, NullFormatter
 from matplotlib.transforms import ScaledTranslation
 from scipy.interpolate import PchipInterpolator
 
@@ -311,6 +311,15 @@ def choose_y_scale(ax: Axes, values: Sequence[Floats]) -> None:
         margin = (positive.max() / positive.min()) ** 0.06
         ax.set_yscale("log", nonpositive="clip")
         ax.set_ylim(positive.min() / margin, positive.max() * margin)
+
+
+def plain_log_ticks(ax: Axes) -> None:
+    """On a short logarithmic x axis, Matplotlib's labels such as 3 × 10⁻¹ run into each other."""
+    low, high = sorted(ax.get_xlim())
+    if isinstance(ax.xaxis.get_major_locator(), LogLocator) and high < 100 * low:
+        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 6 * low else AutoLocator())
+        ax.xaxis.set_major_formatter("{x:g}")
+        ax.xaxis.set_minor_formatter(NullFormatter())
 
 
 def log_size_axis(ax: Axes, sizes: Sequence[int]) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from .._types import Floats, Keys, KeyValue
+from .._types import Array, Floats, Keys, KeyValue
 from ..bootstrap import Estimate, estimate, quantile_draws
 from ..keys import find_key, format_value, labels
 from ..point import (
@@ -39,6 +39,7 @@ if TYPE_CHECKING:
 
 Statistic = Literal["mean", "median", "var"]
 
+_FEWEST_FOR_CURVE = 5
 _WORDS = {"mean": "", "median": "median ", "var": "variance of the "}
 _FIELD_LABELS = {"eta": "best swept rate", "interpolated": "best rate", "ratio": "efficiency"}
 
@@ -225,20 +226,28 @@ def _draw(ax: Axes, series: _Series, key: str, frame: Frame, with_theory: bool) 
         if is_choice:  # side by side
             x += 0.5 * (index - (len(series) - 1) / 2) / len(series)
         handles.append(_draw_series(ax, index, name, x, values))
-        theories.append((x, np.array([v.theory if with_theory else math.nan for v in values])))
-    if is_choice:
-        for index, (x, y) in enumerate(theories):
-            if np.isfinite(y).any():
-                ax.plot(x, y, "_", color=style.colour(index), markersize=14, gid=style.THEORY)
-    else:
-        style.theory_lines(ax, theories)
-    if style.has_theory(ax):
+        y = np.array([value.theory if with_theory else math.nan for value in values])
+        joined = _joined(y, values) & (not is_choice)
+        theories.append((x, np.where(joined, y, np.nan)))
+        if (apart := np.isfinite(y) & ~joined).any():
+            look: dict[str, Any] = {"color": style.colour(index), "markersize": 14}
+            ax.plot(x[apart], y[apart], "_", gid=style.THEORY, **look)
+    if style.theory_lines(ax, theories):
         handles.append(style.line_key("theory"))
     if any(math.isfinite(value.error) for value in every):
         handles.append(style.mark_key(style.ERRORS))
     if any(value.is_bound for value in every):
         handles.append(style.mark_key("at least: runs had\nnot stopped", style.AT_LEAST))
     return handles
+
+
+def _joined(theory: Floats, values: list[_Value]) -> Array:
+    """Which predictions a curve may join. It would make up the place of a blow-up or a minimum."""
+    stable: Array = np.isfinite(theory) & np.array([not value.unstable for value in values])
+    is_flat = stable.sum() > 1 and np.allclose(theory[stable], theory[stable][0], 1e-6, 0)
+    beside = np.pad(stable, 1)
+    stable &= (beside[:-2] | beside[2:]) & (is_flat or stable.sum() >= _FEWEST_FOR_CURVE)
+    return stable
 
 
 def _draw_series(ax: Axes, index: int, name: str, x: Floats, values: list[_Value]) -> Artist:

@@ -63,10 +63,9 @@ def write_report(
         findings = analyse(members, audits, team)
         figures = make_figures(choose_kinds(members, findings, wishes), members, view)
         files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
-        tasks: list[Callable[[], Any]] = [partial(render, figure, folder) for figure in figures]
-        numbers, *images = team.run(
-            "drawing", [partial(to_json, findings, provenance, files), *tasks]
-        )
+        tasks: list[Callable[[], Any]] = [partial(to_json, findings, provenance, files)]
+        tasks += [partial(render, figure, folder) for figure in figures]
+        numbers, *images = team.run("drawing", tasks)
         html = page(members, findings, images, provenance)
     _remove_earlier_figures(folder, keep=files)
     (folder / "findings.json").write_text(numbers, encoding="utf-8")

@@ -171,7 +171,9 @@ def _against(started: Sequence[Point], key: str, wishes: Wishes) -> Kind:
         for panel in into_panels([s for s in series if (result(s.members[0]) == STOP) == stops])
         if is_drawable(flattened(panel))
     ]
-    return Kind(f"against-{key}", caption, draw, panels, len(series), 12 if wishes.against else 4)
+    on_theory = "Lines and dashes are the theory for N → ∞, solved only at the swept values."
+    most = 12 if wishes.against else 4
+    return Kind(f"against-{key}", caption, draw, panels, len(series), most, on_theory)
 
 
 def _stopping(started: Sequence[Point], findings: Findings) -> list[Kind]:
@@ -199,9 +201,9 @@ def _differences(members: Sequence[Point], findings: Findings) -> Kind:
     """The leading learners, against the best off-line one or else the best of all."""
 
     def draw(group: Sequence[Point], **look: Any) -> Axes:
-        return plot.differences(
-            group, reference=next((p for p in group if p.is_offline), group[0]), **look
-        )
+        reference = next((p for p in group if p.is_offline), group[0])
+        # In the file's order, so that the learners keep the colours of their learning curves.
+        return plot.differences(sorted(group, key=lambda p: p.number), reference=reference, **look)
 
     numbered = {point.number: point for point in members}
     contests = [

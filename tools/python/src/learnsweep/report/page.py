@@ -118,7 +118,7 @@ def _sections(
             ),
             figures("stop-scaling"),
             _explained(
-                "Fits of median = a + b ln N and of median = c N^p, each with its p-value.",
+                "Fits of median = a + b ln N and of median = c N^k, each with its p-value.",
                 tables.stop_scaling(),
             ),
         ),

@@ -193,7 +193,7 @@ class Tables:
             if (log := f.logarithmic) and (power := f.power_law)
         ]
         return table(
-            ["Points", "Growth", "a", "b", "Fit of ln N (p)", "Power p", "Fit of the power (p)"],
+            ["Points", "Growth", "a", "b", "Fit of ln N (p)", "k", "Fit of the power (p)"],
             rows,
         )
 
