@@ -9,7 +9,7 @@ import sys
 import numpy as np
 import pytest
 from reproduction import __main__ as command
-from reproduction import claims, committees, extrapolation, integrals, later, plateau
+from reproduction import claims, committees, extrapolation, integrals, later, plateau, structured
 from reproduction.claims import Measured
 from scipy import integrate, special
 from system.conftest import ROOT
@@ -159,6 +159,32 @@ def test_the_error_of_a_ratio_of_correlated_means():
     own, shared = np.random.default_rng(1).normal(size=(2, trials, 256))
     found = [later.ratio(a, b) for a, b in zip(10 + own + shared, 20 + 3 * shared, strict=True)]
     assert scatter_over_error(found, 0.5) == pytest.approx(1, abs=4 / math.sqrt(2 * trials))
+
+
+def test_the_exact_curve_over_shells_is_the_mean_of_plain_sgd():
+    counts, j = structured.shells_of(12, 3)
+    assert counts.tolist() == [2, 3, 7]
+    gains, powers = 0.5 * j**-1.5 / (counts @ j**-1.5), j**-2
+    shares = structured.mean_shares(counts, powers)
+    predicted = structured.exact_curve(counts, gains, shares, [0, 5, 20])
+
+    # In whitened coordinates, where each component has a rate of its own.
+    random, shell = np.random.default_rng(1), np.repeat(np.arange(3), counts.astype(int))
+    error = random.normal(size=(20_000, 12)) * np.sqrt(powers[shell])
+    error /= np.linalg.norm(error, axis=1, keepdims=True)
+    found = []
+    for x in random.normal(size=(20, *error.shape)):
+        error -= gains[shell] * x * (error * x).sum(axis=1, keepdims=True)
+        found.append(claims.mean((error**2).sum(axis=1) / 2))
+    assert predicted[0] == pytest.approx(0.5)
+    assert claims.equals("", "", predicted[1], found[4]).agrees
+    assert claims.equals("", "", predicted[2], found[19]).agrees
+
+
+def test_the_best_xor_error_is_that_of_the_nearest_centre():
+    own, other = np.random.default_rng(1).normal(size=(2, 400_000))
+    found = claims.mean(np.abs(own + 3) < np.abs(other))
+    assert claims.equals("", "", structured.best_xor_error(3), found).agrees
 
 
 def test_each_table_goes_to_its_own_place_in_the_manual(tmp_path, monkeypatch):

@@ -149,12 +149,12 @@ def _forgetting(runs: Runs, left: Axes, right: Axes) -> None:
 
 
 def _structured(runs: Runs, left: Axes, right: Axes) -> None:
-    point = one(structured.results(runs, "later-power-law"))
+    point = one(runs.results("later-power-law"))
     steps, curve = structured.power_law_curve(point)
     left.loglog(steps, point["eg"].mean("replica"), label="simulation", **style.dots(0))
     left.plot(steps, curve, color=style.GREY, linewidth=1.1)
     _finish(left, "examples $t$", style.axis_label("eg"), "exact mean")
-    point = one(structured.results(runs, "later-xor"))
+    point = one(runs.results("later-xor"))
     right.semilogy(point["alpha"], point["eg"].mean("replica"), label="simulation", **style.dots(0))
     best = structured.best_xor_error(float(point["signal"]))
     right.axhline(best, color=style.GREY, linewidth=1.1)

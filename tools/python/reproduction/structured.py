@@ -17,11 +17,8 @@ from .extrapolation import Floats
 from .later import ratio, settled_error, values
 from .runs import RunError, Runs, one
 
+#: The sweeps that need a data file. Those in jobs/sweeps run as they are.
 SWEEPS = Path(__file__).with_name("sweeps")
-
-
-def results(runs: Runs, name: str) -> xr.Dataset:
-    return replace(runs, sweeps=SWEEPS).results(name)
 
 
 def shells_of(size: int, count: int) -> tuple[Floats, Floats]:
@@ -65,7 +62,7 @@ def power_law_curve(point: xr.Dataset) -> tuple[list[int], Floats]:
 
 def power_law(runs: Runs) -> Iterator[Claim]:
     sweep = "later-power-law"
-    point = one(results(runs, sweep))
+    point = one(runs.results(sweep))
     steps, curve = power_law_curve(point)
     errors = dict(zip(steps, point["eg"].values.T, strict=True))
     for t in (10, 1000, 100_000):
@@ -85,7 +82,7 @@ def best_xor_error(signal: float) -> float:
 
 def xor(runs: Runs) -> Iterator[Claim]:
     sweep = "later-xor"
-    point = one(results(runs, sweep))
+    point = one(runs.results(sweep))
     errors = settled_error(point) / best_xor_error(float(point["signal"]))
     yield between("Final eg over the best possible", f"`{sweep}`", 1, 1.1, mean(errors))
 
