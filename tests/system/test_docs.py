@@ -79,10 +79,16 @@ def test_the_tutorial_runs_from_start_to_end(learnsweep):
     assert (learnsweep.folder / "rates.pdf").is_file()
 
 
+def percentages(text):
+    return [float(number) for number in re.findall(r"(\d+\.\d+)%", text)]
+
+
 def test_the_tutorial_on_data_runs_from_the_table_to_the_figure(learnsweep):
     printed = follow(learnsweep, "data.md", "passes.yaml")
-    for _, shown in blocks(ROOT / "docs" / "data.md", "text"):
-        assert shown in printed
+    (_, steps), (_, errors) = blocks(ROOT / "docs" / "data.md", "text")
+    assert steps in printed
+    # Another build may round differently, which gives batch-bayes other samples.
+    assert percentages(printed) == pytest.approx(percentages(errors), abs=0.05)
     assert (learnsweep.folder / "passes.pdf").is_file()
     assert (learnsweep.folder / "report" / "index.html").is_file()
 
