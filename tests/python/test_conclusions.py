@@ -80,6 +80,16 @@ def test_a_narrow_window_or_a_few_survivors_name_no_law(rng):
     assert np.isnan(found.exponent.value)
 
 
+def test_a_blow_up_is_not_taken_for_a_lack_of_self_averaging(program):
+    grid = "{task: linear, learner: sgd, eta: 5, N: [50, 200, 800]}"
+    program("run", program.write("blow-up.yaml", f"replicas: 32\nalpha: [10]\nsweep: {grid}"))
+    with learnsweep.open(program.folder / "blow-up.h5") as ds:
+        (found,) = learnsweep.self_averaging(ds)
+    assert found.exponent < 0
+    assert found.verdict == "undecided"
+    assert "blowing up" in found.reason
+
+
 def best_of(curve, rates, rng, scatter=1e-5):
     eg = curve(rates)[:, None, None] + scatter * rng.standard_normal((rates.size, 32, 1))
     (found,) = learnsweep.best_rates(dataset([{"N": 10, "eta": e} for e in rates], [1], eg=eg))

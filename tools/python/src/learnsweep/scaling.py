@@ -205,6 +205,9 @@ def _judge(ensembles: _Ensembles) -> tuple[Estimate | None, Verdict, str]:
 
     overall = _exponent(usable)
     verdict, reason = _verdict(overall, _exponent(usable[len(usable) // 2 :]))
+    if verdict == "not self-averaging" and largest.ran_away:
+        # In a blow-up, the corrections to the mean at finite N outweigh the factor 1/N.
+        verdict, reason = "undecided", "The runs are blowing up, so their variance says little."
     if left_out := [str(size.N) for size, _ in ensembles if size.diverged]:
         reason += f" Runs diverged at N = {', '.join(left_out)}, which the fit leaves out."
     return overall, verdict, reason + note

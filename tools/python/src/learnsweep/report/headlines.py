@@ -118,7 +118,7 @@ def _verdicts(findings: Findings, unstored: Sequence[str]) -> list[Content]:
     verdicts = Counter(finding.verdict for finding in findings.self_averaging)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
     if has_verdicts(findings):
-        lines.append(f"Verdicts on the order parameters of typical runs: {tally}.")
+        lines.append(f"Verdicts on self-averaging, for typical runs: {tally}.")
     doubted = {
         repr(finding.keys)
         for finding in findings.self_averaging

@@ -169,11 +169,7 @@ class Tables:
                 *(self.name(f.keys), f.condition, f"{f.stopped:,} of {f.counts.finished:,}"),
                 f"{f.censored:,} at α = {_number(f.limit)}" if f.censored else "",
                 _quantile(f, f.median, 0.5),
-                join(
-                    _quantile(f, f.lower_quartile, 0.25, True),
-                    " to ",
-                    _quantile(f, f.upper_quartile, 0.75, True),
-                ),
+                _quartiles(f),
                 _figure(f.mean or f"over {_number(f.restricted_mean.value)}"),
                 str(f.counts),
             ]
@@ -299,6 +295,12 @@ def _quantile(found: StopTime, value: Estimate | None, share: float, short: bool
         return _figure(f"{value.value:.3g}" if short else value)
     beyond = found.stopped < share * found.counts.finished
     return _figure(f"over {_number(found.limit)}" if beyond else "uncertain")
+
+
+def _quartiles(found: StopTime) -> Html:
+    lower = _quantile(found, found.lower_quartile, 0.25, True)
+    upper = _quantile(found, found.upper_quartile, 0.75, True)
+    return lower if lower == upper else join(lower, " to ", upper)
 
 
 def _mean(outcome: Outcome) -> Html:
