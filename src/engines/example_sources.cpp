@@ -49,20 +49,21 @@ void ExampleSource::draw_input(std::int64_t step) {
     epoch_end_ = next_step_ + epoch_steps_;
     bulk_used_ = kInputsInBulk;
   }
-  for (; next_step_ <= step; ++next_step_) {
-    if (in_pieces_) {
-      draw_in_pieces();
-    } else if (!bulk_.empty()) {
-      draw_in_bulk();
-    } else {
-      ScalarStream shape(world_.key, Purpose::input_shape, next_step_);
-      law_.draw(world_, *stream_, shape, x_);
-    }
+  for (; next_step_ <= step; ++next_step_) example_.squared_length = draw_next();
+}
+
+double ExampleSource::draw_next() {
+  if (in_pieces_) return draw_in_pieces();
+  if (!bulk_.empty()) {
+    draw_in_bulk();
+  } else if (const auto length =
+                 law_.draw_projected(world_, *stream_, x_, teacher_fields_.data())) {
+    return *length;
+  } else {
+    ScalarStream shape(world_.key, Purpose::input_shape, next_step_);
+    law_.draw(world_, *stream_, shape, x_);
   }
-  if (!in_pieces_) {
-    example_.squared_length =
-        project_with_length(world_.teachers, example_.x, teacher_fields_.data());
-  }
+  return project_with_length(world_.teachers, example_.x, teacher_fields_.data());
 }
 
 void ExampleSource::draw_in_bulk() {
@@ -77,17 +78,17 @@ void ExampleSource::draw_in_bulk() {
 }
 
 // A long input leaves the cache before it is whole, so each piece is projected as it is drawn.
-void ExampleSource::draw_in_pieces() {
-  example_.squared_length = 0;
+double ExampleSource::draw_in_pieces() {
+  double squared_length = 0;
   std::ranges::fill(teacher_fields_, 0.0);
   for (std::size_t first = 0; first < x_.size(); first += kPiece) {
     const std::span piece = std::span(x_).subspan(first, std::min(kPiece, x_.size() - first));
     stream_->normals(piece);
     std::ranges::fill(piece.subspan(std::min(piece.size(), world_.size() - first)), 0.0);
-    example_.squared_length +=
-        project_with_length(world_.teachers, piece, piece_fields_.data(), first);
+    squared_length += project_with_length(world_.teachers, piece, piece_fields_.data(), first);
     for (std::size_t m = 0; m < piece_fields_.size(); ++m) teacher_fields_[m] += piece_fields_[m];
   }
+  return squared_length;
 }
 
 void ExampleSource::draw_noise(std::int64_t epoch) {

@@ -80,8 +80,7 @@ void ShellExamples::find_teacher_fields() {
   const Lanes* first = loadings_.data();
   for (std::size_t m = 0; m < teachers_; ++m) {
     for (std::size_t block = 0; block < lanes_; block += kPadding) {
-      std::array<Pack, kPadding / kPackSize> sums;
-      sums.fill(Pack(0.0));
+      auto sums = zero_packs<kPadding / kPackSize>();
       const Lanes* loading = first;
       for (const LanePart& part : parts_) {
         for (std::size_t j = 0; j <= m; ++j, ++loading) {

@@ -78,6 +78,7 @@ void add_revisions(Catalog& catalog) {
   });
   // Faster generators.
   for (const char* law : {"binary", "student-t"}) catalog.revise(Point{{"inputs", law}});
+  catalog.revise(absorbs_in_eights);
   // A table in place of a quadrature at each step.
   for (const char* model : {"logistic", "formula"})
     catalog.revise(Point{{"learner", "bayes-scalar"}, {"model", model}});

@@ -1,6 +1,7 @@
 // Input components that are not normal.
 #include "learnsweep/numerics/aligned.hpp"
 #include "numerics/generator.hpp"
+#include "numerics/partial_sums.hpp"
 #include "numerics/student_t.hpp"
 
 namespace learnsweep {
@@ -8,32 +9,34 @@ namespace learnsweep {
 using namespace generation;
 
 // Each word gives 16 components from its upper half, since the lowest bits are weak.
-void VectorStream::bit_signs(std::span<double> out) {
-  using Nibble = std::array<double, 4>;
-  alignas(64) static constexpr auto kNibbles = [] {
-    std::array<Nibble, 16> table{};
-    for (std::size_t i = 0; i < 64; ++i) table[i / 4][i % 4] = (i / 4 >> i % 4 & 1U) != 0 ? 1 : -1;
+double VectorStream::bit_signs(std::span<double> out, std::span<const double> along) {
+  // The signs of each value of a Pack's bits.
+  alignas(64) static constexpr auto kSigns = [] {
+    std::array<double, kPackSize << kPackSize> table{};
+    for (std::size_t i = 0; i < table.size(); ++i)
+      table[i] = (i / kPackSize >> i % kPackSize & 1U) != 0 ? 1 : -1;
     return table;
   }();
   alignas(64) std::array<std::uint32_t, kPadding> words;
-  for (std::size_t first = 0; first < out.size(); first += kPadding * words.size()) {
+  PartialSums sums;
+  double* to = out.data();
+  const double* other = along.data();
+  for (std::size_t left = out.size() / kPadding; left > 0;) {
     for (std::size_t lane = 0; lane < kPadding; lane += kWidth)
       Generator(states_, lane).next().store_aligned(&words[lane]);
-    const std::size_t count = std::min(words.size(), (out.size() - first) / kPadding);
-    double* to = &out[first];
-    for (std::size_t n = 0; n < count; ++n, to += kPadding) {
-      const std::uint32_t word = words[n];
-#pragma GCC unroll 4
-      for (std::size_t k = 0; k < kPadding; k += 4) {
-        const double* const signs = kNibbles[word >> (16 + k) & 15U].data();
-        if constexpr (kPackSize == 4) {
-          store(to + k, load(signs));
-        } else {
-          std::copy_n(signs, 4, to + k);
-        }
+    const std::size_t count = std::min(words.size(), left);
+    for (std::size_t n = 0; n < count; ++n, to += kPadding, other += kPadding) {
+      const std::size_t bits = words[n] >> 16U;
+#pragma GCC unroll 8
+      for (std::size_t k = 0; k < kPadding; k += kPackSize) {
+        const Pack signs = load(&kSigns[(bits >> k) % (1U << kPackSize) * kPackSize]);
+        store(to + k, signs);
+        sums.add(k / kPackSize, load(other + k), signs);
       }
     }
+    left -= count;
   }
+  return sums.total();
 }
 
 void VectorStream::student_t(double dof, std::span<double> out) {

@@ -28,8 +28,10 @@ template <std::size_t Rows, std::size_t First, std::size_t Stride>
 
 template <std::size_t Rows>
 void dot_of_rows(const Lanes* u, const Lanes* v, std::size_t lanes, Lanes& out) {
-  for (std::size_t i = 0; i < lanes; i += kPackSize)
-    store(&out[i], part_of_dot<Rows, 0, 1>(u, v, i));
+  for (std::size_t i = 0; i < lanes; i += kPackSize) {
+    // A square needs half the loads.
+    store(&out[i], u == v ? part_of_dot<Rows, 0, 1>(v, v, i) : part_of_dot<Rows, 0, 1>(u, v, i));
+  }
 }
 
 template <std::size_t... Fours>

@@ -4,39 +4,17 @@
 
 #include "learnsweep/numerics/aligned.hpp"
 #include "learnsweep/numerics/simd.hpp"
+#include "numerics/partial_sums.hpp"
 
 namespace learnsweep {
 namespace {
-
-constexpr std::size_t kPacks = kPadding / kPackSize;
-
-/// A sum in kPadding interleaved parts, on every instruction set.
-class PartialSums {
- public:
-  PartialSums() { sums_.fill(Pack(0.0)); }
-
-  void add(std::size_t pack, const Pack& first, const Pack& second) {
-    sums_[pack] = fma(first, second, sums_[pack]);
-  }
-
-  [[nodiscard]] double total() {
-#pragma GCC unroll 4
-    for (std::size_t half = kPacks / 2; half > 0; half /= 2) {
-      for (std::size_t k = 0; k < half; ++k) sums_[k] += sums_[k + half];
-    }
-    return lane_sum(sums_[0]);
-  }
-
- private:
-  std::array<Pack, kPacks> sums_;
-};
 
 /// Calls `body(pack, offset)` for each Pack of a padded vector.
 template <class Body>
 [[gnu::always_inline]] inline void along_vector(std::size_t length, const Body& body) {
   for (std::size_t i = 0; i < length; i += kPadding) {
 #pragma GCC unroll 8
-    for (std::size_t k = 0; k < kPacks; ++k) body(k, i + k * kPackSize);
+    for (std::size_t k = 0; k < kPartialPacks; ++k) body(k, i + k * kPackSize);
   }
 }
 
@@ -50,9 +28,11 @@ double project_some(const Vector* vectors, std::span<const double> x, double* fi
   PartialSums length;
   along_vector(x.size(), [&](std::size_t k, std::size_t at) {
     const Pack component = load(&x[at]);
+#pragma GCC unroll 2
     for (std::size_t n = 0; n < Count; ++n) sums[n].add(k, load(rows[n] + at), component);
     if constexpr (WithLength) length.add(k, component, component);
   });
+#pragma GCC unroll 2
   for (std::size_t n = 0; n < Count; ++n) fields[n] = sums[n].total();
   return length.total();
 }

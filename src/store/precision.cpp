@@ -79,9 +79,11 @@ std::string describe_standing(const Standing& standing, const Request& request) 
     return fmt::format("none of its {} replicas has a value of {}, so no more are tried",
                        standing.finished, standing.quantity);
   }
+  const bool is_close = std::abs(standing.error - request.precision) < 0.01 * request.precision;
   std::string text = fmt::format(
       "the relative error of {} is {} and should be {}, after {} of at most {}", standing.quantity,
-      std::isnan(standing.error) ? "unknown" : fmt::format("{:.3g}", standing.error),
+      std::isnan(standing.error) ? "unknown"
+                                 : fmt::format("{:.{}g}", standing.error, is_close ? 6 : 3),
       request.precision, standing.finished,
       counted(std::max(request.max_replicas, request.replicas), "replica"));
   if (standing.values < standing.finished)

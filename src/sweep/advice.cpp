@@ -23,6 +23,11 @@ void Advice::note(const Model& model, bool automatic) {
     LearnersByEngine& learners = learners_[task + " " + model.process->inputs().identity()];
     (model.engine == Engine::full ? learners.full : learners.reduced).insert(to_text(*learner));
   }
+  if (const Value* inputs = model.point.find("inputs")) {
+    const auto is_shaped = [&](const char* key) { return model.point.find(key) != nullptr; };
+    has_spectrum_ |= is_shaped("spectrum") || is_shaped("teacher_spectrum") || is_shaped("shells");
+    if (*inputs != Value("gaussian")) other_inputs_.insert(to_text(*inputs));
+  }
   for (const std::string& name : record_) {
     if (std::ranges::none_of(catalog_.quantities(), [&](const QuantitySpec& quantity) {
           return quantity.record == name && quantity.scope != QuantitySpec::Scope::theory &&
@@ -50,6 +55,12 @@ std::vector<std::string> Advice::warnings() const {
         "examples. To pair them, set \"engine: full\".",
         all_named(learners.reduced), all_named(learners.full)));
     break;
+  }
+  if (has_spectrum_ && !other_inputs_.empty()) {
+    warnings.push_back(fmt::format(
+        "spectra and shells apply only to gaussian inputs. With {} inputs, all components have the "
+        "same variance.",
+        all_named(other_inputs_)));
   }
   for (const auto& [name, lack] : lacking_) {
     warnings.push_back(fmt::format(

@@ -41,6 +41,8 @@ class Advice {
   /// For each recorded observable, the points that lack it.
   std::map<std::string, Lack> lacking_;
   std::map<std::string, Value> defaults_for_none_;
+  Names other_inputs_;  ///< than gaussian
+  bool has_spectrum_ = false;
   std::size_t points_ = 0;
 };
 

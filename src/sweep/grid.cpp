@@ -136,7 +136,8 @@ Grid read_grid(const Vocabulary& vocabulary, const Node& node, std::span<const A
     } else if (name == "alpha_max") {
       grid.axes.push_back(single_axis(alpha_max, entry, reader));
     } else if (const KeySpec* key = vocabulary.find(name.value_or(entry.key))) {
-      const bool may_be_unset = name && key->is_numeric() && !key->fallback;
+      const bool may_be_unset =
+          name && (key->is_numeric() || key->fallback_note == "none") && !key->fallback;
       grid.axes.push_back(axis_of(*key, entry.place, reader.all(*key, entry, may_be_unset)));
       grid.axes.back().is_own = !name;
     } else if (const auto top = match_name(entry.key, top_level_names(catalog))) {

@@ -7,6 +7,7 @@
 
 #include "engines/padding.hpp"
 #include "learnsweep/models/schedule.hpp"
+#include "models/measure/condition.hpp"
 #include "text/phrases.hpp"
 #include "text/remarks.hpp"
 
@@ -76,6 +77,12 @@ std::vector<std::string> review(const Catalog& catalog, const Sweep& sweep) {
                              "few replicas is unreliable. Start with at least {} replicas.",
                              kFewestForAnError),
                  point);
+    }
+    if (setup.until && setup.until->test_after(0) > setup.last_step() && setup.last_step() > 0) {
+      doubts.add(
+          "until is tested only at the start, since its next test comes after the last time. Lower "
+          "until_every.",
+          point);
     }
     for (const std::string& doubt :
          small_steps(request.point, static_cast<double>(process.size()), setup.last_step())) {

@@ -5,17 +5,12 @@
 
 #include <set>
 
-#include "support/experiment.hpp"
+#include "cli/examples.hpp"
 
 namespace learnsweep::test {
 namespace {
 
 using cli::Combination;
-
-const std::vector<Combination>& combinations() {
-  static const std::vector<Combination> all = cli::list_combinations(catalog());
-  return all;
-}
 
 /// False if the catalogue refuses the point, which it must do with a key, a reason and a remedy.
 bool builds(const Point& point) {

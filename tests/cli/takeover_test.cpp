@@ -1,7 +1,7 @@
 // What a user's program registers wins over anything built in, and built-in code does not notice.
 #include <gmock/gmock.h>
 
-#include "cli/combinations.hpp"
+#include "cli/examples.hpp"
 #include "learnsweep/models/rule.hpp"
 #include "store/plan.hpp"
 #include "support/experiment.hpp"
@@ -80,7 +80,7 @@ TEST(Takeover, AKeyReachesItsOwnersRuleAndNotTheScheduleAroundIt) {
 }
 
 TEST(Takeover, BuiltInModelsKeepTheirDefaultsForEveryKey) {
-  for (const cli::Combination& combination : cli::list_combinations(catalog())) {
+  for (const cli::Combination& combination : combinations()) {
     if (!combination.example) continue;
     Catalog models = standard_catalog();
     Point point = *combination.example;
@@ -165,7 +165,7 @@ TEST(Takeover, BuiltInModelsFillNoObservableOfAUserEvenWhenWrapped) {
       EXPECT_THAT(columns[i], Each(::testing::IsNan())) << quantities[i].name;
     }
   };
-  for (const cli::Combination& combination : cli::list_combinations(catalog())) {
+  for (const cli::Combination& combination : combinations()) {
     if (!combination.example || combination.learner.empty() || combination.task == "logistic")
       continue;
     for (const std::string& engine : combination.engines) {
@@ -173,6 +173,8 @@ TEST(Takeover, BuiltInModelsFillNoObservableOfAUserEvenWhenWrapped) {
       SCOPED_TRACE(point.describe());
       EXPECT_THAT(learnsweep::Setup(models, {1, {0}}, {point}).observables,
                   ElementsAre(::testing::Field(&Quantity::name, "q")));
+      // A program's own process gets these only if it asks for them by name.
+      if (combination.task == "mixture" || combination.task == "data") continue;
       const learnsweep::Setup setup(models, {1, {0, 0.1}},
                                     {point.with("learner", "wrapped " + combination.learner)});
       const Trajectory trajectory = simulate(setup, 1).front();

@@ -36,19 +36,32 @@ Experiment expect_same_in_any_company(const Point& point, double steps,
 }
 
 TEST(ReducedLanes, GiveTheSameBitsForAnyNumberOfReplicas) {
-  for (const Point& changes :
-       std::vector<Point>{{},
-                          {{"N", 4.0}, {"noise", 0.3}, {"flip", 0.1}},
-                          {{"learner", "adatron"}, {"noise", 1.0}, {"N", 3.0}},
-                          {{"learner", "hebb"}, {"eta_decay", 0.7}, {"weight_decay", 0.2}},
-                          {{"schedule", "1/(1 + alpha)"}, {"weight_decay", 0.1}},
-                          {{"task", "linear"}, {"learner", "sgd"}, {"N", 5.0}},
-                          {{"task", "linear"}, {"learner", "sgd"}, {"eta", 3.0}},
-                          {{"inputs", "mixed"}},
-                          {{"inputs", "sphere"}},
-                          {{"task", "logistic"}, {"learner", "bayes-scalar"}, {"noise", 0.5}},
-                          {{"task", "committee"}, {"learner", "sgd"}, {"noise", 0.1}},
-                          {{"spectrum", "1/j"}, {"shells", 3.0}, {"noise", 0.2}}})
+  for (const Point& changes : std::vector<Point>{
+           {},
+           {{"N", 4.0}, {"noise", 0.3}, {"flip", 0.1}},
+           {{"learner", "adatron"}, {"noise", 1.0}, {"N", 3.0}},
+           {{"learner", "hebb"}, {"eta_decay", 0.7}, {"weight_decay", 0.2}},
+           {{"schedule", "1/(1 + alpha)"}, {"weight_decay", 0.1}},
+           {{"task", "linear"}, {"learner", "sgd"}, {"N", 5.0}},
+           {{"task", "linear"}, {"learner", "sgd"}, {"eta", 3.0}},
+           {{"inputs", "mixed"}},
+           {{"inputs", "sphere"}},
+           {{"task", "logistic"}, {"learner", "bayes-scalar"}, {"noise", 0.5}},
+           {{"task", "committee"}, {"learner", "sgd"}, {"noise", 0.1}},
+           {{"task", "committee"}, {"learner", "sgd"}, {"activation", "linear"}, {"eta", 4.0}},
+           {{"task", "committee"},
+            {"learner", "network"},
+            {"K", 4.0},
+            {"M", 3.0},
+            {"eta_output", 0.1},
+            {"weight_decay", 0.01},
+            {"schedule", "1 + sin(alpha)"}},
+           {{"task", "formula"},
+            {"learner", "network"},
+            {"K", 1.0},
+            {"target", "tanh(b)"},
+            {"loss", "abs(y - f)"}},
+           {{"spectrum", "1/j"}, {"shells", 3.0}, {"noise", 0.2}}})
     expect_same_in_any_company(changed(kPerceptron.with("N", 30.0), changes), 17'000);
 }
 

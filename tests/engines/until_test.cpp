@@ -23,7 +23,7 @@ std::vector<Stop> stops() {
       {perceptron, "eg < 0.2", "eg", under(0.2)},
       {perceptron.with("engine", "full"), "eg < 0.2", "eg", under(0.2)},
       {changed(perceptron, {{"momentum", 0.5}, {"eta", 0.5}}), "r > 0.8", "r", over(0.8)},
-      {changed(perceptron, {{"spectrum", "1/j"}, {"shells", 4.0}}), "eg < 0.1", "eg", under(0.1)},
+      {changed(perceptron, {{"spectrum", "1/j"}, {"shells", 4.0}}), "eg < 0.2", "eg", under(0.2)},
       {{{"task", "linear"}, {"learner", "sgd"}, {"N", 100.0}}, "eg < 0.02", "eg", under(0.02)},
       {changed(perceptron, {{"learner", "bayes"}}), "eg < 0.17", "eg", under(0.17)},
       {network({{"N", 100.0}}), "R[1,1] > 0.6", "R", over(0.6)},

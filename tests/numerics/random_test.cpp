@@ -250,8 +250,9 @@ TEST(BitSigns, AreFairAndIndependent) {
   std::vector<double> sums;
   for (std::size_t first = 0; first < sample.size(); first += kLength) {
     const std::span signs = std::span(sample).subspan(first, kLength);
-    stream.bit_signs(signs);
-    sums.push_back(std::accumulate(signs.begin(), signs.end(), 0.0) / std::sqrt(kLength));
+    const double sum = stream.bit_signs(signs, std::vector<double>(kLength, 1.0));
+    ASSERT_EQ(sum, std::accumulate(signs.begin(), signs.end(), 0.0));
+    sums.push_back(sum / std::sqrt(kLength));
   }
   EXPECT_TRUE(std::ranges::all_of(sample, [](double x) { return std::abs(x) == 1; }));
   EXPECT_TRUE(agrees(mean_of(sums), 0));

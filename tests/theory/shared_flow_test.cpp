@@ -24,8 +24,10 @@ bool shares_between_sizes(const Point& point, const std::vector<double>& times =
 
 TEST(SharedFlow, ServesPointsThatDifferOnlyInSize) {
   EXPECT_TRUE(shares_between_sizes({{"task", "perceptron"}, {"learner", "adatron"}}));
-  EXPECT_TRUE(shares_between_sizes({{"task", "logistic"}, {"learner", "bayes-scalar"}}));
-  EXPECT_TRUE(shares_between_sizes({{"task", "committee"}, {"learner", "sgd"}, {"start", "exact"}, {"r0", 0.1}}));
+  EXPECT_TRUE(
+      shares_between_sizes({{"task", "logistic"}, {"learner", "bayes-scalar"}, {"noise", 0.5}}));
+  EXPECT_TRUE(shares_between_sizes(
+      {{"task", "committee"}, {"learner", "sgd"}, {"start", "exact"}, {"r0", 0.1}}));
 }
 
 TEST(SharedFlow, IsNotUsedWhereTheSizeMatters) {

@@ -35,8 +35,10 @@ class ExampleSource {
 
  private:
   void draw_input(std::int64_t step);
+  /// These two return |x|².
+  double draw_next();
+  double draw_in_pieces();
   void draw_in_bulk();
-  void draw_in_pieces();
   void draw_noise(std::int64_t epoch);
 
   const World& world_;

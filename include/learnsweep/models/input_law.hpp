@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -59,6 +60,15 @@ class InputLaw {
   /// for anything else, and is this step's own.
   virtual void draw(const World& world, VectorStream& stream, ScalarStream& shape,
                     std::span<double> x) const;
+
+  /// An optional fast path: `draw`, and the teachers' fields too. Returns |x|², or else does
+  /// nothing.
+  [[nodiscard]] virtual std::optional<double> draw_projected(const World& /*world*/,
+                                                             VectorStream& /*stream*/,
+                                                             std::span<double> /*x*/,
+                                                             double* /*fields*/) const {
+    return std::nullopt;
+  }
 
   /// Whether the law is invariant under rotations about the teachers, so that the reduced engine
   /// is exact.

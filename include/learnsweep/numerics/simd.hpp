@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstddef>
+#include <utility>
 
 #include <xsimd/xsimd.hpp>
 
@@ -37,6 +38,28 @@ template <class Body>
     for (std::size_t i = 0; i < kMaxLanes; i += kPackSize) body(i);
   } else {
     for (std::size_t i = 0; i < count; i += kPackSize) body(i);
+  }
+}
+
+/// GCC turns a plain `fill` into a string instruction, which takes longer than a short sum.
+template <std::size_t Count>
+[[gnu::always_inline]] inline std::array<Pack, Count> zero_packs() {
+  return []<std::size_t... N>(std::index_sequence<N...>) {
+    return std::array<Pack, Count>{(static_cast<void>(N), Pack(0.0))...};
+  }
+  (std::make_index_sequence<Count>());
+}
+
+/// Fills whole Packs with `value(0)`, … and then zeros. A Pack that is loaded just after its parts
+/// were stored one by one would wait for them.
+template <class Value>
+[[gnu::always_inline]] inline void gather(std::size_t count, double* to, const Value& value) {
+  static constexpr std::array<double, 8> kPlaces{0, 1, 2, 3, 4, 5, 6, 7};
+  for (std::size_t first = 0; first < count; first += kPackSize) {
+    Pack pack(0.0);
+    for (std::size_t n = 0; n < kPackSize && first + n < count; ++n)
+      pack = select(load(kPlaces.data()) == Pack(kPlaces[n]), Pack(value(first + n)), pack);
+    store(to + first, pack);
   }
 }
 

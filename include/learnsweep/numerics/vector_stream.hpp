@@ -35,8 +35,9 @@ class VectorStream {
   void uniforms(std::span<double> out);
   /// ±1
   void signs(std::span<double> out);
-  /// The same law from one random bit each, which is far faster.
-  void bit_signs(std::span<double> out);
+  /// The same law from one random bit each, which is far faster. Returns their `dot` with `along`,
+  /// which costs nothing beside them.
+  double bit_signs(std::span<double> out, std::span<const double> along);
   /// Student's t with `dof` > 2, scaled to variance 1. Single precision, with tails down to 2⁻⁶³.
   void student_t(double dof, std::span<double> out);
 

@@ -95,7 +95,9 @@ std::string why_full(const Catalog& catalog, const Process& process,
   if (!inputs.shells().empty()) {
     if (!process.follows_shells()) return "with shells it serves only learners with a rate";
   } else if (!inputs.reducible()) {
-    return "the inputs are not invariant under rotations";
+    return inputs.has_variances()
+               ? "the inputs are not invariant under rotations, and have no shells"
+               : "the inputs are not invariant under rotations";
   }
   for (const QuantitySpec& spec : catalog.quantities()) {
     if (spec.needs_full_engine && lists(record, spec.record) &&

@@ -92,23 +92,31 @@ class RuleLanes : public LaneStates {
       process_.target().labels(example, exchange_.label);
     }
     if (reads_more_) find_the_rest(example);
+    return answer(example.step, step);
+  }
+
+  /// The same once the exchange is complete.
+  [[gnu::always_inline]] Update answer(std::int64_t own_step, std::int64_t step) {
     const StepTime time{static_cast<double>(step), size_, inverse_size_};
     const Update update = learner_ != nullptr ? respond_with(*learner_, time, exchange_)
                                               : process_.rule().respond(time, exchange_);
     if (process_.traits().variance) {
-      for_each_pack(example.lanes, [&](std::size_t i) {
+      for_each_pack(exchange_.count, [&](std::size_t i) {
         store(&exchange_.variance[i], fma(load(&exchange_.variance_rate[i]), Pack(inverse_size_),
                                           load(&exchange_.variance[i])));
       });
     }
-    if (process_.is_typed()) watch_for_nan(exchange_, mishaps_, example.step, size_);
+    if (process_.is_typed()) watch_for_nan(exchange_, mishaps_, own_step, size_);
     return update;
   }
 
   /// The same where each example makes a step, with the schedule, and with v's step taken.
   [[gnu::always_inline]] Update respond(const LaneExample& example) {
-    Update update = ask(example, example.step);
-    if (!schedule_.is_constant()) update = update.times(schedule_.at(example.step));
+    return paced(ask(example, example.step), example.step);
+  }
+
+  [[gnu::always_inline]] Update paced(Update update, std::int64_t step) {
+    if (!schedule_.is_constant()) update = update.times(schedule_.at(step));
     if (process_.trains_outputs()) move_outputs(exchange_, update);
     return update;
   }
@@ -131,6 +139,7 @@ class RuleLanes : public LaneStates {
   const FieldLearner* learner_;
   double size_;
   double inverse_size_;
+  bool reads_more_;
 
  private:
   void set(std::size_t lane, const RuleState& state);
@@ -147,7 +156,6 @@ class RuleLanes : public LaneStates {
   /// Whatever the rule asks for besides fields and labels.
   void find_the_rest(const LaneExample& example);
 
-  bool reads_more_;
   std::array<Mishap, kMaxLanes> mishaps_;
   std::vector<World> worlds_;         ///< with shells, one for each lane
   std::vector<Lanes> teacher_parts_;  ///< the first teacher's length in each shell

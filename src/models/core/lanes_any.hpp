@@ -13,6 +13,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "models/core/lanes.hpp"
 
@@ -39,6 +40,38 @@ inline Pack get(const Lanes& from, std::size_t i) {
 inline void put(Lanes& to, std::size_t i, const Pack& value) {
   store(&to[i], value);
 }
+
+/// The rotation that takes a component z of the input into the part of `length` that follows it.
+struct Gathering {
+  Pack square, length, cosine, sine;
+
+  [[gnu::always_inline]] Gathering(const Pack& z, const Pack& old_square, const Pack& old_length)
+      : square(fma(z, z, old_square)), length(sqrt(square)) {
+    const auto turns = square > Pack(kTinySquare);
+    const Pack inverse = 1.0 / select(turns, length, Pack(1.0));
+    cosine = select(turns, z * inverse, Pack(1.0));
+    sine = old_length * inverse;
+  }
+};
+
+/// The rotation that turns (a, b) into (diagonal, 0). It is left unnormalised until last, and is
+/// not fused, so that a twin of that row gets the same entry and an exact zero.
+struct Clearing {
+  Pack cosine, sine, inverse, diagonal;
+
+  [[gnu::always_inline]] static Clearing of(const Pack& a, const Pack& b) {
+    const Pack square = fma(a, a, b * b);
+    const auto stays = square < Pack(kTinySquare);
+    const Pack inverse = 1.0 / sqrt(select(stays, Pack(1.0), square));
+    return {select(stays, Pack(1.0), a), select(stays, Pack(0.0), b), inverse,
+            select(stays, a, square * inverse)};
+  }
+
+  [[nodiscard, gnu::always_inline]] std::pair<Pack, Pack> turned(const Pack& x,
+                                                                 const Pack& y) const {
+    return {fma(cosine, x, sine * y) * inverse, (cosine * y - sine * x) * inverse};
+  }
+};
 
 class AnyFieldLanes : public RuleLanes {
  public:
@@ -113,12 +146,8 @@ class AnyFieldLanes : public RuleLanes {
       Lanes& diagonal = across(j, j);
       Lanes& above = across(j, j + 1);
       packs([&](std::size_t i) {
-        const Pack square = fma(get(z, i), get(z, i), get(sum_, i));
-        const Pack length = sqrt(square);
-        const auto turns = square > Pack(kTinySquare);
-        const Pack inverse = 1.0 / select(turns, length, Pack(1.0));
-        const Pack cosine = select(turns, get(z, i) * inverse, Pack(1.0));
-        const Pack sine = get(length_, i) * inverse;
+        const auto [square, length, cosine, sine] =
+            Gathering(get(z, i), get(sum_, i), get(length_, i));
         put(sum_, i, square);
         put(length_, i, length);
         put(cosine_, i, cosine);
@@ -152,31 +181,25 @@ class AnyFieldLanes : public RuleLanes {
   }
 
   /// Rotates the columns k and j of a matrix so that row k has a zero in column j.
-  /// The rotation is left unnormalised until last, and is not fused, so that a twin of student k
-  /// gets the same entry and an exact zero.
   template <class Entry>
   void clear_entry(std::size_t k, std::size_t j, PackRange packs, const Entry& entry) {
     Lanes& diagonal = entry(k, k);
     const Lanes& above = entry(k, j);
     packs([&](std::size_t i) {
-      const Pack a = get(diagonal, i);
-      const Pack b = get(above, i);
-      const Pack square = fma(a, a, b * b);
-      const auto stays = square < Pack(kTinySquare);
-      const Pack inverse = 1.0 / sqrt(select(stays, Pack(1.0), square));
-      put(cosine_, i, select(stays, Pack(1.0), a));
-      put(sine_, i, select(stays, Pack(0.0), b));
-      put(sum_, i, inverse);
-      put(diagonal, i, select(stays, a, square * inverse));
+      const Clearing turn = Clearing::of(get(diagonal, i), get(above, i));
+      put(cosine_, i, turn.cosine);
+      put(sine_, i, turn.sine);
+      put(sum_, i, turn.inverse);
+      put(diagonal, i, turn.diagonal);
     });
     for (std::size_t l = k + 1; l < rows_; ++l) {
       Lanes& left = entry(l, k);
       Lanes& right = entry(l, j);
       packs([&](std::size_t i) {
-        const Pack x = get(left, i);
-        const Pack y = get(right, i);
-        put(left, i, fma(get(cosine_, i), x, get(sine_, i) * y) * get(sum_, i));
-        put(right, i, (get(cosine_, i) * y - get(sine_, i) * x) * get(sum_, i));
+        const Clearing turn{get(cosine_, i), get(sine_, i), get(sum_, i), Pack(0.0)};
+        const auto [x, y] = turn.turned(get(left, i), get(right, i));
+        put(left, i, x);
+        put(right, i, y);
       });
     }
   }

@@ -311,10 +311,6 @@ class GeneralLanes final : public AnyFieldLanes {
 
 namespace learnsweep {
 
-std::unique_ptr<LaneStates> lanes_of_any_fields(const RuleProcess& process) {
-  return std::make_unique<reduced::AnyFieldLanes>(process);
-}
-
 std::unique_ptr<LaneStates> lanes_with_general_step(const RuleProcess& process) {
   return std::make_unique<reduced::GeneralLanes>(process);
 }

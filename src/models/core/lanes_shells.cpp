@@ -74,8 +74,7 @@ class OneFieldInShells final : public RuleLanes {
  private:
   void find_field(const LaneExample& example) {
     for (std::size_t block = 0; block < example.lanes; block += kPadding) {
-      std::array<Pack, kPadding / kPackSize> sums;
-      sums.fill(Pack(0.0));
+      auto sums = zero_packs<kPadding / kPackSize>();
       for (std::size_t s = 0; s < shells_.size(); ++s) {
         const Lanes* const own = &entries_[s * shell_entries_];
         const Lanes* const input = example.shells[s].along.data();

@@ -92,7 +92,10 @@ std::vector<Shell> read_shells(Keys& keys, const Spectrum& inputs, const Spectru
     sum += (end - first + 1) * shells.back().variance;
     teacher_sum += shells.back().teacher_variance;
   }
-  if (teacher_sum == 0) teacher.refuse_zero();
+  if (teacher_sum == 0) {
+    throw Refusal("teacher_spectrum", "it is 0 at the middle of every shell",
+                  "Make it positive for a whole shell, or use more shells.");
+  }
   for (Shell& shell : shells) shell.variance *= size / sum;
   return shells;
 }

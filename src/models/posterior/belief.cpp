@@ -13,17 +13,12 @@
 namespace learnsweep {
 namespace {
 
-/// Below this N the matrix fits the first cache, and plain loops over both of its triangles beat
-/// matrix products.
-constexpr std::size_t kSmallestBatched = 65;
-
 constexpr std::size_t kPacksPerStrip = kPadding / kPackSize;
 
 /// out = M x, by strips of rows that stay in registers.
 void multiply(MatrixView matrix, std::span<const double> x, std::span<double> out) {
   for (std::size_t row = 0; row < out.size(); row += kPadding) {
-    std::array<Pack, kPacksPerStrip> sums;
-    sums.fill(Pack(0.0));
+    auto sums = zero_packs<kPacksPerStrip>();
     for (std::size_t j = 0; j < matrix.columns; ++j) {
       const double* strip = &matrix.column(j)[row];
       for (std::size_t k = 0; k < kPacksPerStrip; ++k) {

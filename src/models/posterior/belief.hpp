@@ -40,6 +40,11 @@ class Belief {
   /// The gain of example `index`, from h = w·x and v = xᵀCx as the earlier ones left them.
   using Rule = std::function<Gain(std::size_t index, double field, double variance)>;
 
+  /// Below this N the matrix fits the first cache, and plain loops over both of its triangles beat
+  /// matrix products.
+  static constexpr std::size_t kSmallestBatched = 65;
+  static constexpr std::size_t kLargestInEights = 256;
+
   /// Of one unit.
   Belief(Vector mean, Matrix covariance);
   /// A prior, in which all weights are independent and have the same variance.
@@ -53,6 +58,8 @@ class Belief {
   /// For one unit: takes the columns of `inputs` in order, as if one by one, to rounding. Throws a
   /// Breakdown if C does not stay positive along them.
   void absorb(MatrixView inputs, const Rule& rule);
+  /// The same, faster and with other rounding errors, for N between the two limits above.
+  void absorb_in_eights(MatrixView inputs, const Rule& rule);
   /// For up to three units. `posterior` gets the fields' prior, and adds the label.
   void absorb(std::span<const double> input,
               const std::function<Moments(FieldProblem&)>& posterior);
@@ -78,6 +85,7 @@ class Belief {
     return weight / size_ * padded(size_) + weight % size_;
   }
   void absorb_one(std::span<const double> input, std::size_t index, const Rule& rule);
+  void absorb_eight(MatrixView inputs, std::size_t first, const Rule& rule);
   void absorb_batch(MatrixView inputs, const Rule& rule);
 
   std::size_t size_;  ///< N

@@ -20,6 +20,9 @@ constexpr std::array<std::string_view, 7> kUnitRuleVariables{"h",    "f",     "y
 constexpr std::size_t kRuleTime = 5;
 constexpr std::size_t kRuleInputNorm = 6;
 
+/// Unlike Lanes, it is not cleared at every step.
+using Scratch = std::array<double, kMaxLanes>;
+
 /// A formula, ready to run.
 struct Typed {
   explicit Typed(Expression given)
@@ -207,10 +210,10 @@ class Backpropagation final : public Rule {
   /// The same bits, with the units side by side in the registers.
   void respond_to_one(double rate, Exchange& exchange) const {
     const std::size_t units = exchange.field.size();
-    std::array<double, kMaxUnits> fields{};
+    std::array<double, kMaxUnits> fields;
     std::array<double, kMaxUnits> outputs;
     std::array<double, kMaxUnits> slopes;
-    for (std::size_t k = 0; k < units; ++k) fields[k] = exchange.field[k][0];
+    gather(units, fields.data(), [&](std::size_t k) { return exchange.field[k][0]; });
     activation_.apply(units, fields.data(), outputs.data(), slopes.data());
     double error = exchange.label[0];
     for (std::size_t k = 0; k < units; ++k) error -= exchange.output[k][0] * outputs[k];
@@ -222,8 +225,9 @@ class Backpropagation final : public Rule {
 
   void respond_with_formulas(double alpha, double rate, Exchange& exchange) const {
     const std::size_t count = exchange.count;
-    Lanes answer;
-    Lanes descent;
+    Scratch answer;
+    Scratch descent;
+    for_each_pack(count, [&](std::size_t i) { store(&answer[i], Pack(0.0)); });
     take_answer_from(&answer[0], exchange);
     for_each_pack(count, [&](std::size_t i) {
       store(&descent[i], load(&exchange.label[i]) + load(&answer[i]));
@@ -232,11 +236,12 @@ class Backpropagation final : public Rule {
     if (descent_) descent_->program.run(count, {&answer[0], &exchange.label[0]}, {&descent[0]});
     propagate(&descent[0], rate, exchange);
     if (!rule_) return;
-    std::ranges::fill(exchange.alpha.value, alpha);
-    Lanes unit;
+    for_each_pack(count, [&](std::size_t i) { store(&exchange.alpha[i], Pack(alpha)); });
+    Scratch unit;
     for (std::size_t k = 0; k < exchange.field.size(); ++k) {
       double* const force = &exchange.force[k][0];
-      std::ranges::fill(unit.value, static_cast<double>(k + 1));
+      for_each_pack(count,
+                    [&](std::size_t i) { store(&unit[i], Pack(static_cast<double>(k + 1))); });
       rule_->program.run(
           count,
           {&exchange.field[k][0], &answer[0], &exchange.label[0], &exchange.output[k][0], &unit[0],

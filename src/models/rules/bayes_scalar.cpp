@@ -27,7 +27,7 @@ class ScalarBayes final : public FieldLearner {
   }
 
   void respond(const Stimulus& stimulus, const Response& response) const override {
-    Lanes spread;
+    std::array<double, kMaxLanes> spread;
     for (std::size_t first = 0; first < stimulus.count; first += kMaxLanes) {
       const std::size_t count = std::min(kMaxLanes, stimulus.count - first);
       const double* variance = stimulus.variance + first;

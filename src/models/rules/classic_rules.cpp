@@ -6,7 +6,10 @@ namespace {
 
 /// Reents and Urbanczik's equation (1).
 struct PerceptronRule {
-  Pack operator()(const Pack& h, const Pack& y) const { return 0.5 * (y - sign(h)); }
+  /// (y − sign h)/2, with little left to do once h is known.
+  Pack operator()(const Pack& h, const Pack& y) const {
+    return select(h > Pack(0.0), 0.5 * (y - 1.0), select(h < Pack(0.0), 0.5 * (y + 1.0), 0.5 * y));
+  }
 };
 
 struct HebbRule {

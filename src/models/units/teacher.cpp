@@ -156,10 +156,12 @@ void Teacher::add_label(std::span<const double> fields, double alpha, double& la
     label += outputs[0];
     return;
   }
-  std::array<double, kMaxUnits> own{};
-  for (std::size_t m = 0; m < count_; ++m) {
-    for (std::size_t n = basis_ ? 0 : m; n <= m; ++n) own[m] += units_[m].loadings[n] * fields[n];
-  }
+  std::array<double, kMaxUnits> own;
+  gather(count_, own.data(), [&](std::size_t m) {
+    double sum = 0;
+    for (std::size_t n = basis_ ? 0 : m; n <= m; ++n) sum += units_[m].loadings[n] * fields[n];
+    return sum;
+  });
   units_[0].function->apply(count_, own.data(), outputs.data());
   for (std::size_t m = 0; m < count_; ++m) label += units_[m].weight * outputs[m];
 }

@@ -1,0 +1,197 @@
+// `Belief::absorb_batch` for eight examples at a time. While C fits the second cache, these kernels
+// beat a library's, which must first copy the matrix into its own layout.
+#include <algorithm>
+#include <array>
+
+#include "learnsweep/numerics/simd.hpp"
+#include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/posterior/belief.hpp"
+
+namespace learnsweep {
+namespace {
+
+constexpr std::size_t kEight = 8;
+constexpr std::size_t kEightPacks = kEight / kPackSize;
+constexpr std::size_t kRoom = padded(Belief::kLargestInEights) + kPadding;
+
+/// One number for each example.
+using Eight = std::array<double, kEight>;
+/// A vector for each example, component by component; and the same, example by example.
+using ByComponent = std::array<Eight, kRoom>;
+using ByExample = std::array<std::array<double, kRoom>, kEight>;
+
+/// Calls `body` with each number below Count, and leaves no loop.
+template <std::size_t Count, class Body>
+[[gnu::always_inline, gnu::flatten]] inline void unrolled(const Body& body) {
+  [&]<std::size_t... N>(std::index_sequence<N...>) {
+    (body(N), ...);
+  }
+  (std::make_index_sequence<Count>());
+}
+
+/// Sums of Rows products of a number and an Eight, in registers.
+template <std::size_t Rows>
+class EightSums {
+ public:
+  template <class Factor>
+  [[gnu::always_inline, gnu::flatten]] void add(const Factor& factor, const Eight& x) {
+    std::array<Pack, kEightPacks> own;
+    unrolled<kEightPacks>([&](std::size_t k) { own[k] = load(&x[k * kPackSize]); });
+    unrolled<Rows>([&](std::size_t n) {
+      const Pack number(factor(n));
+      unrolled<kEightPacks>([&](std::size_t k) {
+        sums_[n * kEightPacks + k] = fma(number, own[k], sums_[n * kEightPacks + k]);
+      });
+    });
+  }
+
+  [[gnu::always_inline, gnu::flatten]] void store_to(Eight* rows) const {
+    unrolled<Rows * kEightPacks>([&](std::size_t n) {
+      store(&rows[n / kEightPacks][n % kEightPacks * kPackSize], sums_[n]);
+    });
+  }
+
+ private:
+  std::array<Pack, Rows* kEightPacks> sums_ = zero_packs<Rows * kEightPacks>();
+};
+
+/// C x, from the lower triangle. The last block of rows overlaps the one before it.
+void multiply_eight(const Matrix& symmetric, const ByComponent& x, ByComponent& out) {
+  constexpr std::size_t kRows = 5;
+  const std::size_t size = symmetric.columns();
+  const std::size_t stride = padded(size);
+  const double* const c = symmetric.view().data;
+  for (std::size_t block = 0; block < size; block += kRows) {
+    const std::size_t first = std::min(block, size - kRows);
+    EightSums<kRows> sums;
+    for (std::size_t j = 0; j <= first; ++j)
+      sums.add([row = c + j * stride + first](std::size_t n) { return row[n]; }, x[j]);
+    unrolled<kRows - 2>([&](std::size_t m) {
+      const double* const corner = c + first * (stride + 1);
+      sums.add(
+          [&](std::size_t n) { return corner[std::min(m + 1, n) * stride + std::max(m + 1, n)]; },
+          x[first + m + 1]);
+    });
+    for (std::size_t j = first + kRows - 1; j < size; ++j)
+      sums.add([=, row = c + first * stride + j](std::size_t n) { return row[n * stride]; }, x[j]);
+    sums.store_to(&out[first]);
+  }
+}
+
+/// Row i is x_iᵀ C x for each x.
+std::array<Eight, kEight> products_of(std::size_t size, const ByComponent& x,
+                                      const ByComponent& directions) {
+  std::array<Eight, kEight> products;
+  for (const std::size_t first : {0U, 4U}) {
+    EightSums<4> sums;
+    for (std::size_t j = 0; j < size; ++j)
+      sums.add([&](std::size_t n) { return x[j][first + n]; }, directions[j]);
+    sums.store_to(&products[first]);
+  }
+  return products;
+}
+
+/// The lower triangle of C += Σ gain·k kᵀ, in tiles that also touch a little of the upper one.
+template <std::size_t Packs>
+void add_tiles(Matrix& symmetric, const ByExample& k, const Eight& gains, std::size_t row) {
+  constexpr std::size_t kColumns = 4;
+  const std::size_t size = symmetric.columns();
+  const std::size_t stride = padded(size);
+  std::array<std::array<Pack, Packs>, kEight> weighted;
+  for (std::size_t b = 0; b < kEight; ++b)
+    unrolled<Packs>(
+        [&](std::size_t n) { weighted[b][n] = gains[b] * load(&k[b][row + n * kPackSize]); });
+  const std::size_t end = std::min(size, row + Packs * kPackSize);
+  const auto add_tile = [&]<std::size_t Columns>(std::size_t column)
+      __attribute__((always_inline)) {
+    double* const corner = symmetric.data() + column * stride + row;
+    const auto place = [=](std::size_t n) {
+      return corner + n / Packs * stride + n % Packs * kPackSize;
+    };
+    std::array<Pack, Packs * Columns> tile;
+    unrolled<Packs * Columns>([&](std::size_t n) { tile[n] = load(place(n)); });
+#pragma GCC unroll 1
+    for (std::size_t b = 0; b < kEight; ++b) {
+      unrolled<Packs * Columns>([&](std::size_t n) {
+        tile[n] = fma(weighted[b][n % Packs], Pack(k[b][column + n / Packs]), tile[n]);
+      });
+    }
+    unrolled<Packs * Columns>([&](std::size_t n) { store(place(n), tile[n]); });
+  };
+  std::size_t column = 0;
+  for (; column + kColumns <= end; column += kColumns)
+    add_tile.template operator()<kColumns>(column);
+  for (; column < end; ++column) add_tile.template operator()<1>(column);
+}
+
+void add_eight_squares(Matrix& symmetric, const ByExample& k, const Eight& gains) {
+  const std::size_t packs = (symmetric.columns() + kPackSize - 1) / kPackSize;
+  std::size_t pack = 0;
+  // The narrow tiles go where the rows are short.
+  for (; pack < packs % 3; ++pack) add_tiles<1>(symmetric, k, gains, pack * kPackSize);
+  for (; pack < packs; pack += 3) add_tiles<3>(symmetric, k, gains, pack * kPackSize);
+}
+
+}  // namespace
+
+void Belief::absorb_eight(MatrixView inputs, std::size_t first, const Rule& rule) {
+  const std::size_t count = std::min(kEight, inputs.columns - first);
+  const std::size_t size = size_;
+  const std::size_t length = padded(size);
+  alignas(64) ByComponent x;
+  alignas(64) ByComponent product;
+  // Missing examples repeat the last, and get no gain.
+  std::array<const double*, kEight> columns{};
+  for (std::size_t b = 0; b < kEight; ++b)
+    columns[b] = inputs.column(first + std::min(b, count - 1)).data();
+  for (std::size_t j = 0; j < size; ++j)
+    unrolled<kEight>([&](std::size_t b) { x[j][b] = columns[b][j]; });
+  multiply_eight(covariance_, x, product);
+  std::array<Eight, kEight> products = products_of(size, x, product);
+
+  Eight fields{};
+  Eight mean_gains{};
+  Eight gains{};
+  for (std::size_t b = 0; b < count; ++b) fields[b] = dot(mean_, inputs.column(first + b));
+  for (std::size_t b = 0; b < count; ++b) {
+    const Gain gain =
+        checked_gain(rule, inputs.column(first + b), first + b, fields[b], products[b][b]);
+    mean_gains[b] = gain.mean;
+    gains[b] = gain.covariance;
+    for (std::size_t i = b + 1; i < kEight; ++i) {
+      fields[i] += gain.mean * products[b][i];
+      for (std::size_t l = i; l < kEight; ++l)
+        products[i][l] += gain.covariance * products[b][i] * products[b][l];
+    }
+  }
+
+  alignas(64) ByExample k;
+  for (std::size_t j = 0; j < size; ++j)
+    unrolled<kEight>([&](std::size_t b) { k[b][j] = product[j][b]; });
+  for (std::size_t b = 0; b < kEight; ++b) {
+    std::fill(&k[b][size], &k[b][length], 0.0);
+    for (double& entry : products[b]) entry *= gains[b];
+  }
+  double* const mean = mean_.data();
+  for (std::size_t j = 0; j < size; j += kPackSize) {
+    std::array<Pack, kEight> own;
+    Pack sum = load(mean + j);
+#pragma GCC unroll 8
+    for (std::size_t b = 0; b < kEight; ++b) {
+      own[b] = load(&k[b][j]);
+#pragma GCC unroll 8
+      for (std::size_t i = 0; i < b; ++i) own[b] = fma(Pack(products[i][b]), own[i], own[b]);
+      store(&k[b][j], own[b]);
+      sum = fma(Pack(mean_gains[b]), own[b], sum);
+    }
+    store(mean + j, sum);
+  }
+  add_eight_squares(covariance_, k, gains);
+}
+
+void Belief::absorb_in_eights(MatrixView inputs, const Rule& rule) {
+  for (std::size_t first = 0; first < inputs.columns; first += kEight)
+    absorb_eight(inputs, first, rule);
+}
+
+}  // namespace learnsweep
