@@ -1,6 +1,7 @@
 #include "learnsweep/engines/example_sources.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "engines/full_streams.hpp"
@@ -11,7 +12,7 @@ namespace learnsweep {
 namespace {
 
 /// Normals are drawn at full speed only in hundreds, so inputs up to this length come in bulk.
-constexpr std::size_t kLongestInBulk = 96;
+constexpr std::size_t kLongestInBulk = 128;
 constexpr std::size_t kInputsInBulk = 8;
 /// A piece of an input of this length stays in the first cache, beside the teachers' pieces.
 constexpr std::size_t kPiece = 1024;
@@ -20,6 +21,8 @@ constexpr std::size_t kPiece = 1024;
 
 World make_world(const StreamKey& key, const Process& process) {
   World world{.key = key, .variances = process.inputs().variances(key.size)};
+  world.spreads = world.variances;
+  for (double& spread : world.spreads) spread = std::sqrt(spread);
   const Vector teacher_variances = process.inputs().teacher_variances(key.size);
   while (world.teachers.size() < process.teachers()) world.add_teacher(teacher_variances);
   return world;

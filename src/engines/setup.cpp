@@ -105,7 +105,7 @@ Estimate estimate(const Setup& setup) {
                                                                                  : 35;
     // Drawing the teachers and the start costs about as much as a few steps.
     result.input_seconds = (steps + 4 * teachers) * (per_input + per_component * length) * 1e-9;
-    const double vectors = teachers + (inputs.closes_flow() ? 1 : 2);
+    const double vectors = teachers + (inputs.has_variances() ? 3 : 1);
     result.input_bytes = vectors * length * sizeof(double);
   }
   // The costs are those of an undisturbed core. One whose sibling thread is busy takes up to twice

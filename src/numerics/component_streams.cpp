@@ -10,13 +10,10 @@ using namespace generation;
 
 // Each word gives 16 components from its upper half, since the lowest bits are weak.
 double VectorStream::bit_signs(std::span<double> out, std::span<const double> along) {
-  // The signs of each value of a Pack's bits.
-  alignas(64) static constexpr auto kSigns = [] {
-    std::array<double, kPackSize << kPackSize> table{};
-    for (std::size_t i = 0; i < table.size(); ++i)
-      table[i] = (i / kPackSize >> i % kPackSize & 1U) != 0 ? 1 : -1;
-    return table;
-  }();
+  using Bits = xsimd::batch<std::uint64_t>;
+  // A word that is repeated in both halves of a double's bits has its highest bit at the sign.
+  alignas(64) static constexpr std::array<std::uint64_t, kPadding> kShifts{
+      0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
   alignas(64) std::array<std::uint32_t, kPadding> words;
   PartialSums sums;
   double* to = out.data();
@@ -26,10 +23,11 @@ double VectorStream::bit_signs(std::span<double> out, std::span<const double> al
       Generator(states_, lane).next().store_aligned(&words[lane]);
     const std::size_t count = std::min(words.size(), left);
     for (std::size_t n = 0; n < count; ++n, to += kPadding, other += kPadding) {
-      const std::size_t bits = words[n] >> 16U;
+      const auto bits = std::bit_cast<Bits>(Words(words[n]));
 #pragma GCC unroll 8
       for (std::size_t k = 0; k < kPadding; k += kPackSize) {
-        const Pack signs = load(&kSigns[(bits >> k) % (1U << kPackSize) * kPackSize]);
+        const Pack signs =
+            (std::bit_cast<Pack>(bits << Bits::load_aligned(&kShifts[k])) & Pack(-0.0)) | Pack(1.0);
         store(to + k, signs);
         sums.add(k / kPackSize, load(other + k), signs);
       }

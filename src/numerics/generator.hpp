@@ -104,7 +104,7 @@ template <std::size_t Count, class Take>
     for_radius.parts[n] = generator.next();
     for_angle.parts[n] = generator.next();
   }
-  const NormalPair pairs = on_circle(signed_radius(for_radius), for_angle);
+  const auto pairs = on_circle(signed_radius(for_radius), for_angle);
 #pragma GCC unroll 4
   for (std::size_t n = 0; n < kGroupSize; ++n) {
     if (2 * n < rows) take(2 * n, pairs.first.parts[n]);

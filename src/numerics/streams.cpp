@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "numerics/gamma_proposal.hpp"
 
@@ -13,26 +14,30 @@ using Block = std::array<std::uint64_t, 4>;
 
 /// Threefry-4x64-20 of Salmon, Moraes, Dror and Shaw (SC11). It is written out here because few
 /// package managers carry their library, Random123; the tests hold it to that library's answers.
-Block threefry(Block x, const Block& key) {
+[[gnu::always_inline]] inline Block threefry(const Block& counter, const Block& key) {
   constexpr std::uint64_t kParity = 0x1BD11BDAA9FC1A22;
   constexpr std::array<std::array<int, 2>, 8> kRotations{
       {{14, 16}, {52, 57}, {23, 40}, {5, 37}, {25, 33}, {46, 12}, {58, 22}, {32, 32}}};
   const std::array words{key[0], key[1], key[2], key[3],
                          kParity ^ key[0] ^ key[1] ^ key[2] ^ key[3]};
-  const auto inject = [&](std::size_t turn) {
-    for (std::size_t i = 0; i < x.size(); ++i) x[i] += words[(turn + i) % words.size()];
-    x[3] += turn;
-  };
-  inject(0);
-#pragma GCC unroll 20
-  for (std::size_t round = 0; round < 20; ++round) {
+  // Named words stay in registers, where an array would be shuffled through vectors.
+  auto [a, b, c, d] = counter;
+#pragma GCC unroll 21
+  for (std::size_t round = 0; round <= 20; ++round) {
+    if (round % 4 == 0) {
+      const std::size_t turn = round / 4;
+      a += words[turn % 5];
+      b += words[(turn + 1) % 5];
+      c += words[(turn + 2) % 5];
+      d += words[(turn + 3) % 5] + turn;
+    }
+    if (round == 20) break;
     const auto [left, right] = kRotations[round % kRotations.size()];
-    x[0] += x[1];
-    x[2] += x[3];
-    x = {x[0], std::rotl(x[3], right) ^ x[2], x[2], std::rotl(x[1], left) ^ x[0]};
-    if (round % 4 == 3) inject(round / 4 + 1);
+    a += b;
+    c += d;
+    b = std::rotl(std::exchange(d, std::rotl(b, left) ^ a), right) ^ c;
   }
-  return x;
+  return {a, b, c, d};
 }
 
 }  // namespace

@@ -32,6 +32,25 @@ void fill_normals(detail::GeneratorStates<Count>& states, std::size_t lane, Rows
   if (first < rows.count) draw_group(generator, rows.count - first, put);
 }
 
+/// The same for one or two rows, with all registers in one group.
+void fill_one_pair(detail::GeneratorStates<kPadding>& states, std::span<double> out) {
+  constexpr std::size_t kRegisters = kPadding / kWidth;
+  Interleaved<Words, kRegisters> for_radius;
+  Interleaved<Words, kRegisters> for_angle;
+#pragma GCC unroll 4
+  for (std::size_t n = 0; n < kRegisters; ++n) {
+    Generator generator(states, n * kWidth);
+    for_radius.parts[n] = generator.next();
+    for_angle.parts[n] = generator.next();
+  }
+  const auto pairs = on_circle(signed_radius(for_radius), for_angle);
+#pragma GCC unroll 4
+  for (std::size_t n = 0; n < kRegisters; ++n) {
+    store_widened(&out[n * kWidth], pairs.first.parts[n]);
+    if (out.size() > kPadding) store_widened(&out[kPadding + n * kWidth], pairs.second.parts[n]);
+  }
+}
+
 template <std::size_t Count>
 void fill_uniforms(detail::GeneratorStates<Count>& states, std::size_t lane, const Rows& rows) {
   Generator generator(states, lane);
@@ -113,6 +132,10 @@ VectorStream::VectorStream(const StreamKey& key, Purpose purpose, std::uint64_t 
 }
 
 void VectorStream::normals(std::span<double> out) {
+  if (!out.empty() && out.size() <= 2 * kPadding) {
+    fill_one_pair(states_, out);
+    return;
+  }
   for (std::size_t lane = 0; lane < kPadding; lane += kWidth) {
     fill_normals(states_, lane, columns_of(out, lane));
   }

@@ -46,6 +46,8 @@ TEST(ReducedLanes, GiveTheSameBitsForAnyNumberOfReplicas) {
            {{"task", "linear"}, {"learner", "sgd"}, {"eta", 3.0}},
            {{"inputs", "mixed"}},
            {{"inputs", "sphere"}},
+           {{"learner", "formula"}, {"rule", "y * (y*h < 0.5)"}},
+           {{"learner", "formula"}, {"rule", "y * x2 / (1 + q + r^2)"}, {"weight_decay", 0.1}},
            {{"task", "logistic"}, {"learner", "bayes-scalar"}, {"noise", 0.5}},
            {{"task", "committee"}, {"learner", "sgd"}, {"noise", 0.1}},
            {{"task", "committee"}, {"learner", "sgd"}, {"activation", "linear"}, {"eta", 4.0}},

@@ -131,7 +131,7 @@ TEST(Normals, MatchTheExactTransformOfTheirBits) {
         std::max(worst_radius,
                  std::abs(std::abs(signed_radius(WordGroup(words)).parts[0].get(0)) / radius - 1));
     const long double angle = kPi * static_cast<std::int32_t>(word) / 0x1p32L;
-    const NormalPair pair = on_circle(FloatGroup(1.0F), WordGroup(words));
+    const auto pair = on_circle(FloatGroup(1.0F), WordGroup(words));
     worst_angle = std::max({worst_angle, std::abs(pair.first.parts[0].get(0) - std::cos(angle)),
                             std::abs(pair.second.parts[0].get(0) - std::sin(angle))});
   }

@@ -12,7 +12,7 @@ replicas: 200
 alpha: [0, 0.5, 1, 8]
 sweep:
   - {task: perceptron, learner: hebb, N: [100, 400], batch: [1, sqrt(N)], until: cosine > 0.6}
-  - {task: perceptron, learner: hebb, N: 50, until: cosine > 0.5, alpha_max: 1}
+  - {task: perceptron, learner: hebb, N: 50, until: cosine > 0.42, alpha_max: 1}
   - {task: perceptron, learner: hebb, N: 50, until: cosine > 2}
   - {task: perceptron, learner: hebb, N: 50}
 """

@@ -6,7 +6,10 @@ import math
 import resource
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+from learnsweep import write_data
 
 SWEEPS = sorted((Path(__file__).resolve().parents[2] / "jobs" / "sweeps").glob("*.yaml"))
 HEBB = "alpha: [0, 1, 4]\nsweep:\n  task: perceptron\n  learner: hebb\n  N: [10, 100]\n"
@@ -113,6 +116,7 @@ def test_theory_of_the_hebb_rule(learnsweep):
 def test_models_agrees_with_check(learnsweep):
     models = json.loads(learnsweep("models", "--json").stdout)
     grids = [c["example"] | {"engine": c["engines"]} for c in models["combinations"]]
+    write_data(learnsweep.folder / "data.h5", np.eye(20), np.arange(20) % 2)
     sweep = learnsweep.write("all.json", json.dumps({"alpha": 1, "sweep": grids}))
     points = json.loads(learnsweep("check", sweep, "--json").stdout)["points"]
     assert len(points) == sum(len(grid["engine"]) for grid in grids)

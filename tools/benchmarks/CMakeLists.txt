@@ -12,3 +12,8 @@ add_executable(scaling_benchmark scaling_benchmark.cpp)
 target_link_libraries(scaling_benchmark PRIVATE learnsweep_runner)
 target_include_directories(scaling_benchmark PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_options(scaling_benchmark PRIVATE ${LEARNSWEEP_WARNINGS})
+
+add_executable(survey survey.cpp)
+target_link_libraries(survey PRIVATE learnsweep_cli)
+target_include_directories(survey PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_options(survey PRIVATE ${LEARNSWEEP_WARNINGS})

@@ -220,10 +220,15 @@ def master(build: Path) -> None:
     subprocess.run([*MPIRUN, "2", build / "scaling_benchmark"], check=True)
 
 
+def survey(build: Path) -> None:
+    subprocess.run([build / "survey"], check=True)
+
+
 PARTS: dict[str, Callable[[Path], None]] = {
     "kernels": kernels,
     "numba": against_numba,
     "ratios": against_each_other,
+    "survey": survey,
     "runs": runs,
     "networks": networks,
     "shells": shells,

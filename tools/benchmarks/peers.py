@@ -71,13 +71,13 @@ def against_numba(build: Path) -> None:
     full = f"{rule}, engine: full"
     race("full", Work(full, 1000, 16, 6e4), loops.full_perceptron, 60_000, loops.GAUSSIAN)
     for replicas in (64, 1):
-        work = Work(full, 20, replicas, 4e5 if replicas > 1 else 1e7)
+        work = Work(full, 20, replicas, 1.6e6 if replicas > 1 else 2e7)
         race("full", work, loops.full_perceptron, 10**6, loops.GAUSSIAN)
     bayes = f"task: perceptron, learner: bayes, noise: {loops.NOISE}"
     race("bayes", Work(bayes, 10, 32, 1e6), loops.bayes, 10**6)
     race("bayes", Work(bayes, 10, 1, 6e6), loops.bayes, 10**6)
-    race("bayes", Work(bayes, 100, 8, 6e4), loops.bayes, 60_000)
-    binary = Work(f"{rule}, inputs: binary", 1000, 48, 6e4)
+    race("bayes", Work(bayes, 100, 32, 6e4), loops.bayes, 60_000)
+    binary = Work(f"{rule}, inputs: binary", 1000, 96, 6e4)
     race("binary", binary, loops.full_perceptron, 60_000, loops.BINARY)
     heavy = Work(f"{rule}, inputs: student-t, dof: {loops.STUDENT_DOF}", 1000, 64, 8e3)
     race("student-t", heavy, loops.full_perceptron, 8000, loops.STUDENT_T)

@@ -20,6 +20,12 @@ namespace learnsweep {
   p = sqrt(fma(in_plane, in_plane, gain * gain * rest));
 }
 
+/// Whether `add_input` would change nothing. √(p²) is p unless the square leaves the range of
+/// doubles.
+[[gnu::always_inline]] inline bool leaves_as_it_is(const Pack& force, const Pack& p) {
+  return xsimd::all(force == Pack(0.0) && p > Pack(1e-150) && p < Pack(1e150));
+}
+
 namespace detail {
 
 /// What the schedules make of each step of a course.
@@ -66,8 +72,7 @@ std::size_t follow_sheet(const Rule& rule, const Paces& paces, const Course cour
       r *= keep;
       p *= keep;
     }
-    // √(p²) is p unless the square leaves the range of doubles.
-    if (!xsimd::all(force == Pack(0.0) && p > Pack(1e-150) && p < Pack(1e150)))
+    if (!leaves_as_it_is(force, p))
       add_input(r, p, rate * force * scale, b, z, Pack(sheet.rest[s]));
     if (course.step(s++) % kStepsPerLengthCheck == 0 && xsimd::any(is_extreme(r, p))) break;
   }

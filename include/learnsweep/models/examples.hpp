@@ -28,8 +28,12 @@ struct World {
   Vector variances;
   /// If set, it takes the place of a vector of independent standard normal components.
   std::function<Vector(Purpose, std::uint64_t index)> normal_vector;
+  /// The roots of `variances`, if they have been worked out.
+  Vector spreads;
 
   [[nodiscard]] std::size_t size() const { return key.size; }
+  /// Gives components of variance 1 the variances of Σ.
+  void spread(std::span<double> x) const;
   /// uᵀΣv
   [[nodiscard]] double overlap(std::span<const double> u, std::span<const double> v) const;
   /// A random unit vector that is orthogonal to the teachers and to `others`, all under Σ.

@@ -25,11 +25,20 @@ class OneFieldLanes final : public RuleLanes {
     follow(examples, false, 0, examples.size());
   }
 
-  [[nodiscard]] bool takes_sheets() const override { return follows_courses_; }
+  [[nodiscard]] bool takes_sheets() const override {
+    return labeller_ != nullptr && process_.stepping().constraint == Constraint::none &&
+           !process_.traits().normalises;
+  }
 
   void learn_sheet(const LaneExample& sheet, std::size_t from, std::size_t to) override {
     labeller_->labels(sheet, labels_[0]);
-    follow({&sheet, 1}, true, from, to);
+    if (follows_courses_) {
+      follow({&sheet, 1}, true, from, to);
+      return;
+    }
+    exchange_.count = 1;
+    for (Lanes* entry : {&along_[0], &across_[0]}) store(entry->value, Pack((*entry)[0]));
+    for (std::size_t s = from; s < to; ++s) learn_from_sheet(sheet, s);
   }
 
   void learn(const LaneExample& example) override {
@@ -75,6 +84,34 @@ class OneFieldLanes final : public RuleLanes {
       if (course.step(course.from - 1) % kStepsPerLengthCheck == 0)
         check_lengths(is_sheet ? 1 : examples[0].lanes);
     }
+  }
+
+  void learn_from_sheet(const LaneExample& sheet, std::size_t s) {
+    const Pack b(sheet.along[0][s]);
+    const Pack z(sheet.along[1][s]);
+    const Pack rest(sheet.rest[s]);
+    Pack r = load(&along_[0][0]);
+    Pack p = load(&across_[0][0]);
+    store(&exchange_.field[0][0], fma(p, z, r * b));
+    store(&exchange_.label[0], Pack(labels_[0][s]));
+    if (reads_more_) {
+      store(&exchange_.input_norm[0], fma(b, b, fma(z, z, rest)) * inverse_size_);
+      store(&exchange_.squared_length[0], fma(r, r, p * p));
+      store(&exchange_.overlap[0], r);
+    }
+    const std::int64_t step = sheet.step + static_cast<std::int64_t>(s);
+    const Update update = paced(answer(step, step), step);
+    const Pack force(exchange_.force[0][0]);
+    if (update.shrinkage != 0 || !leaves_as_it_is(force, p)) {
+      if (update.shrinkage != 0) {
+        r *= 1 - update.shrinkage;
+        p *= 1 - update.shrinkage;
+      }
+      add_input(r, p, force * update.scale, b, z, rest);
+      store(&along_[0][0], r);
+      store(&across_[0][0], p);
+    }
+    if (step % kStepsPerLengthCheck == 0) check_lengths(1);
   }
 
   void move_on_sphere(const LaneExample& example, const Update& update) {

@@ -41,11 +41,11 @@ class GaussianInputs final : public InputLaw {
   void draw(const World& world, VectorStream& stream, ScalarStream& shape,
             std::span<double> x) const override {
     InputLaw::draw(world, stream, shape, x);
-    for (std::size_t i = 0; i < world.variances.size(); ++i) x[i] *= std::sqrt(world.variances[i]);
+    world.spread(x);
   }
 
   [[nodiscard]] double nanoseconds_per_component() const override {
-    return InputLaw::nanoseconds_per_component() + (condition_ == 1 ? 0 : 0.6);
+    return InputLaw::nanoseconds_per_component() + (condition_ == 1 ? 0 : 0.15);
   }
 
  private:

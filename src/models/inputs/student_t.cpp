@@ -12,7 +12,7 @@ class StudentInputs final : public InputLaw {
   explicit StudentInputs(double dof) : dof_(dof) {}
 
   [[nodiscard]] std::string identity() const override { return "student-t " + to_text(dof_); }
-  [[nodiscard]] double nanoseconds_per_component() const override { return 1.5; }
+  [[nodiscard]] double nanoseconds_per_component() const override { return 2.3; }
 
   void draw(const World& world, VectorStream& stream, ScalarStream& /*shape*/,
             std::span<double> x) const override {

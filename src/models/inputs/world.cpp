@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "learnsweep/numerics/simd.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
 
@@ -31,6 +32,12 @@ Vector orthonormal(const World& world, Vector direction, std::span<const Vector>
 }
 
 }  // namespace
+
+void World::spread(std::span<double> x) const {
+  const bool is_ready = !spreads.empty();
+  for (std::size_t i = 0; i < variances.size(); i += kPackSize)
+    store(&x[i], load(&x[i]) * (is_ready ? load(&spreads[i]) : sqrt(load(&variances[i]))));
+}
 
 double World::overlap(std::span<const double> u, std::span<const double> v) const {
   return dot(u, v, variances);

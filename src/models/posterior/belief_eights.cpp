@@ -33,30 +33,32 @@ template <std::size_t Count, class Body>
 template <std::size_t Rows>
 class EightSums {
  public:
-  template <class Factor>
-  [[gnu::always_inline, gnu::flatten]] void add(const Factor& factor, const Eight& x) {
-    std::array<Pack, kEightPacks> own;
-    unrolled<kEightPacks>([&](std::size_t k) { own[k] = load(&x[k * kPackSize]); });
-    unrolled<Rows>([&](std::size_t n) {
-      const Pack number(factor(n));
-      unrolled<kEightPacks>([&](std::size_t k) {
-        sums_[n * kEightPacks + k] = fma(number, own[k], sums_[n * kEightPacks + k]);
-      });
-    });
+  [[gnu::always_inline]] EightSums() {
+#pragma GCC unroll 32
+    for (Pack& sum : sums_) sum = Pack(0.0);
   }
 
-  [[gnu::always_inline, gnu::flatten]] void store_to(Eight* rows) const {
-    unrolled<Rows * kEightPacks>([&](std::size_t n) {
+  template <class Factor>
+  [[gnu::always_inline]] void add(const Factor& factor, const Eight& x) {
+#pragma GCC unroll 32
+    for (std::size_t n = 0; n < sums_.size(); ++n)
+      sums_[n] =
+          fma(Pack(factor(n / kEightPacks)), load(&x[n % kEightPacks * kPackSize]), sums_[n]);
+  }
+
+  [[gnu::always_inline]] void store_to(Eight* rows) const {
+#pragma GCC unroll 32
+    for (std::size_t n = 0; n < sums_.size(); ++n)
       store(&rows[n / kEightPacks][n % kEightPacks * kPackSize], sums_[n]);
-    });
   }
 
  private:
-  std::array<Pack, Rows* kEightPacks> sums_ = zero_packs<Rows * kEightPacks>();
+  std::array<Pack, Rows * kEightPacks> sums_;
 };
 
 /// C x, from the lower triangle. The last block of rows overlaps the one before it.
-void multiply_eight(const Matrix& symmetric, const ByComponent& x, ByComponent& out) {
+[[gnu::flatten, gnu::noinline]] void multiply_eight(const Matrix& symmetric, const ByComponent& x,
+                                                    ByComponent& out) {
   constexpr std::size_t kRows = 5;
   const std::size_t size = symmetric.columns();
   const std::size_t stride = padded(size);
@@ -66,12 +68,13 @@ void multiply_eight(const Matrix& symmetric, const ByComponent& x, ByComponent& 
     EightSums<kRows> sums;
     for (std::size_t j = 0; j <= first; ++j)
       sums.add([row = c + j * stride + first](std::size_t n) { return row[n]; }, x[j]);
-    unrolled<kRows - 2>([&](std::size_t m) {
+#pragma GCC unroll 4
+    for (std::size_t m = 1; m < kRows - 1; ++m) {
       const double* const corner = c + first * (stride + 1);
       sums.add(
-          [&](std::size_t n) { return corner[std::min(m + 1, n) * stride + std::max(m + 1, n)]; },
-          x[first + m + 1]);
-    });
+          [=](std::size_t n) { return m < n ? corner[m * stride + n] : corner[n * stride + m]; },
+          x[first + m]);
+    }
     for (std::size_t j = first + kRows - 1; j < size; ++j)
       sums.add([=, row = c + first * stride + j](std::size_t n) { return row[n * stride]; }, x[j]);
     sums.store_to(&out[first]);
@@ -79,8 +82,8 @@ void multiply_eight(const Matrix& symmetric, const ByComponent& x, ByComponent& 
 }
 
 /// Row i is x_iᵀ C x for each x.
-std::array<Eight, kEight> products_of(std::size_t size, const ByComponent& x,
-                                      const ByComponent& directions) {
+[[gnu::flatten, gnu::noinline]] std::array<Eight, kEight> products_of(
+    std::size_t size, const ByComponent& x, const ByComponent& directions) {
   std::array<Eight, kEight> products;
   for (const std::size_t first : {0U, 4U}) {
     EightSums<4> sums;
@@ -109,14 +112,18 @@ void add_tiles(Matrix& symmetric, const ByExample& k, const Eight& gains, std::s
       return corner + n / Packs * stride + n % Packs * kPackSize;
     };
     std::array<Pack, Packs * Columns> tile;
-    unrolled<Packs * Columns>([&](std::size_t n) { tile[n] = load(place(n)); });
+    // C comes last, so that its way from the second cache takes no time of its own.
+    unrolled<Packs * Columns>([&](std::size_t n) {
+      tile[n] = weighted[0][n % Packs] * k[0][column + n / Packs];
+      if (n % Packs != 1) __builtin_prefetch(place(n));
+    });
 #pragma GCC unroll 1
-    for (std::size_t b = 0; b < kEight; ++b) {
+    for (std::size_t b = 1; b < kEight; ++b) {
       unrolled<Packs * Columns>([&](std::size_t n) {
         tile[n] = fma(weighted[b][n % Packs], Pack(k[b][column + n / Packs]), tile[n]);
       });
     }
-    unrolled<Packs * Columns>([&](std::size_t n) { store(place(n), tile[n]); });
+    unrolled<Packs * Columns>([&](std::size_t n) { store(place(n), load(place(n)) + tile[n]); });
   };
   std::size_t column = 0;
   for (; column + kColumns <= end; column += kColumns)
@@ -124,7 +131,8 @@ void add_tiles(Matrix& symmetric, const ByExample& k, const Eight& gains, std::s
   for (; column < end; ++column) add_tile.template operator()<1>(column);
 }
 
-void add_eight_squares(Matrix& symmetric, const ByExample& k, const Eight& gains) {
+[[gnu::flatten, gnu::noinline]] void add_eight_squares(Matrix& symmetric, const ByExample& k,
+                                                       const Eight& gains) {
   const std::size_t packs = (symmetric.columns() + kPackSize - 1) / kPackSize;
   std::size_t pack = 0;
   // The narrow tiles go where the rows are short.
