@@ -5,21 +5,13 @@
 #include "learnsweep/numerics/simd.hpp"
 
 namespace learnsweep {
-namespace {
-
-std::vector<StreamKey> repeated_keys(std::span<const StreamKey> keys, std::size_t times) {
-  std::vector<StreamKey> all;
-  for (std::size_t n = 0; n < times; ++n) all.insert(all.end(), keys.begin(), keys.end());
-  return all;
-}
-
-}  // namespace
 
 LaneVariates::LaneVariates(std::span<const StreamKey> keys, Purpose purpose, Law law,
                            std::size_t per_step, double dof)
-    : replicas_(keys.size()),
+    : own_keys_(keys),
+      replicas_(keys.size()),
       epochs_(std::max<std::size_t>(kTapeLanes / replicas_, 1)),
-      keys_(repeated_keys(keys, epochs_)),
+      keys_(replicas_ * epochs_),
       stream_(keys_, purpose),
       law_(law),
       per_step_(per_step),
@@ -29,7 +21,11 @@ LaneVariates::LaneVariates(std::span<const StreamKey> keys, Purpose purpose, Law
 }
 
 void LaneVariates::draw(std::int64_t chunk, std::span<Lanes> rows) {
-  if (chunk % kChunksPerEpoch == 0) stream_.begin_epoch(chunk / kChunksPerEpoch);
+  if (chunk % kChunksPerEpoch == 0) {
+    for (std::size_t lane = 0; lane < keys_.size(); ++lane)
+      keys_[lane] = own_keys_[lane % replicas_];
+    stream_.begin_epoch(chunk / kChunksPerEpoch);
+  }
   if (law_ == Law::normal) stream_.normals(rows);
   if (law_ == Law::uniform) stream_.uniforms(rows);
   if (law_ == Law::chi_squared) stream_.chi_squared(dof_, chunk * kChunk, rows);

@@ -21,6 +21,7 @@ class LaneVariates {
 
   enum class Law : std::uint8_t { normal, uniform, chi_squared };
 
+  /// `keys` must outlive it, and are not read before the first draw.
   LaneVariates(std::span<const StreamKey> keys, Purpose purpose, Law law, std::size_t per_step = 1,
                double dof = 0);
   LaneVariates(const LaneVariates&) = delete;
@@ -36,9 +37,10 @@ class LaneVariates {
   /// The first replica's numbers, row by row with the steps innermost. The others' follow.
   const double* on_tape(std::int64_t chunk);
 
+  std::span<const StreamKey> own_keys_;
   std::size_t replicas_;
-  std::size_t epochs_;  ///< drawn at once
-  std::vector<StreamKey> keys_;
+  std::size_t epochs_;           ///< drawn at once
+  std::vector<StreamKey> keys_;  ///< those again for each epoch
   LaneStream stream_;
   Law law_;
   std::size_t per_step_;

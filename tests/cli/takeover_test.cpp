@@ -235,7 +235,7 @@ TEST(Takeover, HappensOnceAndSparesWhatTheProgramRestsOn) {
                std::logic_error);
 }
 
-TEST(Declarations, OnlyACommitteesStartFromMatricesIsRevised) {
+TEST(Declarations, ACommitteeIsRevisedOnlyWithAStartFromMatrices) {
   const Point point{{"task", "committee"}, {"learner", "sgd"}, {"N", 9.0}, {"K", 1.0}, {"M", 1.0}};
   const auto revisions = [&](const char* start) {
     return catalog().revisions_of(catalog().build(point.with("start", start)).point);

@@ -51,8 +51,9 @@ class Experiment {
  public:
   Experiment(const Point& point, std::vector<double> alpha, std::size_t replicas,
              std::vector<std::string> record = {}, std::uint64_t seed = 1)
-      : setup(setup_of(point, std::move(alpha), std::move(record), seed)),
-        trajectories(simulate(setup, replicas)) {}
+      : Experiment(setup_of(point, std::move(alpha), std::move(record), seed), replicas) {}
+  Experiment(Setup given, std::size_t replicas)
+      : setup(std::move(given)), trajectories(simulate(setup, replicas)) {}
 
   /// One element of an observable at one recording time, for each replica.
   [[nodiscard]] std::vector<double> sample(std::string_view name, std::size_t time,

@@ -89,6 +89,18 @@ TEST(Ranges, TakeAStep) {
       3U);
 }
 
+TEST(KeyFormulas, AConditionMayBeNoneAndMustBeTested) {
+  const Sweep sweep = with_hebb("  N: 100\n  until: [eg < 0.1, none]\n  until_every: 500\n");
+  ASSERT_EQ(sweep.requests.size(), 2U);
+  EXPECT_EQ(sweep.requests[1].point.find("until"), nullptr);
+  EXPECT_THAT(sweep.warnings, ElementsAre(HasSubstr("until is tested only at the start")));
+}
+
+TEST(KeyFormulas, ASpectrumThatSomeInputsIgnoreGetsAWarning) {
+  EXPECT_THAT(with_hebb("  N: 100\n  spectrum: 1/j\n  inputs: [gaussian, binary]\n").warnings,
+              ElementsAre(HasSubstr("With binary inputs, all components have the same variance")));
+}
+
 TEST(KeyFormulas, FaultsAreMarkedAndExplained) {
   const std::string hebb = "  learner: hebb\n  N: 10\n";
   const std::string typed = "  learner: formula\n  N: 10\n";

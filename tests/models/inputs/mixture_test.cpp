@@ -50,7 +50,9 @@ TEST(Mixture, HebbFollowsItsClosedForm) {
 TEST(Mixture, AgreesOnBothEngines) {
   expect_same_on_both_engines(
       {{"task", "mixture"}, {"learner", "perceptron"}, {"flip", 0.2}, {"N", 6.0}});
-  expect_same_on_both_engines(crossed_clusters({{"N", 7.0}, {"flip", 0.1}, {"eta_output", 0.2}}));
+  // This eg is a function of the overlaps, and takes far longer than the run.
+  expect_same_on_both_engines(crossed_clusters({{"N", 7.0}, {"flip", 0.1}, {"eta_output", 0.2}}),
+                              {"eg"});
 }
 
 TEST(Mixture, ANetworkFollowsItsFlow) {
@@ -63,9 +65,13 @@ TEST(Mixture, ANetworkFollowsItsFlow) {
 // No linear rule does better than a half here.
 TEST(Mixture, EightUnitsComeCloseToTheBestErrorOnXor) {
   const double best = 2 * below(-std::numbers::sqrt2) * below(std::numbers::sqrt2);
-  const Experiment run(
-      crossed_clusters({{"K", 8.0}, {"N", 200.0}, {"eta", 0.05}, {"weight_decay", 0.01}}), {400},
-      15);
+  // A rate that falls to 0 removes the noise of the steps, which otherwise adds to the error.
+  const Experiment run(crossed_clusters({{"K", 8.0},
+                                         {"N", 200.0},
+                                         {"loss", "logistic"},
+                                         {"schedule", "1 - alpha/400"},
+                                         {"weight_decay", 0.01}}),
+                       {400}, 15);
   std::vector<double> errors = run.sample("eg", 0);
   std::ranges::sort(errors);
   EXPECT_GT(errors.front(), best - 1e-3);
