@@ -10,6 +10,7 @@ namespace learnsweep::cli {
 Forecast forecast_of(const Catalog& catalog, const Sweep& sweep, bool keep_state,
                      std::size_t ranks) {
   Forecast forecast{.ranks = ranks};
+  forecast.demands.reserve(sweep.requests.size());
   for (const Request& request : sweep.requests) {
     const Setup setup(catalog, sweep.protocol, request);
     forecast.demands.push_back(

@@ -56,20 +56,28 @@ const LaneInput& LaneInputs::at(std::int64_t step) {
 }
 
 void LaneInputs::copy_from_sources(std::int64_t step) {
-  Lanes* const x = components_.data();
-  const std::size_t rows = teacher_.size();
   std::size_t lane = 0;
   for (ExampleSource& source : sources_) {
-    const Example& own = source.at(step);
-#pragma GCC unroll 4
-    for (std::size_t j = 0; j < rows; ++j) x[j][lane] = own.x[j];
-    if (!own.teacher_fields.empty()) teacher_field_[lane] = own.teacher_fields[0];
-    input_.example.normal[lane] = own.noise.normal;
-    input_.example.uniform[lane] = own.noise.uniform;
-    input_.example.flip[lane] = own.noise.flip;
-    input_.squared_length[lane] = own.squared_length;
-    input_.label[lane++] = own.label;
+    try {
+      if (!faults_[lane]) copy_to_lane(source.at(step), lane);
+    } catch (...) {
+      faults_[lane] = std::current_exception();
+    }
+    ++lane;
   }
+}
+
+void LaneInputs::copy_to_lane(const Example& own, std::size_t lane) {
+  Lanes* const x = components_.data();
+  const std::size_t rows = teacher_.size();
+#pragma GCC unroll 4
+  for (std::size_t j = 0; j < rows; ++j) x[j][lane] = own.x[j];
+  if (!own.teacher_fields.empty()) teacher_field_[lane] = own.teacher_fields[0];
+  input_.example.normal[lane] = own.noise.normal;
+  input_.example.uniform[lane] = own.noise.uniform;
+  input_.example.flip[lane] = own.noise.flip;
+  input_.squared_length[lane] = own.squared_length;
+  input_.label[lane] = own.label;
 }
 
 void LaneInputs::draw_inputs(std::int64_t step) {

@@ -22,8 +22,11 @@ class LaneInputs {
 
   /// Valid until the next call.
   const LaneInput& at(std::int64_t step);
+  /// What the law threw for this replica; null if nothing.
+  [[nodiscard]] const std::exception_ptr& fault(std::size_t lane) const { return faults_[lane]; }
 
  private:
+  void copy_to_lane(const Example& own, std::size_t lane);
   void copy_from_sources(std::int64_t step);
   void draw_inputs(std::int64_t step);
   void draw_noise(std::int64_t step);
@@ -44,6 +47,7 @@ class LaneInputs {
   std::vector<Lanes> teacher_;
   std::vector<Lanes> components_;  ///< of a group of steps
   std::vector<Noise> noises_;
+  std::array<std::exception_ptr, kMaxLanes> faults_;
   std::int64_t group_ = -1;
   std::int64_t noise_epoch_ = -1;
 };

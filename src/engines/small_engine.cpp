@@ -1,7 +1,6 @@
 // The full engine for several replicas of a small system, whose vectors are too short to fill the
 // registers. The replicas learn side by side, and each is copied to its State for a measurement.
 #include <algorithm>
-#include <optional>
 #include <vector>
 
 #include "engines/ensemble.hpp"
@@ -37,7 +36,8 @@ class SmallEnsemble final : public Ensemble {
         end_by_exception(member);
       }
     }
-    inputs_.emplace(worlds_, process.inputs(), noise_needs(members), needs_length);
+    inputs_ =
+        std::make_unique<LaneInputs>(worlds_, process.inputs(), noise_needs(members), needs_length);
   }
 
   void advance(std::int64_t from, std::int64_t to) override {
@@ -92,7 +92,9 @@ class SmallEnsemble final : public Ensemble {
 
   /// Ends a member by its own fault, or else by that of its whole point, if there is either.
   void end(std::size_t i, const std::exception_ptr& of_point) {
-    const std::exception_ptr& own = seats_[i].vectors->fault(seats_[i].lane);
+    const std::size_t lane = seats_[i].lane;
+    const std::exception_ptr& of_learner = seats_[i].vectors->fault(lane);
+    const std::exception_ptr& own = of_learner ? of_learner : inputs_->fault(lane);
     if ((!own && !of_point) || !is_pending(members_[i])) return;
     try {
       std::rethrow_exception(own ? own : of_point);
@@ -101,9 +103,9 @@ class SmallEnsemble final : public Ensemble {
     }
   }
 
-  std::optional<LaneInputs> inputs_;
   std::span<const Assignment> members_;
   std::vector<World> worlds_;
+  std::unique_ptr<LaneInputs> inputs_;
   std::vector<PointVectors> points_;
   std::vector<Place> seats_;
   mutable std::vector<double> saved_;

@@ -52,6 +52,7 @@ void gather_flow_families(std::vector<Demand>& demands) {
     if (first != i) demand.theory_seconds = demand.shared_theory_seconds;
     order.emplace_back(first, i);
   }
+  if (std::ranges::is_sorted(order)) return;
   std::ranges::sort(order);
   std::vector<Demand> gathered;
   gathered.reserve(demands.size());

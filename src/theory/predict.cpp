@@ -70,8 +70,8 @@ double seconds_of(const Setup& setup, bool is_solved) {
   if (!flow) return apart_from_flow;
   // Steps lengthen with time, and the implicit method keeps that so.
   const double alpha = static_cast<double>(setup.last_step()) / static_cast<double>(process.size());
-  const double evaluations =
-      is_solved ? 10 : 100 + 60 * std::pow(std::min(std::log1p(alpha), 10.0), 2);
+  const double folds = std::min(std::log1p(alpha), 12.0);
+  const double evaluations = is_solved ? 10 : 100 + (25 + 12 * folds) * folds * folds;
   // The twin takes half as many steps, and the variances need a Jacobian.
   const auto jacobian = static_cast<double>(flow->has_fluctuations() ? flow->start().size() : 0);
   // Each time is measured for the flow and its twins, and twice more for each coordinate.

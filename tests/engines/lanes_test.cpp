@@ -1,6 +1,7 @@
 // Each number of replicas takes its own path through an engine, and all must give the same bits.
 #include <gtest/gtest.h>
 
+#include "learnsweep/models/rule.hpp"
 #include "support/experiment.hpp"
 
 namespace learnsweep::test {
@@ -109,6 +110,29 @@ TEST(SmallSystems, BreakDownInLanesAsAlone) {
            {{"learner", "bayes"}, {"flip", 0.2}, {"model_flip", 0.0}}}) {
     EXPECT_GT(expect_same_in_any_company(changed(full, changes), 3000).count(Status::diverged), 0U)
         << changes.describe();
+  }
+}
+
+struct FragileRule {
+  Pack operator()(const Pack& h, const Pack& y) const {
+    if (xsimd::any(h > Pack(6.0))) throw Breakdown("too large a field");
+    return y;
+  }
+};
+
+TEST(SmallSystems, AnExceptionOfAUsersRuleEndsOnlyItsOwnReplica) {
+  Catalog models = standard_catalog();
+  add_rule<FragileRule>(models, "fragile", "");
+  const Point point =
+      changed(kPerceptron, {{"engine", "full"}, {"N", 8.0}, {"learner", "fragile"}});
+  const Experiment all({models, {.alpha = {2, 5}}, {point}}, kMaxLanes);
+  EXPECT_GT(all.count(Status::diverged), 0U);
+  EXPECT_GT(all.count(Status::done), 0U);
+  for (const Trajectory& together : all.trajectories) {
+    Trajectory alone{.replica = together.replica};
+    Monitor steady;
+    simulate(std::vector{Assignment{&all.setup, &alone}}, steady);
+    expect_same(together, alone);
   }
 }
 

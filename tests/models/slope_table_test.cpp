@@ -59,5 +59,16 @@ TEST(SlopeTable, GivesATypedLikelihoodTheTrajectoryOfItsClosedForm) {
   }
 }
 
+TEST(SlopeTable, IsNotUsedIfTheLabelItselfMatters) {
+  const Point point{{"task", "linear"},
+                    {"learner", "bayes-scalar"},
+                    {"N", 20.0},
+                    {"noise", 0.5},
+                    {"model", "formula"}};
+  const Experiment plain(point.with("log_likelihood", "-(y - h)^2/2"), {40}, 1);
+  const Experiment pierced(point.with("log_likelihood", "-(y - h)^2/2 * (y != 0)"), {40}, 1);
+  EXPECT_NEAR(pierced.sample("eg", 0)[0], plain.sample("eg", 0)[0], 1e-8);
+}
+
 }  // namespace
 }  // namespace learnsweep::test

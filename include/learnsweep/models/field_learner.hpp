@@ -69,7 +69,6 @@ class FieldLearner {
     double nanoseconds = 0.3;
     /// Whether it sees h and y only through y − h, which makes some theory faster.
     bool reads_residual = false;
-    bool follows_courses = false;
   };
 
   virtual ~FieldLearner() = default;
@@ -80,6 +79,7 @@ class FieldLearner {
   /// An optional fast path for many steps. It stops after a look at the length that finds one
   /// diverging or vanishing, and returns the number of the next step.
   [[nodiscard]] virtual std::size_t follow(const Course& course) const { return course.from; }
+  [[nodiscard]] virtual bool follows_courses() const { return false; }
   /// w −= decay·w/N
   [[nodiscard]] virtual double decay(double /*alpha*/) const { return 0; }
   /// The distance over which the response changes around h = 0; 0 for a mere kink or step.

@@ -30,11 +30,13 @@ class RuleLearner final : public FieldLearner {
       : rule_(std::move(rule)), schedule_(schedule) {}
 
   [[nodiscard]] Traits traits() const override {
-    if constexpr (requires { Rule::kReadsResidual; })
-      return {.reads_residual = Rule::kReadsResidual, .follows_courses = true};
-    return {.follows_courses = true};
+    Traits traits;
+    if (schedule_.decay != 0 && schedule_.decay != 1) traits.nanoseconds += 0.7;  // a power
+    if constexpr (requires { Rule::kReadsResidual; }) traits.reads_residual = Rule::kReadsResidual;
+    return traits;
   }
 
+  [[nodiscard]] bool follows_courses() const override { return true; }
   [[nodiscard]] std::size_t follow(const Course& course) const override {
     return follow_course(rule_, schedule_, course);
   }

@@ -33,4 +33,7 @@ class UndefinedFormula : public Breakdown {
       : Breakdown(std::string(key) + " gave NaN at " + where) {}
 };
 
+/// Whether its form shows that the first two variables, h and y, matter only through y − h.
+bool sees_only_residual(const Expression& expression);
+
 }  // namespace learnsweep

@@ -12,7 +12,7 @@ class OneFieldLanes final : public RuleLanes {
  public:
   explicit OneFieldLanes(const RuleProcess& process)
       : RuleLanes(process),
-        follows_courses_(learner_ != nullptr && learner_->traits().follows_courses &&
+        follows_courses_(learner_ != nullptr && learner_->follows_courses() &&
                          labeller_ != nullptr && !process.is_typed() &&
                          process.stepping().constraint == Constraint::none) {}
 

@@ -51,8 +51,7 @@ class OneVectorInLanes final : public LaneVectors {
     for_each_pack(lanes, [&](std::size_t i) {
       store(&exchange_.input_norm[i], load(&input.squared_length[i]) * inverse_size_);
     });
-    Update update =
-        process_.rule().respond({static_cast<double>(step), size_, inverse_size_}, exchange_);
+    Update update = respond({static_cast<double>(step), size_, inverse_size_});
     if (process_.is_typed()) watch_for_nan(exchange_, mishaps_, step, size_);
     if (!schedule_.is_constant()) update = update.times(schedule_.at(step));
     for (std::size_t i = 0; i < lanes; i += kPackSize) move(input, update, i);
@@ -69,6 +68,31 @@ class OneVectorInLanes final : public LaneVectors {
   }
 
  private:
+  Update respond(const StepTime& time) {
+    try {
+      return process_.rule().respond(time, exchange_);
+    } catch (...) {
+      return respond_lane_by_lane(time);
+    }
+  }
+
+  /// An exception belongs to the replica whose example has caused it.
+  Update respond_lane_by_lane(const StepTime& time) {
+    Update update{0, 0};
+    Exchange own(1);
+    for (std::size_t lane = 0; lane < exchange_.count; ++lane) {
+      for (const auto member : {&Exchange::label, &Exchange::input_norm, &Exchange::squared_length,
+                                &Exchange::variance})
+        store((own.*member).value, Pack((exchange_.*member)[lane]));
+      store(own.field[0].value, Pack(exchange_.field[0][lane]));
+      own.force[0][0] = own.variance_rate[0] = 0;
+      in_lane(lane, [&] { update = process_.rule().respond(time, own); });
+      exchange_.force[0][lane] = own.force[0][0];
+      exchange_.variance_rate[lane] = own.variance_rate[0];
+    }
+    return update;
+  }
+
   void move(const LaneInput& input, const Update& update, std::size_t i) {
     Pack variance = load(&exchange_.variance[i]);
     if (process_.traits().variance) {

@@ -206,7 +206,7 @@ bool is_additive(const Likelihood& likelihood) {
   const double unit = std::exp2(std::round(std::log2(std::max(likelihood.width(), 1e-9))));
   for (const double miss : {-2.25 * unit, 0.375 * unit, 5 * unit}) {
     const double centred = likelihood.log_density(miss, 0);
-    for (const double field : {-64.0, -3.5, -0.75, 0.125, 1.25, 6.0, 64.0}) {
+    for (const double field : {-miss, -64.0, -3.5, -0.75, 0.125, 1.25, 6.0, 64.0}) {
       const double shifted = likelihood.log_density(field + miss, field);
       if (shifted != centred && !(std::abs(shifted - centred) < 1e-10 * (1 + std::abs(centred))))
         return false;

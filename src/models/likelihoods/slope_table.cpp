@@ -11,7 +11,8 @@
 #include <tuple>
 
 #include "learnsweep/numerics/simd.hpp"
-#include "models/likelihoods/evidence_table.hpp"
+#include "models/likelihoods/entries.hpp"
+#include "models/likelihoods/formula_likelihood.hpp"
 #include "models/likelihoods/one_slope.hpp"
 
 namespace learnsweep {
@@ -159,8 +160,11 @@ struct SlopeTable::Bands {
 };
 
 bool SlopeTable::suits(const Likelihood& likelihood) {
-  return likelihood.width() > 1e-100 && likelihood.is_regular() &&
-         (likelihood.classifies() || is_additive(likelihood));
+  const auto* typed = dynamic_cast<const FormulaLikelihood*>(&likelihood);
+  const bool is_known = typed == nullptr
+                            ? is_logistic(likelihood)
+                            : typed->classifies() || sees_only_residual(typed->expression());
+  return is_known && likelihood.width() > 1e-100 && likelihood.is_regular();
 }
 
 SlopeTable::SlopeTable(std::shared_ptr<const Likelihood> exact)

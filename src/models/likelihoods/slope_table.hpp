@@ -14,7 +14,8 @@ class SlopeTable {
   /// The time of one element, on the reference machine.
   static constexpr double kNanoseconds = 25;
 
-  /// Whether the likelihood is smooth, and its averages depend on two numbers besides a class.
+  /// Whether the likelihood is smooth, and its averages are known to depend on two numbers besides
+  /// a class. A program's own never is, and so keeps its bits.
   static bool suits(const Likelihood& likelihood);
 
   explicit SlopeTable(std::shared_ptr<const Likelihood> exact);

@@ -4,8 +4,6 @@
 
 #include "learnsweep/models/field_learner.hpp"
 #include "learnsweep/numerics/simd.hpp"
-#include "models/likelihoods/entries.hpp"
-#include "models/likelihoods/formula_likelihood.hpp"
 #include "models/likelihoods/slope_table.hpp"
 #include "models/rules/entries.hpp"
 
@@ -97,11 +95,7 @@ std::unique_ptr<Process> build_scalar_bayes(Keys& keys) {
   FieldSetting setting = FieldSetting::read(keys, 0);
   const double prior_variance = keys.number("prior_variance");
   setting.read_model(keys, FieldSetting::Smoothness::any);
-  // A program's own likelihood keeps its bits.
-  const Likelihood& model = *setting.model;
-  const bool tabulates =
-      (is_logistic(model) || dynamic_cast<const FormulaLikelihood*>(&model) != nullptr) &&
-      SlopeTable::suits(model);
+  const bool tabulates = SlopeTable::suits(*setting.model);
   auto learner = std::make_unique<ScalarBayes>(setting.model, prior_variance, tabulates);
   return make_field_process(std::move(setting), std::move(learner));
 }

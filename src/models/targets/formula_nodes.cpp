@@ -17,20 +17,6 @@ using formula::Op;
 
 constexpr formula::Variables kExample(0b11);
 
-bool sees_only_residual(const Expression& expression) {
-  const formula::Graph& graph = expression.graph;
-  const auto is_example = [&](formula::Id id) {
-    return graph[id].op == Op::variable && (graph[id].variables & kExample).any();
-  };
-  return !is_example(expression.root) &&
-         std::ranges::all_of(graph.needed(expression.root), [&](formula::Id id) {
-           const auto& [op, in, value, variables] = graph[id];
-           if (formula::operand_count(op) == 0 || std::ranges::none_of(in, is_example)) return true;
-           return (op == Op::subtract || op == Op::less || op == Op::less_equal) &&
-                  is_example(in[0]) && is_example(in[1]);
-         });
-}
-
 }  // namespace
 
 FormulaNodes::Method FormulaNodes::method_for(const FieldSetting& setting,
