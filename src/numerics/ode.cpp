@@ -19,7 +19,7 @@ using Dopri5 = odeint::runge_kutta_dopri5<OdeState>;
 
 constexpr double kBlowUp = 1e100;
 constexpr double kHuge = 1e300;
-constexpr double kNever = std::numeric_limits<double>::infinity();
+constexpr double kNoTime = std::numeric_limits<double>::infinity();
 /// Work is counted in explicit attempts, and an implicit one as this many.
 constexpr int kMostWork = 100'000;
 constexpr int kImplicitWork = 10;
@@ -150,7 +150,7 @@ class OdeSolver::Steps {
   /// Up to the next jump, the rate is that of the times strictly between the two.
   void begin_stretch() {
     const auto jump = std::ranges::upper_bound(problem_.jumps, now_.time);
-    stretch_end_ = kNever;
+    stretch_end_ = kNoTime;
     if (jump != problem_.jumps.end()) stretch_end_ = *jump;
     // A jump's time may have been computed, and be off in its last digits.
     const double first = now_.time * (1 + 1e-14);
@@ -243,7 +243,7 @@ class OdeSolver::Steps {
   std::shared_ptr<const Linearisation> slopes_before_;
   std::shared_ptr<const Linearisation> slopes_now_;
   double step_ = 1e-3;
-  double stretch_end_ = kNever;
+  double stretch_end_ = kNoTime;
   double undefined_at_ = 0;
   int work_ = 0;
   OdeEnd end_ = OdeEnd::none;

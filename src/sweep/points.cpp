@@ -17,7 +17,7 @@ constexpr std::size_t kMostTrials = 20'000;
 
 /// In the order of their first mention. A repeated point gets the largest wishes.
 void add_distinct(const Catalog& catalog, std::span<const std::string> record,
-                  std::vector<std::pair<Mention, Request>> mentions, Points& points) {
+                  std::vector<std::pair<Mention, Request>>&& mentions, Points& points) {
   PointIndex index;
   for (const auto& [mention, request] : mentions) index.survey(request.point);
   std::vector<Request>& requests = points.requests;

@@ -6,7 +6,8 @@ namespace learnsweep::runner {
 namespace {
 
 TEST(TimeLeft, ASlowTheorySaysNothingOfTheTrajectories) {
-  const Effort effort{.theory = {.estimated = 0.01, .spent = 60}, .trajectories = {.estimated = 1, .spent = 2}};
+  const Effort effort{.theory = {.estimated = 0.01, .spent = 60},
+                      .trajectories = {.estimated = 1, .spent = 2}};
   EXPECT_NEAR(time_left(effort, 62, 0.01, 2).value_or(0), 2, 0.05);
 }
 

@@ -25,7 +25,9 @@ def optimised(learnsweep, text, *options):
 def last_errors(learnsweep, sweep, *options):
     rows = list(csv.DictReader(learnsweep("theory", sweep, *options).stdout.splitlines()))
     end = max(float(row["alpha"]) for row in rows)
-    return np.array([float(row["theory_eg"] or "inf") for row in rows if float(row["alpha"]) == end])
+    return np.array(
+        [float(row["theory_eg"] or "inf") for row in rows if float(row["alpha"]) == end]
+    )
 
 
 def stated(sweep, label):

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 
-
 import h5py
 import numpy as np
 import pytest

@@ -81,7 +81,9 @@ def test_growth_is_taken_between_sizes_with_the_same_formulas(hebb):
 
 
 def test_the_error_of_the_median_is_its_scatter(learnsweep):
-    grid = "{task: perceptron, learner: hebb, N: {from: 100, to: 199, step: 1}, until: cosine > 0.7}"
+    grid = (
+        "{task: perceptron, learner: hebb, N: {from: 100, to: 199, step: 1}, until: cosine > 0.7}"
+    )
     points, _ = summary_of(learnsweep, f"replicas: 64\nalpha: [0, 20]\nsweep: {grid}")
     # Neighbouring sizes have almost the same median, and independent runs.
     scores = [c["slope"] / c["slope_error"] for c in map(stop_columns, points[1:])]

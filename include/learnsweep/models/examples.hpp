@@ -69,6 +69,7 @@ struct LanePart {
 
 /// One example for each lane, in an orthonormal basis that begins with the M teachers, goes on
 /// with K directions that span the followed vectors with them, and leaves N − M − K others.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): users' initialisers rest on this order
 struct LaneExample {
   std::int64_t step = 0;
   std::size_t lanes = 0;   ///< in use; the rest of the last Pack holds harmless values

@@ -88,7 +88,7 @@ class LaneStream {
 
  private:
   [[nodiscard]] std::uint64_t epochs_ahead(std::size_t lane) const {
-    return lane < group_ ? 0 : lane / group_;
+    return lane < group_ || group_ == 0 ? 0 : lane / group_;
   }
 
   std::span<const StreamKey> keys_;

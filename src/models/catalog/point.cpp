@@ -83,9 +83,9 @@ Point::Map Point::entries() const {
 
 const Point::Map& Point::values() const {
   if (!values_.empty() || !packed_) return values_;
-  std::call_once(packed_->once,
-                 [this] { packed_->whole = std::make_unique<const Map>(entries()); });
-  return *packed_->whole;
+  const Packed& packed = *packed_;
+  std::call_once(packed.once, [&] { packed.whole = std::make_unique<const Map>(entries()); });
+  return *packed.whole;
 }
 
 bool Point::operator==(const Point& other) const {

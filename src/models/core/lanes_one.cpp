@@ -37,7 +37,7 @@ class OneFieldLanes final : public RuleLanes {
       return;
     }
     exchange_.count = 1;
-    for (Lanes* entry : {&along_[0], &across_[0]}) store(entry->value, Pack((*entry)[0]));
+    for (Lanes* entry : {along_.data(), across_.data()}) store(entry->value, Pack((*entry)[0]));
     for (std::size_t s = from; s < to; ++s) learn_from_sheet(sheet, s);
   }
 

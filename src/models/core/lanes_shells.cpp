@@ -2,6 +2,7 @@
 // field, which is that of lanes_one.cpp in each shell with the gain multiplied by λ.
 #include <cmath>
 
+#include "learnsweep/models/course.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/core/lanes.hpp"
 #include "models/inputs/shells.hpp"
@@ -60,12 +61,13 @@ class OneFieldInShells final : public RuleLanes {
       const double* const rest = &(*part.rest)[0];
       double* const r = &entries_[s * shell_entries_][0];
       double* const p = &entries_[s * shell_entries_ + 1][0];
-      const Pack scale(update.scale * shells_[s].variance);
+      const double scale = update.scale * shells_[s].variance;
       for_each_pack(example.lanes, [=](std::size_t i) {
-        const Pack gain = load(force + i) * scale;
-        const Pack in_plane = fma(gain, load(z + i), load(p + i));
-        store(r + i, fma(gain, load(b + i), load(r + i)));
-        store(p + i, sqrt(fma(in_plane, in_plane, gain * gain * load(rest + i))));
+        Pack along = load(r + i);
+        Pack across = load(p + i);
+        add_input(along, across, load(force + i) * scale, load(b + i), load(z + i), load(rest + i));
+        store(r + i, along);
+        store(p + i, across);
       });
     }
     if (example.step % kStepsPerLengthCheck == 0) check_lengths(example.lanes);

@@ -19,7 +19,7 @@ Vector draw_normals(const World& world, Purpose purpose, std::uint64_t index) {
   return vector;
 }
 
-Vector orthonormal(const World& world, Vector direction, std::span<const Vector> others) {
+Vector orthonormal_part(const World& world, Vector direction, std::span<const Vector> others) {
   // The second pass removes what rounding left of the first.
   for (int pass = 0; pass < 2; ++pass) {
     for (const auto basis : {std::span(world.teachers), others}) {
@@ -45,7 +45,7 @@ double World::overlap(std::span<const double> u, std::span<const double> v) cons
 
 Vector World::orthogonal_direction(Purpose purpose, std::uint64_t index,
                                    std::span<const Vector> others) const {
-  return orthonormal(*this, draw_normals(*this, purpose, index), others);
+  return orthonormal_part(*this, draw_normals(*this, purpose, index), others);
 }
 
 void World::add_teacher(std::span<const double> component_variances) {
@@ -57,7 +57,7 @@ void World::add_teacher(std::span<const double> component_variances) {
   }
   if (room <= teachers.size())
     throw std::runtime_error("teacher_spectrum leaves fewer components than there are teachers");
-  teachers.push_back(orthonormal(*this, std::move(teacher), {}));
+  teachers.push_back(orthonormal_part(*this, std::move(teacher), {}));
 }
 
 Vector World::random_direction(Purpose purpose, std::uint64_t index) const {

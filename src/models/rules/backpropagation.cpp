@@ -228,13 +228,14 @@ class Backpropagation final : public Rule {
     Scratch answer;
     Scratch descent;
     for_each_pack(count, [&](std::size_t i) { store(&answer[i], Pack(0.0)); });
-    take_answer_from(&answer[0], exchange);
+    take_answer_from(answer.data(), exchange);
     for_each_pack(count, [&](std::size_t i) {
       store(&descent[i], load(&exchange.label[i]) + load(&answer[i]));
       store(&answer[i], -load(&answer[i]));
     });
-    if (descent_) descent_->program.run(count, {&answer[0], &exchange.label[0]}, {&descent[0]});
-    propagate(&descent[0], rate, exchange);
+    if (descent_)
+      descent_->program.run(count, {answer.data(), &exchange.label[0]}, {descent.data()});
+    propagate(descent.data(), rate, exchange);
     if (!rule_) return;
     for_each_pack(count, [&](std::size_t i) { store(&exchange.alpha[i], Pack(alpha)); });
     Scratch unit;
@@ -244,8 +245,8 @@ class Backpropagation final : public Rule {
                     [&](std::size_t i) { store(&unit[i], Pack(static_cast<double>(k + 1))); });
       rule_->program.run(
           count,
-          {&exchange.field[k][0], &answer[0], &exchange.label[0], &exchange.output[k][0], &unit[0],
-           &exchange.alpha[0], &exchange.input_norm[0]},
+          {&exchange.field[k][0], answer.data(), &exchange.label[0], &exchange.output[k][0],
+           unit.data(), &exchange.alpha[0], &exchange.input_norm[0]},
           {force});
       for_each_pack(count, [=](std::size_t i) { store(force + i, rate * load(force + i)); });
     }

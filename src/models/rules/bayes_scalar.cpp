@@ -34,7 +34,7 @@ class ScalarBayes final : public FieldLearner {
       for (std::size_t i = 0; i < count; i += kPackSize) {
         store(&spread[i], load(variance + i) * load(stimulus.input_norm + first + i));
       }
-      const SlopeArrays arrays{count, stimulus.label + first, stimulus.field + first, &spread[0],
+      const SlopeArrays arrays{count, stimulus.label + first, stimulus.field + first, spread.data(),
                                force, variance_rate};
       table_ ? table_->slopes(arrays) : model_->slopes(arrays);
       for (std::size_t i = 0; i < count; i += kPackSize) {
