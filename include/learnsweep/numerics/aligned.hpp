@@ -1,6 +1,8 @@
 #pragma once
 
+#include <bit>
 #include <cstddef>
+#include <cstdint>
 #include <new>
 #include <vector>
 
@@ -24,10 +26,19 @@ struct AlignedAllocator {
   template <class U>
   explicit AlignedAllocator(const AlignedAllocator<U>& /*other*/) {}
 
+  /// glibc's aligned allocation bypasses its thread cache, and would cost more than the arithmetic
+  /// on the small matrices of a recording. The byte before the array holds its offset in the block.
   T* allocate(std::size_t count) {
-    return static_cast<T*>(::operator new(count * sizeof(T), kAlignment));
+    constexpr auto kLine = static_cast<std::size_t>(kAlignment);
+    auto* const block = static_cast<unsigned char*>(::operator new(count * sizeof(T) + kLine));
+    const std::size_t offset = kLine - std::bit_cast<std::uintptr_t>(block) % kLine;
+    block[offset - 1] = static_cast<unsigned char>(offset);
+    return static_cast<T*>(static_cast<void*>(block + offset));
   }
-  void deallocate(T* memory, std::size_t /*count*/) { ::operator delete(memory, kAlignment); }
+  void deallocate(T* memory, std::size_t /*count*/) {
+    auto* const array = static_cast<unsigned char*>(static_cast<void*>(memory));
+    ::operator delete(array - array[-1]);
+  }
   bool operator==(const AlignedAllocator&) const = default;
 };
 

@@ -1,6 +1,7 @@
 #include "models/core/lanes.hpp"
 
 #include <cmath>
+#include <utility>
 
 namespace learnsweep {
 
@@ -69,8 +70,26 @@ void RuleLanes::archive(std::size_t lane, Archive& archive) {
 }
 
 std::vector<double> RuleLanes::order_parameters(std::size_t lane) const {
-  const RuleState state = state_of(lane);
-  return process_.to_order(state.overlaps.order_parameters(), state);
+  if (!shells_.empty()) {
+    const RuleState state = state_of(lane);
+    return process_.to_order(state.overlaps.order_parameters(), state);
+  }
+  // The audit asks after each of millions of steps, so no matrices are made.
+  const auto entry = [&](std::size_t k, std::size_t j) {
+    return entries_[place_of(first_student_ + k, j)][lane];
+  };
+  std::vector<double> list;
+  list.reserve(students_ * (students_ + teachers_ + 1) + 1);
+  for_each_pair(students_, [&](auto k, auto l) {
+    double sum = 0;
+    for (std::size_t j = 0; j <= teachers_ + first_student_ + l; ++j)
+      sum += entry(k, j) * entry(l, j);
+    list.push_back(sum);
+  });
+  for (std::size_t k = 0; k < students_; ++k) {
+    for (std::size_t m = 0; m < teachers_; ++m) list.push_back(entry(k, m));
+  }
+  return process_.to_order(std::move(list), exchange_.variance[lane], outputs_of(lane));
 }
 
 bool RuleLanes::place(std::size_t lane, std::span<const double> order) {
@@ -81,10 +100,13 @@ bool RuleLanes::place(std::size_t lane, std::span<const double> order) {
 }
 
 RuleState RuleLanes::state_of(std::size_t lane) const {
-  RuleState state{overlaps_of(lane), exchange_.variance[lane]};
-  for (std::size_t k = 0; k < students_ && process_.target().shape().has_outputs; ++k)
-    state.outputs.push_back(exchange_.output[k][lane]);
-  return state;
+  return {overlaps_of(lane), exchange_.variance[lane], outputs_of(lane)};
+}
+
+std::vector<double> RuleLanes::outputs_of(std::size_t lane) const {
+  std::vector<double> outputs(process_.target().shape().has_outputs ? students_ : 0);
+  for (std::size_t k = 0; k < outputs.size(); ++k) outputs[k] = exchange_.output[k][lane];
+  return outputs;
 }
 
 Overlaps RuleLanes::overlaps_of(std::size_t lane) const {
@@ -97,7 +119,8 @@ Overlaps RuleLanes::overlaps_of(std::size_t lane) const {
     for (std::size_t j = 0; j <= row; ++j)
       overlaps.across(k, j) = across_[row_start(row) + j][lane];
   }
-  return first_student_ > 0 ? Overlaps::from_rows(overlaps.along, overlaps.across) : overlaps;
+  if (first_student_ > 0) return Overlaps::from_rows(overlaps.along, overlaps.across);
+  return overlaps;
 }
 
 void RuleLanes::set(std::size_t lane, const RuleState& state) {

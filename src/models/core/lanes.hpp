@@ -147,6 +147,7 @@ class RuleLanes : public LaneStates {
   /// The students as vectors of the lane's world.
   [[nodiscard]] std::vector<Vector> shell_weights(std::size_t lane) const;
   [[nodiscard]] Overlaps overlaps_of(std::size_t lane) const;
+  [[nodiscard]] std::vector<double> outputs_of(std::size_t lane) const;
   /// Q_kl and R_km, without shells.
   [[nodiscard]] Pack student_overlap(std::size_t k, std::size_t l, std::size_t i) const;
   [[nodiscard]] Pack teacher_overlap(std::size_t k, std::size_t m, std::size_t i) const;

@@ -87,10 +87,15 @@ std::size_t RuleProcess::overlap_count() const {
 
 std::vector<double> RuleProcess::to_order(const OrderParameters& order,
                                           const RuleState& state) const {
-  std::vector<double> list = order.list();
+  return to_order(order.list(), state.variance, state.outputs);
+}
+
+std::vector<double> RuleProcess::to_order(std::vector<double> list, double variance,
+                                          std::span<const double> outputs) const {
   list.resize(overlap_count());
-  if (traits_.variance) list.push_back(state.variance);
-  for (std::size_t k = 0; k < students() && trains_outputs(); ++k) list.push_back(state.output(k));
+  if (traits_.variance) list.push_back(variance);
+  for (std::size_t k = 0; k < students() && trains_outputs(); ++k)
+    list.push_back(outputs.empty() ? 1 : outputs[k]);
   return list;
 }
 

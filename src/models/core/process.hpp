@@ -44,6 +44,9 @@ class RuleProcess : public TargetProcess {
   void report(const RuleState& state, const Recorder& given) const;
   [[nodiscard]] std::vector<double> to_order(const OrderParameters& order,
                                              const RuleState& state) const;
+  /// The same from Q and R as one list.
+  [[nodiscard]] std::vector<double> to_order(std::vector<double> list, double variance,
+                                             std::span<const double> outputs) const;
   /// Empty if no state has these order parameters. Students of a fixed length get the nearest state
   /// on their spheres.
   [[nodiscard]] std::optional<RuleState> from_order(std::span<const double> order) const;
