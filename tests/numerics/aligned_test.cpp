@@ -1,7 +1,6 @@
 #include "learnsweep/numerics/aligned.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -15,7 +14,7 @@ TEST(AlignedVector, StartsOnACacheLineAndKeepsClearOfItsNeighbours) {
   for (std::size_t size = 1; size < 256; ++size)
     arrays.emplace_back(size, static_cast<unsigned char>(size));
   for (const auto& array : arrays) {
-    EXPECT_EQ(std::bit_cast<std::uintptr_t>(array.data()) % 64, 0U);
+    EXPECT_EQ(reinterpret_cast<std::uintptr_t>(array.data()) % 64, 0U);
     EXPECT_EQ(std::ranges::count(array, array.size()), std::ssize(array));
   }
 }

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <bit>
 #include <cstddef>
 #include <cstdint>
 #include <new>
@@ -31,12 +30,12 @@ struct AlignedAllocator {
   T* allocate(std::size_t count) {
     constexpr auto kLine = static_cast<std::size_t>(kAlignment);
     auto* const block = static_cast<unsigned char*>(::operator new(count * sizeof(T) + kLine));
-    const std::size_t offset = kLine - std::bit_cast<std::uintptr_t>(block) % kLine;
+    const std::size_t offset = kLine - reinterpret_cast<std::uintptr_t>(block) % kLine;
     block[offset - 1] = static_cast<unsigned char>(offset);
-    return static_cast<T*>(static_cast<void*>(block + offset));
+    return reinterpret_cast<T*>(block + offset);
   }
   void deallocate(T* memory, std::size_t /*count*/) {
-    auto* const array = static_cast<unsigned char*>(static_cast<void*>(memory));
+    auto* const array = reinterpret_cast<unsigned char*>(memory);
     ::operator delete(array - array[-1]);
   }
   bool operator==(const AlignedAllocator&) const = default;
