@@ -75,20 +75,13 @@ std::vector<double> RuleLanes::order_parameters(std::size_t lane) const {
     return process_.to_order(state.overlaps.order_parameters(), state);
   }
   // The audit asks after each of millions of steps, so no matrices are made.
-  const auto entry = [&](std::size_t k, std::size_t j) {
-    return entries_[place_of(first_student_ + k, j)][lane];
-  };
+  const std::size_t in_pack = lane % kPackSize;
   std::vector<double> list;
   list.reserve(students_ * (students_ + teachers_ + 1) + 1);
   for_each_pair(students_, [&](auto k, auto l) {
-    double sum = 0;
-    for (std::size_t j = 0; j <= teachers_ + first_student_ + l; ++j)
-      sum += entry(k, j) * entry(l, j);
-    list.push_back(sum);
+    list.push_back(student_overlap(k, l, lane - in_pack).get(in_pack));
   });
-  for (std::size_t k = 0; k < students_; ++k) {
-    for (std::size_t m = 0; m < teachers_; ++m) list.push_back(entry(k, m));
-  }
+  for (const Lanes& entry : along_.subspan(first_student_ * teachers_)) list.push_back(entry[lane]);
   return process_.to_order(std::move(list), exchange_.variance[lane], outputs_of(lane));
 }
 
