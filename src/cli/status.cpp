@@ -16,6 +16,7 @@
 #include "learnsweep/store/results_reader.hpp"
 #include "store/descriptions.hpp"
 #include "store/lease.hpp"
+#include "store/outdated.hpp"
 #include "store/precision.hpp"
 #include "text/phrases.hpp"
 
@@ -34,10 +35,11 @@ struct Trouble {
 };
 
 struct Survey {
-  explicit Survey(const ResultsReader& results)
+  Survey(const Catalog& catalog, const ResultsReader& results)
       : writer(live_writer(results.layout().path)),
         runs(results.runs()),
-        short_points(standings_of(results)) {
+        short_points(standings_of(results)),
+        outdated(outdated_points(catalog, results)) {
     std::erase_if(short_points,
                   [](const Standing& one) { return one.state == Standing::State::reached; });
     if (!runs.empty() && !runs.back().silent.empty()) silent = runs.back().silent;
@@ -45,12 +47,13 @@ struct Survey {
     if (writer && !runs.empty() && heartbeat_is_late(results.layout().path)) {
       silent = "rank 0 on " + runs.back().host;
     }
+    const std::vector<Reasons> all_reasons = results.reasons();
     for (std::size_t point = 0; point < results.layout().requests.size(); ++point) {
       const Counts own = count_statuses(results.statuses(point));
       counts += own;
       if (!results.has_theory(point)) ++theory_pending;
-      if (own.failed + own.diverged == 0) continue;
-      const Reasons reasons = results.reasons(point);
+      const Reasons& reasons = all_reasons[point];
+      if (reasons.gap) gaps.push_back({point, reasons.gap->text});
       const auto text = [](const auto& reason) { return reason ? reason->text : ""; };
       if (own.failed > 0) failures.push_back({point, own.failed, text(reasons.failure)});
       if (own.diverged > 0) divergences.push_back({point, own.diverged, text(reasons.divergence)});
@@ -70,12 +73,14 @@ struct Survey {
   std::optional<std::string> writer;
   std::vector<RunRecord> runs;
   std::vector<Standing> short_points;  ///< of their precision
-  std::optional<std::string> silent;   ///< ranks of the latest run
+  std::vector<Remark> outdated;
+  std::optional<std::string> silent;  ///< ranks of the latest run
   std::optional<Verification> verification;
   Counts counts;
   std::size_t theory_pending = 0;
   std::vector<Trouble> failures;
   std::vector<Trouble> divergences;
+  std::vector<Remark> gaps;
 };
 
 template <class Item>
@@ -90,6 +95,16 @@ Json troubles_as_json(const std::vector<Trouble>& troubles, const Layout& layout
                     {"keys", json_of_point(layout.requests[trouble.point].point)},
                     {"count", trouble.count},
                     {"reason", trouble.reason}});
+  }
+  return list;
+}
+
+Json remarks_as_json(const std::vector<Remark>& remarks, const Layout& layout) {
+  Json list = Json::array();
+  for (const auto& [point, reason] : remarks) {
+    list.push_back({{"point", point},
+                    {"keys", json_of_point(layout.requests[point].point)},
+                    {"reason", reason}});
   }
   return list;
 }
@@ -159,6 +174,8 @@ std::string as_json(const Survey& survey, const Layout& layout) {
               {"seconds_left", or_null(survey.seconds_left())},
               {"failures", troubles_as_json(survey.failures, layout)},
               {"divergences", troubles_as_json(survey.divergences, layout)},
+              {"gaps", remarks_as_json(survey.gaps, layout)},
+              {"outdated", remarks_as_json(survey.outdated, layout)},
               {"short", short_points_as_json(survey.short_points, layout)},
               {"runs", runs}};
   if (survey.verification) report.update(verification_as_json(*survey.verification, layout));
@@ -186,6 +203,10 @@ std::string points_as_text(std::string_view title, const std::vector<Item>& item
 std::string trouble_line(const Trouble& trouble, const Request& request) {
   return fmt::format("{} of {}: {}", trouble.count, counted(request.replicas, "replica"),
                      trouble.reason);
+}
+
+std::string remark_line(const Remark& remark, const Request& /*request*/) {
+  return remark.reason;
 }
 
 std::string verdict(const Survey& survey) {
@@ -219,6 +240,10 @@ std::string as_text(const Survey& survey, const Layout& layout) {
   text +=
       points_as_text("Diverged", survey.divergences, layout, trouble_line) +
       points_as_text("Failed", survey.failures, layout, trouble_line) +
+      points_as_text("With values that are NaN", survey.gaps, layout, remark_line) +
+      points_as_text(
+          "Wrong in an earlier release (`learnsweep rerun --points` computes them again)",
+          survey.outdated, layout, remark_line) +
       points_as_text("Short of their precision", survey.short_points, layout, describe_standing) +
       "\n";
   if (survey.theory_pending > 0) {
@@ -243,7 +268,7 @@ int run_status(const Catalog& catalog, const Arguments& arguments) {
   const Verification verification =
       arguments.has("--verify") ? verify(layout.path, catalog) : Verification{};
   if (!verification.has_unknown_statuses) {
-    Survey survey(results);
+    Survey survey(catalog, results);
     if (arguments.has("--verify")) survey.verification = verification;
     print_result((arguments.has("--json") ? as_json : as_text)(survey, layout));
     flush_results();

@@ -4,6 +4,7 @@
 #include "cli/console.hpp"
 #include "cli/summary_table.hpp"
 #include "store/addressing.hpp"
+#include "store/outdated.hpp"
 #include "sweep/rewriting.hpp"
 
 namespace learnsweep::cli {
@@ -30,6 +31,8 @@ int run_summary(const Catalog& catalog, const Arguments& arguments) {
     print_warning(fmt::format("{} of {} trajectories are pending, and are left out", counts.pending,
                               counts.total()));
   }
+  if (const auto outdated = outdated_points(catalog, results); !outdated.empty())
+    print_warning(outdated_warning(outdated, results.layout()));
   write_summary(results, print_result, kSummaryValuesAtOnce, spellings_of(catalog, results));
   return 0;
 }

@@ -9,6 +9,8 @@
 #include <set>
 #include <utility>
 
+#include <fmt/format.h>
+
 #include "engines/ensemble.hpp"
 #include "engines/watch.hpp"
 
@@ -159,7 +161,10 @@ class EnsembleRun {
     for (; trajectory.recorded < setup.steps.size(); ++trajectory.recorded) {
       if (setup.steps[trajectory.recorded] > step_) return;
       const Recorder recorder(setup.observables, trajectory.values, trajectory.recorded);
-      setup.record(recorder, alpha_of(i), observer_of(i));
+      std::string gap;
+      setup.record(recorder.with_reason(gap), alpha_of(i), observer_of(i));
+      if (!gap.empty() && trajectory.message.empty())
+        trajectory.message = fmt::format("at alpha = {:.6g}, {}", alpha_of(i), gap);
       const std::span<const double> q = recorder.slot("q");
       if (!q.empty() && q[0] > kDivergenceThreshold) throw Breakdown("q passed 1e100");
     }

@@ -9,16 +9,18 @@
 #include <numeric>
 #include <unordered_map>
 
+#include "formula/line_mean.hpp"
 #include "formula/partition.hpp"
 #include "learnsweep/numerics/special.hpp"
 #include "numerics/adaptive.hpp"
-#include "numerics/sobol.hpp"
 
 namespace learnsweep::formula {
 namespace {
 
 constexpr std::size_t kMostProducts = 20'000;
 constexpr int kHighestDegree = 60;
+/// Below this, a probability may lie beyond the reach of the quadrature.
+constexpr double kRemote = 1e-9;
 
 /// A sum, with one term for each set of variables.
 class Terms {
@@ -103,36 +105,17 @@ class TermIntegral {
     if (label_ != nullptr && !levels_.empty()) levels_[0].degree = Graph::kNoPolynomial;
   }
 
-  double mean() {
+  /// Those of the term and of its size.
+  Slice mean() {
     const auto [value, size] = over(0, origin_, 1);
-    return error_ > 1e-5 || tail_ > 1e-5 * size ? std::numeric_limits<double>::quiet_NaN() : value;
+    const bool converges = !(error_ > 1e-5 || tail_ > 1e-5 * size);
+    return {converges ? value : std::numeric_limits<double>::quiet_NaN(), size};
   }
 
-  [[nodiscard]] bool is_sampled(std::size_t most_nested) const {
-    return ordering_.is_sampled(most_nested);
-  }
-
-  double sampled_mean(const Program& program) {
-    const Matrix& points = sobol_normals(std::max<std::size_t>(levels_.size(), 1));
-    std::vector<Lanes> values(origin_.size());
-    std::vector<const double*> arrays;
-    arrays.reserve(values.size());
-    for (const Lanes& lanes : values) arrays.push_back(&lanes[0]);
-    Lanes results;
-    double sum = 0;
-    for (std::size_t first = 0; first < points.rows(); first += kMaxLanes) {
-      for (const std::size_t n : ordering_.variables) {
-        std::ranges::fill(values[n].value, origin_[n]);
-        for (std::size_t j = 0; j < levels_.size(); ++j) {
-          const double loading = levels_[j].direction[n];
-          const double* normals = &points.column(j)[first];
-          for (std::size_t i = 0; i < kMaxLanes; ++i) values[n][i] += loading * normals[i];
-        }
-      }
-      program.run(kMaxLanes, arrays, std::array{&results[0]});
-      sum = std::accumulate(&results[0], &results[0] + kMaxLanes, sum);
-    }
-    return sum / static_cast<double>(points.rows());
+  [[nodiscard]] NormalVariables variables() const {
+    NormalVariables result{origin_, {}};
+    for (const Level& level : levels_) result.axes.push_back(level.direction);
+    return result;
   }
 
  private:
@@ -250,33 +233,60 @@ class TermIntegral {
   double tail_ = 0;  ///< the integrand where the nodes end
 };
 
+bool needs_sampling(const Graph& graph, std::span<const Id> terms, std::size_t most_nested) {
+  return std::ranges::any_of(terms, [&](Id term) {
+    return Ordering(graph, term, kMaxVariables, false).is_sampled(most_nested);
+  });
+}
+
 }  // namespace
 
 double gaussian_mean(Graph graph, Id root, std::span<const NormalField> fields, const Label* label,
-                     std::size_t most_nested) {
-  double sum = 0;
-  for (const Id term : terms_of(graph, root)) {
+                     std::size_t most_nested, double aim) {
+  const auto apart = [&](Id term, const auto& use) {
     Graph own;
     const Id copy = own.copy(graph, term, [&](std::size_t n) { return own.variable(n); });
     TermIntegral integral(own, copy, fields, label);
-    sum += integral.is_sampled(most_nested) ? integral.sampled_mean(Program(own, copy))
-                                            : integral.mean();
+    return use(own, copy, integral);
+  };
+  // As a whole, since its terms may cancel.
+  const auto sampled = [&] {
+    return apart(root, [&](const Graph& own, Id copy, const TermIntegral& integral) {
+      return sampled_mean(own, copy, integral.variables(), aim);
+    });
+  };
+  const std::vector<Id> terms = terms_of(graph, root);
+  if (label == nullptr && needs_sampling(graph, terms, most_nested)) return sampled();
+  double sum = 0;
+  double size = 0;
+  for (const Id term : terms) {
+    const auto [own_mean, own_size] =
+        apart(term, [](const Graph&, Id, TermIntegral& integral) { return integral.mean(); });
+    sum += own_mean;
+    size += own_size;
   }
-  return sum;
+  const bool is_remote = !(size > kRemote) && label == nullptr;
+  return is_remote && !boundaries_of(graph, root).empty() ? sampled() : sum;
 }
 
 MeanEffort mean_effort(Graph graph, Id root, std::size_t most_nested) {
+  const std::vector<Id> terms = terms_of(graph, root);
+  if (needs_sampling(graph, terms, most_nested)) {
+    const auto fields = static_cast<double>(graph[root].variables.count());
+    const double each = Program(graph, root).nanoseconds() + 0.3 * fields;
+    const double placing = fields * (1 + 0.1 * fields);
+    return {1e-9 * (boundaries_of(graph, root).empty() ? 3e4 * (each + placing)
+                                                       : 4e3 * (30 * each + 100 + placing)),
+            true};
+  }
   MeanEffort effort;
-  for (const Id term : terms_of(graph, root)) {
+  for (const Id term : terms) {
     const Ordering ordering(graph, term, kMaxVariables, false);
     const auto fields = static_cast<double>(ordering.variables.size());
     const auto rough = static_cast<double>(ordering.rough);
     const double each = 1e-9 * Program(graph, term).nanoseconds();
-    effort.sampled |= ordering.is_sampled(most_nested);
-    effort.seconds += ordering.is_sampled(most_nested)
-                          ? kSobolPoints * (each + 3e-10 * fields * fields)
-                          : 5e-6 * std::pow(170, std::max(rough - 1, 0.0)) +
-                                std::pow(170, rough) * std::pow(3, fields - rough) * (each + 2e-8);
+    effort.seconds += 5e-6 * std::pow(170, std::max(rough - 1, 0.0)) +
+                      std::pow(170, rough) * std::pow(3, fields - rough) * (each + 2e-8);
   }
   return effort;
 }

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "formula/graph.hpp"
+#include "formula/sampled_mean.hpp"
 #include "learnsweep/numerics/quadrature.hpp"
 
 namespace learnsweep::formula {
@@ -23,15 +24,15 @@ struct Label {
 };
 
 /// The average of a formula in which variable i is fields[i], and the next is `label`, if given.
-/// It is good to about 10⁻⁸ of its terms, unless `mean_effort` says that it is sampled, and NaN if
-/// it does not converge.
+/// It is good to about 10⁻⁸ of its terms, and NaN if it does not converge. If `mean_effort` says
+/// so, or if the formula is 0 but in a remote region, it is a `sampled_mean` with that `aim`.
 double gaussian_mean(Graph graph, Id root, std::span<const NormalField> fields,
-                     const Label* label = nullptr, std::size_t most_nested = 3);
+                     const Label* label = nullptr, std::size_t most_nested = 3,
+                     double aim = kUsualError);
 
 struct MeanEffort {
   double seconds = 0;  ///< on the reference machine
-  /// Some term is no polynomial in over `most_nested` fields, and is averaged over quasi-random
-  /// points.
+  /// Some term is no polynomial in over `most_nested` fields.
   bool sampled = false;
 };
 

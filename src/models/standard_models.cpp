@@ -6,6 +6,7 @@
 #include "models/measure/condition.hpp"
 #include "models/observables/entries.hpp"
 #include "models/posterior/entries.hpp"
+#include "models/revisions.hpp"
 #include "models/rules/entries.hpp"
 #include "models/targets/entries.hpp"
 
@@ -66,22 +67,6 @@ void add_models(Catalog& catalog) {
   add_pool_keys(catalog);
   add_mixture_task(catalog);
   add_data_task(catalog);
-}
-
-void add_revisions(Catalog& catalog) {
-  // Eigen factorises the matrices of a start, and rounds differently from the first release.
-  catalog.revise([](const Point& point) {
-    const Value* task = point.find("task");
-    const Value* start = point.find("start");
-    return task != nullptr && *task == Value("committee") && start != nullptr &&
-           is_matrices(*start);
-  });
-  // Faster generators.
-  for (const char* law : {"binary", "student-t"}) catalog.revise(Point{{"inputs", law}});
-  catalog.revise(absorbs_in_eights);
-  // A table in place of a quadrature at each step.
-  for (const char* model : {"logistic", "formula"})
-    catalog.revise(Point{{"learner", "bayes-scalar"}, {"model", model}});
 }
 
 }  // namespace

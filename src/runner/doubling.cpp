@@ -28,11 +28,12 @@ Plan plan_doubling(const Catalog& catalog, Job& job, std::span<const Standing> s
     if (is_doubling(standing)) replicas[standing.point] = standing.next_replicas;
   }
   job.file.raise_replicas(catalog, replicas);
-  Plan plan;
   for (Job::Part& part : job.parts) {
-    if (!replicas.contains(part.point)) continue;
-    part.replicas = replicas[part.point];
-    plan_part(catalog, job, part, memory, plan);
+    if (replicas.contains(part.point)) part.replicas = replicas[part.point];
+  }
+  Plan plan = clear_the_way(catalog, job, false, memory);
+  for (const Job::Part& part : job.parts) {
+    if (replicas.contains(part.point)) plan_part(catalog, job, part, memory, plan);
   }
   return plan;
 }

@@ -14,51 +14,43 @@
 namespace learnsweep::runner {
 namespace {
 
-constexpr int kMixedRevisions = 0;
-
-bool has_begun(const ResultsFile& file, std::size_t point) {
-  const Counts counts = count_statuses(file.statuses(point));
-  return counts.done + counts.diverged > 0 ||
-         std::ranges::any_of(file.saved_steps(point), [](std::int64_t step) { return step > 0; });
-}
-
-bool is_own_model(const Catalog& catalog, const Layout& layout, std::size_t point) {
-  try {
-    stored_setup(catalog, layout, point);
-    return true;
-  } catch (const InputError&) {
-    return false;
-  }
-}
-
 /// Gives the points that are about to be computed their algorithm revisions. Warns if the file
 /// holds results that this build would compute differently.
 void settle_revisions(const Catalog& catalog, ResultsFile& file, const Plan& plan,
                       Reporter& reporter) {
   const Layout& layout = file.layout();
   std::vector<bool> computed(layout.requests.size());
-  for (const Demand& demand : plan.demands) computed[demand.point] = !demand.replicas.empty();
+  for (const Demand& demand : plan.demands)
+    computed[demand.point] = !demand.replicas.empty() || !has_begun(file, demand.point);
 
-  std::uint64_t outdated = 0;
+  if (!plan.renewed.empty()) {
+    reporter.warn("an earlier release got wrong numbers for " +
+                  describe_outdated(plan.renewed, layout) +
+                  ". They cannot be mixed with new ones, so all replicas are computed again");
+  }
+  std::uint64_t others = 0;
   std::string example;
   for (std::size_t point = 0; point < computed.size(); ++point) {
+    const Point& keys = layout.requests[point].point;
     const int stored = file.revision(point);
-    const int current = algorithm_revision(catalog, layout.requests[point].point);
+    const int current = algorithm_revision(catalog, layout.protocol, keys);
     if (stored == current) continue;
     const bool begun = has_begun(file, point);
-    if (computed[point]) file.set_revision(point, begun ? kMixedRevisions : current);
-    if (!begun || !is_own_model(catalog, layout, point) || outdated++ > 0) continue;
-    example = fmt::format("point {} ({}) has {}, and this build has revision {}", point,
-                          layout.requests[point].point.describe(),
-                          stored == kMixedRevisions ? "mixed or unknown revisions"
-                                                    : fmt::format("revision {}", stored),
-                          current);
+    if (computed[point]) file.set_revision(point, begun ? mixed_revision(current) : current);
+    if (!begun || !fault_of(catalog, layout.protocol, keys, stored).empty() ||
+        !is_own_model(catalog, layout, point) || others++ > 0)
+      continue;
+    example =
+        fmt::format("point {} ({}) has {}, and this build has revision {}", point, keys.describe(),
+                    stored == mixed_revision(stored) ? "mixed or unknown revisions"
+                                                     : fmt::format("revision {}", stored),
+                    current);
   }
-  if (outdated == 0) return;
+  if (others == 0) return;
   reporter.warn(fmt::format(
       "{} holds results of another algorithm revision for {}: {}. They stay valid, but their "
       "numbers differ from this build's. `learnsweep rerun --points` computes them afresh",
-      layout.path.string(), counted(outdated, "point"), example));
+      layout.path.string(), counted(others, "point"), example));
 }
 
 void warn_of_idle_cores(const Launch& launch, std::size_t threads, Reporter& reporter) {
@@ -168,7 +160,8 @@ void commence_round(const Catalog& catalog, Job& job, const Plan& plan, Reporter
                             counted(plan.trajectories, "trajectory", "trajectories")));
 }
 
-int conclude(Job& job, const Outcome& outcome, double seconds, Reporter& reporter) {
+int conclude(const Catalog& catalog, Job& job, const Outcome& outcome, double seconds,
+             Reporter& reporter) {
   const auto& [began, ending, standings] = outcome;
   if (ending.cause == StopCause::error) {
     // Nothing more is written, since the disk may be the trouble. The commits so far stand.
@@ -197,6 +190,11 @@ int conclude(Job& job, const Outcome& outcome, double seconds, Reporter& reporte
   } else {
     reporter.note(began ? fmt::format("{}, in {}", state, format_duration(seconds))
                         : state + "; nothing to compute");
+  }
+  if (job.file.origin() != ResultsFile::Origin::created) {
+    const Layout& layout = job.file.layout();
+    const std::vector<Remark> outdated = outdated_points(catalog, ResultsReader(layout.path));
+    if (!outdated.empty()) reporter.warn(outdated_warning(outdated, layout));
   }
   if (!stopped) warn_of_precision(job.file.layout(), standings, reporter);
   if (!job.with_theory) reporter.note("any missing theory is left for a run without --no-theory");

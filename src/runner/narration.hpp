@@ -25,7 +25,8 @@ struct Outcome {
 };
 
 /// Completes the file's log, tells how it went, and gives the exit code.
-int conclude(Job& job, const Outcome& outcome, double seconds, Reporter& reporter);
+int conclude(const Catalog& catalog, Job& job, const Outcome& outcome, double seconds,
+             Reporter& reporter);
 
 /// For a run that stopped early: asks SLURM for another allocation, unless that would be useless
 /// or unwanted.

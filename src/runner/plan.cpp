@@ -6,6 +6,7 @@
 #include <array>
 #include <set>
 
+#include "learnsweep/engines/revision.hpp"
 #include "models/data/shelf.hpp"
 #include "store/stored_point.hpp"
 #include "text/phrases.hpp"
@@ -59,8 +60,13 @@ std::string shortage(const Demand& demand, double memory) {
                      format_bytes(memory));
 }
 
+bool has_open_replicas(const ResultsFile& file, const Job::Part& part) {
+  const Counts counts = count_statuses(file.statuses(part.point).first(part.replicas));
+  return counts.pending + counts.failed > 0;
+}
+
 /// Before anything changes, so that a missing file loses nothing.
-void locate_data(Job& job) {
+void locate_data(Job& job, const std::set<std::size_t>& erased) {
   const Layout& layout = job.file.layout();
   const std::array<std::filesystem::path, 2> folders{layout.protocol.data_folder,
                                                      layout.path.parent_path()};
@@ -69,12 +75,7 @@ void locate_data(Job& job) {
     const Value* checksum = point.find(shelf::kChecksumKey);
     const Value* name = point.find("file");
     if (checksum == nullptr || name == nullptr || layout.protocol.data_folder.empty()) continue;
-    const auto is_open = [](Status status) {
-      return status == Status::pending || status == Status::failed;
-    };
-    if ((!job.afresh || part.spared) &&
-        std::ranges::none_of(job.file.statuses(part.point).first(part.replicas), is_open))
-      continue;
+    if (!erased.contains(part.point) && !has_open_replicas(job.file, part)) continue;
     try {
       shelf::locate(to_text(*checksum), to_text(*name), folders);
     } catch (const InputError& error) {
@@ -86,25 +87,65 @@ void locate_data(Job& job) {
 }
 
 /// Erases nothing unless all of it can be computed again.
-void erase_parts(const Catalog& catalog, Job& job, double memory) {
+void erase_points(const Catalog& catalog, Job& job, const std::set<std::size_t>& points,
+                  double memory) {
   const Layout& layout = job.file.layout();
-  std::vector<std::size_t> points;
-  points.reserve(job.parts.size());
-  for (const Job::Part& part : job.parts) {
-    if (part.spared) continue;
-    const Setup setup = stored_setup(catalog, layout, part.point);
-    const Demand demand = demand_of(part.point, setup, 0, layout.keeps_state(part.point));
+  for (const std::size_t point : points) {
+    const Setup setup = stored_setup(catalog, layout, point);
+    const Demand demand = demand_of(point, setup, 0, layout.keeps_state(point));
     if (demand.least_bytes() > memory) {
-      throw InputError(fmt::format("point {} ({}) {}. Nothing was erased", part.point,
-                                   layout.requests[part.point].point.describe(),
+      throw InputError(fmt::format("point {} ({}) {}. Nothing was erased", point,
+                                   layout.requests[point].point.describe(),
                                    shortage(demand, memory)));
     }
-    points.push_back(part.point);
   }
-  job.file.reset(points);
+  if (!points.empty()) job.file.reset(std::vector(points.begin(), points.end()));
 }
 
 }  // namespace
+
+bool has_begun(const ResultsFile& file, std::size_t point) {
+  const Counts counts = count_statuses(file.statuses(point));
+  return counts.done + counts.diverged > 0 ||
+         std::ranges::any_of(file.saved_steps(point), [](std::int64_t step) { return step > 0; });
+}
+
+bool is_own_model(const Catalog& catalog, const Layout& layout, std::size_t point) {
+  try {
+    stored_setup(catalog, layout, point);
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory) {
+  ResultsFile& file = job.file;
+  Plan plan;
+  std::set<std::size_t> erased;
+  bool needs_revisions = false;
+  for (Job::Part& part : job.parts) {
+    if (afresh && !part.spared) erased.insert(part.point);
+    const Layout& layout = file.layout();
+    const bool has_theory = file.has_theory(part.point);
+    const bool adds = has_open_replicas(file, part) || (job.with_theory && !has_theory);
+    if ((!adds && !erased.contains(part.point)) || file.origin() == ResultsFile::Origin::created)
+      continue;
+    const Request& request = layout.requests[part.point];
+    std::string fault =
+        fault_of(catalog, layout.protocol, request.point, file.revision(part.point));
+    if (fault.empty() || !is_own_model(catalog, layout, part.point)) continue;
+    needs_revisions = true;
+    if (!(has_theory || has_begun(file, part.point)) || !erased.insert(part.point).second) continue;
+    part.replicas = request.replicas;
+    plan.renewed.push_back({part.point, std::move(fault)});
+  }
+  locate_data(job, erased);
+  // Format version 1 could not tell the new results from the old. A rebuild converts it.
+  if (needs_revisions && !file.layout().annotations.exist()) file.raise_replicas(catalog, {});
+  erase_points(catalog, job, erased, memory);
+  return plan;
+}
 
 void plan_part(const Catalog& catalog, Job& job, const Job::Part& part, double memory, Plan& plan) {
   ResultsFile& file = job.file;
@@ -157,9 +198,7 @@ std::vector<std::string> Plan::checkpoints_of(const Block& block) const {
 }
 
 Plan plan_job(const Catalog& catalog, Job& job, double memory) {
-  locate_data(job);
-  if (job.afresh) erase_parts(catalog, job, memory);
-  Plan plan;
+  Plan plan = clear_the_way(catalog, job, job.afresh, memory);
   for (const Job::Part& part : job.parts) plan_part(catalog, job, part, memory, plan);
   return plan;
 }

@@ -158,7 +158,7 @@ class Run {
     Ending& ending = outcome.ending;
     ending.advanced = advanced_;
     if (code == kExitComplete) {
-      code = attempt([&] { return conclude(*job, outcome, now() - start_, reporter_); });
+      code = attempt([&] { return conclude(catalog_, *job, outcome, now() - start_, reporter_); });
     }
     job.reset();
     if (code == kExitStopped) requeue_if_asked(ending);

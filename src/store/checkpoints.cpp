@@ -13,6 +13,7 @@
 #include "store/checkpoint_format.hpp"
 #include "store/checkpoint_index.hpp"
 #include "store/identity.hpp"
+#include "store/later_quantities.hpp"
 #include "text/phrases.hpp"
 
 namespace learnsweep {
@@ -32,6 +33,16 @@ double bytes_to_save(std::span<const Assignment> assignments) {
     for (const auto& column : assignment.trajectory->values) numbers += column.size();
   }
   return static_cast<double>(numbers * sizeof(double));
+}
+
+void add_later_columns(SavedTrajectory& saved, const Setup& setup) {
+  Columns& columns = saved.trajectory.values;
+  for (std::size_t i = 0; i <= columns.size() && columns.size() < setup.observables.size(); ++i) {
+    if (!came_later(setup.observables[i])) continue;
+    const std::size_t times = std::min<std::size_t>(saved.times, setup.steps.size());
+    columns.insert(columns.begin() + static_cast<std::ptrdiff_t>(i),
+                   blank_columns({&setup.observables[i], 1}, times).front());
+  }
 }
 
 /// The trajectories that a load is for.
@@ -60,6 +71,7 @@ class Wanted {
     }
     SavedTrajectory saved = read_payload(file, entry);
     if (saved.identity != identities_.at(trajectory.point)) return;
+    add_later_columns(saved, setup);
     drop_later_times(saved, setup, protocol_);
     if (saved.trajectory.replica == trajectory.replica && adapt(saved, setup)) {
       saved.trajectory.point = trajectory.point;

@@ -14,6 +14,7 @@
 #include "store/bytes.hpp"
 #include "store/header.hpp"
 #include "store/identity.hpp"
+#include "store/later_quantities.hpp"
 #include "store/run_log.hpp"
 #include "store/text_records.hpp"
 
@@ -52,6 +53,7 @@ std::uint64_t state_checksum(const Setup& setup, const Trajectory& trajectory) {
                                            trajectory.recorded, trajectory.state.size()};
   std::uint32_t sum = checksum(bytes_of(trajectory.state), checksum(bytes_of(stage)));
   for (std::size_t i = 0; i < setup.observables.size(); ++i) {
+    if (came_later(setup.observables[i])) continue;
     const std::size_t length = setup.observables[i].column_length(trajectory.recorded);
     sum = checksum(bytes_of(trajectory.values[i]).substr(0, kWord * length), sum);
   }

@@ -127,6 +127,13 @@ void Ledger::set(std::size_t point, std::uint64_t replica, Status status,
     if (!reason || replica < reason->replica) reason = {replica, std::string(message)};
     changed_reasons_.insert(point);
   }
+  // A gap outlasts an extension in time, whose stored state knows nothing of it.
+  const bool has_gap = status == Status::done && !message.empty();
+  if (!has_gap && (status == Status::done || !reasons_.contains(point))) return;
+  auto& gap = reasons_[point].gap;
+  if (has_gap && (!gap || replica < gap->replica)) gap = {replica, std::string(message)};
+  if (!has_gap && gap && gap->replica == replica) gap.reset();
+  changed_reasons_.insert(point);
 }
 
 void Ledger::set_theory(std::size_t point, bool done) {

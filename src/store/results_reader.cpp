@@ -8,6 +8,7 @@
 #include "store/addressing.hpp"
 #include "store/dataset_reader.hpp"
 #include "store/ledger.hpp"
+#include "store/run_log.hpp"
 #include "store/text_records.hpp"
 
 namespace learnsweep {
@@ -64,9 +65,30 @@ bool ResultsReader::has_theory(std::size_t point) const {
   return parts_->read<Status>("theory_status", Type::int8, {point}, {1})[0] == Status::done;
 }
 
+std::vector<std::int64_t> ResultsReader::revisions() const {
+  const std::size_t points = layout().requests.size();
+  if (!layout().annotations.exist()) return std::vector<std::int64_t>(points, revision_in(runs()));
+  return parts_->read<std::int64_t>(parts_->header.free_name("revision"), Type::int64, {0},
+                                    {points});
+}
+
 Reasons ResultsReader::reasons(std::size_t point) const {
   return parse_reasons(
       parts_->read<char, std::string>("message", Type::character, {point, 0}, {1, kMessageLength}));
+}
+
+std::vector<Reasons> ResultsReader::reasons() const {
+  constexpr std::size_t kRowsAtOnce = 4096;
+  std::vector<Reasons> all(layout().requests.size());
+  for (std::size_t first = 0; first < all.size(); first += kRowsAtOnce) {
+    const std::size_t count = std::min(kRowsAtOnce, all.size() - first);
+    const auto rows = parts_->read<char, std::string>("message", Type::character, {first, 0},
+                                                      {count, kMessageLength});
+    for (std::size_t i = 0; i < count; ++i)
+      all[first + i] =
+          parse_reasons(std::string_view(rows).substr(i * kMessageLength, kMessageLength));
+  }
+  return all;
 }
 
 std::vector<std::int64_t> ResultsReader::steps(std::size_t point) const {

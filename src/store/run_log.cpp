@@ -30,13 +30,17 @@ bool had_first_revision(const RunRecord& run) {
 
 }  // namespace
 
+int revision_in(std::span<const RunRecord> runs) {
+  return std::ranges::all_of(runs, had_first_revision) ? 1 : 0;
+}
+
 std::vector<std::int64_t> read_revisions(const PosixFile& file, const Header& header) {
   std::vector<std::int64_t> revisions(header.layout.requests.size());
   if (header.offsets.revision != 0) {
     file.read(header.offsets.revision, room_of(revisions));
-  } else if (std::ranges::all_of(parse_runs(file.read(header.offsets.runs, kRunRows * kRunLength)),
-                                 had_first_revision)) {
-    std::ranges::fill(revisions, 1);
+  } else {
+    std::ranges::fill(
+        revisions, revision_in(parse_runs(file.read(header.offsets.runs, kRunRows * kRunLength))));
   }
   return revisions;
 }

@@ -12,8 +12,9 @@
 
 namespace learnsweep {
 
-/// The algorithm revision of each point's results; 0 where it is mixed or unknown. Format version 1
-/// does not store them, so there they follow from the builds in the log of runs.
+/// Format version 1 stores no revisions, so there they follow from the builds in the log of runs.
+int revision_in(std::span<const RunRecord> runs);
+/// As `ResultsFile::revision` gives them.
 std::vector<std::int64_t> read_revisions(const PosixFile& file, const Header& header);
 
 /// Whether an open file is the results file that the present run means to write.

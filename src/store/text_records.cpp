@@ -1,6 +1,7 @@
 #include "store/text_records.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include <fmt/format.h>
@@ -41,6 +42,11 @@ std::string clean_line(std::string_view text, std::size_t bytes) {
   return line;
 }
 
+constexpr std::array<std::pair<std::optional<Reasons::Reason> Reasons::*, std::string_view>, 3>
+    kReasonVerbs{{{&Reasons::failure, "failed"},
+                  {&Reasons::divergence, "diverged"},
+                  {&Reasons::gap, "done"}}};
+
 std::string_view up_to_zero(std::string_view row) {
   return row.substr(0, row.find('\0'));
 }
@@ -76,14 +82,16 @@ std::map<std::string, std::string> parse_fields(std::string_view row) {
 }
 
 std::string format_reasons(const Reasons& reasons) {
-  const bool both = reasons.failure && reasons.divergence;
-  const auto line = [&](const std::optional<Reasons::Reason>& reason, std::string_view verb) {
-    if (!reason) return std::string();
-    return clean_line(fmt::format("replica {} {}: {}", reason->replica, verb, reason->text),
-                      both ? kMessageLength / 2 - 1 : kMessageLength);
-  };
-  std::string row =
-      line(reasons.failure, "failed") + (both ? "\n" : "") + line(reasons.divergence, "diverged");
+  const auto count = std::ranges::count_if(
+      kReasonVerbs, [&](const auto& kind) { return (reasons.*kind.first).has_value(); });
+  std::string row;
+  for (const auto& [member, verb] : kReasonVerbs) {
+    const auto& reason = reasons.*member;
+    if (!reason) continue;
+    row += (row.empty() ? "" : "\n") +
+           clean_line(fmt::format("replica {} {}: {}", reason->replica, verb, reason->text),
+                      count > 1 ? kMessageLength / count - 1 : kMessageLength);
+  }
   row.resize(kMessageLength);
   return row;
 }
@@ -94,10 +102,10 @@ Reasons parse_reasons(std::string_view row) {
     const std::size_t colon = line.find(": ");
     const auto words = split(std::string_view(line).substr(0, colon), " ");
     if (colon == std::string::npos || words.size() != 3) continue;
-    if (const auto replica = whole_text_as<std::int64_t>(words[1])) {
-      auto& reason = words[2] == "failed" ? reasons.failure : reasons.divergence;
-      reason = {static_cast<std::uint64_t>(*replica),
-                clean_line(line.substr(colon + 2), line.size())};
+    const auto replica = whole_text_as<std::uint64_t>(words[1]);
+    for (const auto& [member, verb] : kReasonVerbs) {
+      if (replica && words[2] == verb)
+        reasons.*member = {*replica, clean_line(line.substr(colon + 2), line.size())};
     }
   }
   return reasons;

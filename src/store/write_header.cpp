@@ -196,8 +196,9 @@ class HeaderWriter {
                          "why trajectories failed or diverged"),
         .runs = place("runs", Type::character, {"run", "run_character"},
                       "the runs that wrote to this file"),
-        .revision = place(header_.free_name("revision"), Type::int64, {"point"},
-                          "algorithm revision of the results; 0 if mixed or unknown")};
+        .revision =
+            place(header_.free_name("revision"), Type::int64, {"point"},
+                  "algorithm revision of the results; a multiple of 100 if mixed or unknown")};
     file_.open("status").set_attribute("coordinates", names_of(header_.keys));
   }
 

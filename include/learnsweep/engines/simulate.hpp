@@ -25,7 +25,7 @@ struct Trajectory {
   std::size_t point = 0;  ///< the caller's own label; `simulate` does not read it
   std::uint64_t replica = 0;
   Status status = Status::pending;
-  std::string message;  ///< why it failed or diverged
+  std::string message;  ///< why it failed or diverged, or has a NaN
 
   std::int64_t step = 0;     ///< examples seen by `state`
   std::size_t recorded = 0;  ///< recording times already in `values`

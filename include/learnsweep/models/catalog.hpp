@@ -73,6 +73,23 @@ struct LikelihoodEntry {
   bool has_noise_free_limit = false;
 };
 
+/// A change to the numbers of some points.
+struct Revision {
+  struct Subject {
+    const Point& point;
+    const Point& built_in;  ///< as `Catalog::built_in_part` gives it
+    bool has_means;         ///< whether a measure or a condition has a mean(…)
+  };
+
+  std::function<bool(const Subject&)> touches;
+  /// What was wrong with the old numbers, which are then never mixed with new ones. Empty if they
+  /// are still valid samples.
+  std::string fault;
+};
+
+/// A revision with a fault counts as so many others.
+inline constexpr int kCorrection = 100;
+
 /// A resolved point with its process.
 struct Model {
   Point point;
@@ -105,8 +122,12 @@ class Catalog {
   /// Likewise, of the resolved points for which `touches` holds.
   template <class = void>  // so that `revise({})` means the other one
   void revise(std::function<bool(const Point&)> touches) {
-    revisions_.emplace_back(origin_, std::move(touches));
+    add(Revision{[touches = std::move(touches),
+                  is_users = origin_ == Origin::user](const Revision::Subject& subject) {
+      return touches(is_users ? subject.point : subject.built_in);
+    }});
   }
+  void add(Revision revision) { revisions_.push_back(std::move(revision)); }
   /// Whatever `additions` adds or revises counts as built in.
   void add_built_in(const std::function<void(Catalog&)>& additions);
 
@@ -139,7 +160,9 @@ class Catalog {
                                                     std::span<const std::string> record) const;
 
   /// How many revisions touch a resolved point.
-  [[nodiscard]] int revisions_of(const Point& point) const;
+  [[nodiscard]] int revisions_of(const Point& point, bool has_means = false) const;
+  /// What is wrong with its results of an earlier revision; empty if nothing is.
+  [[nodiscard]] std::string fault_of(const Point& point, bool has_means, int revision) const;
   /// A resolved point, without the keys and entries whose names a user's program has taken over.
   [[nodiscard]] Point built_in_part(const Point& point) const;
 
@@ -161,7 +184,7 @@ class Catalog {
   std::vector<LikelihoodEntry> likelihoods_;
   std::vector<KeySpec> keys_;
   std::vector<QuantitySpec> quantities_;
-  std::vector<std::pair<Origin, std::function<bool(const Point&)>>> revisions_;
+  std::vector<Revision> revisions_;
   Origin origin_ = Origin::user;  ///< of what is being added
   std::set<Title> built_in_;
   std::set<Title> taken_;

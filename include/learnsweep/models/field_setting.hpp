@@ -73,8 +73,8 @@ struct FieldSetting {
   std::optional<TwoClusters> clusters;
   /// On the task `data`, where `truth` is null.
   bool is_data = false;
-  /// Whether the task is a regression of the user's own.
-  bool is_own_task = false;
+  /// Whether the task is a regression whose labels are not the teacher's field plus a noise.
+  bool has_bent_labels = false;
 
   /// Reads `task`, `N`, the input law, the task's keys and the start.
   static FieldSetting read(Keys& keys, double default_q0);
@@ -88,8 +88,10 @@ struct FieldSetting {
   /// The law of the teacher's field, for Gaussian inputs.
   [[nodiscard]] Potential::Mixture teacher_field() const;
   [[nodiscard]] double label(const Example& example) const;
+  /// For normal inputs, and on a regression for labels that scatter around the teacher's field.
   [[nodiscard]] double generalisation_error(const Overlap& overlap) const;
-  /// Sets "q", and with a teacher "r" and "eg".
+  [[nodiscard]] bool has_normal_error() const;
+  /// Sets "q", and with a teacher "r". It sets "eg" too, where that function gives it.
   void report(const Overlap& overlap, const Recorder& recorder) const;
 
   /// Nodes for the average over an example with Gaussian inputs. They resolve a kink at h = 0,

@@ -28,6 +28,23 @@ struct Reuse {
   bool with_replacement = false;
 };
 
+/// What is known of the components of x. The more that is, the faster `eg` and mean(…) are found.
+struct Components {
+  enum class Kind : std::uint8_t {
+    unknown,
+    normal,       ///< but for the share 1 − `InputLaw::activity` of the inputs, which are `atom`
+    sphere,       ///< |x|² = N, in a uniform direction
+    independent,  ///< with one symmetric law of variance 1, whose tails are light
+    signs,
+    student_t,
+  };
+
+  Kind kind = Kind::unknown;
+  double kurtosis = 0;  ///< E x⁴ − 3, of `independent` ones
+  double dof = 0;
+  double atom = 0;  ///< in units of the first teacher over N
+};
+
 /// The distribution of the inputs. The engines draw a standard normal vector, and the law reshapes
 /// it; so the base class is the law `gaussian` with a unit covariance.
 class InputLaw {
@@ -40,6 +57,13 @@ class InputLaw {
   enum class Family : std::uint8_t { other, normal, sphere };
   /// Whether x is exactly normal, or uniform on a sphere. Opper's asymptotes are known for those.
   [[nodiscard]] virtual Family family() const { return Family::other; }
+
+  [[nodiscard]] virtual Components components() const {
+    if (family() == Family::normal || is_standard_normal()) return {Components::Kind::normal};
+    return {family() == Family::sphere ? Components::Kind::sphere : Components::Kind::unknown};
+  }
+  /// The law of an example that no learner has seen.
+  [[nodiscard]] virtual const InputLaw& fresh() const { return *this; }
 
   /// Σ's diagonal, padded; empty for the identity.
   [[nodiscard]] virtual Vector variances(std::size_t /*size*/) const { return {}; }

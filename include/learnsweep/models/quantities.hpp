@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -9,6 +10,8 @@
 #include <vector>
 
 namespace learnsweep {
+
+class RealInputs;
 
 /// What an observable means to the analysis. The results file takes this to the Python package.
 struct QuantityRoles {
@@ -78,6 +81,17 @@ class Recorder {
   /// A copy that hands the names that it does not hold to `spare`, which must outlive it.
   [[nodiscard]] Recorder with_spare(const Recorder& spare) const;
 
+  /// A copy that keeps the first reason for a NaN in `reason`, which must outlive it.
+  [[nodiscard]] Recorder with_reason(std::string& reason) const;
+  /// Leaves a value NaN, and says why, as in "the examples so far are separable".
+  void withhold(std::string_view name, std::string_view reason) const;
+
+  /// A copy that keeps what a built-in model `leaves` in `inputs`, for mean(…) to average over.
+  [[nodiscard]] Recorder with_inputs(std::shared_ptr<const RealInputs>& inputs) const;
+  void leave(const std::shared_ptr<const RealInputs>& inputs) const {
+    if (inputs_ != nullptr) *inputs_ = inputs;
+  }
+
   [[nodiscard]] bool wants(std::string_view name) const { return !slot(name).empty(); }
   void set(std::string_view name, double value) const;
   void set(std::string_view name, std::span<const double> values) const;
@@ -91,6 +105,8 @@ class Recorder {
   std::string_view prefix_;
   bool built_in_ = false;
   const Recorder* spare_ = nullptr;
+  std::string* reason_ = nullptr;
+  std::shared_ptr<const RealInputs>* inputs_ = nullptr;
 };
 
 }  // namespace learnsweep

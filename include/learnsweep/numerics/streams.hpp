@@ -25,8 +25,9 @@ enum class Purpose : std::uint8_t {
   pooled_inputs = 16,
   pooled_shape = 17,
   pooled_noise = 18,
-  order = 19,  ///< in which stored examples come again
-  split = 20,  ///< of a data set into its training and test parts
+  order = 19,        ///< in which stored examples come again
+  split = 20,        ///< of a data set into its training and test parts
+  real_inputs = 21,  ///< for averages over inputs that are not normal
 };
 
 /// All that a trajectory's randomness depends on.

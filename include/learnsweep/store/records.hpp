@@ -77,6 +77,7 @@ struct Reasons {
 
   std::optional<Reason> failure;
   std::optional<Reason> divergence;
+  std::optional<Reason> gap;  ///< for a NaN in a trajectory that is done
 };
 
 }  // namespace learnsweep

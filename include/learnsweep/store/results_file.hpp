@@ -72,7 +72,7 @@ class ResultsFile {
   /// The same for just what is damaged.
   void discard(std::span<const Damage> damages);
 
-  /// The algorithm revision of the point's results; 0 if it is mixed or unknown.
+  /// The algorithm revision of the point's results, or its `mixed_revision`; 0 if unknown.
   [[nodiscard]] int revision(std::size_t point) const;
   /// It is durable once `begin_run` returns, or after that with the next commit. A file of format
   /// version 1 cannot store it.

@@ -39,7 +39,11 @@ class ResultsReader {
   [[nodiscard]] std::vector<Status> statuses(std::size_t point) const;
   [[nodiscard]] Counts counts() const;
   [[nodiscard]] bool has_theory(std::size_t point) const;
+  /// For each point, as `ResultsFile::revision` gives it.
+  [[nodiscard]] std::vector<std::int64_t> revisions() const;
   [[nodiscard]] Reasons reasons(std::size_t point) const;
+  /// Those of all points.
+  [[nodiscard]] std::vector<Reasons> reasons() const;
   [[nodiscard]] std::vector<std::int64_t> steps(std::size_t point) const;
   /// Oldest first.
   [[nodiscard]] std::vector<RunRecord> runs() const;

@@ -225,12 +225,22 @@ void Catalog::revise(Point touched) {
   });
 }
 
-int Catalog::revisions_of(const Point& point) const {
-  return static_cast<int>(std::ranges::count_if(revisions_, [&](const auto& revision) {
-    const auto& [origin, touches] = revision;
-    return origin == Origin::user || taken_.empty() ? touches(point)
-                                                    : touches(built_in_part(point));
-  }));
+int Catalog::revisions_of(const Point& point, bool has_means) const {
+  const Point built_in = taken_.empty() ? point : built_in_part(point);
+  int count = 0;
+  for (const auto& [touches, fault] : revisions_) {
+    if (touches({point, built_in, has_means})) count += fault.empty() ? 1 : kCorrection;
+  }
+  return count;
+}
+
+std::string Catalog::fault_of(const Point& point, bool has_means, int revision) const {
+  const Point built_in = taken_.empty() ? point : built_in_part(point);
+  int known = revision / kCorrection;
+  for (const auto& [touches, fault] : revisions_) {
+    if (!fault.empty() && touches({point, built_in, has_means}) && known-- == 0) return fault;
+  }
+  return "";
 }
 
 Point Catalog::built_in_part(const Point& point) const {

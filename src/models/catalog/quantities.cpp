@@ -37,6 +37,25 @@ Recorder Recorder::with_spare(const Recorder& spare) const {
   return wider;
 }
 
+Recorder Recorder::with_reason(std::string& reason) const {
+  Recorder copy = *this;
+  copy.reason_ = &reason;
+  return copy;
+}
+
+Recorder Recorder::with_inputs(std::shared_ptr<const RealInputs>& inputs) const {
+  Recorder copy = *this;
+  copy.inputs_ = &inputs;
+  return copy;
+}
+
+void Recorder::withhold(std::string_view name, std::string_view reason) const {
+  const std::span<double> place = slot(name);
+  std::ranges::fill(place, std::numeric_limits<double>::quiet_NaN());
+  if (!place.empty() && reason_ != nullptr && reason_->empty())
+    reason_->append(name).append(" is NaN, since ").append(reason);
+}
+
 std::span<double> Recorder::slot(std::string_view name) const {
   for (std::size_t i = 0; i < quantities_.size(); ++i) {
     const Quantity& quantity = quantities_[i];

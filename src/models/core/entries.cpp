@@ -73,6 +73,7 @@ void add_order_parameters(Catalog& catalog) {
   add("q", "squared length of the student", true);
   add("r", "overlap of student and teacher", true, {overlap});
   add("eg", "generalisation error", true, {task_error, "theory_eg_batch"});
+  add("eg_sign", "error rate of the answer's sign", false);
   add("c", "trace of the learner's covariance", false);
   for (const std::string name : {"q", "r", "eg"}) {
     catalog.add(QuantitySpec{.name = "theory_var_" + name,

@@ -48,6 +48,7 @@ void RuleLanes::observe(std::size_t lane, std::int64_t step, const Recorder& rec
   mishaps_[lane].throw_if_met(process_.traits().typed_key);
   RuleState state = state_of(lane);
   state.alpha = static_cast<double>(step) / size_;
+  state.inputs = process_.target().inputs_of(keys_[lane], state.overlaps);
   process_.report(state, recorder);
   if (!std::isfinite(state.overlaps.squared_length())) return;
   if (!shells_.empty()) {

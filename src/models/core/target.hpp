@@ -11,6 +11,7 @@
 
 #include "formula/gaussian_mean.hpp"
 #include "learnsweep/models/process.hpp"
+#include "models/averages/real_inputs.hpp"
 #include "models/catalog/formulas.hpp"
 #include "models/core/start.hpp"
 
@@ -31,9 +32,13 @@ struct RuleState {
   double variance = 0;
   std::vector<double> outputs;  ///< v; empty means 1
   double alpha = 0;
+  /// From `Target::inputs_of`. Without it, averages are those of the limit of large N.
+  std::shared_ptr<const RealInputs> inputs;
 
   [[nodiscard]] double output(std::size_t k) const { return outputs.empty() ? 1 : outputs[k]; }
 };
+
+void record_average(const Recorder& recorder, std::string_view name, const Average& average);
 
 /// One recording on the full engine.
 struct Observation {
@@ -127,9 +132,14 @@ class Target {
   [[nodiscard]] virtual std::optional<formula::Id> example_value(const std::string& name,
                                                                  const RuleState& state,
                                                                  formula::Graph& graph) const = 0;
-  /// The average of a formula of those over a fresh example with Gaussian inputs; NaN if unknown.
-  [[nodiscard]] virtual double mean(const Expression& of, const Overlaps& overlaps) const = 0;
-  [[nodiscard]] virtual formula::MeanEffort mean_effort(const Expression& of) const = 0;
+  /// The average of a formula of those over a fresh example.
+  [[nodiscard]] Average mean(const Expression& of, const RuleState& state) const;
+  [[nodiscard]] formula::MeanEffort mean_effort(const Expression& of) const;
+  /// What a replica's averages need beside its overlaps; null if that is nothing.
+  [[nodiscard]] std::shared_ptr<const RealInputs> inputs_of(const Observation& observation,
+                                                            std::span<const Vector> weights) const;
+  [[nodiscard]] std::shared_ptr<const RealInputs> inputs_of(const StreamKey& key,
+                                                            const Overlaps& overlaps) const;
 
   // As in Process.
   virtual void predict(std::span<const std::int64_t> /*steps*/,
@@ -140,6 +150,17 @@ class Target {
   [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
 
  protected:
+  /// That average for normal inputs; NaN if unknown.
+  [[nodiscard]] virtual double normal_mean(const Expression& of,
+                                           const Overlaps& overlaps) const = 0;
+  [[nodiscard]] virtual formula::MeanEffort normal_effort(const Expression& of) const = 0;
+  [[nodiscard]] virtual FieldFunction as_function(const Expression& of) const = 0;
+  /// Turns an average for normal inputs into that for the real ones. Only if they differ does it
+  /// ask what is averaged.
+  [[nodiscard]] Average on_real_inputs(const RuleState& state, double for_normal_inputs,
+                                       const std::function<FieldFunction()>& function) const;
+  [[nodiscard]] double real_input_seconds(const std::function<FieldFunction()>& function) const;
+
   /// The students' output for their fields. Only stored examples need it.
   [[nodiscard]] virtual double answer(std::span<const double> fields,
                                       std::span<const double> outputs) const = 0;

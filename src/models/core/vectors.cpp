@@ -41,9 +41,10 @@ class RuleVectors : public State {
     mishap_.throw_if_met(process_.traits().typed_key);
     RuleState state = measured();
     state.alpha = static_cast<double>(step) / size_;
+    Observation observation(world_, step, recorder, interruption);
+    state.inputs = process_.target().inputs_of(observation, weights_);
     process_.report(state, recorder);
     if (!std::isfinite(state.overlaps.squared_length())) return;
-    Observation observation(world_, step, recorder, interruption);
     observation.outputs = state.outputs;
     process_.target().observe(observation, weights_,
                               std::span(&variance_, process_.traits().variance ? 1 : 0));

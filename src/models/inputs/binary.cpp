@@ -11,6 +11,7 @@ namespace {
 class BinaryInputs final : public InputLaw {
  public:
   [[nodiscard]] std::string identity() const override { return "binary"; }
+  [[nodiscard]] Components components() const override { return {Components::Kind::signs}; }
   [[nodiscard]] double nanoseconds_per_component() const override { return 0.17; }
 
   void draw(const World& world, VectorStream& stream, ScalarStream& /*shape*/,

@@ -16,6 +16,9 @@ class MixedInputs final : public InputLaw {
     return on_teacher_ ? "mixed teacher" : "mixed zero";
   }
   [[nodiscard]] bool reducible() const override { return true; }
+  [[nodiscard]] Components components() const override {
+    return {.kind = Components::Kind::normal, .atom = on_teacher_ ? 1.0 : 0.0};
+  }
   [[nodiscard]] bool needs_lane_uniform() const override { return true; }
   [[nodiscard]] bool has_tiny_inputs() const override { return on_teacher_; }
   [[nodiscard]] double activity() const override { return kActivity; }

@@ -19,6 +19,7 @@ class PooledInputs final : public InputLaw {
                        law_->identity());
   }
   [[nodiscard]] const Reuse* reuse() const override { return &reuse_; }
+  [[nodiscard]] const InputLaw& fresh() const override { return *law_; }
   [[nodiscard]] bool closes_flow() const override { return false; }
   [[nodiscard]] Vector variances(std::size_t size) const override { return law_->variances(size); }
   [[nodiscard]] bool has_variances() const override { return law_->has_variances(); }

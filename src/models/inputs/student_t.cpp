@@ -12,6 +12,9 @@ class StudentInputs final : public InputLaw {
   explicit StudentInputs(double dof) : dof_(dof) {}
 
   [[nodiscard]] std::string identity() const override { return "student-t " + to_text(dof_); }
+  [[nodiscard]] Components components() const override {
+    return {.kind = Components::Kind::student_t, .dof = dof_};
+  }
   [[nodiscard]] double nanoseconds_per_component() const override { return 2.3; }
 
   void draw(const World& world, VectorStream& stream, ScalarStream& /*shape*/,

@@ -117,6 +117,8 @@ class AxisInputs final : public InputLaw {
   [[nodiscard]] bool reducible() const override { return true; }
   [[nodiscard]] bool is_normal_across() const override { return true; }
   [[nodiscard]] bool needs_lane_uniform() const override { return true; }
+  /// Within each cluster. The task averages over those itself.
+  [[nodiscard]] Components components() const override { return {Components::Kind::normal}; }
 
   void draw(const World& world, VectorStream& stream, ScalarStream& shape,
             std::span<double> x) const override {

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include <fmt/format.h>
 
@@ -193,26 +192,29 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
 std::string Measures::caveat() const {
   if (sampled_.empty()) return "";
   return fmt::format(
-      "The mean in {} has too many fields for quadrature, and is sampled: it may be off by 1e-3 "
-      "of its terms, or more for high powers.",
+      "The mean in {} has too many fields for quadrature. It is sampled, and good to 0.5%.",
       listed(sampled_, "and"));
 }
 
 /// The formulas' values at one recording.
 class Measures::Reading {
  public:
-  Reading(const Measures& owner, const Recorder& recorder, double alpha)
-      : owner_(owner), recorder_(recorder), alpha_(alpha) {}
+  Reading(const Measures& owner, const Recorder& recorder, double alpha,
+          std::shared_ptr<const RealInputs> inputs)
+      : owner_(owner), recorder_(recorder), alpha_(alpha), inputs_(std::move(inputs)) {}
 
-  double value(const Entry& entry) {
+  Average value(const Entry& entry) {
+    Average result{.reason = "its formula has no value there"};
     const auto resolve = [this](const Syntax& name) { return named(name.text); };
-    const auto average = [this](const Syntax& /*call*/, Id argument) {
-      const Overlaps now = overlaps();
-      return graph_.constant(std::isfinite(now.squared_length())
-                                 ? owner_.target_->mean({graph_, argument}, now)
-                                 : std::numeric_limits<double>::quiet_NaN());
+    const auto average = [&](const Syntax& /*call*/, Id argument) {
+      const RuleState now{.overlaps = overlaps(), .inputs = inputs_};
+      if (!std::isfinite(now.overlaps.squared_length())) return graph_.constant(NAN);
+      const Average mean = owner_.target_->mean({graph_, argument}, now);
+      if (std::isnan(mean.value)) result.reason = mean.reason;
+      return graph_.constant(mean.value);
     };
-    return graph_[formula::lower(entry.formula, graph_, {resolve, average})].value;
+    result.value = graph_[formula::lower(entry.formula, graph_, {resolve, average})].value;
+    return result;
   }
 
  private:
@@ -250,6 +252,7 @@ class Measures::Reading {
   const Measures& owner_;
   const Recorder& recorder_;
   double alpha_;
+  std::shared_ptr<const RealInputs> inputs_;
   formula::Graph graph_;
 };
 
@@ -257,11 +260,12 @@ void Measures::record(const Recorder& recorder, double alpha,
                       const std::function<void(const Recorder&)>& observe) const {
   Columns columns = blank_columns(inputs_, 1);
   const Recorder spare(inputs_, columns, 0);
-  const Recorder both = recorder.with_spare(spare);
+  std::shared_ptr<const RealInputs> inputs;
+  const Recorder both = recorder.with_spare(spare).with_inputs(inputs);
   observe(both);
   for (const Entry& entry : entries_) {
     if (recorder.wants(entry.name))
-      recorder.set(entry.name, Reading(*this, both, alpha).value(entry));
+      record_average(recorder, entry.name, Reading(*this, both, alpha, inputs).value(entry));
   }
 }
 

@@ -47,11 +47,15 @@ class CommitteeBayesState final : public State {
                const Interruption& interruption) const override {
     const Recorder recorder = given.for_built_in();
     const std::vector<Vector> weights = belief_.means();
-    const Overlaps overlaps = committee_.measure(weights, world_);
-    committee_.report({overlaps}, recorder);
-    committee_.observe({world_, step, recorder, interruption}, weights, {});
+    const Observation observation(world_, step, recorder, interruption);
+    const RuleState state{.overlaps = committee_.measure(weights, world_),
+                          .inputs = committee_.inputs_of(observation, weights)};
+    committee_.report(state, recorder);
+    committee_.observe(observation, weights, {});
     if (recorder.wants("kl_plugin")) {
-      recorder.set("kl_plugin", committee_.generalisation_error({overlaps}) / (noise_ * noise_));
+      Average error = committee_.generalisation_error(state);
+      error.value /= noise_ * noise_;
+      record_average(recorder, "kl_plugin", error);
     }
     const std::span<double> matrix = recorder.slot("C");
     const std::size_t count = weights.size() * world_.size();

@@ -68,8 +68,8 @@ class ClusterNetwork final : public Network {
   }
   [[nodiscard]] std::size_t grid_copies() const override { return shown_.size(); }
 
-  [[nodiscard]] double generalisation_error(const RuleState& state) const override {
-    return mean_over(task_.clusters, mistake(state), state.overlaps);
+  [[nodiscard]] Average generalisation_error(const RuleState& state) const override {
+    return {mean_over(task_.clusters, mistake(state), state.overlaps)};
   }
 
   // The label is the last variable.
@@ -79,17 +79,17 @@ class ClusterNetwork final : public Network {
     return name == "y" ? graph.variable(label_variable())
                        : Network::example_value(name, state, graph);
   }
-  [[nodiscard]] double mean(const Expression& of, const Overlaps& overlaps) const override {
+  [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override {
     return mean_over(shown_, of, overlaps);
   }
-  [[nodiscard]] formula::MeanEffort mean_effort(const Expression& of) const override {
-    formula::MeanEffort effort = Network::mean_effort(with_label(of, 1));
+  [[nodiscard]] formula::MeanEffort normal_effort(const Expression& of) const override {
+    formula::MeanEffort effort = Network::normal_effort(with_label(of, 1));
     effort.seconds *= static_cast<double>(shown_.size());
     return effort;
   }
 
   [[nodiscard]] std::string theory_caveat() const override {
-    return shape().has_smooth_error ? "" : "With so many units eg is sampled, to about 3e-4.";
+    return shape().has_smooth_error ? "" : "With so many units eg is sampled, and good to 0.5%.";
   }
 
  private:
@@ -134,8 +134,8 @@ class ClusterNetwork final : public Network {
       for (formula::NormalField& field : fields)
         field.mean = cluster.shift * field.loadings[cluster.teacher];
       const Expression own = with_label(of, cluster.label);
-      sum += cluster.weight *
-             formula::gaussian_mean(own.graph, own.root, fields, nullptr, kMostNestedFields);
+      sum += cluster.weight * formula::gaussian_mean(own.graph, own.root, fields, nullptr,
+                                                     kMostNestedFields, aim_for(shape().size));
     }
     return sum;
   }

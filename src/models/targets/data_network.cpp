@@ -1,6 +1,4 @@
 // A network on the task `data`. It has no teacher, and its errors are counted on the examples.
-#include <limits>
-
 #include "models/inputs/entries.hpp"
 #include "models/targets/network.hpp"
 
@@ -12,9 +10,6 @@ class DataNetwork final : public Network {
   explicit DataNetwork(Keys& keys) : Network(keys, read_parts(keys), 1) {}
 
   [[nodiscard]] double label(const Example& example) const override { return example.label; }
-  [[nodiscard]] double generalisation_error(const RuleState& /*state*/) const override {
-    return std::numeric_limits<double>::quiet_NaN();
-  }
   [[nodiscard]] bool provides(std::string_view quantity) const override {
     return quantity != "R" && quantity != "teacher" && !quantity.starts_with("theory_") &&
            Network::provides(quantity);

@@ -1,6 +1,6 @@
 // mean(…) for one field. The variables are h, y and b, in that order.
+#include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "models/targets/field_target.hpp"
 #include "models/targets/formula_nodes.hpp"
@@ -34,7 +34,7 @@ std::optional<formula::Id> FieldTarget::example_value(const std::string& name,
   return std::nullopt;
 }
 
-double FieldTarget::mean(const Expression& of, const Overlaps& overlaps) const {
+double FieldTarget::normal_mean(const Expression& of, const Overlaps& overlaps) const {
   const auto [r, p] = only_overlap(overlaps);
   double sum = 0;
   if (!of.depends_on(kTeacherField)) {
@@ -61,10 +61,68 @@ double FieldTarget::mean(const Expression& of, const Overlaps& overlaps) const {
   return sum;
 }
 
-formula::MeanEffort FieldTarget::mean_effort(const Expression& of) const {
+formula::MeanEffort FieldTarget::normal_effort(const Expression& of) const {
   if (!of.depends_on(kTeacherField)) return {1e-5 + FormulaNodes::seconds(setting_, of)};
   const Expression ordered = teacher_first(of, *setting_.truth);
   return formula::mean_effort(ordered.graph, ordered.root);
+}
+
+FieldFunction FieldTarget::as_function(const Expression& of) const {
+  const std::shared_ptr<const Likelihood> truth = setting_.truth;
+  const Expression ordered = teacher_first(of, *truth);
+  FieldFunction function = formula_function(ordered.graph, ordered.root, 2);
+  if (truth->is_gaussian() || !function.noise_mean) return function;
+
+  // The formula's third variable is the label itself.
+  const auto given_labels = [values = function.values](const LaneExample& example,
+                                                       const Lanes& labels, Lanes& results) {
+    values({.lanes = example.lanes, .along = example.along, .normal = labels}, results);
+  };
+  function.is_low_polynomial = false;
+  if (!truth->classifies()) {
+    function.nanoseconds += 5000;
+    function.values = [=](const LaneExample& example, Lanes& results) {
+      Lanes labels;
+      truth->labels(example, labels);
+      given_labels(example, labels, results);
+    };
+    function.noise_mean = [=](std::span<const double> fields) {
+      double sum = 0;
+      for (const auto& [label, weight] : truth->outcomes(fields[0], 0))
+        sum +=
+            weight * ordered.graph.evaluate(ordered.root, std::array{fields[0], fields[1], label});
+      return sum;
+    };
+    return function;
+  }
+  function.noise_mean = nullptr;
+  const bool is_step = truth->width() == 0;
+  function.jumps |= is_step;
+  function.nanoseconds = 2 * function.nanoseconds + (is_step ? 2 : 30);
+  const auto chance = [truth](double b) { return std::exp(truth->log_density(1, b)); };
+  function.values = [=, above = chance(1), below = chance(-1)](const LaneExample& example,
+                                                               Lanes& results) {
+    Lanes labels;
+    Lanes if_negative;
+    std::ranges::fill(labels.value, -1);
+    given_labels(example, labels, if_negative);
+    std::ranges::fill(labels.value, 1);
+    given_labels(example, labels, results);
+    for (std::size_t i = 0; i < example.lanes; ++i) {
+      const double b = example.along[0][i];
+      const double positive = !is_step ? chance(b) : b > 0 ? above : below;
+      // A label that never comes may leave the formula undefined.
+      results[i] = (positive > 0 ? positive * results[i] : 0) +
+                   (positive < 1 ? (1 - positive) * if_negative[i] : 0);
+    }
+    if (!is_step || std::ranges::count(example.along[0].value, 0) == 0) return;
+    // On the step itself the label is 0.
+    given_labels(example, {}, if_negative);
+    for (std::size_t i = 0; i < example.lanes; ++i) {
+      if (example.along[0][i] == 0) results[i] = if_negative[i];
+    }
+  };
+  return function;
 }
 
 }  // namespace learnsweep

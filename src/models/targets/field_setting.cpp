@@ -15,6 +15,7 @@
 #include "models/inputs/mixture.hpp"
 #include "models/likelihoods/axis.hpp"
 #include "models/likelihoods/entries.hpp"
+#include "models/likelihoods/evidence_table.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
 
 namespace learnsweep {
@@ -141,7 +142,8 @@ FieldSetting FieldSetting::read(Keys& keys, double default_q0) {
     const double noise = keys.number("noise");
     setting.truth = task->build(noise, task->classifies ? keys.number("flip") : 0);
     setting.inputs = read_inputs(keys);
-    setting.is_own_task = !task->classifies && !keys.chooses_built_in("task", "linear");
+    setting.has_bent_labels = !task->classifies && !keys.chooses_built_in("task", "linear") &&
+                              !is_additive(*setting.truth);
   } else if (keys.chooses_built_in("task", "mixture")) {
     read_clusters(keys, setting);
   } else if (keys.chooses_built_in("task", "data")) {
@@ -219,12 +221,23 @@ double FieldSetting::generalisation_error(const Overlap& overlap) const {
   return std::atan2(p, either_sign ? std::abs(r) : r) / std::numbers::pi;
 }
 
+bool FieldSetting::has_normal_error() const {
+  using enum Components::Kind;
+  if (has_bent_labels || inputs->activity() < 1) return false;
+  const Components::Kind law = inputs->fresh().components().kind;
+  return law == normal || law == sphere || (kind == Kind::regression && law != unknown);
+}
+
 void FieldSetting::report(const Overlap& overlap, const Recorder& recorder) const {
   const double q = overlap.q();
   recorder.set("q", std::isnan(q) ? std::numeric_limits<double>::infinity() : q);
   if (is_data) return;
   recorder.set("r", overlap.r);
-  recorder.set("eg", generalisation_error(overlap));
+  if (has_normal_error()) {
+    recorder.set("eg", generalisation_error(overlap));
+  } else {
+    recorder.withhold("eg", "the model gives only overlaps, which do not decide it on this task");
+  }
   recorder.set(kAlongSlot, overlap.r);
   recorder.set(kAcrossSlot, overlap.p);
 }

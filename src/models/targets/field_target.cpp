@@ -29,6 +29,7 @@ FieldTarget::FieldTarget(const FieldSetting& setting, CovarianceShape covariance
       setting_(setting),
       covariance_(covariance) {
   if (shape().teaches) errors_.emplace(setting, covariance);
+  if (setting.has_bent_labels) bent_error_ = std::make_unique<BentError>(setting);
 }
 
 Start FieldTarget::start() const {
@@ -64,7 +65,7 @@ bool FieldTarget::provides(std::string_view quantity) const {
   }
   if (!errors_) return setting_.is_data && quantity == "eg";
   if (quantity == "theory_eg_online" || quantity == "theory_eg_batch")
-    return setting_.inputs->closes_flow() && !setting_.clusters;
+    return setting_.inputs->closes_flow() && !setting_.clusters && !bent_error_;
   return quantity == "r" || quantity == "eg" || quantity == "teacher" ||
          errors_->provides(quantity);
 }
@@ -107,6 +108,8 @@ double FieldTarget::observation_seconds(Engine engine, std::span<const Quantity>
     seconds += 1e-9 * static_cast<double>(quantity.size()) +
                (errors_ ? errors_->seconds(quantity.name) : 0);
   }
+  if (shape().teaches && !setting_.has_normal_error())
+    seconds += (bent_error_ ? 1e-4 : 0) + real_input_seconds([&] { return error_function(); });
   return seconds + stored_error_seconds(quantities);
 }
 
@@ -122,8 +125,8 @@ void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const R
   }
   const BestCurves curves = best_curves(setting_, alphas, interruption);
   for (std::size_t i = 0; i < steps.size(); ++i) {
-    recorders[i].set("theory_eg_online", curves.online[i]);
-    recorders[i].set("theory_eg_batch", curves.batch[i]);
+    recorders[i].set("theory_eg_online", with_atom(curves.online[i], steps[i] > 0));
+    recorders[i].set("theory_eg_batch", with_atom(curves.batch[i], steps[i] > 0));
   }
 }
 
@@ -135,16 +138,8 @@ std::string FieldTarget::theory_caveat() const {
   return tail_caveat(setting_);
 }
 
-std::vector<std::string> FieldTarget::warnings() const {
-  if (!setting_.is_own_task) return {};
-  return {
-      "On a regression task of your own, eg is that of the task linear: half the mean of "
-      "(h - b)^2, whatever the labels are. For another error, add a formula under measure, as "
-      "in \"squared: mean((y - h)^2)/2\"."};
-}
-
 Target::LaneError FieldTarget::lane_error() const {
-  if (setting_.clusters || !shape().teaches) return nullptr;
+  if (setting_.clusters || !shape().teaches || !setting_.has_normal_error()) return nullptr;
   const bool is_angle = setting_.kind != FieldSetting::Kind::regression;
   const bool either_sign = setting_.potential() != nullptr && setting_.potential()->even();
   return [=](std::size_t lanes, const Lanes& along, const Lanes& across, Lanes& errors) {

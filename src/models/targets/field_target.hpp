@@ -3,6 +3,7 @@
 #include "learnsweep/models/field_setting.hpp"
 #include "models/core/target.hpp"
 #include "models/observables/opper_errors.hpp"
+#include "models/targets/bent_error.hpp"
 
 namespace learnsweep {
 
@@ -37,9 +38,7 @@ class FieldTarget final : public Target {
 
   [[nodiscard]] std::vector<std::string> order_names() const override;
   [[nodiscard]] bool provides(std::string_view quantity) const override;
-  void report(const RuleState& state, const Recorder& recorder) const override {
-    setting_.report(only_overlap(state.overlaps), recorder);
-  }
+  void report(const RuleState& state, const Recorder& recorder) const override;
   void observe(const Observation& observation, std::span<const Vector> weights,
                std::span<const double> covariance) const override;
   void observe_lane(const StreamKey& key, std::int64_t step, const Overlaps& overlaps,
@@ -50,17 +49,21 @@ class FieldTarget final : public Target {
   [[nodiscard]] std::optional<formula::Id> example_value(const std::string& name,
                                                          const RuleState& state,
                                                          formula::Graph& graph) const override;
-  [[nodiscard]] double mean(const Expression& of, const Overlaps& overlaps) const override;
-  [[nodiscard]] formula::MeanEffort mean_effort(const Expression& of) const override;
 
   void predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
                const Interruption& interruption) const override;
   [[nodiscard]] double prediction_seconds() const override;
   [[nodiscard]] std::string theory_caveat() const override;
-  [[nodiscard]] std::vector<std::string> warnings() const override;
   [[nodiscard]] LaneError lane_error() const override;
 
  private:
+  [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override;
+  [[nodiscard]] formula::MeanEffort normal_effort(const Expression& of) const override;
+  [[nodiscard]] FieldFunction as_function(const Expression& of) const override;
+  [[nodiscard]] Average generalisation_error(const RuleState& state) const;
+  [[nodiscard]] FieldFunction error_function() const;
+  /// A best curve's error, for inputs of which some are an atom.
+  [[nodiscard]] double with_atom(double error, bool has_learnt) const;
   [[nodiscard]] double answer(std::span<const double> fields,
                               std::span<const double> /*outputs*/) const override {
     return fields[0];
@@ -68,7 +71,8 @@ class FieldTarget final : public Target {
 
   FieldSetting setting_;
   CovarianceShape covariance_;
-  std::optional<OpperErrors> errors_;  ///< empty without a teacher
+  std::optional<OpperErrors> errors_;            ///< empty without a teacher
+  std::unique_ptr<const BentError> bent_error_;  ///< null unless the labels are bent
 };
 
 }  // namespace learnsweep

@@ -32,6 +32,7 @@ std::shared_ptr<const Network> Network::read(Keys& keys) {
               is_committee ? Teacher::committee(keys, activation, true) : Teacher::typed(keys),
               keys.number("noise")};
   read_outputs(keys, parts);
+  parts.threshold = read_threshold(keys, parts.teacher);
   return std::shared_ptr<const Network>(new Network(keys, std::move(parts), 1));
 }
 
@@ -143,6 +144,7 @@ std::vector<std::string> Network::order_names() const {
 
 bool Network::provides(std::string_view quantity) const {
   if (quantity == "v" || quantity == "theory_v") return shape().has_outputs;
+  if (quantity == "eg_sign") return parts_.threshold.has_value();
   if (quantity == "eg_train") return shape().inputs->reuse() != nullptr;
   // Without a flow the theory's matrices stay NaN, so that a script finds them beside any Q and R.
   constexpr std::array<std::string_view, 8> kProvided = {"q",        "eg",       "Q", "R",
@@ -170,7 +172,11 @@ void Network::report(const RuleState& state, const Recorder& recorder) const {
   for (const char* name : {"v", kOutputSlot}) {
     if (recorder.wants(name)) recorder.set(name, outputs);
   }
-  if (recorder.wants("eg")) recorder.set("eg", generalisation_error(state));
+  recorder.leave(state.inputs);
+  if (!shape().teaches) return;
+  if (recorder.wants("eg")) record_average(recorder, "eg", generalisation_error(state));
+  if (parts_.threshold && recorder.wants("eg_sign"))
+    record_average(recorder, "eg_sign", error_rate(state));
 }
 
 std::optional<std::vector<Ridge>> Network::ridges(const RuleState& state) const {
@@ -183,33 +189,6 @@ std::optional<std::vector<Ridge>> Network::ridges(const RuleState& state) const 
     ridges->insert(ridges->begin(), {parts_.activation, -state.output(k), std::move(loadings)});
   }
   return ridges;
-}
-
-double Network::generalisation_error(const RuleState& state) const {
-  if (const auto terms = ridges(state)) {
-    if (const auto error = half_mean_square(*terms, shape().students, shape().teachers))
-      return *error;
-  }
-  std::call_once(grids_are_laid_, [&] {
-    const Integrand error = error_as_integrand(false);
-    for (const unsigned variant : {0, 1})
-      grids_.emplace_back(shape().students, shape().teachers,
-                          Integrand{2 * error.degree, 2 * error.growth, false, 0}, variant);
-  });
-  const auto sampled = [&](const ExampleGrid& grid) {
-    Nodes nodes = grid.nodes(state.overlaps, teacher(), 0, state.alpha);
-    Vector output(nodes.label.size());
-    for (std::size_t k = 0; k < shape().students; ++k) {
-      activation().apply(output.size(), nodes.field.column(k).data(), output.data());
-      scale_and_add(1, nodes.label, -state.output(k), output);
-    }
-    return dot(nodes.label, nodes.label, nodes.weight) / 2;
-  };
-  const double first = sampled(grids_[0]);
-  const double second = sampled(grids_[1]);
-  // Below this both are rounding errors, which need not agree.
-  constexpr double kLeastError = 1e-28;
-  return std::abs(first - second) <= 0.03 * first + kLeastError ? (first + second) / 2 : NAN;
 }
 
 Integrand Network::error_as_integrand(bool with_slope) const {
@@ -270,38 +249,36 @@ std::vector<formula::NormalField> Network::normal_fields(const Overlaps& overlap
   return fields;
 }
 
-double Network::mean(const Expression& of, const Overlaps& overlaps) const {
+double Network::normal_mean(const Expression& of, const Overlaps& overlaps) const {
   return formula::gaussian_mean(of.graph, of.root, normal_fields(overlaps), nullptr,
-                                kMostNestedFields);
+                                kMostNestedFields, aim_for(shape().size));
 }
 
-formula::MeanEffort Network::mean_effort(const Expression& of) const {
+formula::MeanEffort Network::normal_effort(const Expression& of) const {
   return formula::mean_effort(of.graph, of.root, kMostNestedFields);
 }
 
-double Network::error_seconds() const {
-  // Without noise, eg soon needs quadruple precision.
-  if (const auto terms = ridges({start_.limit}))
-    return half_mean_square_seconds(*terms, noise() == 0);
-  const auto k = static_cast<double>(shape().students);
-  const double each =
-      activation().nanoseconds(false) + 0.3 * (static_cast<double>(shape().teachers) + k / 2 + 1);
-  return 6.6e-5 * (teacher().nanoseconds() + k * each + 4);
+FieldFunction Network::as_function(const Expression& of) const {
+  return formula_function(of.graph, of.root, shape().teachers + shape().students);
 }
 
 double Network::observation_seconds(Engine engine, std::span<const Quantity> quantities) const {
   const auto k = static_cast<double>(shape().students);
   const double pairs = k * (static_cast<double>(shape().teachers) + k / 2 + 1);
   const double vectors = engine == Engine::full ? 3e-10 * static_cast<double>(shape().size) : 0;
-  const bool wants_error = std::ranges::count(quantities, "eg", &Quantity::name) > 0;
-  return 3e-7 + pairs * vectors + (wants_error ? error_seconds() : 0) +
+  const auto wants = [&](const char* name) {
+    return std::ranges::count(quantities, name, &Quantity::name) > 0;
+  };
+  return 3e-7 + pairs * vectors + (wants("eg") ? error_seconds() : 0) +
+         (parts_.threshold && wants("eg_sign") ? error_rate_seconds() : 0) +
          (teacher().changes() ? 1e-5 : 0) + stored_error_seconds(quantities);
 }
 
 std::string Network::theory_caveat() const {
-  if (teacher().ridges(0)) return "";
-  return "This target's eg is sampled: to about 1e-3 at best, and NaN where two samples differ by "
-         "3%.";
+  if (!teacher().ridges(0)) return "This target's eg is sampled, and good to 0.5%.";
+  const bool is_sampled =
+      parts_.threshold && shape().students + shape().teachers > kMostNestedFields;
+  return is_sampled ? "eg_sign is sampled, and good to 0.5%." : "";
 }
 
 }  // namespace learnsweep

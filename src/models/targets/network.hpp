@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <mutex>
 
@@ -29,8 +30,8 @@ class Network : public Target {
   /// The error's terms: the students, with negative weights, and then the teacher's. Empty if the
   /// teacher has no such form.
   [[nodiscard]] std::optional<std::vector<Ridge>> ridges(const RuleState& state) const;
-  /// ½ E(student − noiseless teacher)² for Gaussian inputs.
-  [[nodiscard]] virtual double generalisation_error(const RuleState& state) const;
+  /// ½ E(student − noiseless teacher)²
+  [[nodiscard]] virtual Average generalisation_error(const RuleState& state) const;
   /// The error y − f, or with `slope` the product of that and g′.
   [[nodiscard]] Integrand error_as_integrand(bool with_slope) const;
 
@@ -62,8 +63,6 @@ class Network : public Target {
   [[nodiscard]] std::optional<formula::Id> example_value(const std::string& name,
                                                          const RuleState& state,
                                                          formula::Graph& graph) const override;
-  [[nodiscard]] double mean(const Expression& of, const Overlaps& overlaps) const override;
-  [[nodiscard]] formula::MeanEffort mean_effort(const Expression& of) const override;
 
  protected:
   struct Parts {
@@ -75,7 +74,13 @@ class Network : public Target {
     std::shared_ptr<const InputLaw> inputs;  ///< if the task has its own
     bool teaches = true;
     bool classifies = false;
+    /// If the error is squared but the point classifies: the answer that parts the classes.
+    std::optional<double> threshold;
   };
+
+  [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override;
+  [[nodiscard]] formula::MeanEffort normal_effort(const Expression& of) const override;
+  [[nodiscard]] FieldFunction as_function(const Expression& of) const override;
 
   /// Reads the student's keys.
   static Parts without_teacher(Keys& keys, std::size_t teachers);
@@ -93,6 +98,18 @@ class Network : public Target {
   static void read_outputs(Keys& keys, Parts& parts);
   static Shape read_shape(Keys& keys, const Parts& parts);
   static Start read_start(Keys& keys, const Shape& shape, double default_q0);
+  static std::optional<double> read_threshold(Keys& keys, const Teacher& teacher);
+  /// The student's answer, and the noiseless label, in the variables of `example_value`.
+  [[nodiscard]] std::array<formula::Id, 2> answer_and_label(const RuleState& state,
+                                                            formula::Graph& graph) const;
+  [[nodiscard]] Expression squared_error(const RuleState& state) const;
+  [[nodiscard]] double normal_error(const RuleState& state) const;
+  [[nodiscard]] FieldFunction error_function(const RuleState& state) const;
+  [[nodiscard]] Expression wrong_side(const RuleState& state) const;
+  /// ±1 if the signs of the answer and the label are those of two fields, up to that; otherwise 0.
+  [[nodiscard]] double orientation(const RuleState& state) const;
+  [[nodiscard]] Average error_rate(const RuleState& state) const;
+  [[nodiscard]] double error_rate_seconds() const;
   [[nodiscard]] double time_of(std::int64_t step) const;
   [[nodiscard]] double answer(std::span<const double> fields,
                               std::span<const double> outputs) const override;

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "formula/graph.hpp"
+
+namespace learnsweep::formula {
+
+/// Standard errors, as parts of the mean size of what is averaged. An average aims for the first,
+/// and is withheld if it stays above the second. So it is good to 0.5%.
+inline constexpr double kUsualError = 0.0017;
+inline constexpr double kLargestError = 0.0025;
+
+/// Variable i is origin[i] + Σ_j axes[j][i]·ξ_j, with independent standard normal ξ.
+struct NormalVariables {
+  std::vector<double> origin;
+  std::vector<std::vector<double>> axes;
+};
+
+/// The average over quasi-random points, of which it takes as many as it needs. An `aim` below the
+/// usual one is followed while that is cheap. NaN if the work allowed is not enough.
+double sampled_mean(Graph graph, Id root, NormalVariables variables, double aim);
+
+}  // namespace learnsweep::formula

@@ -1,0 +1,70 @@
+// A target's averages over a fresh example, on the inputs that the point really has.
+#include <cmath>
+
+#include "models/core/target.hpp"
+
+namespace learnsweep {
+namespace {
+
+Matrix loadings_of(const Overlaps& overlaps) {
+  const std::size_t teachers = overlaps.teachers();
+  Matrix loadings = Matrix::scaled_identity(teachers + overlaps.students(), 1);
+  for (std::size_t k = 0; k < overlaps.students(); ++k) {
+    for (std::size_t m = 0; m < teachers; ++m) loadings(teachers + k, m) = overlaps.along(k, m);
+    for (std::size_t j = 0; j <= k; ++j)
+      loadings(teachers + k, teachers + j) = overlaps.across(k, j);
+  }
+  return loadings;
+}
+
+}  // namespace
+
+void record_average(const Recorder& recorder, std::string_view name, const Average& average) {
+  if (std::isnan(average.value)) {
+    recorder.withhold(name, average.reason);
+  } else {
+    recorder.set(name, average.value);
+  }
+}
+
+std::shared_ptr<const RealInputs> Target::inputs_of(const Observation& observation,
+                                                    std::span<const Vector> weights) const {
+  const InputLaw& law = *shape_.inputs;
+  if (!shape_.teaches || RealInputs::are_normal(law)) return nullptr;
+  if (RealInputs::follow_from_overlaps(law))
+    return inputs_of(observation.world.key, measure(weights, observation.world));
+  return std::make_shared<RealInputs>(law, observation.world, weights, observation.interruption);
+}
+
+std::shared_ptr<const RealInputs> Target::inputs_of(const StreamKey& key,
+                                                    const Overlaps& overlaps) const {
+  if (!shape_.teaches || RealInputs::are_normal(*shape_.inputs)) return nullptr;
+  return std::make_shared<RealInputs>(*shape_.inputs, key, loadings_of(overlaps));
+}
+
+Average Target::on_real_inputs(const RuleState& state, double for_normal_inputs,
+                               const std::function<FieldFunction()>& function) const {
+  if (!(state.overlaps.squared_length() <= kDivergenceThreshold)) return {for_normal_inputs};
+  if (state.inputs) return state.inputs->mean(function(), for_normal_inputs);
+  if (shape_.inputs->activity() == 1) return {for_normal_inputs};
+  return RealInputs::limit(*shape_.inputs, shape_.size, loadings_of(state.overlaps))
+      .mean(function(), for_normal_inputs);
+}
+
+double Target::real_input_seconds(const std::function<FieldFunction()>& function) const {
+  if (!shape_.teaches || RealInputs::are_normal(*shape_.inputs)) return 0;
+  return RealInputs::seconds(*shape_.inputs, shape_.size, shape_.teachers + shape_.students,
+                             function());
+}
+
+Average Target::mean(const Expression& of, const RuleState& state) const {
+  return on_real_inputs(state, normal_mean(of, state.overlaps), [&] { return as_function(of); });
+}
+
+formula::MeanEffort Target::mean_effort(const Expression& of) const {
+  formula::MeanEffort effort = normal_effort(of);
+  effort.seconds += real_input_seconds([&] { return as_function(of); });
+  return effort;
+}
+
+}  // namespace learnsweep

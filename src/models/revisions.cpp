@@ -1,0 +1,93 @@
+#include "models/revisions.hpp"
+
+#include <algorithm>
+#include <initializer_list>
+#include <string_view>
+
+#include "models/posterior/entries.hpp"
+
+namespace learnsweep {
+namespace {
+
+using Subject = Revision::Subject;
+
+bool is_one_of(const Subject& subject, std::string_view key,
+               std::initializer_list<std::string_view> names) {
+  const auto* text = std::get_if<std::string>(subject.built_in.find(key));
+  return text != nullptr && std::ranges::count(names, *text) > 0;
+}
+
+double number_of(const Subject& subject, std::string_view key) {
+  const auto* number = std::get_if<double>(subject.built_in.find(key));
+  return number != nullptr ? *number : 0;
+}
+
+/// A task from a user's likelihood. It is told by its keys, so that any program can tell it.
+bool has_own_labels(const Subject& subject) {
+  const auto has = [&](const char* key) { return subject.point.find(key) != nullptr; };
+  return has("noise") && has("inputs") && has("learner") &&
+         !is_one_of(subject, "task", {"perceptron", "logistic", "linear", "committee", "formula"});
+}
+
+bool took_inputs_for_normal(const Subject& subject) {
+  if (subject.point.find("noise") == nullptr || subject.point.find("inputs") == nullptr ||
+      is_one_of(subject, "inputs", {"gaussian"}))
+    return false;
+  if (subject.has_means || !is_one_of(subject, "inputs", {"sphere", "binary", "student-t"}))
+    return true;
+  const bool is_linear =
+      is_one_of(subject, "task", {"linear"}) ||
+      (is_one_of(subject, "task", {"committee"}) && is_one_of(subject, "activation", {"linear"}) &&
+       (subject.point.find("teacher_activation") == nullptr ||
+        is_one_of(subject, "teacher_activation", {"linear"})));
+  const bool is_angle = subject.point.find("flip") != nullptr;
+  return !is_linear && !(is_angle && is_one_of(subject, "inputs", {"sphere"}));
+}
+
+bool took_labels_for_linear(const Subject& subject) {
+  return has_own_labels(subject) && subject.point.find("flip") == nullptr;
+}
+
+bool missed_rare_mistakes(const Subject& subject) {
+  return is_one_of(subject, "task", {"mixture"}) && is_one_of(subject, "learner", {"network"}) &&
+         (number_of(subject, "K") > 2 || number_of(subject, "signal") > 5);
+}
+
+/// Its `eg` or its means may come from quasi-random points.
+bool may_be_sampled(const Subject& subject) {
+  if (subject.built_in.find("activation") == nullptr || is_one_of(subject, "task", {"data"}))
+    return false;
+  const auto is_named = [&](const char* key) {
+    return subject.point.find(key) == nullptr ||
+           is_one_of(subject, key, {"erf", "relu", "linear", "tanh"});
+  };
+  return subject.has_means || is_one_of(subject, "task", {"formula"}) || !is_named("activation") ||
+         !is_named("teacher_activation");
+}
+
+}  // namespace
+
+void add_revisions(Catalog& catalog) {
+  // Eigen factorises the matrices of a start, and rounds differently from the first release.
+  catalog.revise([](const Point& point) {
+    const Value* task = point.find("task");
+    const Value* start = point.find("start");
+    return task != nullptr && *task == Value("committee") && start != nullptr &&
+           is_matrices(*start);
+  });
+  // Faster generators.
+  for (const char* law : {"binary", "student-t"}) catalog.revise(Point{{"inputs", law}});
+  catalog.revise(absorbs_in_eights);
+  // A table in place of a quadrature at each step.
+  for (const char* model : {"logistic", "formula"})
+    catalog.revise(Point{{"learner", "bayes-scalar"}, {"model", model}});
+  // As many quasi-random points as are needed, in place of a fixed number.
+  catalog.add(Revision{may_be_sampled});
+
+  catalog.add(Revision{took_inputs_for_normal,
+                       "eg or mean(...) was that of Gaussian inputs, and not of the point's own"});
+  catalog.add(Revision{took_labels_for_linear, "eg was that of the task linear"});
+  catalog.add(Revision{missed_rare_mistakes, "eg missed rare mistakes"});
+}
+
+}  // namespace learnsweep

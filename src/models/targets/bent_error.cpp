@@ -1,0 +1,111 @@
+#include "models/targets/bent_error.hpp"
+
+#include <array>
+#include <cmath>
+
+#include "learnsweep/models/process.hpp"
+#include "models/bounds/smooth_table.hpp"
+#include "models/likelihoods/formula_likelihood.hpp"
+#include "numerics/adaptive.hpp"
+#include "numerics/lazy.hpp"
+
+namespace learnsweep {
+
+/// E[y | field], or the field itself without a likelihood.
+class BentError::MeanLabel {
+ public:
+  explicit MeanLabel(std::shared_ptr<const Likelihood> likelihood)
+      : likelihood_(std::move(likelihood)) {}
+
+  /// A function that takes no lock.
+  [[nodiscard]] auto curve() const {
+    const Tables* tables = likelihood_ ? &tables_.get([&] { return tabulate(); }) : nullptr;
+    return [this, tables](double field) {
+      if (tables == nullptr) return field;
+      return std::abs(field) < kTabulated ? (*tables)[field < 0 ? 0 : 1](std::abs(field))
+                                          : integral(field);
+    };
+  }
+
+ private:
+  using Tables = std::array<SmoothTable, 2>;
+  static constexpr double kTabulated = 10;
+
+  /// On even panels, since the labels may lie far from the field, where the likelihood's own nodes
+  /// are sparse.
+  [[nodiscard]] double integral(double field) const {
+    const double reach = 64 * likelihood_->width() + 4 * std::abs(field);
+    double mean = NAN;
+    for (int panels = 64; panels <= 16384; panels *= 2) {
+      std::vector<Node> nodes;
+      const double length = 2 * reach / panels;
+      for (int n = 0; n < panels; ++n)
+        add_panel(nodes, field - reach + n * length, field - reach + (n + 1) * length);
+      double mass = 0;
+      double moment = 0;
+      for (const auto& [label, weight] : nodes) {
+        const double part = weight * std::exp(likelihood_->log_density(label, field));
+        mass += part;
+        moment += part * label;
+      }
+      const double before = std::exchange(mean, moment / mass);
+      if (std::abs(mean - before) < 1e-7 * (1 + std::abs(mean))) break;
+    }
+    return mean;
+  }
+
+  [[nodiscard]] Tables tabulate() const {
+    Tables tables;
+    tables[0].extend([&](double size) { return integral(-size); }, kTabulated);
+    tables[1].extend([&](double size) { return integral(size); }, kTabulated);
+    return tables;
+  }
+
+  std::shared_ptr<const Likelihood> likelihood_;
+  Lazy<Tables> tables_;
+};
+
+BentError::BentError(const FieldSetting& setting)
+    : label_(std::make_shared<MeanLabel>(setting.truth)), answer_(label_) {
+  if (setting.model == setting.truth) return;
+  // A typed likelihood need not be normalised, or have a mean.
+  const bool is_typed = dynamic_cast<const FormulaLikelihood*>(setting.model.get()) != nullptr;
+  answer_ = std::make_shared<MeanLabel>(is_typed ? nullptr : setting.model);
+}
+
+BentError::~BentError() = default;
+
+double BentError::normal_mean(const Overlap& overlap) const {
+  const auto label = label_->curve();
+  const auto answer = answer_->curve();
+  const auto [r, p] = overlap;
+  if (!(overlap.q() <= kDivergenceThreshold)) return NAN;
+  const auto over = [](double at, const auto& function) {
+    const Feature bend{std::isfinite(at) ? at : 0, 0};
+    const AdaptiveMean result = adaptive_normal_mean(
+        {&bend, 1},
+        [&](double z) {
+          const double value = function(z);
+          return Slice{value, value + 1e-16};
+        },
+        1);
+    return result.error < 1e-3 ? result.mean[0] : NAN;
+  };
+  return over(0, [&, r = r, p = p](double b) {
+    const double noiseless = label(b);
+    return over(-r * b / p,
+                [&](double z) { return std::pow(answer(r * b + p * z) - noiseless, 2) / 2; });
+  });
+}
+
+FieldFunction BentError::as_function() const {
+  const auto values = [this](const LaneExample& example, Lanes& errors) {
+    const auto label = label_->curve();
+    const auto answer = answer_->curve();
+    for (std::size_t i = 0; i < example.lanes; ++i)
+      errors[i] = std::pow(answer(example.along[1][i]) - label(example.along[0][i]), 2) / 2;
+  };
+  return {.values = values, .nanoseconds = 50};
+}
+
+}  // namespace learnsweep

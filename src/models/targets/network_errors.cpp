@@ -1,0 +1,189 @@
+// A network's `eg` and `eg_sign`, where it has a teacher.
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <set>
+
+#include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/targets/network.hpp"
+
+namespace learnsweep {
+namespace {
+
+/// The values that a label takes, if it is constant between jumps. It stops at a third.
+std::set<double> levels_of(const Teacher& teacher) {
+  const auto [graph, root] = teacher.expression();
+  const std::size_t fields = teacher.count();
+  if (graph.degree(root, formula::Variables().set().reset(fields), true) > 0) return {};
+  std::set<double> levels;
+  std::vector<double> variables(fields + 1);
+  ScalarStream random({}, Purpose::test_sample);
+  for (int probe = 0; probe < 256 && levels.size() < 3; ++probe) {
+    for (double& variable : variables) variable = (1 + probe % 4) * random.normal();
+    variables.back() = std::exp2(probe / 8.0 - 8);
+    const double value = graph.evaluate(root, variables);
+    if (!std::isnan(value)) levels.insert(value);
+  }
+  return levels;
+}
+
+/// ±1 if a formula of one variable has that variable's sign or the opposite one; otherwise 0.
+double sign_kept_by(const formula::Graph& graph, formula::Id root, std::size_t field) {
+  // These are odd and rising, and vanish only at 0.
+  using enum formula::Op;
+  const formula::Step& step = graph[root];
+  if (step.op == formula::Op::variable) return step.value == static_cast<double>(field) ? 1 : 0;
+  const auto inner = [&](std::size_t n) { return sign_kept_by(graph, step.in[n], field); };
+  if (step.op == sign || step.op == tanh || step.op == erf) return inner(0);
+  if (step.op == negate) return -inner(0);
+  for (const std::size_t n : {1, 0}) {
+    if (step.op != multiply && (step.op != divide || n == 0)) break;
+    if (const auto factor = graph.constant_value(step.in[n]))
+      return *factor == 0 ? 0 : std::copysign(1.0, *factor) * inner(1 - n);
+  }
+  for (const std::size_t n : {1, 0}) {
+    if (step.op == add && graph.constant_value(step.in[n]) == 0) return inner(1 - n);
+  }
+  return 0;
+}
+
+}  // namespace
+
+std::optional<double> Network::read_threshold(Keys& keys, const Teacher& teacher) {
+  const std::set<double> levels = levels_of(teacher);
+  if (levels.size() == 2) {
+    const auto [low, high] = std::pair(*levels.begin(), *levels.rbegin());
+    return low < 0 && high > 0 ? 0 : (low + high) / 2;
+  }
+  if (keys.is_set_to("loss", "logistic") || keys.is_set_to("loss", "hinge")) return 0;
+  return std::nullopt;
+}
+
+std::array<formula::Id, 2> Network::answer_and_label(const RuleState& state,
+                                                     formula::Graph& graph) const {
+  const Expression label = teacher().expression_at(state.alpha);
+  return {Network::example_value("f", state, graph).value(),
+          graph.copy(label.graph, label.root, [&](std::size_t m) { return graph.variable(m); })};
+}
+
+Expression Network::squared_error(const RuleState& state) const {
+  Expression error;
+  const auto [answer, label] = answer_and_label(state, error.graph);
+  const formula::Id miss = error.graph.subtract(answer, label);
+  error.root = error.graph.scaled(0.5, error.graph.multiply(miss, miss));
+  return error;
+}
+
+double Network::normal_error(const RuleState& state) const {
+  if (const auto terms = ridges(state)) {
+    if (const auto error = half_mean_square(*terms, shape().students, shape().teachers))
+      return *error;
+  }
+  // Fixed grids keep the error smooth in the state, which its predicted variance needs.
+  std::call_once(grids_are_laid_, [&] {
+    const Integrand error = error_as_integrand(false);
+    for (const unsigned variant : {0, 1})
+      grids_.emplace_back(shape().students, shape().teachers,
+                          Integrand{2 * error.degree, 2 * error.growth, false, 0}, variant);
+  });
+  const auto sampled = [&](const ExampleGrid& grid) {
+    Nodes nodes = grid.nodes(state.overlaps, teacher(), 0, state.alpha);
+    Vector output(nodes.label.size());
+    for (std::size_t k = 0; k < shape().students; ++k) {
+      activation().apply(output.size(), nodes.field.column(k).data(), output.data());
+      scale_and_add(1, nodes.label, -state.output(k), output);
+    }
+    return dot(nodes.label, nodes.label, nodes.weight) / 2;
+  };
+  const double first = sampled(grids_[0]);
+  const double second = sampled(grids_[1]);
+  // Below this both are rounding errors, which need not agree.
+  constexpr double kLeastError = 1e-28;
+  if (std::abs(first - second) <= 1e-3 * first + kLeastError) return (first + second) / 2;
+  formula::NormalVariables variables;
+  for (const formula::NormalField& field : normal_fields(state.overlaps)) {
+    variables.origin.push_back(0);
+    variables.axes.resize(field.loadings.size() - 1);
+    for (std::size_t j = 0; j < variables.axes.size(); ++j)
+      variables.axes[j].push_back(field.loadings[j]);
+  }
+  const auto [graph, root] = squared_error(state);
+  return formula::sampled_mean(graph, root, std::move(variables), aim_for(shape().size));
+}
+
+FieldFunction Network::error_function(const RuleState& state) const {
+  FieldFunction function = as_function(squared_error(state));
+  function.may_be_negative = false;
+  std::optional<std::vector<Ridge>> terms = ridges(state);
+  if (!terms || !common_activation(*terms)) return function;
+  function.closed_form = [this, given = std::move(*terms)](const Matrix& loadings) {
+    const std::size_t students = shape().students;
+    const std::size_t teachers = shape().teachers;
+    std::vector<Ridge> moved = given;
+    for (std::size_t n = 0; n < moved.size(); ++n) {
+      std::vector<double>& own = moved[n].loadings;
+      for (std::size_t j = 0; j < own.size(); ++j) {
+        own[j] = n < students ? loadings(teachers + n, j) : 0;
+        for (std::size_t m = j; n >= students && m < own.size(); ++m)
+          own[j] += given[n].loadings[m] * loadings(m, j);
+      }
+    }
+    return half_mean_square(moved, students, teachers).value_or(NAN);
+  };
+  return function;
+}
+
+Average Network::generalisation_error(const RuleState& state) const {
+  return on_real_inputs(state, normal_error(state), [&] { return error_function(state); });
+}
+
+double Network::error_seconds() const {
+  const RuleState start{start_.limit};
+  const double correction = real_input_seconds([&] { return error_function(start); });
+  // Without noise, eg soon needs quadruple precision.
+  if (const auto terms = ridges(start))
+    return correction + half_mean_square_seconds(*terms, noise() == 0);
+  const auto k = static_cast<double>(shape().students);
+  const double each =
+      activation().nanoseconds(false) + 0.3 * (static_cast<double>(shape().teachers) + k / 2 + 1);
+  return correction + 6.6e-5 * (teacher().nanoseconds() + k * each + 4);
+}
+
+/// An answer on the threshold counts as a guess.
+Expression Network::wrong_side(const RuleState& state) const {
+  Expression result;
+  formula::Graph& graph = result.graph;
+  std::array<formula::Id, 2> sides = answer_and_label(state, graph);
+  const double threshold = parts_.threshold.value_or(0);
+  for (formula::Id& side : sides) {
+    side = graph.apply(formula::Op::sign,
+                       threshold == 0 ? side : graph.subtract(side, graph.constant(threshold)));
+  }
+  result.root =
+      graph.scaled(0.5, graph.apply(formula::Op::abs, graph.subtract(sides[0], sides[1])));
+  return result;
+}
+
+double Network::orientation(const RuleState& state) const {
+  if (shape().students > 1 || shape().teachers > 1 || parts_.threshold != 0) return 0;
+  formula::Graph graph;
+  const auto [answer, label] = answer_and_label(state, graph);
+  return sign_kept_by(graph, answer, 1) * sign_kept_by(graph, label, 0);
+}
+
+Average Network::error_rate(const RuleState& state) const {
+  if (orientation(state) <= 0) return mean(wrong_side(state), state);
+  const FieldFunction function = sign_error();
+  Matrix loadings = Matrix::scaled_identity(2, 1);
+  loadings(1, 0) = state.overlaps.along(0, 0);
+  loadings(1, 1) = state.overlaps.across(0, 0);
+  return on_real_inputs(state, function.closed_form(loadings), [&] { return function; });
+}
+
+double Network::error_rate_seconds() const {
+  const RuleState start{start_.limit, 0, start_outputs(nullptr)};
+  return orientation(start) > 0 ? 3e-6 + real_input_seconds(sign_error)
+                                : mean_effort(wrong_side(start)).seconds;
+}
+
+}  // namespace learnsweep
