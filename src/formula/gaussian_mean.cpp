@@ -7,6 +7,7 @@
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <optional>
 #include <unordered_map>
 
 #include "formula/line_mean.hpp"
@@ -19,8 +20,6 @@ namespace {
 
 constexpr std::size_t kMostProducts = 20'000;
 constexpr int kHighestDegree = 60;
-/// Below this, a probability may lie beyond the reach of the quadrature.
-constexpr double kRemote = 1e-9;
 
 /// A sum, with one term for each set of variables.
 class Terms {
@@ -112,10 +111,9 @@ class TermIntegral {
     return {converges ? value : std::numeric_limits<double>::quiet_NaN(), size};
   }
 
-  [[nodiscard]] NormalVariables variables() const {
-    NormalVariables result{origin_, {}};
-    for (const Level& level : levels_) result.axes.push_back(level.direction);
-    return result;
+  void set_variables(SampledTerm& term) const {
+    term.origin = origin_;
+    for (const Level& level : levels_) term.axes.push_back(level.direction);
   }
 
  private:
@@ -239,34 +237,44 @@ bool needs_sampling(const Graph& graph, std::span<const Id> terms, std::size_t m
   });
 }
 
+/// A graph with nothing but this.
+std::pair<Graph, Id> alone(const Graph& graph, Id root) {
+  Graph own;
+  const Id copy = own.copy(graph, root, [&](std::size_t n) { return own.variable(n); });
+  return {std::move(own), copy};
+}
+
+/// The means of the formula and of its parts' sizes; empty if it must be sampled.
+std::optional<Slice> by_quadrature(NormalTerm& whole, std::size_t most_nested) {
+  const std::vector<Id> terms = terms_of(whole.graph, whole.root);
+  const bool may_sample = whole.label == nullptr;
+  if (may_sample && needs_sampling(whole.graph, terms, most_nested)) return std::nullopt;
+  Slice sum{};
+  for (const Id term : terms) {
+    const auto [own, copy] = alone(whole.graph, term);
+    add_to(sum, 1, TermIntegral(own, copy, whole.fields, whole.label).mean());
+  }
+  const bool is_remote =
+      may_sample && !(sum[1] > kRemote) && !boundaries_of(whole.graph, whole.root).empty();
+  return is_remote ? std::nullopt : std::optional(sum);
+}
+
 }  // namespace
 
-double gaussian_mean(Graph graph, Id root, std::span<const NormalField> fields, const Label* label,
-                     std::size_t most_nested, double aim) {
-  const auto apart = [&](Id term, const auto& use) {
-    Graph own;
-    const Id copy = own.copy(graph, term, [&](std::size_t n) { return own.variable(n); });
-    TermIntegral integral(own, copy, fields, label);
-    return use(own, copy, integral);
-  };
-  // As a whole, since its terms may cancel.
-  const auto sampled = [&] {
-    return apart(root, [&](const Graph& own, Id copy, const TermIntegral& integral) {
-      return sampled_mean(own, copy, integral.variables(), aim);
-    });
-  };
-  const std::vector<Id> terms = terms_of(graph, root);
-  if (label == nullptr && needs_sampling(graph, terms, most_nested)) return sampled();
-  double sum = 0;
-  double size = 0;
-  for (const Id term : terms) {
-    const auto [own_mean, own_size] =
-        apart(term, [](const Graph&, Id, TermIntegral& integral) { return integral.mean(); });
-    sum += own_mean;
-    size += own_size;
+double gaussian_mean(std::vector<NormalTerm> terms, std::size_t most_nested, double aim) {
+  Slice sum{};
+  std::vector<SampledTerm> sampled;
+  for (NormalTerm& term : terms) {
+    if (const std::optional<Slice> exact = by_quadrature(term, most_nested)) {
+      add_to(sum, term.weight, *exact);
+      continue;
+    }
+    // As a whole, since its parts may cancel.
+    const auto [own, copy] = alone(term.graph, term.root);
+    TermIntegral(own, copy, term.fields, nullptr)
+        .set_variables(sampled.emplace_back(SampledTerm{term.weight, own, copy}));
   }
-  const bool is_remote = !(size > kRemote) && label == nullptr;
-  return is_remote && !boundaries_of(graph, root).empty() ? sampled() : sum;
+  return sampled.empty() ? sum[0] : sum[0] + sampled_mean(std::move(sampled), aim, sum[1]);
 }
 
 MeanEffort mean_effort(Graph graph, Id root, std::size_t most_nested) {

@@ -10,6 +10,9 @@
 
 namespace learnsweep::formula {
 
+/// Below this, a probability may lie beyond the reach of a quadrature.
+inline constexpr double kRemote = 1e-9;
+
 /// A variable that is mean + Σ_j loadings[j]·ξ_j, with independent standard normal ξ.
 struct NormalField {
   double mean = 0;
@@ -23,11 +26,19 @@ struct Label {
   double width = 0;
 };
 
-/// The average of a formula in which variable i is fields[i], and the next is `label`, if given.
-/// It is good to about 10⁻⁸ of its terms, and NaN if it does not converge. If `mean_effort` says
-/// so, or if the formula is 0 but in a remote region, it is a `sampled_mean` with that `aim`.
-double gaussian_mean(Graph graph, Id root, std::span<const NormalField> fields,
-                     const Label* label = nullptr, std::size_t most_nested = 3,
+/// A formula in which variable i is fields[i], and the next is `label`, if given.
+struct NormalTerm {
+  double weight;
+  Graph graph;
+  Id root;
+  std::vector<NormalField> fields;
+  const Label* label = nullptr;
+};
+
+/// The weighted sum of the terms' averages. It is good to about 10⁻⁸ of their parts, and NaN if it
+/// does not converge. If `mean_effort` says so, or if a formula is 0 but in a remote region, it is
+/// a `sampled_mean` with that `aim`.
+double gaussian_mean(std::vector<NormalTerm> terms, std::size_t most_nested = 3,
                      double aim = kUsualError);
 
 struct MeanEffort {

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 #include <limits>
 #include <numeric>
 #include <optional>
@@ -29,56 +30,61 @@ constexpr double kMostWork = 2e9;
 
 class Sampling {
  public:
-  Sampling(Graph graph, Id root, NormalVariables variables)
-      : graph_(std::move(graph)),
-        root_(root),
-        boundaries_(boundaries_of(graph_, root)),
-        formula_(graph_, root),
-        origin_(std::move(variables.origin)),
-        axes_(std::move(variables.axes)),
+  explicit Sampling(SampledTerm term)
+      : weight_(term.weight),
+        graph_(std::move(term.graph)),
+        root_(term.root),
+        boundaries_(boundaries_of(graph_, root_)),
+        formula_(graph_, root_),
+        origin_(std::move(term.origin)),
+        axes_(std::move(term.axes)),
         normals_(axes_.size()),
         points_(axes_.size()),
         values_(origin_.size()),
         spreads_(axes_.size(), 1) {
     for (const Lanes& lanes : values_) arrays_.push_back(&lanes[0]);
     if (axes_.size() > 1) turn_axes();
-    if (boundaries_.empty() || axes_.empty()) return;
-    along_ = axes_.front();
-    axes_.erase(axes_.begin());
-    points_.pop_back();
-    spreads_.pop_back();
-    reach_as_far_as(6);
+    if (!boundaries_.empty() && !axes_.empty()) {
+      along_ = axes_.front();
+      axes_.erase(axes_.begin());
+      points_.pop_back();
+      spreads_.pop_back();
+      reach_as_far_as(6);
+    }
+    adapt();
+    refine();
   }
 
-  double mean(double aim) {
-    adapt();
-    std::vector<Set> sets;
-    for (std::size_t count = lines_ ? 64 : 256, wanted = kSets;;) {
-      while (sets.size() < wanted) sets.push_back({new_shifts()});
-      double value = 0;
-      double size = 0;
-      for (Set& set : sets) {
-        extend(set, count);
-        value += set.sum;
-        size += set.size;
-      }
-      const auto number = static_cast<double>(wanted);
-      double scatter = 0;
-      // Relative, since the squares of a remote event's probability would underflow.
-      for (const Set& set : sets) scatter += std::pow((set.sum - value / number) / size, 2);
-      const double error = size == 0 ? 0 : std::sqrt(scatter * number / (number - 1));
-      const double total = number * static_cast<double>(count);
-      const double work = total * nanoseconds();
-      const double allowed = work > kMostWork    ? kLargestError
-                             : work > kCheapWork ? kUsualError
-                                                 : aim;
-      if (error <= allowed) return value / total;
-      // Even at best, the error falls only as fast as the work grows.
-      if (!(work * error / kLargestError < kMostWork))
-        return std::numeric_limits<double>::quiet_NaN();
-      (count < kSobolPoints ? count : wanted) *= 2;
+  /// Doubles the points.
+  void refine() {
+    std::size_t wanted = std::max(sets_.size(), kSets);
+    if (sets_.empty()) {
+      count_ = lines_ ? 64 : 256;
+    } else {
+      (count_ < kSobolPoints ? count_ : wanted) *= 2;
     }
+    while (sets_.size() < wanted) sets_.push_back({new_shifts()});
+    double sum = 0;
+    double sizes = 0;
+    for (Set& set : sets_) {
+      extend(set, count_);
+      sum += set.sum;
+      sizes += set.size;
+    }
+    const auto number = static_cast<double>(wanted);
+    const double total = number * static_cast<double>(count_);
+    double scatter = 0;
+    for (const Set& set : sets_) scatter = std::hypot(scatter, set.sum - sum / number);
+    mean = weight_ * sum / total;
+    size = weight_ * sizes / total;
+    error = weight_ * scatter * std::sqrt(number / (number - 1)) / total;
+    work = total * nanoseconds();
   }
+
+  double mean = 0;
+  double size = 0;
+  double error = 0;
+  double work = 0;
 
  private:
   struct Set {
@@ -214,7 +220,7 @@ class Sampling {
   /// The cross-entropy method. Returns whether the spreads have settled.
   bool fit_spreads(std::vector<double> sizes, const Matrix& squares) {
     const double largest = std::ranges::max(sizes);
-    for (double& size : sizes) size /= largest;
+    for (double& one : sizes) one /= largest;
     const auto effective_count = [&] {
       return std::pow(std::accumulate(sizes.begin(), sizes.end(), 0.0), 2) /
              std::inner_product(sizes.begin(), sizes.end(), sizes.begin(), 0.0);
@@ -222,7 +228,7 @@ class Sampling {
     // Where a few points have all the weight, it goes only a part of the way towards them.
     int softenings = 0;
     for (; softenings < 8 && effective_count() < kPilotPoints / 8.0; ++softenings) {
-      for (double& size : sizes) size = std::sqrt(size);
+      for (double& one : sizes) one = std::sqrt(one);
     }
     const double total = std::accumulate(sizes.begin(), sizes.end(), 0.0);
     const double chance = 1 + 3 * std::sqrt(2 / effective_count());
@@ -250,13 +256,13 @@ class Sampling {
                                  [](double x) { return x * x; });
         }
       }
-      const double size = std::accumulate(sizes.begin(), sizes.end(), 0.0) / kPilotPoints;
-      if (!std::isfinite(size)) return;
+      const double found = std::accumulate(sizes.begin(), sizes.end(), 0.0) / kPilotPoints;
+      if (!std::isfinite(found)) return;
       // What lies beyond the ends of the lines must not matter.
-      const double needed = std::sqrt(-2 * std::log(1e-4 * size));
+      const double needed = std::sqrt(-2 * std::log(1e-4 * found));
       if (lines_ && reach_ < std::min(needed, kFurthestReach)) {
         reach_as_far_as(std::min(needed + 0.5, 2 * reach_));
-      } else if (size == 0) {
+      } else if (found == 0) {
         if (spreads_.empty() || spreads_[0] > 8) return;
         for (double& spread : spreads_) spread *= 2;
       } else if (fit_spreads(sizes, squares)) {
@@ -265,6 +271,7 @@ class Sampling {
     }
   }
 
+  double weight_;
   Graph graph_;
   Id root_;
   std::vector<Id> boundaries_;
@@ -280,14 +287,35 @@ class Sampling {
   double reach_ = 0;
   std::optional<LineMean> lines_;
   std::mt19937_64 random_{1};  // NOLINT(cert-msc*): an average is a function of its arguments
+  std::vector<Set> sets_;
+  std::size_t count_ = 0;  ///< of the points in each
   Lanes means_;
   Lanes sizes_;
 };
 
 }  // namespace
 
-double sampled_mean(Graph graph, Id root, NormalVariables variables, double aim) {
-  return Sampling(std::move(graph), root, std::move(variables)).mean(aim);
+double sampled_mean(std::vector<SampledTerm> terms, double aim, double beside) {
+  std::deque<Sampling> parts;
+  for (SampledTerm& term : terms) parts.emplace_back(std::move(term));
+  while (true) {
+    double mean = 0;
+    double size = beside;
+    double error = 0;
+    double work = 0;
+    for (const Sampling& part : parts) {
+      mean += part.mean;
+      size += part.size;
+      error = std::hypot(error, part.error);
+      work += part.work;
+    }
+    const double allowed = work > kMostWork ? kLargestError : work > kCheapWork ? kUsualError : aim;
+    if (error <= allowed * size) return mean;
+    // Even at best, the error falls only as fast as the work grows.
+    if (!(work * error / size < kMostWork * kLargestError))
+      return std::numeric_limits<double>::quiet_NaN();
+    std::ranges::max_element(parts, {}, &Sampling::error)->refine();
+  }
 }
 
 }  // namespace learnsweep::formula

@@ -11,14 +11,19 @@ namespace learnsweep::formula {
 inline constexpr double kUsualError = 0.0017;
 inline constexpr double kLargestError = 0.0025;
 
-/// Variable i is origin[i] + Σ_j axes[j][i]·ξ_j, with independent standard normal ξ.
-struct NormalVariables {
+/// A formula whose variable i is origin[i] + Σ_j axes[j][i]·ξ_j, with independent standard normal
+/// ξ.
+struct SampledTerm {
+  double weight;
+  Graph graph;
+  Id root;
   std::vector<double> origin;
   std::vector<std::vector<double>> axes;
 };
 
-/// The average over quasi-random points, of which it takes as many as it needs. An `aim` below the
-/// usual one is followed while that is cheap. NaN if the work allowed is not enough.
-double sampled_mean(Graph graph, Id root, NormalVariables variables, double aim);
+/// The weighted sum of the terms' averages over quasi-random points, of which it takes as many as
+/// it needs. `beside` is the size of further terms. An `aim` below the usual one is followed while
+/// that is cheap. NaN if the work allowed is not enough.
+double sampled_mean(std::vector<SampledTerm> terms, double aim, double beside = 0);
 
 }  // namespace learnsweep::formula

@@ -42,7 +42,7 @@ FieldFunction formula_function(const formula::Graph& graph, formula::Id root, st
     std::vector<formula::NormalField> fixed;
     for (const double value : values) fixed.push_back({value, {0}});
     fixed.push_back({0, {1}});
-    return formula::gaussian_mean(graph, root, fixed);
+    return formula::gaussian_mean({{1, graph, root, fixed}});
   };
   return function;
 }

@@ -44,7 +44,7 @@ std::optional<Average> by_kurtosis(const Averaging& averaging) {
   NormalMeans normal_means(averaging.function, averaging.fields(), inputs.key());
   const double factor = kurtosis / 6 * picker.total() / (step * step);
   const Average average =
-      averaging.settle(16, 3 * normal_means.nanoseconds(), [&](std::vector<Draw>& draws) {
+      averaging.settle(32, 3 * normal_means.nanoseconds(), [&](std::vector<Draw>& draws) {
         const std::vector<double> direction = picker().direction;
         const std::vector<double> means = normal_means(
             std::array{inputs.loadings(),

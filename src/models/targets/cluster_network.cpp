@@ -129,15 +129,14 @@ class ClusterNetwork final : public Network {
   [[nodiscard]] double mean_over(std::span<const Cluster> clusters, const Expression& of,
                                  const Overlaps& overlaps) const {
     std::vector<formula::NormalField> fields = normal_fields(overlaps);
-    double sum = 0;
+    std::vector<formula::NormalTerm> terms;
     for (const Cluster& cluster : clusters) {
       for (formula::NormalField& field : fields)
         field.mean = cluster.shift * field.loadings[cluster.teacher];
-      const Expression own = with_label(of, cluster.label);
-      sum += cluster.weight * formula::gaussian_mean(own.graph, own.root, fields, nullptr,
-                                                     kMostNestedFields, aim_for(shape().size));
+      auto [graph, root] = with_label(of, cluster.label);
+      terms.push_back({cluster.weight, std::move(graph), root, fields});
     }
-    return sum;
+    return formula::gaussian_mean(std::move(terms), kMostNestedFields, aim_for(shape().size));
   }
 
   [[nodiscard]] double error_seconds() const override {

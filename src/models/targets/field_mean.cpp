@@ -36,14 +36,16 @@ std::optional<formula::Id> FieldTarget::example_value(const std::string& name,
 
 double FieldTarget::normal_mean(const Expression& of, const Overlaps& overlaps) const {
   const auto [r, p] = only_overlap(overlaps);
-  double sum = 0;
   if (!of.depends_on(kTeacherField)) {
     FormulaNodes quadrature(setting_, of, 2);
     const auto [nodes, error, ignored] = quadrature.at({r, p}, std::array{0.0, 0.0});
     const std::vector<double> values = quadrature.values_at(nodes);
+    double sum = 0;
     for (std::size_t i = 0; i < nodes.size(); ++i) sum += nodes[i].weight * values[i];
-    if (error < 1e-6) return sum;
-    sum = 0;  // that estimate is for the square, so the general way may still serve
+    const bool is_remote = std::abs(sum) < formula::kRemote &&
+                           of.graph.degree(of.root, formula::Variables().set(), true) == 0;
+    if (error < 1e-6 && !is_remote) return sum;
+    // That estimate is for the square, so the general way may still serve.
   }
   const Likelihood& truth = *setting_.truth;
   const Expression ordered = teacher_first(of, truth);
@@ -51,14 +53,16 @@ double FieldTarget::normal_mean(const Expression& of, const Overlaps& overlaps) 
                              truth.classifies() ? truth.width() : 0};
   const Potential::Mixture teacher = setting_.teacher_field();
   const double spread = std::sqrt(teacher.variance);
+  std::vector<formula::NormalTerm> terms;
   for (const Node& centre : teacher.means) {
     std::vector<formula::NormalField> fields{{centre.x, {spread, 0, 0}},
                                              {r * centre.x, {r * spread, p, 0}}};
     if (truth.is_gaussian()) fields.push_back({0, {0, 0, 1}});
-    sum += centre.weight * formula::gaussian_mean(ordered.graph, ordered.root, fields,
-                                                  truth.is_gaussian() ? nullptr : &label);
+    const bool draws_label = !truth.is_gaussian() && of.depends_on(FormulaNodes::kLabel);
+    terms.push_back({centre.weight, ordered.graph, ordered.root, std::move(fields),
+                     draws_label ? &label : nullptr});
   }
-  return sum;
+  return formula::gaussian_mean(std::move(terms));
 }
 
 formula::MeanEffort FieldTarget::normal_effort(const Expression& of) const {

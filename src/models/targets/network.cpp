@@ -250,7 +250,7 @@ std::vector<formula::NormalField> Network::normal_fields(const Overlaps& overlap
 }
 
 double Network::normal_mean(const Expression& of, const Overlaps& overlaps) const {
-  return formula::gaussian_mean(of.graph, of.root, normal_fields(overlaps), nullptr,
+  return formula::gaussian_mean({{1, of.graph, of.root, normal_fields(overlaps)}},
                                 kMostNestedFields, aim_for(shape().size));
 }
 

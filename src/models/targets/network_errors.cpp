@@ -100,15 +100,15 @@ double Network::normal_error(const RuleState& state) const {
   // Below this both are rounding errors, which need not agree.
   constexpr double kLeastError = 1e-28;
   if (std::abs(first - second) <= 1e-3 * first + kLeastError) return (first + second) / 2;
-  formula::NormalVariables variables;
-  for (const formula::NormalField& field : normal_fields(state.overlaps)) {
-    variables.origin.push_back(0);
-    variables.axes.resize(field.loadings.size() - 1);
-    for (std::size_t j = 0; j < variables.axes.size(); ++j)
-      variables.axes[j].push_back(field.loadings[j]);
-  }
   const auto [graph, root] = squared_error(state);
-  return formula::sampled_mean(graph, root, std::move(variables), aim_for(shape().size));
+  const std::size_t count = shape().teachers + shape().students;
+  formula::SampledTerm term{1, graph, root, std::vector<double>(count)};
+  const std::vector<formula::NormalField> fields = normal_fields(state.overlaps);
+  for (std::size_t j = 0; j < count; ++j) {
+    std::vector<double>& axis = term.axes.emplace_back();
+    for (std::size_t n = 0; n < count; ++n) axis.push_back(fields[n].loadings[j]);
+  }
+  return formula::sampled_mean({std::move(term)}, aim_for(shape().size));
 }
 
 FieldFunction Network::error_function(const RuleState& state) const {

@@ -16,6 +16,7 @@ import xarray as xr
 from ._slabs import Slabs
 from ._types import Array, Floats, Keys
 from .keys import distinct, key_table, require_dataset, shared_keys, sort_order, swept_keys
+from .outdated import fault_of
 from .results import BOOKKEEPING, InputError, Status, is_finished, omitted
 from .roles import FileKeys, Roles, roles_of
 from .rounding import same_value, typed
@@ -102,6 +103,13 @@ class Point:
     @property
     def has_teacher(self) -> bool:
         return "no_teacher" not in self.roles.of_task(self.keys)
+
+    @property
+    def fault(self) -> str:
+        """What an earlier release got wrong in its results; empty if nothing."""
+        revisions = self.ds.variables.get("learnsweep_revision", self.ds.variables.get("revision"))
+        revision = 1 if revisions is None else int(revisions.values[self.position])
+        return fault_of(self.ds, self.keys, revision) if self.counts.finished else ""
 
     @property
     def condition(self) -> str:

@@ -210,6 +210,8 @@ def _warn_of_unequal_runs(pools: Sequence[Pool]) -> None:
         "it lacks, so a mean is over fewer replicas there": [p for p in pools if p.uneven],
         "have `until`, and runs of different lengths. Each ends with its shortest run, so that "
         "all its runs had the same time in which to stop": [p for p in pools if p.shortened],
+        "have results that an earlier release got wrong, beside correct ones. Only the correct "
+        "ones are taken": [p for p in pools if p.has_wrong_copies],
     }
     for cause, affected in causes.items():
         if affected:

@@ -13,6 +13,7 @@ import xarray as xr
 
 from .._status import Status, is_finished
 from .._types import Array, Floats, Keys
+from ..outdated import CORRECTED, fault_of, is_mixed
 from ..rounding import same_value
 from .matching import Match, spellings
 
@@ -46,7 +47,7 @@ class Copy:
 
     @cached_property
     def revision(self) -> int:
-        return int(str(self.value("revision", 1)))
+        return int(str(self.value("learnsweep_revision", self.value("revision", 1))))
 
     @property
     def last_time(self) -> int:
@@ -67,6 +68,8 @@ class Pool:
     uneven: bool
     #: Whether its longer runs were ended with the shortest.
     shortened: bool
+    #: Whether a file was left out, since an earlier release got its numbers wrong.
+    has_wrong_copies: bool
 
 
 @dataclass(frozen=True)
@@ -103,6 +106,13 @@ def _seed(ds: xr.Dataset) -> int:
 
 def pool(match: Match, sources: Sequence[Source], axes: Axes) -> Pool:
     copies = [_copy(sources[number], position, axes) for number, position in match.places]
+    held_copies = len(copies)
+    sound = [copy for copy in copies if not fault_of(copy.source.ds, match.keys, copy.revision)]
+    if any(
+        is_finished(copy.source.ds.variables["status"].values[copy.position]).any()
+        for copy in sound
+    ):
+        copies = sound
     copies.sort(key=lambda copy: (-copy.last_time, -copy.revision))
     status = np.full(axes.seeds.size, Status.NOT_REQUESTED.value, np.int8)
     revisions = np.zeros(status.size, int)
@@ -115,7 +125,7 @@ def pool(match: Match, sources: Sequence[Source], axes: Axes) -> Pool:
         status[joined[news]] = own[news]
         revisions[joined[news]] = copy.revision
         # Another run of a trajectory adds times and observables, if it has the same numbers.
-        alike = (revisions[joined] == copy.revision) & (copy.revision != 0)
+        alike = (revisions[joined] == copy.revision) & (not is_mixed(copy.revision))
         supplied = is_finished(own) & (is_open | alike)
         copy.replicas[joined[supplied]] = held[supplied]
 
@@ -130,14 +140,16 @@ def pool(match: Match, sources: Sequence[Source], axes: Axes) -> Pool:
     for copy in copies:
         copy.times[last_time + 1 :] = -1
     distinct = np.unique(revisions[finished])
+    oldest = int(distinct[0]) if distinct.size else 0
     return Pool(
         keys=match.keys,
         copies=copies,
         status=status,
-        revision=int(distinct[0]) if distinct.size == 1 else 0,
+        revision=int(distinct[0]) if distinct.size == 1 else oldest - oldest % CORRECTED,
         last_time=last_time,
         uneven=len({times[: last_time + 1].tobytes() for times in coverage}) > 1,
         shortened=shortened,
+        has_wrong_copies=len(copies) < held_copies,
     )
 
 

@@ -58,6 +58,7 @@ Handles = Sequence[Artist]
 
 _NAMES = {
     "eg": ("generalisation error", r"\epsilon_g"),
+    "eg_sign": ("error rate", r"\epsilon_\pm"),
     "eg_train": ("training error", r"\epsilon_t"),
     "alpha_stop": ("stopping time", r"\alpha_\mathrm{stop}"),
     "q": ("squared length", "q"),

@@ -26,8 +26,9 @@ from ..stopping import StopScaling, StopTime, stop_scaling, stop_times
 from .provenance import Provenance, as_text
 from .workers import Workers
 
-_ORDER_PARAMETERS = ("eg", "q", "r")
+_ORDER_PARAMETERS = ("eg_sign", "eg", "q", "r")
 TRAINING_ERROR = "eg_train"
+ERROR_RATE = "eg_sign"
 #: A worker takes about so many points at once.
 _BATCH = 32
 _INFINITIES = frozenset((math.inf, -math.inf))
@@ -54,6 +55,8 @@ class Outcome:
     theory_note: str = ""
     #: Of joined files, those that have the point, and its number in each.
     origin: str = ""
+    #: What an earlier release got wrong in it.
+    fault: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,10 +79,21 @@ class Findings:
 
 
 def main_observable(point: Point) -> str:
-    """`eg`; but `eg_train` where no examples are kept for a test, and `q` without a learner."""
+    """`eg`; but `eg_sign` for a classifier that has it, `eg_train` where no examples are kept for
+    a test, and `q` without a learner."""
+    if ERROR_RATE in point.ds.variables and _has([point], ERROR_RATE):
+        return ERROR_RATE
     if point.keys.get("test_share") == 0 and TRAINING_ERROR in point.ds.variables:
         return TRAINING_ERROR
     return "eg" if "learner" in point.keys and "eg" in point.ds.variables else "q"
+
+
+def shared_observable(group: Sequence[Point]) -> str:
+    """The main observable by which these points can be compared."""
+    names = {main_observable(point) for point in group if point.counts.done}
+    if len(names) > 1 and ERROR_RATE in names:
+        return "eg"
+    return names.pop() if len(names) == 1 else main_observable(group[0])
 
 
 def analyse(
@@ -132,7 +146,7 @@ def _perform(analysis: _Analysis, batch: Sequence[Sequence[Point]]) -> list[_Par
 
 def _of_points(members: Sequence[Point]) -> Iterator[_Part]:
     held, measured = members[0].ds.variables, measures(members[0].ds)
-    curves = []
+    curves: dict[str, list[Point]] = {"eg": [], ERROR_RATE: []}
     for point in members:
         main = main_observable(point)
         yield "points", [_outcome(point, main)]
@@ -141,9 +155,10 @@ def _of_points(members: Sequence[Point]) -> Iterator[_Part]:
         if TRAINING_ERROR in held and _has([point], TRAINING_ERROR):
             yield "training_errors", [_outcome(point, TRAINING_ERROR)]
         # A table of data has one size and a finite supply of examples, so it has no asymptotics.
-        if main == "eg" and point.has_teacher and point.is_whole.all():
-            curves.append(point)
-    yield "learning_curves", power_laws(curves)
+        if main in curves and point.has_teacher and point.is_whole.all():
+            curves[main].append(point)
+    for observable, chosen in curves.items():
+        yield "learning_curves", power_laws(chosen, observable) if chosen else []
     yield "stop_times", stop_times(members)
 
 
@@ -151,7 +166,7 @@ def _of_sizes(family: Sequence[Point]) -> Iterator[_Part]:
     yield "stop_scaling", stop_scaling(family)
     if not family[0].has_teacher:
         return
-    ds, main = family[0].ds, main_observable(family[0])
+    ds, main = family[0].ds, shared_observable(family)
     for observable in (*_ORDER_PARAMETERS, *measures(ds)):
         if observable == main or (observable in ds.variables and _has(family, observable)):
             verdict, limit = scaling_of(family, observable)
@@ -161,7 +176,7 @@ def _of_sizes(family: Sequence[Point]) -> Iterator[_Part]:
 
 
 def _of_rates(rate: str, family: Sequence[Point]) -> Iterator[_Part]:
-    if best := best_rate(family, rate, main_observable(family[0])):
+    if best := best_rate(family, rate, shared_observable(family)):
         yield "best_rates", [best]
 
 
@@ -171,7 +186,7 @@ def _of_rivals(ranked_sizes: set[int], group: Sequence[Point]) -> Iterator[_Part
             yield "efficiency", efficiency(group, observable)
     if group[0].size in ranked_sizes:
         unstopped = [point for point in group if not point.condition]
-        yield "rankings", rankings(unstopped, main_observable(group[0]))
+        yield "rankings", rankings(unstopped, shared_observable(group))
 
 
 def _has(family: Sequence[Point], observable: str) -> bool:
@@ -188,7 +203,10 @@ def _outcome(point: Point, observable: str) -> Outcome:
         _text_of(point, n) for n in ("message", "theory_note", "source_points")
     )
     outcome = Outcome(
-        point.keys, point.number, point.counts, message, observable, theory_note=note, origin=origin
+        *(point.keys, point.number, point.counts, message, observable),
+        theory_note=note,
+        origin=origin,
+        fault=point.fault,
     )
     time = shared_time([point], observable, None)
     if time is None and not point.is_whole.all():

@@ -8,12 +8,13 @@ from ..audit import audit_of
 from ..keys import describe, labels
 from ..ranking import Ranking
 from ..stopping import StopScaling
-from .findings import Findings
+from .findings import ERROR_RATE, Findings
 from .markup import Content, tag
 from .tables import span
 
 #: With more findings of one kind than this, the tables must speak.
 _MOST_ANSWERS = 4
+_MOST_NUMBERS = 20
 _AGREEMENT = 3
 
 
@@ -51,6 +52,14 @@ def _state(findings: Findings) -> Iterator[Content]:
         "never met their condition, and count as censored at their last time.": censored,
     }
     yield from (tag("strong", f"{count:,} {text}") for text, count in warnings.items() if count)
+    if wrong := [point for point in findings.points if point.fault]:
+        numbers = ", ".join(str(point.point) for point in wrong[:_MOST_NUMBERS])
+        yield tag(
+            "strong",
+            f"An earlier release got wrong numbers for {len(wrong):,} of the points "
+            f"({numbers}{', …' * (len(wrong) > _MOST_NUMBERS)}): {wrong[0].fault}. "
+            "learnsweep rerun --points computes them again.",
+        )
     if counts.stopped:
         yield (
             f"{counts.stopped:,} met their condition and stopped. "
@@ -74,8 +83,9 @@ def _scaling(found: StopScaling, swept: Sequence[str]) -> str:
 
 def _ranking(found: Ranking, swept: Sequence[str]) -> str:
     names = labels([rank.keys for rank in (*found.ranks, *found.unranked)])
+    is_rate = found.observable == ERROR_RATE
     line = (
-        f"{_place(describe(found.keys, swept))}the lowest error at α = {found.alpha:g} is "
+        f"{_place(describe(found.keys, swept))}the lowest error{' rate' * is_rate} at α = {found.alpha:g} is "
         f"{found.ranks[0].mean}, with {names[0]}."
     )
     others = list(zip(found.ranks[1:], names[1:], strict=False))

@@ -19,10 +19,11 @@ from ..point import STOP, Point, common_keys, families, points_with, require_his
 from ..results import measures
 from ..roles import used_with
 from ..scales import ran_away
+from ..scaling import SelfAveraging
 from ..spellings import as_written
 from ..stopping import stopping_points
 from .figures import Kind
-from .findings import TRAINING_ERROR, Findings, main_observable
+from .findings import ERROR_RATE, TRAINING_ERROR, Findings, main_observable, shared_observable
 from .panels import MOST_SERIES, into_panels, spread
 
 _MOST_KEYS = 3
@@ -71,7 +72,7 @@ def choose_kinds(members: Sequence[Point], findings: Findings, wishes: Wishes) -
         *(_extra(started, name, *entry) for name, entry in extras.items()),
         _differences(members, findings),
         *(_against(started, key, wishes) for key in _keys_to_draw(started, wishes)),
-        _variance(members, findings),
+        _variance(findings),
         _histograms(members, findings),
         _rate_maps(members),
         _efficiency(members, findings, "fisher_error"),
@@ -95,7 +96,7 @@ def _having(members: Sequence[Point], observable: str) -> list[Point]:
 
 def _learning_curves(started: Sequence[Point], findings: Findings, wishes: Wishes) -> Kind:
     def draw(group: Sequence[Point], **look: Any) -> Axes:
-        shown = observable or main_observable(group[0])
+        shown = observable or shared_observable(group)
         view: dict[str, Any] = {**({} if wishes.against else wishes.axes), **look}
         return plot.learning_curves(group, shown, best=best if shown == "eg" else (), **view)
 
@@ -223,14 +224,11 @@ def _differences(members: Sequence[Point], findings: Findings) -> Kind:
     return Kind("differences", caption, draw, groups, sum(map(len, contests)))
 
 
-def _variance(members: Sequence[Point], findings: Findings) -> Kind:
-    main = {point.keys.get("task"): main_observable(point) for point in members}
-    scaled = [
-        finding
-        for finding in findings.self_averaging
-        if finding.observable == main[finding.keys.get("task")]
-        and sum(size.fluctuates for size in finding.sizes) > 1
-    ]
+def _variance(findings: Findings) -> Kind:
+    leading: dict[str, SelfAveraging] = {}
+    for finding in findings.self_averaging:  # each family's main observable comes first
+        leading.setdefault(repr(finding.keys), finding)
+    scaled = [f for f in leading.values() if sum(size.fluctuates for size in f.sizes) > 1]
     caption = "The variance over the runs, with its standard error."
     return Kind("variance", caption, plot.variance_scaling, into_panels(scaled), len(scaled))
 
@@ -238,7 +236,7 @@ def _variance(members: Sequence[Point], findings: Findings) -> Kind:
 def _histograms(members: Sequence[Point], findings: Findings) -> Kind:
     def draw(group: Sequence[Point], **look: Any) -> Axes:
         return plot.histogram(
-            group, main_observable(group[0]), min(times[p.number] for p in group), **look
+            group, shared_observable(group), min(times[p.number] for p in group), **look
         )
 
     times = {split.point: split.alpha for split in findings.splits}
@@ -249,7 +247,7 @@ def _histograms(members: Sequence[Point], findings: Findings) -> Kind:
 
 
 def _rate_maps(members: Sequence[Point]) -> Kind:
-    learners = [point for point in members if main_observable(point) == "eg"]
+    learners = [point for point in members if main_observable(point) in ("eg", ERROR_RATE)]
     maps: list[list[Point]] = []
     rate = against = ""
     for rate in used_with((point.keys for point in learners), "rate"):
@@ -261,7 +259,7 @@ def _rate_maps(members: Sequence[Point]) -> Kind:
             for family in families([p for p in rated if against in p.keys], against, rate)
             if all(len({point.keys[key] for point in family}) > 1 for key in (against, rate))
             and any(point.counts.done for point in family)
-            and shared_time(family, "eg", None) is not None
+            and shared_time(family, shared_observable(family), None) is not None
         ]
         if maps:
             break
@@ -272,7 +270,10 @@ def _rate_maps(members: Sequence[Point]) -> Kind:
         p.counts.diverged or not p.counts.done or ran_away(p, "eg", -1) for m in maps for p in m
     ):
         caption += " Grey cells have no stable mean."
-    draw = partial(plot.rate_map, against=against, rate=rate)
+
+    def draw(group: Sequence[Point], **look: Any) -> Axes:
+        return plot.rate_map(group, shared_observable(group), against=against, rate=rate, **look)
+
     return Kind("rate-map", caption, draw, maps, sum(map(len, maps)))
 
 

@@ -243,11 +243,16 @@ class Tables:
         return table(["Points", "N", "Runs escaped", "Median α", "Slope in ln N"], rows)
 
     def troubles(self) -> Html:
-        troubled = [p for p in self._findings.points if p.counts.failed or p.counts.diverged]
+        troubled = [
+            p
+            for p in self._findings.points
+            if p.counts.failed or p.counts.diverged or p.message or p.fault
+        ]
         rows = [
             [
                 *(p.origin or str(p.point), self.name(p.keys), f"{p.counts.failed:,}"),
-                *(f"{p.counts.diverged:,}", f"{p.counts.done:,}", p.message),
+                *(f"{p.counts.diverged:,}", f"{p.counts.done:,}"),
+                f"Wrong in an earlier release: {p.fault}" if p.fault else p.message,
             ]
             for p in sorted(troubled, key=lambda p: not p.counts.failed)
         ]

@@ -1,0 +1,124 @@
+"""Errors and means measured directly, with NumPy, from recorded weights and fresh inputs."""
+
+import itertools
+
+import numpy as np
+from scipy import special
+
+ACTIVATIONS = {
+    "erf": lambda u: special.erf(u / np.sqrt(2)),
+    "relu": lambda u: np.maximum(u, 0),
+    "linear": lambda u: u,
+    "tanh": np.tanh,
+    "u^2": np.square,
+    "softplus(u)": lambda u: np.logaddexp(0, u),
+}
+TARGETS = {
+    "tanh(b)": lambda b: np.tanh(b[:, 0]),
+    "sign(b)": lambda b: np.sign(b[:, 0]),
+    "b^2": lambda b: b[:, 0] ** 2,
+    "sign(b1*b2)": lambda b: np.sign(b[:, 0] * b[:, 1]),
+    "tanh(b1*b2)": lambda b: np.tanh(b[:, 0] * b[:, 1]),
+    "relu(b1) - b2/2": lambda b: np.maximum(b[:, 0], 0) - b[:, 1] / 2,
+}
+SPECTRA = {"j^-0.5": 0.5, "j^-1": 1, "j^-2": 2}
+
+
+def variances(keys):
+    size = int(keys["N"])
+    j = np.arange(1.0, size + 1)
+    if "shells" in keys:
+        ends = [0]
+        for shell in range(1, keys["shells"] + 1):
+            end = np.floor(size ** (shell / keys["shells"]) + 0.5)
+            ends.append(int(min(max(end, ends[-1] + 1), size - keys["shells"] + shell)))
+        for before, last in itertools.pairwise(ends):
+            j[before:last] = np.sqrt((before + 1) * last)
+    if "spectrum" in keys:
+        values = j ** -SPECTRA[keys["spectrum"]]
+    else:
+        values = float(keys.get("condition", 1)) ** (-(j - 1) / (size - 1))
+    return values / values.mean()
+
+
+def inputs(keys, teachers, count, random):
+    """Fresh inputs, and on a mixture their clusters' labels. Few enough signs are all taken."""
+    size, law = teachers.shape[1], keys.get("inputs", "gaussian")
+    if law == "binary" and 2**size <= count:
+        return 1.0 - 2 * (np.arange(2**size)[:, None] >> np.arange(size) & 1), None
+    if law == "binary":
+        return 1.0 - 2 * random.integers(2, size=(count, size), dtype=np.int8), None
+    if law == "student-t":
+        dof = keys["dof"]
+        return random.standard_t(dof, (count, size)) * np.sqrt(1 - 2 / dof), None
+    x = random.standard_normal((count, size)) * np.sqrt(variances(keys))
+    if law == "sphere":
+        x *= np.sqrt(size) / np.linalg.norm(x, axis=1, keepdims=True)
+    if law == "mixed":
+        x[::2] = teachers[0] / size if keys.get("atom") == "teacher" else 0
+    if keys["task"] != "mixture":
+        return x, None
+    is_xor = keys.get("centres") == "xor"
+    side, centre = random.choice([-1, 1], count), random.integers(1 + is_xor, size=count)
+    x += keys["signal"] * side[:, None] * teachers[centre]
+    return x, 1 - 2 * centre if is_xor else side
+
+
+def fields(x, vectors):
+    """A field that is 0 but for rounding is 0."""
+    values = x @ vectors.T
+    sizes = np.abs(x).max(axis=1, keepdims=True) * np.linalg.norm(vectors, axis=1)
+    return np.where(np.abs(values) < 1e-13 * sizes, 0, values)
+
+
+def answers_and_labels(keys, weights, teachers, outputs, count, random):
+    """The student's answers to fresh inputs, and their noiseless labels."""
+    x, labels = inputs(keys, teachers, count, random)
+    h, b = fields(x, weights), fields(x, teachers)
+    if "K" not in keys:
+        return h[:, 0], b[:, 0] if labels is None else labels
+    answers = ACTIVATIONS[keys["activation"]](h) @ outputs
+    if keys["task"] == "committee":
+        labels = ACTIVATIONS[keys.get("teacher_activation", keys["activation"])](b).sum(axis=1)
+    return answers, TARGETS[keys["target"]](b) if keys["task"] == "formula" else labels
+
+
+def errors(keys, answers, labels):
+    """Each observable's value for each input."""
+    wrong = np.abs(np.sign(answers) - np.sign(labels)) / 2
+    classifies = keys["task"] in ("perceptron", "logistic", "mixture")
+    return {
+        "eg": wrong if classifies else (answers - labels) ** 2 / 2,
+        "eg_sign": wrong,
+        "size": np.abs(answers),
+        "high": 1.0 * (answers > 0.4321),
+    }
+
+
+MEASURES = {"size": "mean(abs(f))", "high": "mean(f > 0.4321)"}
+
+
+def vectors_of(file, keys, replica, time):
+    """The students, the teachers and the output weights of a file's first point."""
+    size, units = int(keys["N"]), keys.get("K", 1)
+    weights, teachers = (
+        row[np.isfinite(row)].reshape(-1, size)
+        for row in (file["w"][0, replica, time], file["teacher"][0, replica])
+    )
+    return weights, teachers, file["v"][0, replica, time] if "v" in file else np.ones(units)
+
+
+def measured(file, keys, replica, time, count, random):
+    """The mean and its standard error, for each observable that the file has."""
+    vectors = vectors_of(file, keys, replica, time)
+    is_exact = keys.get("inputs") == "binary" and 2 ** keys["N"] <= count
+    rows = count if is_exact else min(count, 2**22 // int(keys["N"]) // 2 * 2)
+    parts = [
+        errors(keys, *answers_and_labels(keys, *vectors, rows, random))
+        for _ in range(count // rows)
+    ]
+    values = {name: np.concatenate([p[name] for p in parts]) for name in parts[0] if name in file}
+    return {
+        name: (each.mean(), 0 if is_exact else each.std() / np.sqrt(each.size))
+        for name, each in values.items()
+    }

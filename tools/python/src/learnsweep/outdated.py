@@ -1,0 +1,51 @@
+"""Results that an earlier release got wrong.
+
+Its files cannot say so themselves, so the faults are told by the keys, as in the program's
+`revisions.cpp`.
+"""
+
+import xarray as xr
+
+from ._types import Keys
+
+#: The revision of results from after the correction is at least this.
+CORRECTED = 100
+_LIKELIHOOD_TASKS = ("perceptron", "logistic", "linear")
+
+
+def is_mixed(revision: int) -> bool:
+    return revision % CORRECTED == 0
+
+
+def _has_means(ds: xr.Dataset, keys: Keys) -> bool:
+    names = str(ds.attrs.get("measure", "")).split()
+    formulas = [ds.variables[name].attrs.get("formula", "") for name in names if name in ds]
+    return any("mean(" in str(text) for text in (*formulas, keys.get("until", "")))
+
+
+def _took_inputs_for_normal(ds: xr.Dataset, keys: Keys) -> bool:
+    law, task = keys["inputs"], keys["task"]
+    if law == "gaussian":
+        return False
+    if law not in ("sphere", "binary", "student-t") or _has_means(ds, keys):
+        return True
+    units = {keys.get("activation"), keys.get("teacher_activation", "linear")}
+    is_linear = task == "linear" or (task == "committee" and units == {"linear"})
+    return not is_linear and not (law == "sphere" and "flip" in keys)
+
+
+def fault_of(ds: xr.Dataset, keys: Keys, revision: int) -> str:
+    """What is wrong with a point's results of that revision; empty if nothing is."""
+    if revision >= CORRECTED:
+        return ""
+    task = keys.get("task")
+    if "noise" in keys and "inputs" in keys:
+        if _took_inputs_for_normal(ds, keys):
+            return "eg or mean(...) was that of Gaussian inputs, and not of the point's own"
+        is_own = task not in (*_LIKELIHOOD_TASKS, "committee", "formula") and "learner" in keys
+        if is_own and "flip" not in keys:
+            return "eg was that of the task linear"
+    is_network = task == "mixture" and keys.get("learner") == "network"
+    if is_network and (float(keys["K"]) > 2 or float(keys["signal"]) > 5):
+        return "eg missed rare mistakes"
+    return ""
