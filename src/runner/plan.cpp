@@ -127,8 +127,7 @@ Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory)
   for (Job::Part& part : job.parts) {
     if (afresh && !part.spared) erased.insert(part.point);
     const Layout& layout = file.layout();
-    const bool has_theory = file.has_theory(part.point);
-    const bool adds = has_open_replicas(file, part) || (job.with_theory && !has_theory);
+    const bool adds = has_open_replicas(file, part);
     if ((!adds && !erased.contains(part.point)) || file.origin() == ResultsFile::Origin::created)
       continue;
     const Request& request = layout.requests[part.point];
@@ -136,7 +135,8 @@ Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory)
         fault_of(catalog, layout.protocol, request.point, file.revision(part.point));
     if (fault.empty() || !is_own_model(catalog, layout, part.point)) continue;
     needs_revisions = true;
-    if (!(has_theory || has_begun(file, part.point)) || !erased.insert(part.point).second) continue;
+    const bool has_results = file.has_theory(part.point) || has_begun(file, part.point);
+    if (!has_results || !erased.insert(part.point).second) continue;
     part.replicas = request.replicas;
     plan.renewed.push_back({part.point, std::move(fault)});
   }

@@ -75,18 +75,22 @@ def answers_and_labels(keys, weights, teachers, outputs, count, random):
     """The student's answers to fresh inputs, and their noiseless labels."""
     x, labels = inputs(keys, teachers, count, random)
     h, b = fields(x, weights), fields(x, teachers)
+    if keys["task"] == "axis" and keys["potential"] != "shift":
+        h *= np.sign(weights @ teachers[0])
     if "K" not in keys:
         return h[:, 0], b[:, 0] if labels is None else labels
     answers = ACTIVATIONS[keys["activation"]](h) @ outputs
     if keys["task"] == "committee":
-        labels = ACTIVATIONS[keys.get("teacher_activation", keys["activation"])](b).sum(axis=1)
+        units = ACTIVATIONS[keys.get("teacher_activation", keys["activation"])](b)
+        shares = 1 / np.arange(1, len(teachers) + 1) if "teacher_weights" in keys else 1
+        labels = (shares * units).sum(axis=1)
     return answers, TARGETS[keys["target"]](b) if keys["task"] == "formula" else labels
 
 
 def errors(keys, answers, labels):
     """Each observable's value for each input."""
     wrong = np.abs(np.sign(answers) - np.sign(labels)) / 2
-    classifies = keys["task"] in ("perceptron", "logistic", "mixture")
+    classifies = keys["task"] in ("perceptron", "logistic", "mixture", "axis")
     return {
         "eg": wrong if classifies else (answers - labels) ** 2 / 2,
         "eg_sign": wrong,

@@ -14,7 +14,6 @@ namespace {
 constexpr std::size_t kNormalPoints = 256;
 // In nanoseconds on the reference machine.
 constexpr double kCheapDraws = 2e7;
-constexpr double kMostDraws = 1e10;
 /// A squared error below this is rounding.
 constexpr double kLeastError = 1e-28;
 constexpr double kWitnessError = 0.05;
@@ -154,11 +153,12 @@ Averaging::Averaging(const RealInputs& real, const FieldFunction& averaged,
 }
 
 Average Averaging::settle(std::size_t least, double nanoseconds_each,
-                          const std::function<void(std::vector<Draw>&)>& draw) const {
+                          const std::function<void(std::vector<Draw>&)>& draw,
+                          double most_work) const {
   if (!std::isfinite(normal_mean)) return {};
   Tally tally(normal_mean);
   std::vector<Draw> draws;
-  const double most = kMostDraws / nanoseconds_each;
+  const double most = most_work / nanoseconds_each;
   double unheeded = 0;
   for (auto wanted = static_cast<double>(least);;) {
     while (tally.count < wanted) {
@@ -178,13 +178,14 @@ Average Averaging::settle(std::size_t least, double nanoseconds_each,
           tally.witness_error() / (kWitnessError * size_at(normal_mean) + kLeastError);
       return tally.count * std::pow(std::max(own, seen), 2);
     };
+    const double usual = needed_for(formula::kUsualError);
     const double needed = std::max(
         {std::min(needed_for(aim_for(inputs.key().size)), kCheapDraws / nanoseconds_each),
-         std::min(needed_for(formula::kUsualError), most), needed_for(formula::kLargestError)});
+         std::min(usual, kMostDraws / nanoseconds_each), needed_for(formula::kLargestError)});
     if (needed <= tally.count) return {tally.mean()};
-    if (!(needed <= (tally.count < most / 100 ? 100 : 1.2) * most) || tally.count >= 1.2 * most) {
+    // The first draws may well overstate what is needed.
+    if (!(needed <= (tally.count < most / 100 ? 100 : 1.2) * most) || tally.count >= 1.2 * most)
       return {.reason = "too many test inputs would be needed to find it to 0.5% on these inputs"};
-    }
     wanted = std::clamp(1.1 * needed, 1.25 * tally.count, 8 * tally.count);
   }
 }

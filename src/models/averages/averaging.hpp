@@ -13,6 +13,9 @@ namespace learnsweep {
 /// A field this much smaller than its terms is 0 but for rounding.
 inline constexpr double kRoundedField = 1e-13;
 
+/// The work that one average may take, in nanoseconds on the reference machine.
+inline constexpr double kMostDraws = 1e10;
+
 /// Computes a function for kMaxLanes inputs at a time.
 class Evaluator {
  public:
@@ -68,7 +71,8 @@ class Averaging {
 
   /// Calls `draw`, which appends some draws, until their mean is good enough.
   [[nodiscard]] Average settle(std::size_t least, double nanoseconds_each,
-                               const std::function<void(std::vector<Draw>&)>& draw) const;
+                               const std::function<void(std::vector<Draw>&)>& draw,
+                               double most_work = kMostDraws) const;
   /// The mean of the function's absolute value, if its own mean is this.
   [[nodiscard]] double size_at(double mean) const { return std::abs(mean) + cancelled_; }
   [[nodiscard]] std::size_t fields() const { return inputs.loadings().rows(); }

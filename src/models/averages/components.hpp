@@ -33,7 +33,7 @@ class ComponentPicker {
 /// The loadings of the same fields on a standard normal vector, if ξ has this covariance. It reads
 /// the lower triangle.
 Matrix loadings_under(const Matrix& loadings, Matrix covariance);
-/// The covariance with `variance` more along a unit vector.
+/// The covariance with `variance`·u uᵀ added.
 Matrix stretched(Matrix covariance, std::span<const double> direction, double variance);
 
 }  // namespace learnsweep

@@ -1,20 +1,16 @@
-// A component of Student's t is normal with the variance s = (ν − 2)/χ²_ν. Given all of those, ξ is
-// normal with the covariance Σ_j s_j u_j u_jᵀ. With few degrees of freedom, much of an average
-// comes from scales far too rare to be drawn. So each draw takes its scales from the bulk, and adds
-// the change that one scale from the tail would make, times its probability.
+// Given the scales s_j of Student's t, ξ is normal with the covariance Σ_j s_j u_j u_jᵀ. With few
+// degrees of freedom, much of an average comes from scales far too rare to be drawn. So each draw
+// takes its scales from the bulk, and adds the change that one scale from the tail would make,
+// times its probability.
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <cmath>
-#include <map>
-#include <mutex>
-#include <numbers>
-
-#include <boost/math/special_functions/gamma.hpp>
+#include <optional>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/averages/components.hpp"
 #include "models/averages/methods.hpp"
+#include "models/averages/scale_table.hpp"
 
 namespace learnsweep {
 namespace {
@@ -23,54 +19,7 @@ namespace {
 constexpr double kMostDegrees = 1e5;
 /// The chance that an input has a scale from the tail. Two at once are neglected.
 constexpr double kTailChance = 0.01;
-
-/// The scales by the probability of a larger one, in 16 bins to the octave. Each holds its mean.
-class ScaleTable {
- public:
-  static constexpr double kLeastChance = 0x1p-62;
-
-  static const ScaleTable& of(double dof) {
-    static std::mutex mutex;
-    static std::map<double, ScaleTable> known;
-    const std::lock_guard lock(mutex);
-    return known.try_emplace(dof, dof).first->second;
-  }
-
-  explicit ScaleTable(double dof) : dof_(dof) {
-    double from = kLeastChance;
-    double before = share_above(from);
-    while (from < 1) {
-      const auto to = std::bit_cast<double>(std::bit_cast<std::uint64_t>(from) + (1ULL << kShift));
-      const double share = to < 1 ? share_above(to) : 1;
-      means_.push_back((share - before) / (to - from));
-      before = share;
-      from = to;
-    }
-    means_.push_back(means_.back());
-  }
-
-  [[nodiscard]] double at(double chance) const {
-    return means_[(std::bit_cast<std::uint64_t>(chance) -
-                   std::bit_cast<std::uint64_t>(kLeastChance)) >>
-                  kShift];
-  }
-  /// Past the table, the tail is a power law.
-  [[nodiscard]] double log_at(double log_chance) const {
-    const double beyond = std::log(kLeastChance) - log_chance;
-    return beyond >= 0 ? std::log(means_[0]) + 2 / dof_ * beyond
-                       : std::log(at(std::max(std::exp(log_chance), kLeastChance)));
-  }
-  /// The part of E s = 1 that the largest scales make up.
-  [[nodiscard]] double share_above(double chance) const {
-    return boost::math::gamma_p(dof_ / 2 - 1, boost::math::gamma_p_inv(dof_ / 2, chance));
-  }
-
- private:
-  static constexpr unsigned kShift = 48;
-
-  double dof_;
-  std::vector<double> means_;
-};
+constexpr int kControlledTailOctaves = 8;
 
 /// The power of the variance with which the function's mean size grows at last.
 double growth_of(const Averaging& averaging, NormalMeans& normal_means) {
@@ -85,72 +34,158 @@ double growth_of(const Averaging& averaging, NormalMeans& normal_means) {
   return std::abs(power - rounded) < 0.1 ? rounded : power;
 }
 
+/// What each component's scale would do to the mean if the others were typical. The sum of these
+/// effects follows the mean closely, and its own mean is known: it is the draws' control.
+class SingleEffects {
+ public:
+  SingleEffects(const RealInputs& inputs, const ScaleTable& table, int bulk_octaves,
+                NormalMeans& normal_means)
+      : octaves_(bulk_octaves + kControlledTailOctaves) {
+    const std::size_t size = inputs.key().size;
+    double typical = 0;
+    for (int octave = 0; size >> octave != 0; ++octave)
+      typical += std::ldexp(table.mean_in(octave), -octave - 1);
+    const Matrix usual = Matrix::scaled_identity(inputs.directions().size(), typical);
+    std::vector<double> knots;
+    std::vector<double> chances;
+    std::vector<double> means;
+    const double bulk = 1 - std::ldexp(1.0, -bulk_octaves);
+    for (int octave = 0; octave <= octaves_; ++octave) {
+      knots.push_back(table.at(std::ldexp(1.0, -octave)));
+      chances.push_back(std::ldexp(1.0, -octave - 1) / (octave < bulk_octaves ? bulk : 1));
+      means.push_back(table.mean_in(octave));
+    }
+    std::vector<Matrix> loadings;
+    std::vector<double> direction;
+    for (std::size_t j = 0; j < size; ++j) {
+      if (j % 64 == 63) inputs.heed();
+      direction.clear();
+      for (const Vector& vector : inputs.directions()) direction.push_back(vector[j]);
+      loadings.clear();
+      for (const double knot : knots)
+        loadings.push_back(
+            loadings_under(inputs.loadings(), stretched(usual, direction, knot - typical)));
+      const std::vector<double> values = normal_means(loadings);
+      for (std::size_t n = 0; n + 1 < knots.size(); ++n) {
+        const double slope = (values[n + 1] - values[n]) / (knots[n + 1] - knots[n]);
+        lines_.push_back({values[n] - values[0] - slope * knots[n], slope});
+        mean += chances[n] * (lines_.back()[0] + slope * means[n]);
+      }
+    }
+  }
+
+  [[nodiscard]] double operator()(std::size_t component, double chance, double scale) const {
+    const int octave =
+        std::max(1022 - static_cast<int>(std::bit_cast<std::uint64_t>(chance) >> 52U), 0);
+    if (octave >= octaves_) return 0;
+    const auto [offset, slope] = lines_[component * octaves_ + octave];
+    return offset + slope * scale;
+  }
+
+  double mean = 0;
+
+ private:
+  int octaves_;
+  std::vector<std::array<double, 2>> lines_;
+};
+
+class ScaleDraws {
+ public:
+  explicit ScaleDraws(const Averaging& averaging)
+      : averaging_(averaging),
+        inputs_(averaging.inputs),
+        size_(static_cast<double>(inputs_.key().size)),
+        dof_(std::min(inputs_.components().dof, kMostDegrees)),
+        table_(ScaleTable::of(dof_)),
+        normal_means_(averaging.function, averaging.fields(), inputs_.key()),
+        growth_(growth_of(averaging, normal_means_)),
+        tilt_(2 * growth_ / dof_),
+        octaves_(static_cast<int>(std::ceil(std::log2(size_ / kTailChance)))),
+        tail_(std::ldexp(1.0, -octaves_)),
+        picker_(inputs_, 1),
+        stream_(inputs_.key(), Purpose::real_inputs, position_of(TestStream::components)),
+        random_(inputs_.key(), Purpose::real_inputs, position_of(TestStream::shapes)),
+        scales_(inputs_.directions()[0].size()) {}
+
+  Average mean() {
+    if (!(tilt_ < 1)) return {.reason = "its mean is infinite on inputs with such heavy tails"};
+    // The largest scales of the bulk must be met, if they matter.
+    const double kick = table_.at(tail_) * picker_.largest_squared_length();
+    const auto least = static_cast<std::size_t>(std::clamp(500 * kick * kick, 32.0, 1024.0));
+    const auto fields = static_cast<double>(averaging_.fields());
+    const double each = 3 * normal_means_.nanoseconds() + size_ * (2 + 0.07 * fields * fields);
+    const auto settle = [&](double most) {
+      return averaging_.settle(
+          least, each, [&](auto& draws) { draws.push_back(draw()); }, most);
+    };
+    const double control =
+        size_ * (octaves_ + kControlledTailOctaves) * normal_means_.nanoseconds();
+    const Average plain = settle(std::min(2 * control, kMostDraws));
+    if (!std::isnan(plain.value) || control > kMostDraws / 2) return plain;
+    effects_.emplace(inputs_, table_, octaves_, normal_means_);
+    return settle(kMostDraws);
+  }
+
+ private:
+  Draw draw() {
+    stream_.uniforms(scales_);
+    double control = effects_ ? -effects_->mean : 0;
+    for (std::size_t j = 0; j < inputs_.key().size; ++j) {
+      const double chance = tail_ + (1 - tail_) * scales_[j];
+      scales_[j] = table_.at(chance);
+      if (effects_) control += (*effects_)(j, chance, scales_[j]);
+    }
+    const std::vector<Vector>& directions = inputs_.directions();
+    Matrix covariance(directions.size(), directions.size());
+    for (std::size_t i = 0; i < directions.size(); ++i) {
+      for (std::size_t j = 0; j <= i; ++j)
+        covariance(i, j) = dot(directions[i], directions[j], scales_);
+    }
+
+    // The tail is drawn in proportion to its part in the mean. From some variance on, the
+    // function's mean is taken to grow as its power.
+    const auto [component, direction, squared_length] = picker_();
+    const double log_rarity = std::log(random_.uniform()) / (1 - tilt_);
+    const double log_scale = table_.log_at(std::log(tail_) + log_rarity);
+    const double log_variance = log_scale + std::log(squared_length);
+    const double beyond = std::max(log_variance - std::log(growth_ > 0 ? 1e6 : 1e3), 0.0);
+    const double weight = tail_ * picker_.total() / squared_length / (1 - tilt_);
+    const double added = std::exp(log_variance - beyond) - scales_[component] * squared_length;
+    if (effects_) {
+      control += weight * std::exp(tilt_ * log_rarity) *
+                 (*effects_)(component, tail_ * std::exp(log_rarity), std::exp(log_scale));
+    }
+
+    const Matrix& loadings = inputs_.loadings();
+    const std::vector<double> means = normal_means_(
+        std::array{loadings, loadings_under(loadings, covariance),
+                   loadings_under(loadings, stretched(covariance, direction, added))});
+    const double from_tail =
+        weight * std::exp(tilt_ * log_rarity + growth_ * beyond) * (means[2] - means[1]);
+    return {averaging_.normal_mean - means[0] + means[1] + from_tail, control, means[0]};
+  }
+
+  const Averaging& averaging_;
+  const RealInputs& inputs_;
+  double size_;
+  double dof_;
+  const ScaleTable& table_;
+  NormalMeans normal_means_;
+  double growth_;
+  double tilt_;
+  int octaves_;  ///< of the bulk
+  double tail_;  ///< the chance of a scale beyond those
+  ComponentPicker picker_;
+  VectorStream stream_;
+  ScalarStream random_;
+  Vector scales_;
+  std::optional<SingleEffects> effects_;
+};
+
 }  // namespace
 
 Average over_scales(const Averaging& averaging) {
-  const RealInputs& inputs = averaging.inputs;
-  const std::vector<Vector>& directions = inputs.directions();
-  const std::size_t count = averaging.fields();
-  const double dof = std::min(inputs.components().dof, kMostDegrees);
-  NormalMeans normal_means(averaging.function, count, inputs.key());
-  const double growth = growth_of(averaging, normal_means);
-  const double tilt = 2 * growth / dof;
-  if (!(tilt < 1)) return {.reason = "its mean is infinite on inputs with such heavy tails"};
-
-  const ScaleTable& table = ScaleTable::of(dof);
-  const auto size = static_cast<double>(inputs.key().size);
-  const double tail = std::exp2(std::floor(std::log2(kTailChance / size)));
-  const double bulk_mean = (1 - table.share_above(tail)) / (1 - tail);
-  // From this variance on, the function's mean is taken to grow as its power.
-  const double log_largest = std::log(growth > 0 ? 1e6 : 1e3);
-  // The slope along each draw's deviation is a control, where a few points can find it.
-  const bool has_control = averaging.function.closed_form || !averaging.function.jumps;
-  constexpr double kStep = 1e-3;
-
-  ComponentPicker picker(inputs, 1);
-  VectorStream stream(inputs.key(), Purpose::real_inputs, position_of(TestStream::components));
-  ScalarStream random(inputs.key(), Purpose::real_inputs, position_of(TestStream::shapes));
-  Vector scales(directions[0].size());
-  std::vector<Matrix> loadings;
-  const auto draw = [&](std::vector<Draw>& draws) {
-    stream.uniforms(scales);
-    for (double& scale : scales) scale = table.at(tail + (1 - tail) * scale);
-    Matrix covariance(count, count);
-    for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t j = 0; j <= i; ++j)
-        covariance(i, j) = dot(directions[i], directions[j], scales);
-    }
-    // The tail is drawn in proportion to its part in the mean.
-    const auto [component, direction, squared_length] = picker();
-    const double log_rarity = std::log(random.uniform()) / (1 - tilt);
-    const double log_variance =
-        table.log_at(std::log(tail) + log_rarity) + std::log(squared_length);
-    const double beyond = std::max(log_variance - log_largest, 0.0);
-    const double weight = tail * picker.total() / squared_length / (1 - tilt) *
-                          std::exp(tilt * log_rarity + growth * beyond);
-    const double added = std::exp(log_variance - beyond) - scales[component] * squared_length;
-
-    loadings.clear();
-    loadings.push_back(inputs.loadings());
-    loadings.push_back(loadings_under(inputs.loadings(), covariance));
-    loadings.push_back(loadings_under(inputs.loadings(), stretched(covariance, direction, added)));
-    for (const double step : {kStep, -kStep}) {
-      if (!has_control) break;
-      Matrix near = Matrix::scaled_identity(count, (1 - step) * bulk_mean);
-      for (std::size_t j = 0; j < count; ++j)
-        scale_and_add(1, near.column(j), step, covariance.column(j));
-      loadings.push_back(loadings_under(inputs.loadings(), std::move(near)));
-    }
-    const std::vector<double> means = normal_means(loadings);
-    draws.push_back({averaging.normal_mean - means[0] + means[1] + weight * (means[2] - means[1]),
-                     has_control ? (means[3] - means[4]) / (2 * kStep) : 0, means[0]});
-  };
-  // The largest scales of the bulk must be met, if they matter.
-  const double kick = table.at(tail) * picker.largest_squared_length();
-  const double least = std::clamp(500 * kick * kick, 32.0, 1024.0);
-  const double each =
-      5 * normal_means.nanoseconds() + size * (1.5 + 0.07 * static_cast<double>(count * count));
-  return averaging.settle(static_cast<std::size_t>(least), each, draw);
+  return ScaleDraws(averaging).mean();
 }
 
 }  // namespace learnsweep

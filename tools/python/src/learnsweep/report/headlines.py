@@ -83,9 +83,9 @@ def _scaling(found: StopScaling, swept: Sequence[str]) -> str:
 
 def _ranking(found: Ranking, swept: Sequence[str]) -> str:
     names = labels([rank.keys for rank in (*found.ranks, *found.unranked)])
-    is_rate = found.observable == ERROR_RATE
+    error = "error rate" if found.observable == ERROR_RATE else "error"
     line = (
-        f"{_place(describe(found.keys, swept))}the lowest error{' rate' * is_rate} at α = {found.alpha:g} is "
+        f"{_place(describe(found.keys, swept))}the lowest {error} at α = {found.alpha:g} is "
         f"{found.ranks[0].mean}, with {names[0]}."
     )
     others = list(zip(found.ranks[1:], names[1:], strict=False))

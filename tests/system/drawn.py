@@ -1,0 +1,197 @@
+"""Draws points from the whole catalogue. Every third is near an edge.
+
+A new key must be drawn here: test_drawn_sweeps.py fails while one is missing.
+"""
+
+import random
+from dataclasses import dataclass
+
+import direct
+
+EDGES = ("critical rate", "large step", "few components")
+RULES = {
+    "classes": ["y * (y*h < 0.5)", "y * sigmoid(-y*h) / x2", "(y - tanh(h)) * (1 + alpha)^-0.5"],
+    "real": ["tanh(y - h)", "(y - h)/x2", "sign(y - h)/2"],
+}
+POSTERIOR = ["bayes", "bayes-diagonal", "bayes-plugin", "natural-gradient"]
+OFFLINE = ["batch-map", "batch-ml", "batch-bayes"]
+DATA_FEATURES = 6
+
+
+@dataclass(frozen=True)
+class Drawn:
+    #: With an N at which all weights can be recorded.
+    keys: dict
+    #: The changes that give a system large enough to follow its theory.
+    large: dict
+    alpha: float
+    edge: str
+
+
+class Dice(random.Random):
+    def between(self, low, high):
+        """Evenly on a log scale, to three digits."""
+        return float(f"{low * (high / low) ** self.random():.3g}")
+
+    def maybe(self, chance, keys):
+        return keys if self.random() < chance else {}
+
+
+def input_law(dice, bounded):
+    """Unless the errors are bounded, a direct test needs tails that give them a variance."""
+    spectrum = {"spectrum": "j^-0.5"} | dice.maybe(0.5, {"teacher_spectrum": "j^-0.5"})
+    shells = {"shells": 3} | dice.maybe(0.5, {"shell_edge": "N^(shell/3)"})
+    return dice.choice(
+        [
+            *[{}] * 5,
+            {"inputs": "sphere"},
+            {"inputs": "binary"},
+            {"inputs": "student-t", "dof": dice.between(2.2 if bounded else 9, 12)},
+            {"inputs": "mixed", "atom": dice.choice(["zero", "teacher"])},
+            dice.choice([spectrum, {"condition": dice.between(2, 50)}]),
+            spectrum | shells,
+        ]
+    )
+
+
+def update(dice, eta):
+    keys = {"eta": dice.between(eta / 5, eta)}
+    keys |= dice.maybe(0.2, {"batch": dice.randint(2, 6)})
+    keys |= dice.maybe(0.15, {"momentum": dice.between(0.2, 0.6)})
+    keys |= dice.maybe(0.15, {"weight_decay": dice.between(0.01, 0.5)})
+    keys |= dice.maybe(0.15, {"eta_decay": dice.between(0.3, 1), "eta_time": dice.between(0.5, 5)})
+    keys |= dice.maybe(0.1, {"schedule": dice.choice(["if(alpha < 1, 1, 0.3)", "exp(-alpha/5)"])})
+    return keys | dice.maybe(0.12, {"constraint": dice.choice(["projected", "spherical"])})
+
+
+def start(dice):
+    exact = {"start": "exact", "q0": dice.between(0.3, 2), "r0": round(dice.uniform(-0.2, 0.4), 2)}
+    return dice.choice([{}, exact, {"start": "random", "q0": dice.between(0.3, 2)}])
+
+
+def rule_for(dice, classifies):
+    names = ["hebb", "sgd", "formula", *["perceptron", "adatron"] * classifies]
+    keys = {"learner": dice.choice(names)} | update(dice, 1.5 if classifies else 1)
+    if keys["learner"] == "formula":
+        keys["rule"] = dice.choice(RULES["classes" if classifies else "real"])
+    return keys
+
+
+def one_field(dice):
+    task = dice.choice(["perceptron", "logistic", "linear"])
+    classifies = task != "linear"
+    keys = {"task": task, "noise": dice.between(0.1, 1)} | input_law(dice, classifies)
+    keys |= dice.maybe(0.25 * classifies, {"flip": dice.between(0.01, 0.2)})
+    if dice.random() < 0.65:
+        keys |= rule_for(dice, classifies) | start(dice)
+        quiet = task != "logistic" and (keys["learner"] != "sgd" or not classifies)
+        return keys | dice.maybe(0.3 * quiet, {"noise": 0})
+    keys["learner"] = dice.choice([*["bayes-scalar"] * 4, *POSTERIOR, *OFFLINE])
+    if keys["learner"] != "batch-ml":
+        keys |= dice.maybe(0.3, {"prior_variance": dice.between(0.5, 3)})
+    wrong = {"model_noise": dice.between(0.3, 1)}
+    if classifies:
+        wrong |= {"model": "logistic"} | dice.maybe(0.3, {"model_flip": 0.02})
+    typed = "-softplus(-2*y*h)" if classifies else "-log(cosh(2*(y - h)))"
+    if keys["learner"] in ("bayes-scalar", "batch-map"):
+        wrong = dice.choice([wrong, {"model": "formula", "log_likelihood": typed}])
+    return keys | dice.maybe(0.3, wrong)
+
+
+def student(dice, units):
+    keys = {"learner": "network", "K": units, "activation": dice.choice(list(direct.ACTIVATIONS))}
+    gentle = {"u^2": 0.01, "relu": 0.3, "softplus(u)": 0.2, "linear": 0.3}
+    keys |= update(dice, gentle.get(keys["activation"], 1) / units)
+    keys |= dice.maybe(0.25, {"output_weights": dice.choice(["1/unit", "z"])})
+    return keys | dice.maybe(0.25, {"eta_output": keys["eta"] / 2})
+
+
+def network(dice):
+    keys = student(dice, dice.randint(1, 3)) | dice.maybe(0.5, {"noise": dice.between(0.05, 0.5)})
+    if dice.random() < 0.5:
+        keys |= {"task": "formula", "target": dice.choice(list(direct.TARGETS))}
+        if "sign" in keys["target"]:
+            keys |= dice.maybe(0.6, {"loss": dice.choice(["logistic", "hinge"])})
+    else:
+        keys |= {"task": "committee", "M": dice.randint(1, 3)}
+        keys |= dice.maybe(0.2, {"teacher_activation": dice.choice(["erf", "relu"])})
+        keys |= dice.maybe(0.2, {"teacher_weights": "1/unit", "teacher_lengths": "sqrt(unit)"})
+        keys |= dice.maybe(0.15, {"teacher_overlap": 0.3})
+    exact = {"start": "exact", "q0": dice.between(0.5, 1), "r0": dice.between(0.03, 0.2)}
+    return keys | dice.maybe(0.8, exact) | input_law(dice, False)
+
+
+def mixture(dice):
+    keys = {"task": "mixture", "signal": dice.between(0.7, 3)} | dice.maybe(0.3, {"flip": 0.1})
+    if dice.random() < 0.5:
+        return keys | rule_for(dice, True) | start(dice)
+    keys |= student(dice, dice.randint(1, 3)) | {"centres": dice.choice(["pair", "xor"])}
+    return keys | {"loss": "logistic", "start": "exact", "q0": 0.5, "r0": 0.1}
+
+
+def rarer(dice):
+    axis = {"task": "axis", "potential": dice.choice(["shift", "spike", "clusters"])}
+    axis |= {"signal": dice.between(0.5, 2), "q0": 0.5, "r0": dice.between(0.1, 0.5)}
+    labels = dice.choice(["classes", "real"])
+    data = {"task": "data", "file": f"{labels}.h5", "test_share": dice.choice([0.1, 0.25])}
+    bayes = {"task": "committee", "learner": "bayes", "activation": "erf", "noise": 0.5, "q0": 0.5}
+    return dice.choice(
+        [
+            axis | {"learner": "sgd", "eta": dice.between(0.05, 0.5)},
+            axis | {"learner": "bayes-scalar"},
+            data | {"learner": dice.choice(["sgd", "bayes", "batch-map"])},
+            data | student(dice, 3),
+            bayes | {"K": dice.randint(1, 2)},
+            {"task": "walk", "q0": dice.between(0.1, 0.9), "confine": 4},
+        ]
+    )
+
+
+def near_critical_rate(dice):
+    share = 1 - dice.between(0.0005, 0.05)
+    linear = {"task": "linear", "learner": "sgd", "eta": 2 * share}
+    unit = {"task": "committee", "learner": "network", "activation": "erf", "K": 1, "M": 1}
+    keys = dice.choice([linear, unit | {"eta": 4.056 * share, "start": "exact", "r0": 0.9}])
+    step = dice.choice([{}, {"batch": dice.choice([10, 100])}, {"momentum": 0.99}])
+    keys["eta"] = round(keys["eta"] * (1 - step.get("momentum", 0)), 7)
+    return keys | step | dice.maybe(0.3, {"noise": 0.1})
+
+
+def with_large_step(dice):
+    while "eta" not in (keys := dice.choice([one_field, network])(dice)):
+        pass
+    memory = dice.between(0.002, 0.1)
+    return keys | dice.choice(
+        [
+            {"batch": f"ceil({dice.between(0.002, 0.5)}*N)"},
+            {"batch": f"ceil({memory}*N)", "weight_decay": dice.between(1, 10)},
+            {"momentum": f"1/(1 + 1/({memory}*N))", "eta": f"{keys['eta']}/(1 + {memory}*N)"},
+        ]
+    )
+
+
+def with_few_components(dice):
+    task = dice.choice(["linear", "linear", "perceptron"])
+    keys = {"task": task, "noise": dice.between(0.1, 0.5), "q0": dice.choice([0, 1])}
+    keys |= {"learner": "sgd" if task == "linear" else "hebb", "eta": dice.between(0.05, 0.4)}
+    return keys | {"spectrum": dice.choice(["j^-1", "j^-2"]), "shells": dice.randint(2, 6)}
+
+
+def draw(seed):
+    dice = Dice(seed)
+    edge = EDGES[seed // 3 % 3] if seed % 3 == 0 else ""
+    makers = [near_critical_rate, with_large_step, with_few_components]
+    usual = [*[one_field] * 5, *[network] * 3, mixture, rarer]
+    keys = (makers[EDGES.index(edge)] if edge else dice.choice(usual))(dice)
+    if not edge and keys["task"] not in ("data", "walk"):
+        order = dice.choice(["shuffled", "random"])
+        keys |= dice.maybe(0.07, {"pool": dice.between(0.5, 3), "order": order})
+        keys |= dice.maybe(0.07, {"until": "q > 1e6", "until_every": 0.5})
+    if keys["task"] != "data":
+        fewest = max(2, keys.get("K", 0) + 3 * ("K" in keys), 2 * keys.get("shells", 0))
+        keys["N"] = round(dice.between(fewest, 12 if keys.get("learner") == "bayes" else 40))
+    alpha = dice.between(20, 100) if edge == EDGES[0] else dice.between(1, 10)
+    is_spread_out = keys.get("inputs") in ("binary", "student-t") or "condition" in keys
+    is_slow = is_spread_out or ("spectrum" in keys and "shells" not in keys)
+    is_slow |= "batch" in keys and ("inputs" in keys or "x2" in keys.get("rule", ""))
+    return Drawn(keys, {"N": 1000 if is_slow else 20_000}, alpha, edge)
