@@ -3,8 +3,31 @@
 #include <algorithm>
 #include <limits>
 #include <new>
+#include <variant>
+
+#include <fmt/format.h>
+
+#include "models/data/data_set.hpp"
 
 namespace learnsweep {
+namespace {
+
+/// Data have a scale of their own, against which a blow-up shows long before q nears its threshold.
+bool has_outgrown_data(const Setup& setup, const Recorder& recorded, double q) {
+  constexpr double kErrorGrowth = 1e6;
+  constexpr double kLengthGrowth = 100;
+  const std::span<const double> error = recorded.slot("eg_train");
+  const Point& point = setup.model.point;
+  if (error.empty() || point.find("eta") == nullptr) return false;
+  const auto data = setup.process().inputs().data();
+  if (!data || error[0] <= kErrorGrowth * data->facts().mean_squared_label / 2) return false;
+  // A start may be that far off, if the features are much larger than the labels.
+  const auto* q0 = std::get_if<double>(point.find("q0"));
+  const auto students = static_cast<double>(setup.process().students());
+  return q > kLengthGrowth * students * (q0 != nullptr ? *q0 : 1);
+}
+
+}  // namespace
 
 NoiseNeeds noise_needs(std::span<const Assignment> members) {
   NoiseNeeds all{.rest = false};
@@ -24,6 +47,20 @@ std::vector<StreamKey> distinct_keys(std::span<const Assignment> members) {
     }
   }
   return keys;
+}
+
+void throw_if_blown_up(const Setup& setup, const Recorder& recorded) {
+  const std::span<const double> q = recorded.slot("q");
+  if (q.empty()) return;
+  const bool is_too_long = q[0] > kDivergenceThreshold;
+  if (!is_too_long && !has_outgrown_data(setup, recorded, q[0])) return;
+  std::string reason =
+      is_too_long ? "q passed 1e100" : "the error grew to over 1e6 times that of answering 0";
+  if (const Value* eta = setup.model.point.find("eta")) {
+    reason += fmt::format(", so the run blew up at eta = {}. Lower eta", to_text(*eta));
+    if (setup.model.point.find("eta_output") != nullptr) reason += " or eta_output";
+  }
+  throw Breakdown(reason);
 }
 
 void end_as_diverged(const Assignment& member, std::string reason) {

@@ -50,6 +50,8 @@ std::vector<StreamKey> distinct_keys(std::span<const Assignment> members);
 /// All that any member's task needs.
 NoiseNeeds noise_needs(std::span<const Assignment> members);
 
+/// Throws a Breakdown, which names the learning rate, if a recording shows that the run blew up.
+void throw_if_blown_up(const Setup& setup, const Recorder& recorded);
 /// From its next recording time on, q is infinite and the rest NaN.
 void end_as_diverged(const Assignment& member, std::string reason);
 /// Call in a catch block. A Breakdown makes the member diverged, and anything else failed.

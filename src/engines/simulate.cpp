@@ -160,8 +160,7 @@ class EnsembleRun {
       if (setup.steps[trajectory.recorded] > step_) return;
       const Recorder recorder(setup.observables, trajectory.values, trajectory.recorded);
       setup.record(recorder, alpha_of(i), observer_of(i));
-      const std::span<const double> q = recorder.slot("q");
-      if (!q.empty() && q[0] > kDivergenceThreshold) throw Breakdown("q passed 1e100");
+      throw_if_blown_up(setup, recorder);
     }
     // At once, since another member's recording may yet be interrupted.
     if (std::ranges::count(stopped_, i) > 0) stop_time_of(members_[i])[0] = alpha_of(i);

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from reproduction.later import ratio
 from reproduction.structured import logistic_regression, tumours
-from runs import DONE, FAILED, Results, run_through_stops
+from runs import DIVERGED, DONE, FAILED, Results, run_through_stops
 
 from learnsweep import open as open_results
 from learnsweep import select, write_data
@@ -77,6 +77,120 @@ def test_each_replica_has_its_own_split_which_all_learners_share(learnsweep):
     assert (unseen.sum(axis=-1) == 5).all()
     assert len(np.unique(unseen[0], axis=0)) == 16
     assert ds["eg"].values[..., 0] == pytest.approx(unseen @ y**2 / (2 * 5))
+
+
+def test_copies_of_a_row_do_not_give_its_label_away(learnsweep):
+    rng = np.random.default_rng(3)
+    x, y = rng.normal(size=(100, 200)), rng.choice([-1, 1], 100)
+    order = rng.permutation(300) % 100
+    ds = results_of(learnsweep, x[order], y[order], "learner: sgd", "replicas: 64\nalpha: [30]")
+    assert ds["eg_train"].mean() < 0.01
+    # The labels are 100 coin flips.
+    assert ds["eg"].mean() == pytest.approx(0.5, abs=0.15)
+
+
+@pytest.mark.parametrize(
+    ("copies", "share", "tested"),
+    [
+        ([3] * 50, 0.21, {30}),
+        ([1] * 60 + [2, 3, 4, 5, 6] * 4, 0.3, {42}),
+        ([5, 6, 7], 0.1, {5, 6, 7}),
+    ],
+    ids=["triples", "mixed", "none fits"],
+)
+def test_equal_rows_fall_on_the_same_side(learnsweep, copies, share, tested):
+    """Group i alone has feature i. In one pass, Hebb's weight i sums the labels that it has met."""
+    size, rng = len(copies), np.random.default_rng(4)
+    groups = rng.permutation(np.repeat(np.arange(size), copies))
+    x, y = np.eye(size)[groups], rng.uniform(1, 2, len(groups))
+    x[::2][x[::2] == 0] = -0.0
+    steps = len(y) - round(share * len(y))
+    keys = f"learner: hebb, q0: 0, eta: {size}, test_share: {share}"
+    top = f"replicas: 200\nalpha: [{steps / size}]\nrecord: [weights]"
+    ds = results_of(learnsweep, x, y, keys, top)
+    weights, errors = ds["w"].values[0, :, 0], ds["eg"].values[0, :, 0]
+    held = (weights == 0)[:, groups]
+    assert set(held.sum(axis=1)) == tested
+    assert held.any(axis=0).all()
+    assert errors == pytest.approx(held @ y**2 / (2 * held.sum(axis=1)))
+    if tested == {len(y) - steps}:
+        assert weights == pytest.approx((~held * y) @ x)
+
+
+def test_a_table_of_one_row_cannot_be_split(learnsweep):
+    write_data(learnsweep.folder / "d.h5", np.ones((50, 2)), TARGETS)
+    learnsweep("run", sweep_of(learnsweep, "learner: sgd"), expect=3)
+    assert "50 equal rows" in learnsweep.status("s.h5")["failures"][0]["reason"]
+
+
+def table_with_a_rare_feature():
+    """Standardising makes the few rows that have it very long."""
+    rng = np.random.default_rng(5)
+    x = np.column_stack([rng.normal(size=(600, 2)), np.arange(600) % 100 == 0])
+    x = np.column_stack([(x - x.mean(axis=0)) / x.std(axis=0), np.ones(600)])
+    return x, x @ [1, -1, 0.1, 0.5] + 0.3 * rng.normal(size=600)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "learner: sgd, batch: [1, 64], momentum: [0, 0.9], weight_decay: [0, 1e-3]",
+        "learner: formula, rule: y - h",
+        "learner: network, K: [2, 16], activation: [linear, relu], output_weights: 3*(-1)^unit",
+        "learner: network, K: 8, activation: linear, batch: 8, momentum: 0.5",
+    ],
+)
+def test_the_default_rate_is_stable_on_real_labels(learnsweep, keys):
+    x, y = table_with_a_rare_feature()
+    ds = results_of(learnsweep, x, y, keys, "replicas: 8\nalpha: [10, 100, 10000]")
+    assert (ds["status"] == DONE).all()
+    assert ds["eg"].isel(alpha=-1).mean("replica").max() < 0.4 * np.mean(y**2) / 2
+
+
+def test_the_default_rate_follows_the_longest_row_and_only_for_real_labels(learnsweep):
+    x, y = table_with_a_rare_feature()
+    rate = 4 / (x**2).sum(axis=1).max()
+    for features, labels, expected in ((x, y, rate), (x / 100, y, 1), (x, y > 0, 1)):
+        ds = results_of(learnsweep, features, labels, "learner: sgd", "alpha: [1]")
+        assert ds["eta"].item() == float(f"{expected:.2g}")
+
+
+def test_a_blow_up_is_told_with_its_rate(learnsweep):
+    x, y = table_with_a_rare_feature()
+    ds = results_of(learnsweep, x, y, "learner: sgd, eta: 1", "replicas: 16\nalpha: [0, 480]")
+    assert ds["eta"].item() == 1
+    assert (ds["status"] == DIVERGED).all()
+    assert ds["eg"].isel(alpha=-1).isnull().all()
+    reason = learnsweep.status("s.h5")["divergences"][0]["reason"]
+    assert "the error grew" in reason
+    assert "eta = 1." in reason
+
+
+def test_a_start_far_from_small_labels_is_no_blow_up(learnsweep):
+    ds = results_of(learnsweep, 1e6 * X, TARGETS, "learner: sgd", "replicas: 8\nalpha: [0, 1, 500]")
+    assert (ds["status"] == DONE).all()
+    assert ds["eg_train"].isel(alpha=-1).max() < 1.5
+
+
+@pytest.mark.parametrize("number", ["f8", "f4"])
+@pytest.mark.parametrize(
+    "model", ["linear", "logistic", "perceptron", "perceptron, model_flip: 0.02", "formula"]
+)
+def test_batch_ml_takes_the_shortest_weights_for_dependent_features(learnsweep, model, number):
+    """They give the fields that the independent features alone give."""
+    rng = np.random.default_rng(6)
+    free = rng.normal(size=(400, 3)) * [1, 30, 0.1]
+    y = free @ [0.5, 0.02, -4] + rng.normal(size=400)
+    y = y if model in ("linear", "formula") else np.sign(y)
+    mixing = np.column_stack([np.eye(3), [1, 1, 0], [0, 0, 0], [0.3, 0, -7], [1, 0, 0]])
+    typed = ", log_likelihood: -sqrt(1 + (y - h)^2)" if model == "formula" else ""
+    keys = f"learner: batch-ml, test_share: 0, q0: 1e-4, model: {model}{typed}"
+    top = "replicas: 3\nalpha: [200]\nrecord: [weights]"
+    alone = results_of(learnsweep, free, y, keys, top)["w"].values[0, :, 0]
+    found = results_of(learnsweep, (free @ mixing).astype(number), y, keys, top)["w"].values
+    shortest = alone @ np.linalg.pinv(mixing).T
+    assert np.isfinite(shortest).all()
+    assert found[0, :, 0] == pytest.approx(shortest, abs=1e-9 if number == "f8" else 1e-4)
 
 
 def test_the_file_is_found_from_the_sweep_file(learnsweep):

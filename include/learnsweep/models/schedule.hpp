@@ -6,6 +6,9 @@
 
 namespace learnsweep {
 
+/// The key `eta`. Its default is lower on data for which 1 would be unstable.
+double read_eta(Keys& keys);
+
 /// The learning rate η = eta / (1 + alpha/eta_time)^eta_decay, and the weight decay.
 struct RateSchedule {
   double eta = 1;
@@ -15,7 +18,7 @@ struct RateSchedule {
 
   static RateSchedule read(Keys& keys) {
     const Keys::Scope scope(keys, Origin::built_in);
-    return {keys.number("eta"), keys.number("eta_decay"), keys.number("eta_time"),
+    return {read_eta(keys), keys.number("eta_decay"), keys.number("eta_time"),
             keys.number("weight_decay")};
   }
 

@@ -20,8 +20,7 @@ double error_of(double answer, double label, bool classifies) {
 
 void Target::record_stored_errors(const Observation& observation,
                                   std::span<const Vector> weights) const {
-  const Reuse* reuse = shape_.inputs->reuse();
-  if (reuse == nullptr || weights.empty()) return;
+  if (shape_.inputs->reuse() == nullptr || weights.empty()) return;
   StoredExamples examples(observation.world, *shape_.inputs, noise_needs());
   const std::uint64_t between_looks = (1U << 20U) / shape_.size + 1;
   const auto record = [&](std::string_view name, std::uint64_t count, auto fetch) {
@@ -37,8 +36,8 @@ void Target::record_stored_errors(const Observation& observation,
     }
     observation.recorder.set(name, sum / static_cast<double>(count));
   };
-  record("eg_train", reuse->training, &StoredExamples::training);
-  record("eg", reuse->test, &StoredExamples::test);
+  record("eg_train", examples.sizes().training, &StoredExamples::training);
+  record("eg", examples.sizes().test, &StoredExamples::test);
 }
 
 double Target::stored_error_seconds(std::span<const Quantity> quantities) const {

@@ -4,7 +4,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <set>
+#include <string_view>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -18,6 +22,28 @@ constexpr std::size_t kNumbersAtOnce = std::size_t{1} << 18U;
 
 std::uint64_t add_to_crc(std::uint64_t before, std::span<const double> values) {
   return crc32_z(before, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
+}
+
+/// A row's hash and its number. With 64 bits, even 10⁸ rows hardly ever have a false match, which
+/// would only keep two more rows together.
+using RowHash = std::pair<std::size_t, std::uint64_t>;
+
+std::size_t hash_of_row(std::span<double> row) {
+  for (double& x : row) x += 0.0;  // −0 equals 0
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(row.data()), row.size_bytes()});
+}
+
+/// Empty if all rows differ.
+std::vector<std::uint64_t> rings_of_equal_rows(std::vector<RowHash> rows) {
+  std::ranges::sort(rows);
+  if (std::ranges::adjacent_find(rows, {}, &RowHash::first) == rows.end()) return {};
+  std::vector<std::uint64_t> next(rows.size());
+  for (std::size_t i = 0, first = 0; i < rows.size(); ++i) {
+    const bool is_last = i + 1 == rows.size() || rows[i + 1].first != rows[i].first;
+    next[rows[i].second] = rows[is_last ? std::exchange(first, i + 1) : i + 1].second;
+  }
+  return next;
 }
 
 hdf5::Dataset numbers_named(const hdf5::File& file, const std::string& name) {
@@ -78,6 +104,7 @@ void DataSet::read_labels(const OpenData& file) {
   for (std::size_t i = 0; i < labels_.size(); ++i) {
     if (!std::isfinite(labels_[i])) throw InputError(fmt::format("y[{}] is {}", i, labels_[i]));
     if (values.size() < 3) values.insert(labels_[i]);
+    facts_.mean_squared_label += labels_[i] * labels_[i] / static_cast<double>(labels_.size());
   }
   if (values.size() == 1) throw InputError("all its labels are equal");
   facts_.has_classes = values.size() == 2;
@@ -92,6 +119,8 @@ void DataSet::read_features(const OpenData& file, bool keeps_features) {
   if (file.x.type() == hdf5::Type::uint8) features_.emplace<std::vector<std::uint8_t>>();
   const std::size_t columns = facts_.features;
   std::uint64_t crc = 0;
+  std::vector<RowHash> hashes;
+  hashes.reserve(facts_.examples);
   const auto take = [&]<class Number>(std::vector<Number>& kept) {
     facts_.bytes = static_cast<double>(facts_.examples) *
                    static_cast<double>(columns * sizeof(Number) + sizeof(double));
@@ -109,9 +138,19 @@ void DataSet::read_features(const OpenData& file, bool keeps_features) {
       }
       crc = add_to_crc(crc, piece);
       if (keeps_features) kept.insert(kept.end(), piece.begin(), piece.end());
+      for (std::size_t i = 0; i < rows; ++i) {
+        const std::span<double> row = std::span(piece).subspan(i * columns, columns);
+        const double square = std::transform_reduce(row.begin(), row.end(), row.begin(), 0.0);
+        facts_.largest_squared_length = std::max(facts_.largest_squared_length, square);
+        facts_.mean_squared_length += square / static_cast<double>(facts_.examples);
+        hashes.emplace_back(hash_of_row(row), first + i);
+      }
     }
   };
   std::visit(take, features_);
+  next_equal_ = rings_of_equal_rows(std::move(hashes));
+  facts_.has_equal_rows = !next_equal_.empty();
+  facts_.bytes += static_cast<double>(next_equal_.size() * sizeof(std::uint64_t));
   facts_.checksum = fmt::format("{:08x}-{:08x}", crc, add_to_crc(0, labels_));
 }
 

@@ -16,7 +16,11 @@ struct DataFacts {
   std::uint64_t examples = 0;
   std::uint64_t features = 0;
   bool has_classes = false;
-  double bytes = 0;  ///< in memory
+  bool has_equal_rows = false;  ///< in x, whatever their labels
+  double bytes = 0;             ///< in memory
+  double largest_squared_length = 0;
+  double mean_squared_length = 0;
+  double mean_squared_label = 0;
 };
 
 /// The datasets x and y of a data file. Threads may share it.
@@ -30,6 +34,8 @@ class DataSet {
   [[nodiscard]] const DataFacts& facts() const { return facts_; }
   void copy_features(std::uint64_t example, std::span<double> into) const;
   [[nodiscard]] double label(std::uint64_t example) const { return labels_[example]; }
+  /// If there are equal rows: the next one that equals this. The last leads back to the first.
+  [[nodiscard]] std::uint64_t next_equal(std::uint64_t row) const { return next_equal_[row]; }
 
  private:
   DataSet() = default;
@@ -41,6 +47,7 @@ class DataSet {
   /// In the file's own type, where that is narrower.
   std::variant<std::vector<double>, std::vector<float>, std::vector<std::uint8_t>> features_;
   std::vector<double> labels_;
+  std::vector<std::uint64_t> next_equal_;
 };
 
 }  // namespace learnsweep

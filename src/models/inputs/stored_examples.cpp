@@ -4,12 +4,17 @@
 #include <bit>
 #include <utility>
 
+#include <fmt/format.h>
+
+#include "learnsweep/models/errors.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
 #include "models/data/data_set.hpp"
 
 namespace learnsweep {
 namespace {
+
+constexpr std::uint64_t kRowsInWord = 64;
 
 /// The finaliser of Steele, Lea and Flood's SplitMix.
 std::uint64_t scrambled(std::uint64_t x) {
@@ -40,14 +45,87 @@ std::uint64_t Shuffle::operator()(std::uint64_t place) const {
   return place;
 }
 
+Split::Split(const DataSet& data, const Reuse& wanted, const StreamKey& key)
+    : rows_(data.facts().examples), sizes_(wanted), shuffle_(rows_, key, Purpose::split, 0) {
+  if (!data.facts().has_equal_rows || wanted.test == 0) return;
+  hold_out_groups(data);
+  const std::uint64_t rest = rows_ - sizes_.test;
+  const bool has_pool = wanted.training + wanted.test < rows_;
+  if (rest == 0 || (has_pool && rest < wanted.training)) {
+    throw InputError(fmt::format(
+        "{} equal rows of the data file must be tested together, which leaves only {} to learn "
+        "from. {}",
+        sizes_.test, rest, rest == 0 ? "Set test_share to 0" : "Lower pool"));
+  }
+  sizes_.training = std::min(wanted.training, rest);
+  shuffle_ = Shuffle(rest, key, Purpose::split, 1);
+}
+
+/// Takes groups of equal rows in a random order, as far as they fit. If none does, it takes one.
+void Split::hold_out_groups(const DataSet& data) {
+  held_.resize(rows_ / kRowsInWord + 1);
+  const std::uint64_t room = std::exchange(sizes_.test, 0);
+  const auto hold = [&](std::uint64_t last) {
+    std::uint64_t row = last;
+    do {
+      held_[row / kRowsInWord] |= std::uint64_t{1} << row % kRowsInWord;
+      ++sizes_.test;
+      row = data.next_equal(row);
+    } while (row != last);
+  };
+  std::optional<std::uint64_t> too_large;
+  for (std::uint64_t place = 0; place < rows_ && sizes_.test < room; ++place) {
+    // Only its last row stands for a group, so that large groups come no sooner than small ones.
+    const std::uint64_t last = shuffle_(place);
+    if (data.next_equal(last) > last) continue;
+    std::uint64_t size = 1;
+    for (std::uint64_t row = data.next_equal(last); row != last && sizes_.test + size <= room;
+         row = data.next_equal(row))
+      ++size;
+    if (sizes_.test + size <= room) {
+      hold(last);
+    } else {
+      too_large = last;
+    }
+  }
+  if (sizes_.test == 0 && too_large) hold(*too_large);
+  held_before_.reserve(held_.size());
+  std::uint64_t count = 0;
+  for (const std::uint64_t word : held_) {
+    held_before_.push_back(count);
+    count += static_cast<std::uint64_t>(std::popcount(word));
+  }
+}
+
+std::uint64_t Split::nth_row(std::uint64_t number, bool held) const {
+  const auto before = [&](std::size_t word) {
+    return held ? held_before_[word] : word * kRowsInWord - held_before_[word];
+  };
+  std::size_t word = 0;
+  for (std::size_t stride = std::bit_floor(held_.size()); stride > 0; stride /= 2) {
+    if (word + stride < held_.size() && before(word + stride) <= number) word += stride;
+  }
+  std::uint64_t bits = held ? held_[word] : ~held_[word];
+  for (std::uint64_t skipped = before(word); skipped < number; ++skipped) bits &= bits - 1;
+  return word * kRowsInWord + static_cast<std::uint64_t>(std::countr_zero(bits));
+}
+
+std::uint64_t Split::training_row(std::uint64_t number) const {
+  return held_.empty() ? shuffle_(number) : nth_row(shuffle_(number), false);
+}
+
+std::uint64_t Split::test_row(std::uint64_t number) const {
+  return held_.empty() ? shuffle_(rows_ - 1 - number) : nth_row(number, true);
+}
+
 StoredExamples::StoredExamples(const World& world, const InputLaw& law, NoiseNeeds needs)
     : world_(world),
       law_(law),
-      reuse_(*law.reuse()),
       needs_(needs),
       data_(law.data()),
-      split_(data_ ? data_->facts().examples : 1, world.key, Purpose::split, 0),
-      order_(split_),
+      split_(data_ ? std::optional(Split(*data_, *law.reuse(), world.key)) : std::nullopt),
+      reuse_(split_ ? split_->sizes() : *law.reuse()),
+      order_(1, world.key, Purpose::order, 0),
       x_(padded(world.size())),
       teacher_fields_(world.teachers.size()),
       example_{.x = x_, .teacher_fields = teacher_fields_} {}
@@ -68,22 +146,30 @@ const Example& StoredExamples::presented(std::int64_t step) {
 }
 
 const Example& StoredExamples::training(std::uint64_t number, std::int64_t step) {
-  if (data_) {
-    const std::uint64_t row = split_(number);
-    data_->copy_features(row, x_);
-    example_.label = data_->label(row);
-    example_.squared_length = dot(x_, x_);
+  if (split_) {
+    fetch(split_->training_row(number));
   } else {
     draw(number);
   }
+  return numbered(number, step);
+}
+
+const Example& StoredExamples::test(std::uint64_t number, std::int64_t step) {
+  if (split_) fetch(split_->test_row(number));
+  return numbered(number, step);
+}
+
+const Example& StoredExamples::numbered(std::uint64_t number, std::int64_t step) {
   example_.step = step;
   example_.number = number;
   example_.is_repeat = false;
   return example_;
 }
 
-const Example& StoredExamples::test(std::uint64_t number, std::int64_t step) {
-  return training(data_->facts().examples - 1 - number, step);
+void StoredExamples::fetch(std::uint64_t row) {
+  data_->copy_features(row, x_);
+  example_.label = data_->label(row);
+  example_.squared_length = dot(x_, x_);
 }
 
 void StoredExamples::draw(std::uint64_t number) {

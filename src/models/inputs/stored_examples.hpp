@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "learnsweep/models/input_law.hpp"
@@ -23,13 +24,39 @@ class Shuffle {
   std::array<std::uint64_t, 8> keys_{};
 };
 
-/// One replica's examples from a pool or a data file. Each is a function of its number, so nothing
-/// here grows with their count. An example is valid until the next call.
+/// One replica's division of a data file's rows into a training and a test part. Equal rows are
+/// never parted, so the test part may fall a few rows short, which then go unused.
+class Split {
+ public:
+  /// Throws an InputError if equal rows leave too few to learn from.
+  Split(const DataSet& data, const Reuse& wanted, const StreamKey& key);
+
+  [[nodiscard]] const Reuse& sizes() const { return sizes_; }
+  [[nodiscard]] std::uint64_t training_row(std::uint64_t number) const;
+  [[nodiscard]] std::uint64_t test_row(std::uint64_t number) const;
+
+ private:
+  void hold_out_groups(const DataSet& data);
+  /// Counts only the rows that are held out, or only the others.
+  [[nodiscard]] std::uint64_t nth_row(std::uint64_t number, bool held) const;
+
+  std::uint64_t rows_;
+  Reuse sizes_;
+  Shuffle shuffle_;
+  /// Without equal rows the shuffle alone decides, and these two are empty.
+  std::vector<std::uint64_t> held_;         ///< a bit for each row
+  std::vector<std::uint64_t> held_before_;  ///< their count before each word
+};
+
+/// One replica's examples from a pool or a data file. Each is a function of its number, and is
+/// valid until the next call.
 class StoredExamples {
  public:
   /// `world` and `law`, which must have a `reuse`, outlive it.
   StoredExamples(const World& world, const InputLaw& law, NoiseNeeds needs);
 
+  /// The law's, unless equal rows make this replica's differ.
+  [[nodiscard]] const Reuse& sizes() const { return reuse_; }
   /// The training examples come in turn at first, and then in the point's `order`.
   const Example& presented(std::int64_t step);
   const Example& training(std::uint64_t number, std::int64_t step);
@@ -37,13 +64,15 @@ class StoredExamples {
 
  private:
   void draw(std::uint64_t number);
+  void fetch(std::uint64_t row);
+  const Example& numbered(std::uint64_t number, std::int64_t step);
 
   const World& world_;
   const InputLaw& law_;
-  const Reuse& reuse_;
   NoiseNeeds needs_;
   std::shared_ptr<const DataSet> data_;
-  Shuffle split_;
+  std::optional<Split> split_;
+  Reuse reuse_;
   Shuffle order_;
   std::uint64_t pass_ = 0;
   Vector x_;

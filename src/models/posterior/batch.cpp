@@ -43,6 +43,9 @@ class BatchProcess final : public LikelihoodProcess {
     cost.memory_bytes +=
         Matrix::bytes(n, copies + 5 * batch) + 5 * t * sizeof(double) +
         (estimator_ == Estimator::moments && gaussian_ ? 3 : 1) * Matrix::bytes(n, n);
+    // The search for dependent features.
+    if (estimator_ == Estimator::likeliest && inputs().data_bytes() > 0)
+      cost.measuring_bytes += 4 * Matrix::bytes(n, n);
     cost.state_size = (reuse != nullptr ? 2 * t : t * (n + 1)) + 1;
     return cost;
   }

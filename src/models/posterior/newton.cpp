@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/posterior/null_space.hpp"
 #include "models/posterior/offline.hpp"
 
 namespace learnsweep {
@@ -14,6 +15,8 @@ constexpr int kMaxBacktracks = 50;
 /// A step this short against the weights is the last. The error after it is about its square.
 constexpr double kLastStep = 1e-7;
 constexpr double kSingularPivot = 1e-13;
+/// Rounding can lift a singular matrix's pivots far above that, but not above this.
+constexpr double kDoubtfulPivot = 1e-5;
 
 /// The log-posterior and its derivatives at some weights.
 struct Expansion {
@@ -45,34 +48,38 @@ Expansion expand(const OfflineProblem& problem, Vector weights) {
   return at;
 }
 
-Cholesky factorised_curvature(const OfflineProblem& problem, std::span<const double> curvatures) {
+Matrix curvature_matrix(const OfflineProblem& problem, std::span<const double> curvatures) {
   Matrix matrix = Matrix::scaled_identity(problem.examples.size(), problem.prior_precision);
   for (std::size_t index = 0; index < problem.examples.batches(); ++index) {
     problem.interruption();
     const ExampleStore::Batch batch = problem.examples.batch(index);
     add_outer_products(matrix, batch.inputs, curvatures.subspan(batch.first));
   }
-  return Cholesky(std::move(matrix));
+  return matrix;
 }
 
-/// Empty if the curvature is singular.
-std::optional<Vector> ascent_step(const OfflineProblem& problem, const Expansion& at) {
-  Cholesky factor = factorised_curvature(problem, at.curvatures);
+/// A positive definite stand-in for the curvature, unless that is singular.
+Cholesky uphill_curvature(const OfflineProblem& problem, const Expansion& at,
+                          const NullSpace& idle) {
+  double typical = 0;
+  for (const double curvature : at.curvatures)
+    typical += std::abs(curvature) / static_cast<double>(at.curvatures.size());
+  const auto factorised = [&](std::span<const double> curvatures) {
+    Matrix matrix = curvature_matrix(problem, curvatures);
+    idle.stiffen(matrix, typical);
+    return Cholesky(std::move(matrix));
+  };
+  Cholesky factor = factorised(at.curvatures);
   // Flips make some examples convex. Leaving out more and more of that gives a direction uphill.
   if (std::ranges::any_of(at.curvatures, [](double curvature) { return curvature < 0; })) {
     for (const double kept : {0.9, 0.6, 0.0}) {
       if (factor.smallest_pivot() > kSingularPivot) break;
       std::vector<double> curvatures = at.curvatures;
       for (double& curvature : curvatures) curvature *= curvature < 0 ? kept : 1;
-      factor = factorised_curvature(problem, curvatures);
+      factor = factorised(curvatures);
     }
   }
-  if (factor.smallest_pivot() <= (problem.prior_precision > 0 ? 0 : kSingularPivot)) {
-    return std::nullopt;
-  }
-  Vector step = at.gradient;
-  factor.solve(step);
-  return step;
+  return factor;
 }
 
 /// Halves the step until it leads uphill, to within the rounding of the sum.
@@ -96,24 +103,33 @@ std::optional<Vector> posterior_mode(const OfflineProblem& problem) {
   const bool has_prior = problem.prior_precision > 0;
   if (!has_prior && problem.examples.count() < problem.examples.size()) return std::nullopt;
   std::optional<Expansion> at = expand(problem, problem.prior_mean);
+  NullSpace idle;
   for (int iteration = 0; at && iteration < kMaxIterations; ++iteration) {
     // Then longer weights are always likelier.
     if (!has_prior && problem.model.classifies() && at->separates) break;
-    const std::optional<Vector> step = ascent_step(problem, *at);
-    if (!step) break;
+    Cholesky factor = uphill_curvature(problem, *at, idle);
+    if (iteration == 0 && !has_prior && factor.smallest_pivot() < kDoubtfulPivot) {
+      idle = NullSpace(curvature_matrix(problem, std::vector(at->curvatures.size(), 1.0)));
+      if (!idle.empty()) factor = uphill_curvature(problem, *at, idle);
+    }
+    if (factor.smallest_pivot() <= (has_prior ? 0 : kSingularPivot)) break;
+    Vector step = at->gradient;
+    factor.solve(step);
+    idle.confine(step);
     const double squared_scale = dot(at->weights, at->weights) + std::pow(problem.model.width(), 2);
-    if (dot(*step, *step) <= kLastStep * kLastStep * squared_scale) {
-      scale_and_add(1, at->weights, 1, *step);
+    if (dot(step, step) <= kLastStep * kLastStep * squared_scale) {
+      scale_and_add(1, at->weights, 1, step);
+      idle.shorten(at->weights);
       return std::move(at->weights);
     }
-    at = line_search(problem, *at, *step);
+    at = line_search(problem, *at, step);
   }
   return std::nullopt;
 }
 
 std::optional<Belief> gaussian_posterior(const OfflineProblem& problem) {
   Expansion at = expand(problem, problem.prior_mean);
-  const Cholesky factor = factorised_curvature(problem, at.curvatures);
+  const Cholesky factor(curvature_matrix(problem, at.curvatures));
   if (!factor.positive()) return std::nullopt;
   factor.solve(at.gradient);
   scale_and_add(1, at.weights, 1, at.gradient);

@@ -19,8 +19,9 @@ struct OfflineProblem {
   const Interruption& interruption;
 };
 
-/// The maximum that Newton's method reaches from the prior's mean. Empty if there is none: without
-/// a prior, the examples may be too few or separable.
+/// The maximum that Newton's method reaches from the prior's mean, and the shortest one if the
+/// features are linearly dependent. Empty if there is none: without a prior, the examples may be
+/// too few or separable.
 std::optional<Vector> posterior_mode(const OfflineProblem& problem);
 
 /// The exact posterior for a likelihood that is Gaussian in h. Empty if rounding makes it singular.
