@@ -89,13 +89,34 @@ std::string adopt(char* text) {
 
 void fail() {
   std::string cause;
-  const auto innermost = [](unsigned depth, const H5E_error2_t* error, void* text) -> herr_t {
-    if (depth == 0 && error->desc != nullptr) *static_cast<std::string*>(text) = error->desc;
+  const auto innermost = [](unsigned, const H5E_error2_t* error, void* text) -> herr_t {
+    // The vain search for a plugin says less than the filter that it was for.
+    auto& found = *static_cast<std::string*>(text);
+    if (found.empty() && error->desc != nullptr && error->maj_num != H5E_PLUGIN)
+      found = error->desc;
     return 0;
   };
   H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, innermost, &cause);
   std::erase(cause, '\n');
+  const std::string library =
+      fmt::format("this program's HDF5 {}.{}.{}", H5_VERS_MAJOR, H5_VERS_MINOR, H5_VERS_RELEASE);
+  if (cause.starts_with("required filter")) {
+    throw Unsupported(
+        fmt::format("it needs a filter that {} lacks ({}). Store it with gzip, or uncompressed",
+                    library, cause));
+  }
+  if (cause.starts_with("bad") && cause.find("version number") != std::string::npos) {
+    throw Unsupported(
+        fmt::format("its format is too new for {}, unless it is damaged ({}). Store it in an "
+                    "earlier format, as h5py does with libver='earliest'",
+                    library, cause));
+  }
   throw Error(cause.empty() ? "a call to HDF5 failed" : cause);
+}
+
+bool is_hdf5(const std::filesystem::path& path) {
+  H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+  return H5Fis_hdf5(path.c_str()) > 0;
 }
 
 Handle::Handle(std::int64_t id) : id_(checked(id)) {}
@@ -112,6 +133,21 @@ void Handle::close() {
 
 bool Object::has_attribute(const char* name) const {
   return checked(H5Aexists(id(), name)) > 0;
+}
+
+std::vector<double> Object::numbers_attribute(const char* name) const {
+  if (!has_attribute(name)) return {};
+  const Handle attribute(H5Aopen(id(), name, H5P_DEFAULT));
+  if (H5Tget_class(Handle(H5Aget_type(attribute.id())).id()) == H5T_STRING) {
+    const std::string text = text_attribute(name);
+    char* end = nullptr;
+    const double number = std::strtod(text.c_str(), &end);
+    return end != text.c_str() ? std::vector{number} : std::vector<double>();
+  }
+  std::vector<double> numbers(static_cast<std::size_t>(
+      checked(H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.id())).id()))));
+  if (!numbers.empty()) checked(H5Aread(attribute.id(), H5T_NATIVE_DOUBLE, numbers.data()));
+  return numbers;
 }
 
 std::string Object::text_attribute(const char* name) const {
@@ -167,6 +203,20 @@ std::optional<Type> Dataset::type() const {
 std::optional<std::uint64_t> Dataset::offset() const {
   const haddr_t address = H5Dget_offset(id());
   return address == HADDR_UNDEF ? std::nullopt : std::optional<std::uint64_t>(address);
+}
+
+std::optional<double> Dataset::fill_value() const {
+  const Handle creation(H5Dget_create_plist(id()));
+  H5D_fill_value_t kind{};
+  checked(H5Pfill_value_defined(creation.id(), &kind));
+  if (kind != H5D_FILL_VALUE_USER_DEFINED) return std::nullopt;
+  double value = 0;
+  checked(H5Pget_fill_value(creation.id(), H5T_NATIVE_DOUBLE, &value));
+  return value;
+}
+
+std::size_t Dataset::element_bytes() const {
+  return H5Tget_size(Handle(H5Dget_type(id())).id());
 }
 
 void Dataset::read(Type type, const Extents& start, const Extents& count, void* into) const {

@@ -18,6 +18,12 @@ class Error : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// The file may well be whole, but needs a filter or a format that this HDF5 lacks.
+class Unsupported : public Error {
+ public:
+  using Error::Error;
+};
+
 enum class Type : std::uint8_t { int8, uint8, int64, uint64, float32, float64, character, text };
 
 using Extents = std::vector<std::size_t>;
@@ -45,6 +51,8 @@ class Object : public Handle {
   using Handle::Handle;
 
   [[nodiscard]] bool has_attribute(const char* name) const;
+  /// Empty if it is missing. Text counts only if it spells a number.
+  [[nodiscard]] std::vector<double> numbers_attribute(const char* name) const;
   [[nodiscard]] std::string text_attribute(const char* name) const;
   [[nodiscard]] std::uint64_t count_attribute(const char* name) const;
   void set_attribute(const char* name, const std::string& text) const;
@@ -61,6 +69,10 @@ class Dataset : public Object {
   /// Where its values begin; empty unless they lie in one piece in this file.
   [[nodiscard]] std::optional<std::uint64_t> offset() const;
 
+  /// What its writer has chosen to stand for unwritten values, if anything.
+  [[nodiscard]] std::optional<double> fill_value() const;
+  [[nodiscard]] std::size_t element_bytes() const;
+
   /// Reads a box of `count` elements from `start`. `into` must have room for them as `type`.
   void read(Type type, const Extents& start, const Extents& count, void* into) const;
   [[nodiscard]] std::vector<std::string> read_texts() const;
@@ -72,6 +84,9 @@ class Dataset : public Object {
   void attach(const Dataset& dimension, std::size_t axis) const;
 };
 
+/// Whether the library takes it for HDF5, as it also does behind a user block.
+bool is_hdf5(const std::filesystem::path& path);
+
 class File : public Object {
  public:
   using Object::Object;
@@ -82,6 +97,9 @@ class File : public Object {
 
   [[nodiscard]] bool contains(const std::string& name) const;
   [[nodiscard]] Dataset open(const std::string& name) const;
+  /// For another program's numbers that will be read once, row by row. No chunk is unpacked twice.
+  /// Throws if their type is damaged, or if some of them were never written.
+  [[nodiscard]] Dataset open_to_scan(const std::string& name) const;
   /// A contiguous dataset. Unless `allocated` is false it has its place at once, unfilled.
   [[nodiscard]] Dataset add(const std::string& name, Type type, const Extents& shape,
                             bool allocated = true) const;

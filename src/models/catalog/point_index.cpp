@@ -28,7 +28,7 @@ Point PointIndex::respelt(const Catalog& catalog, std::span<const std::string> r
   if (!met_other_spelling_) return point;
   Point changed;
   std::map<Value, Value> changes;
-  for (const auto& [key, value] : point.entries()) {
+  for (const auto& [key, value] : entries_of(point)) {
     const std::size_t place = place_of(key, value);
     // Equal values stay equal: a student whose model_noise is the noise has the right model.
     if (changes.emplace(value, values_[place]).first->second != values_[place]) return point;
@@ -40,6 +40,19 @@ Point PointIndex::respelt(const Catalog& catalog, std::span<const std::string> r
   } catch (const Refusal&) {
     return point;  // it lies on a bound that another key sets
   }
+}
+
+Point::Map PointIndex::entries_of(const Point& point) {
+  Point::Map entries = point.entries();
+  const auto checksum = entries.find("checksum_of_file");
+  const auto name = checksum != entries.end() ? entries.find("file") : entries.end();
+  if (name != entries.end()) {
+    const Value& first =
+        names_by_checksum_.try_emplace(checksum->second, name->second).first->second;
+    met_other_spelling_ |= first != name->second;
+    name->second = first;
+  }
+  return entries;
 }
 
 std::size_t PointIndex::place_of(const std::string& key, const Value& value) {
@@ -70,7 +83,7 @@ std::size_t PointIndex::place_of(const std::string& key, const Value& value) {
 }
 
 std::vector<std::uint32_t> PointIndex::places_of(const Point& point) {
-  const Point::Map entries = point.entries();
+  const Point::Map entries = entries_of(point);
   std::vector<std::uint32_t> places;
   places.reserve(entries.size());
   for (const auto& [key, value] : entries)

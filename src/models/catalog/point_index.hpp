@@ -13,7 +13,7 @@
 namespace learnsweep {
 
 /// Finds points whose values differ only by rounding: *twins*. The first spelling that it sees of a
-/// key's value stands for all later ones.
+/// key's value stands for all later ones, as does the first name of a data file.
 class PointIndex {
  public:
   /// Call it for all points before anything else, since rounding near zero depends on their range.
@@ -36,10 +36,13 @@ class PointIndex {
     std::vector<std::pair<Matrices, std::size_t>> matrices;
   };
 
+  /// The point's entries, with the first name that its data had.
+  Point::Map entries_of(const Point& point);
   std::size_t place_of(const std::string& key, const Value& value);
   std::vector<std::uint32_t> places_of(const Point& point);
 
   std::map<std::string, Known> keys_;
+  std::map<Value, Value> names_by_checksum_;
   std::vector<Value> values_;
   std::map<std::vector<std::uint32_t>, std::size_t> points_;
   bool met_other_spelling_ = false;

@@ -1,5 +1,6 @@
 #include "models/data/data_set.hpp"
 
+#include <unistd.h>
 #include <zlib.h>
 
 #include <algorithm>
@@ -14,6 +15,8 @@
 
 #include "hdf5/objects.hpp"
 #include "learnsweep/models/errors.hpp"
+#include "models/data/stored_numbers.hpp"
+#include "text/phrases.hpp"
 
 namespace learnsweep {
 namespace {
@@ -46,26 +49,40 @@ std::vector<std::uint64_t> rings_of_equal_rows(std::vector<RowHash> rows) {
   return next;
 }
 
-hdf5::Dataset numbers_named(const hdf5::File& file, const std::string& name) {
-  if (!file.contains(name)) throw InputError("it has no dataset " + name);
-  hdf5::Dataset dataset = file.open(name);
-  if (dataset.type() == hdf5::Type::text) throw InputError(name + " holds text, and not numbers");
-  return dataset;
+/// Not this process's share: data beyond that are a failed point, and the others still run.
+double physical_memory() {
+  return static_cast<double>(::sysconf(_SC_PHYS_PAGES)) *
+         static_cast<double>(::sysconf(_SC_PAGESIZE));
+}
+
+/// Both x and y, in memory.
+double bytes_of(const hdf5::Dataset& x) {
+  const hdf5::Extents shape = x.shape();
+  const bool is_narrow = x.type() == hdf5::Type::float32 || x.type() == hdf5::Type::uint8;
+  const auto each = static_cast<double>(is_narrow ? x.element_bytes() : sizeof(double));
+  return static_cast<double>(shape[0]) * (static_cast<double>(shape[1]) * each + sizeof(double));
+}
+
+/// Before any value is read, which could take hours.
+void check_shapes(const hdf5::File& file) {
+  for (const std::string name : {"x", "y"}) {
+    if (!file.contains(name)) throw InputError("it has no dataset " + name);
+  }
+  const hdf5::Dataset x = file.open("x");
+  const hdf5::Extents shape = x.shape();
+  if (shape.size() != 2 || shape[0] == 0 || shape[1] < 2)
+    throw InputError("x must have a row for each example, and at least two columns");
+  const hdf5::Extents labels = file.open("y").shape();
+  if (labels != hdf5::Extents{shape[0]} && labels != hdf5::Extents{shape[0], 1})
+    throw InputError(fmt::format("y must hold one label for each of x's {} rows", shape[0]));
+  if (bytes_of(x) > physical_memory()) {
+    throw InputError(fmt::format("its {} by {} numbers need {} of memory, and this machine has {}",
+                                 shape[0], shape[1], format_bytes(bytes_of(x)),
+                                 format_bytes(physical_memory())));
+  }
 }
 
 }  // namespace
-
-class OpenData {
- public:
-  explicit OpenData(const std::filesystem::path& path)
-      : file(hdf5::File::open_to_read(path)),
-        x(numbers_named(file, "x")),
-        y(numbers_named(file, "y")) {}
-
-  hdf5::File file;
-  hdf5::Dataset x;
-  hdf5::Dataset y;
-};
 
 DataFacts DataSet::examine(const std::filesystem::path& path) {
   DataSet data;
@@ -78,33 +95,30 @@ void DataSet::read(const std::filesystem::path& path, bool keeps_features) {
   if (!std::filesystem::exists(path, ignored))
     throw InputError(fmt::format("the data file {} does not exist", path.string()));
   try {
-    const OpenData file(path);
-    const hdf5::Extents shape = file.x.shape();
-    if (shape.size() != 2 || shape[0] == 0 || shape[1] < 2)
-      throw InputError("x must have a row for each example, and at least two columns");
-    facts_.examples = shape[0];
-    facts_.features = shape[1];
-    read_labels(file);
-    read_features(file, keeps_features);
+    const hdf5::File file = hdf5::File::open_to_read(path);
+    check_shapes(file);
+    const StoredNumbers x(file, "x");
+    facts_.examples = x.dataset().shape()[0];
+    facts_.features = x.dataset().shape()[1];
+    facts_.bytes = bytes_of(x.dataset());
+    read_labels(StoredNumbers(file, "y"));
+    read_features(x, keeps_features);
   } catch (const hdf5::Error& error) {
     throw InputError(
         fmt::format("cannot read {} as an HDF5 data file: {}", path.string(), error.what()));
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{} is not a valid data file: {}", path.string(), error.what()));
+    throw InputError(
+        fmt::format("{} cannot serve as a data file: {}", path.string(), error.what()));
   }
 }
 
-void DataSet::read_labels(const OpenData& file) {
-  const hdf5::Extents shape = file.y.shape();
-  if (shape != hdf5::Extents{facts_.examples} && shape != hdf5::Extents{facts_.examples, 1})
-    throw InputError(fmt::format("y must hold one label for each of x's {} rows", facts_.examples));
+void DataSet::read_labels(const StoredNumbers& y) {
   labels_.resize(facts_.examples);
-  file.y.read(hdf5::Type::float64, hdf5::Extents(shape.size()), shape, labels_.data());
+  y.read(0, labels_);
   std::set<double> values;
-  for (std::size_t i = 0; i < labels_.size(); ++i) {
-    if (!std::isfinite(labels_[i])) throw InputError(fmt::format("y[{}] is {}", i, labels_[i]));
-    if (values.size() < 3) values.insert(labels_[i]);
-    facts_.mean_squared_label += labels_[i] * labels_[i] / static_cast<double>(labels_.size());
+  for (const double label : labels_) {
+    if (values.size() < 3) values.insert(label);
+    facts_.mean_squared_label += label * label / static_cast<double>(labels_.size());
   }
   if (values.size() == 1) throw InputError("all its labels are equal");
   facts_.has_classes = values.size() == 2;
@@ -114,28 +128,20 @@ void DataSet::read_labels(const OpenData& file) {
   }
 }
 
-void DataSet::read_features(const OpenData& file, bool keeps_features) {
-  if (file.x.type() == hdf5::Type::float32) features_.emplace<std::vector<float>>();
-  if (file.x.type() == hdf5::Type::uint8) features_.emplace<std::vector<std::uint8_t>>();
+void DataSet::read_features(const StoredNumbers& x, bool keeps_features) {
+  if (x.dataset().type() == hdf5::Type::float32) features_.emplace<std::vector<float>>();
+  if (x.dataset().type() == hdf5::Type::uint8) features_.emplace<std::vector<std::uint8_t>>();
   const std::size_t columns = facts_.features;
   std::uint64_t crc = 0;
   std::vector<RowHash> hashes;
   hashes.reserve(facts_.examples);
   const auto take = [&]<class Number>(std::vector<Number>& kept) {
-    facts_.bytes = static_cast<double>(facts_.examples) *
-                   static_cast<double>(columns * sizeof(Number) + sizeof(double));
     if (keeps_features) kept.reserve(facts_.examples * columns);
     std::vector<double> piece;
     for (std::size_t first = 0; first < facts_.examples; first += piece.size() / columns) {
       const std::size_t rows = std::min(kNumbersAtOnce / columns + 1, facts_.examples - first);
       piece.resize(rows * columns);
-      file.x.read(hdf5::Type::float64, {first, 0}, {rows, columns}, piece.data());
-      const auto gap = std::ranges::find_if(piece, [](double x) { return !std::isfinite(x); });
-      if (gap != piece.end()) {
-        const auto place = static_cast<std::size_t>(gap - piece.begin());
-        throw InputError(
-            fmt::format("x[{}, {}] is {}", first + place / columns, place % columns, *gap));
-      }
+      x.read(first, piece);
       crc = add_to_crc(crc, piece);
       if (keeps_features) kept.insert(kept.end(), piece.begin(), piece.end());
       for (std::size_t i = 0; i < rows; ++i) {

@@ -10,6 +10,8 @@
 
 namespace learnsweep {
 
+class StoredNumbers;
+
 /// What a point needs to know of a data file.
 struct DataFacts {
   std::string checksum;  ///< of the numbers in x and y, however they are stored
@@ -40,8 +42,8 @@ class DataSet {
  private:
   DataSet() = default;
   void read(const std::filesystem::path& path, bool keeps_features);
-  void read_labels(const class OpenData& file);
-  void read_features(const class OpenData& file, bool keeps_features);
+  void read_labels(const StoredNumbers& y);
+  void read_features(const StoredNumbers& x, bool keeps_features);
 
   DataFacts facts_;
   /// In the file's own type, where that is narrower.

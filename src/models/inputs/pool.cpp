@@ -46,8 +46,11 @@ std::optional<std::uint64_t> read_pool_size(Keys& keys) {
   if (!pool) return std::nullopt;
   const double size = std::round(*pool * keys.number("N"));
   if (size < 1 || size > 0x1p53) {
-    throw Refusal("pool", fmt::format("pool * N comes to {} examples", size),
-                  "It counts examples per weight, as alpha does, and must give at least one.");
+    throw Refusal(
+        "pool", fmt::format("pool * N comes to {} examples", size),
+        size < 1
+            ? "It counts examples per weight, as alpha does, and must give at least one."
+            : "At most 2^53 can be told apart. Lower pool, or leave it out for fresh examples.");
   }
   return static_cast<std::uint64_t>(size);
 }
