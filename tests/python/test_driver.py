@@ -293,6 +293,17 @@ def test_submit_hands_a_dict_to_sbatch(shell, monkeypatch):
     assert learnsweep.submit(job["output"], points=[1], **options) == job
 
 
+def test_equal_dicts_share_one_results_file():
+    grid = {"task": "perceptron", "learner": "hebb", "N": 10}
+    learnsweep.run({"alpha": [1], "sweep": grid})
+    learnsweep.run({"sweep": dict(reversed(grid.items())), "alpha": [1.0]}).close()
+    (path,) = Path("learnsweep-results").glob("*.h5")
+    # The name that release cff785e gave it.
+    former = path.rename(path.with_name("sweep-de076574b698.h5"))
+    learnsweep.run({"sweep": grid, "alpha": [1]})
+    assert list(Path("learnsweep-results").glob("*.h5")) == [former]
+
+
 def test_a_data_file_is_named_from_the_current_folder_and_its_changes_are_noticed():
     x = np.random.default_rng(1).normal(size=(40, 3))
     sweep = {"alpha": [5], "sweep": {"task": "data", "file": Path("my data.h5"), "learner": "sgd"}}

@@ -32,7 +32,7 @@ from .program import (
     show,
     words_of,
 )
-from .sweeps import Sweep, as_yaml, checked, from_yaml, name_of, sweep_file
+from .sweeps import Sweep, as_yaml, checked, from_yaml, name_of, results_in, sweep_file
 from .theory_table import theory_dataset
 from .watching import has_screen, watch
 
@@ -185,7 +185,7 @@ def _results_path(
         RESULTS_FOLDER.mkdir(exist_ok=True)
     except OSError as error:
         raise InputError(f"cannot make {RESULTS_FOLDER.absolute()}: {error.strerror}") from error
-    return RESULTS_FOLDER / f"{name_of(sweep, options.get('set'))}.h5"
+    return results_in(RESULTS_FOLDER, sweep, options.get("set"))
 
 
 def _file_of(given: PathLike | xr.Dataset) -> str:

@@ -84,17 +84,39 @@ def _with_numbers(value: Any) -> Any:
 
 def name_of(sweep: dict[str, Any], overrides: object = None) -> str:
     """A name that is the same whenever the sweep and its data are, and otherwise differs."""
-    described = as_yaml(_with_files([sweep, plain(overrides)], _with_checksum))
-    return f"sweep-{hashlib.sha256(described.encode()).hexdigest()[:12]}"
+    return _hashed(_canonical(_with_files([sweep, plain(overrides)], lambda n: _checksum(n) or n)))
 
 
-def _with_checksum(name: str) -> str:
+def results_in(folder: Path, sweep: dict[str, Any], overrides: object) -> Path:
+    """The sweep's own results file. One whose name follows the dict's spelling is still found."""
+    path = folder / f"{name_of(sweep, overrides)}.h5"
+    if path.exists():
+        return path
+    spelt = _with_files([sweep, plain(overrides)], lambda name: f"{name} {_checksum(name)}")
+    return former if (former := folder / f"{_hashed(spelt)}.h5").exists() else path
+
+
+def _hashed(value: object) -> str:
+    return f"sweep-{hashlib.sha256(as_yaml(value).encode()).hexdigest()[:12]}"
+
+
+def _canonical(value: Any) -> Any:
+    """One spelling for values that Python calls equal."""
+    if isinstance(value, dict):
+        return {key: _canonical(value[key]) for key in sorted(value)}
+    if isinstance(value, list):
+        return [_canonical(member) for member in value]
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def _checksum(name: str) -> str:
+    """Empty for a file that cannot be read, for which the program has a better message."""
     digest = hashlib.sha256()
-    # The program has a better message for a file that cannot be read.
     with contextlib.suppress(OSError), expanded(name).open("rb") as file:
         while block := file.read(2**20):
             digest.update(block)
-    return f"{name} {digest.hexdigest()}"
+        return digest.hexdigest()
+    return ""
 
 
 def _with_files(value: Any, changed: Callable[[str], str], key: str = "") -> Any:
