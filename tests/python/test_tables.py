@@ -1,9 +1,14 @@
 """learnsweep-data and write_data: from tables and arrays to data files."""
 
+import bz2
+import gzip
 import io
+import lzma
+import re
 import shlex
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -111,6 +116,17 @@ SAVED = {
     "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
     "other spellings of numbers": CLEAN.replace("-2.75", "−275E-2").replace("0.25", "+.25"),
     "pandas' row numbers": clean_frame().to_csv(),
+    "R's row names": '"age","dose","site","diagnosis"\n'
+    + "".join(f'"{7 * i}",{line}\n' for i, line in enumerate(CLEAN.splitlines()[1:])),
+    "R's row names without quotes": clean_frame().set_axis(list("pqrs")).to_csv(index_label=False),
+    "R's write.table": clean_frame().to_csv(sep=" ", index_label=False, quoting=2),
+    "a separator after each row": CLEAN.replace("n\n", "n,\n").replace("t\n", "t,\n"),
+    "single spaces": CLEAN.replace(",", " "),
+    "aligned": "".join(f" {line.replace(',', '   ')} \n" for line in CLEAN.splitlines()),
+    "spaces and a tab": re.sub(r",(\w+)\n", r'\t"\1"\n', CLEAN).replace(",", "  "),
+    "uneven tabs": CLEAN.replace(",", "\t").replace("\t3", "\t\t3"),
+    "spaces and decimal commas": SEMICOLONS.replace(";", " "),
+    "a title above spaces": "Study of 2024\n\n" + CLEAN.replace(",", " "),
     "all at once": "\ufeffStudy;;;\r\n;;;\r\n"
     + SEMICOLONS.replace("diagnosis", "Diagnosis ").replace("\n", "\r\n;;;\r\n"),
 }
@@ -126,7 +142,7 @@ def test_tables_as_people_save_them_read_like_the_clean_one(convert, text):
     [
         (CLEAN.replace("east", "éast").encode("cp1252"), "not utf-8", "--encoding cp1252"),
         (CLEAN.encode("utf-16"), "not utf-8", "--encoding utf-16"),
-        (CLEAN.replace(",", " "), "no column 'diagnosis'", "--separator space"),
+        (CLEAN.replace(",", ":"), "no column 'diagnosis'", "--separator :"),
         (
             '"' + SEMICOLONS.replace(";", '","').replace("\n", '"\n"')[:-1],
             "'1,5' in row 2",
@@ -139,7 +155,7 @@ def test_tables_as_people_save_them_read_like_the_clean_one(convert, text):
             "--skip-rows 3",
         ),
     ],
-    ids=["cp1252", "utf-16", "spaces", "quoted decimal commas", "units", "a cell too many"],
+    ids=["cp1252", "utf-16", "colons", "quoted decimal commas", "units", "a cell too many"],
 )
 def test_the_option_in_the_message_mends_the_table(convert, table, cause, remedy):
     message = convert(table, expect=2)
@@ -254,18 +270,194 @@ def test_other_numbers_are_targets_and_whole_ones_get_a_warning(convert):
         (CLEAN.partition("\n")[2], "--header none"),
         (CLEAN.replace("site", "diagnosis"), "2 columns are called 'diagnosis'"),
         (CLEAN.replace("malignant", "benign"), "nothing to learn"),
-        (CLEAN.replace("south", '"south'), "quotation mark in row 3"),
+        (CLEAN.replace("south", '"south'), "quotation mark is never closed"),
         (CLEAN.replace(".", ","), "decimal comma"),
-        (CLEAN.replace("\n", "\nrow,").removesuffix("row,"), "as R writes them"),
+        (CLEAN.replace("\n", "\nrow,").removesuffix("row,"), "their own names"),
+        ("Title\n" + CLEAN + "1,2,east,benign\n" * 200 + "1,2,3,4,5,6\n", "line 207"),
         (",a,diagnosis\n0.31,2,0\n0.77,4,1\n", "column 1, which has no name"),
         (";a;diagnosis\n0,31;2;0\n0,77;4;1\n", "column 1, which has no name"),
         ("name,diagnosis\nu,0\nv,1\nw,0\nx,1\nz,0\n", "--drop name"),
-        (CLEAN.replace("east", "2nd ward"), "--text site"),
+        (CLEAN.replace("east", "2 km"), "--text site"),
     ],
     ids=lambda text: text if "\n" not in text else "",
 )
 def test_a_table_that_cannot_be_used_names_the_cause(convert, table, cause):
     assert cause in convert(table, expect=2)
+
+
+def advised(message, flag, values=1):
+    """The option as the message spells it."""
+    words = shlex.shlex(message[message.index(flag) :], posix=True)
+    words.whitespace_split, words.commenters = True, ""
+    return shlex.join(words.get_token() for _ in range(values + 1))
+
+
+def test_row_names_with_a_missing_label_shift_no_column(convert):
+    table = '"u","v","y"\n"1",4,7,0\n"2",5,9,\n"3",6,8,1\n'
+    message = convert(table, label="y", expect=2)
+    assert "row 3, column 'y'" in message
+    assert "--drop-missing" in message
+    data = convert(table, f"{RAW} --drop-missing", label="y")
+    assert (data.x, data.y) == ([[4, 7], [6, 8]], [-1, 1])
+
+
+def test_no_advice_shifts_a_column(convert):
+    """Decimal commas push a row's last cell beyond the names."""
+    assert "--drop" not in convert("a,y\n7,5,0\n2,25,1\n4,5,1\n", label="y", expect=2)
+    table = CLEAN + "30,1,5,east,benign\n31,2,5,east,benign\n"
+    message = convert(table, expect=2)
+    assert "--drop" not in message
+    assert_clean(convert(table, f"{RAW} {advised(message, '--skip-rows', 2)}"))
+
+
+def test_advice_works_for_values_that_begin_with_a_dash(convert):
+    table = CLEAN.replace("-2.75", '"-2,75"')
+    assert_clean(convert(table, f"{RAW} {advised(convert(table, expect=2), '--replace', 2)}"))
+
+
+def test_advice_on_an_unnamed_column_gives_the_clean_table(convert):
+    table = clean_frame().set_axis([0.5, 0.1, 0.7, 0.2]).to_csv()
+    assert_clean(convert(table, f"{RAW} {advised(convert(table, expect=2), '--drop')}"))
+
+
+@pytest.mark.parametrize(
+    "numbers", [range(1, 31), range(130, 100, -1), [*range(20), *range(25, 35)]]
+)
+def test_a_column_that_counts_the_rows_is_left_out_unless_kept(convert, numbers):
+    frame = pd.DataFrame({"No": numbers, "a": np.arange(30) % 7, "y": np.arange(30) // 15})
+    table = frame.assign(a=frame["a"].mask(frame.index % 3 == 0)).to_csv(index=False)
+    data = convert(table, f"{RAW} --drop-missing", label="y")
+    assert data.columns == ["a"]
+    kept = convert(table, f"{RAW} --drop-missing {advised(data.said, '--keep')}", label="y")
+    assert kept.x == frame[frame.index % 3 > 0][["No", "a"]].to_numpy().tolist()
+    assert convert(table, "--drop-missing --drop a", label="No").y == list(numbers)
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "varies"),
+    [
+        (0.3, 0.1 + 0.2, False),
+        (-1, -0.999999999999999, False),
+        (1e-30, 1.000001e-30, True),
+        (10**15, 10**15 + 1, True),
+    ],
+)
+def test_rounding_makes_no_feature(convert, first, second, varies):
+    data = convert(f"a,b,y\n1,{first},0\n5,{second},1\n2,{first},1\n", label="y")
+    assert ("b" in data.columns) == varies
+
+
+@pytest.mark.parametrize(
+    "pair",
+    [("9th", "College"), ("<=50K", ">50K"), ("'-1'", "'1'"), ("1_1", "1_2"), ("10-19", "65+")],
+    ids=str,
+)
+def test_ranks_bands_and_codes_are_categories(convert, pair):
+    data = convert("a,y\n{0},{1}\n{1},{0}\n".format(*pair), RAW, label="y")
+    assert (data.columns, data.x, data.y) == ([f"a={pair[1]}"], [[0], [1]], [1, -1])
+
+
+def test_white_space_needs_no_option_without_names(convert):
+    for table in (' 1.5  3\t"old oak"\n 2.5  4\t"elm"\n', "  1.5 3 oak \n2.5\t4   elm\n"):
+        data = convert(table, f"{RAW} --header none", label="3")
+        assert (data.x, data.y) == ([[1.5, 3], [2.5, 4]], [1, -1])
+
+
+@pytest.mark.parametrize("mark", [", ", "\t"])
+def test_spaces_within_cells_part_no_columns(convert, mark):
+    table = "tree kind|y\nold oak|0\nred elm|1\n".replace("|", mark)
+    assert convert(table, RAW, label="y").columns == ["tree kind=red elm"]
+
+
+ARFF = """\
+% A comment
+@relation study
+@attribute age numeric
+@attribute dose real
+@attribute site {north,south,east}
+@attribute diagnosis {malignant,benign}
+@data
+""" + CLEAN.partition("\n")[2]
+
+
+@pytest.mark.parametrize(
+    ("name", "pack"),
+    [
+        ("t.csv.gz", gzip.compress),
+        ("t.csv.bz2", bz2.compress),
+        ("t.xz", lzma.compress),
+        ("t.arff", bytes),
+        ("t.arff.gz", gzip.compress),
+    ],
+)
+def test_arff_and_compressed_text(convert, name, pack):
+    Path(name).write_bytes(pack((ARFF if "arff" in name else CLEAN).encode()))
+    assert_clean(convert(Path(name), RAW))
+    assert main([name, "--label", "diagnosis"]) == 0
+    assert stored("t.h5").y == Y
+
+
+def test_arff_says_which_numbers_are_categories(convert):
+    head = "@relation r\n@attribute a {1,2,3}\n@attribute y {+1,-1}\n@data\n"
+    Path("t.arff").write_text(head + "1,-1\n2,+1\n?,+1\n3,-1\n")
+    assert "row 3, column 'a'" in convert(Path("t.arff"), label="y", expect=2)
+    data = convert(Path("t.arff"), f"{RAW} --drop-missing", label="y")
+    assert (data.x, data.y) == ([[0, 0], [1, 0], [0, 1]], [-1, 1, -1])
+
+
+def test_the_advice_on_libsvm_converts_the_file(convert):
+    Path("my t.svm").write_text("-1 1:2 3:0.5\n+1 2:7\n")
+    message, script, command = convert(Path("my t.svm"), expect=2).splitlines()
+    assert "LIBSVM" in message
+    subprocess.run([sys.executable, *shlex.split(script)[1:]], check=True)
+    assert main([*shlex.split(command)[1:], *RAW.split()]) == 0
+    assert (stored("my t.h5").x, stored("my t.h5").y) == ([[2, 0, 0.5], [0, 7, 0]], [-1, 1])
+
+
+def edit_workbook(part, old, new):
+    with zipfile.ZipFile("book.xlsx") as book:
+        parts = {name: book.read(name) for name in book.namelist()}
+    parts[part], count = re.subn(old, new, parts[part], count=1)
+    assert count
+    with zipfile.ZipFile("book.xlsx", "w") as book:
+        for name, content in parts.items():
+            book.writestr(name, content)
+
+
+def test_a_workbook_with_an_empty_fill(convert):
+    clean_frame().to_excel("book.xlsx", index=False)
+    edit_workbook("xl/styles.xml", rb"<fill>.*?</fill>", b"<fill/>")
+    assert_clean(convert(Path("book.xlsx"), RAW))
+
+
+def test_formulas_without_stored_values_are_named(convert):
+    clean_frame().astype(object).replace(0.25, "=1/4").to_excel("book.xlsx", index=False)
+    assert "cell B3 has a formula" in convert(Path("book.xlsx"), "--drop-missing", expect=2)
+    assert convert(Path("book.xlsx"), "--drop dose").y == Y
+    edit_workbook("xl/worksheets/sheet1.xml", rb"</f><v ?(/>|></v>)", b"</f><v>0.25</v>")
+    assert_clean(convert(Path("book.xlsx"), RAW))
+
+
+@pytest.mark.parametrize("name", ["t.xlsx", "t.npz", "t.csv.gz"])
+def test_damage_anywhere_gives_a_message_or_the_right_table(tmp_path, name):
+    path, output = tmp_path / name, tmp_path / "d.h5"
+    frame = pd.DataFrame(X).assign(y=Y)
+    if name == "t.npz":
+        np.savez_compressed(path, x=X, y=Y)
+    else:
+        (frame.to_excel if name == "t.xlsx" else frame.to_csv)(path, index=False)
+    whole = path.read_bytes()
+    for place in np.random.default_rng(1).choice(len(whole), 40, replace=False):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x55]) + whole[place + 1 :])
+        code = main([str(path), "--label", "y", "-o", str(output), *RAW.split()])
+        assert code == 2 or (stored(output).x, stored(output).y) == (X, Y)
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.0.0", reason="a type of NumPy 2")
+def test_write_data_takes_numpys_strings(tmp_path):
+    y = np.array(["1_1", "1_2", "1_1", "1_2"], dtype=np.dtypes.StringDType())
+    learnsweep.write_data(tmp_path / "d.h5", X, y)
+    assert (stored(tmp_path / "d.h5").y, stored(tmp_path / "d.h5").positive) == (Y, ["1_2"])
 
 
 def test_a_table_without_names(convert):
@@ -341,6 +533,7 @@ def test_the_installed_command_replaces_only_data_files(tmp_path):
         ([0, 1, 2, 3], [1, 3], Y),
         ([0, 1, 0, 1], 0, [1, -1, 1, -1]),
         (["a", "b", "c", "b"], "b", Y),
+        (["1_1", "1_2", "2_1", "1_2"], "1_2", Y),
         ([0.5, 1, 2, 3], None, [0.5, 1, 2, 3]),
     ],
 )

@@ -19,6 +19,15 @@ MISSING = re.compile(r"|\?|n\.?/?a\.?|<na>|[+-]?nan|null|#n/a|#[a-z/0]+[!?]", re
 MISSING_NUMBER = re.compile(r"[-–—.]+|none|[+−-]?(inf|infinity|∞)", re.IGNORECASE)
 #: Such as 12%, R$ 5, (3.5), 7 kg, EUR 2.50 and dates, but not "group 2".
 NUMBER_LIKE = re.compile(r"[\W_]*\d|.*\d[.,]\d|.*[$€£¥₹] ?\d|([A-Z]{3}|Rs\.?|kr\.?) \d+$")
+#: Has digits, but names a rank, a band or a code: 9th, <=50K, 10-19, (0, 5], 65+, '-1' or 1_2.
+CATEGORY = re.compile(
+    r"""\d+(st|nd|rd|th)\b.* | [<>≤≥].+ | \d+\ ?\+ | '[+-]?\d+' | \d+(_\d+)+
+    | (?!\d{4}-\d\d$) '?\d[\d.]*\ ?(-|–|to)\ ?\d[\d.]*\ ?[a-z%]*'?
+    | [(\[][-\d.inf]+,\ ?[-\d.inf]+[)\]]""",
+    re.IGNORECASE | re.VERBOSE,
+)
+#: With more different ones than this, they may be measurements after all.
+FEW_VALUES = 20
 
 
 def tidy(cell: object) -> str | float:

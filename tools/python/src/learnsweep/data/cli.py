@@ -10,6 +10,7 @@ from pathlib import Path
 from ..results import InputError
 from .convert import convert
 from .options import Options
+from .text import unpacked
 
 
 def _header(text: str) -> int:
@@ -41,7 +42,7 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit codes: 0 written, 1 I/O error, 2 bad input.",
     )
     add = parser.add_argument
-    add("table", type=Path, metavar="TABLE", help="a CSV, TSV, xlsx, Parquet or .npz file")
+    add("table", type=Path, metavar="TABLE", help="a text, ARFF, xlsx, Parquet or .npz file")
     add("--label", metavar="COLUMN", help="the column to predict; in a .npz file, y by default")
     add("-o", "--output", type=Path, metavar="DATA.h5", help="by default, TABLE with .h5")
     add("--version", action="version", version=f"%(prog)s {version('learnsweep')}")
@@ -56,6 +57,7 @@ def _parser() -> argparse.ArgumentParser:
     add = group.add_argument
     several(group, "--positive", "CLASS", "the classes that become +1; the others become -1")
     several(group, "--drop", "COLUMN", "leave these columns out")
+    several(group, "--keep", "COLUMN", "keep these columns, though they only count the rows")
     several(group, "--text", "COLUMN", "take these columns for categories, whatever they hold")
     add(
         "--no-standardise",
@@ -83,7 +85,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("how the table is written").add_argument
     add("--header", type=_header, metavar="ROW", help="the row of names; none numbers the columns")
-    add("--separator", type=_mark, metavar="MARK", help="needed for any but , ; | and tab")
+    add("--separator", type=_mark, metavar="MARK", help="needed for any but , ; | or white space")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
     add("--thousands", type=_mark, metavar="MARK", help="the mark between thousands")
     add("--encoding", type=_encoding, default="utf-8-sig", metavar="NAME", help="by default UTF-8")
@@ -104,7 +106,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if given["decimal"] and given["decimal"] == given["thousands"]:
         parser.error("--decimal and --thousands must differ")
     try:
-        convert(table, output or table.parent / f"{table.stem}.h5", Options(**given), print)
+        convert(
+            table, output or table.parent / f"{unpacked(table).stem}.h5", Options(**given), print
+        )
     except InputError as error:
         return _fail(f"{table}: {error}", 2)
     except OSError as error:

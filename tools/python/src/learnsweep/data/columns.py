@@ -10,7 +10,17 @@ import pandas as pd
 
 from .._types import Array
 from ..results import InputError
-from .cells import MISSING, MISSING_NUMBER, NUMBER_LIKE, Notation, as_text, notations_for, tidy
+from .cells import (
+    CATEGORY,
+    FEW_VALUES,
+    MISSING,
+    MISSING_NUMBER,
+    NUMBER_LIKE,
+    Notation,
+    as_text,
+    notations_for,
+    tidy,
+)
 from .options import Options, Say
 from .wording import listed, option, shown
 
@@ -105,6 +115,8 @@ def read_column(
         return f"{shown(distinct[place])} in row {cells.index[int(np.argmax(codes == place))]}"
 
     number_like = [place for place, word in strays.items() if NUMBER_LIKE.match(word)]
+    if len(number_like) <= FEW_VALUES:
+        number_like = [place for place in number_like if not CATEGORY.fullmatch(strays[place])]
     if not has_numbers and 0 < len(number_like) < len(strays):
         other = next(place for place in strays if place not in number_like)
         raise InputError(
@@ -150,9 +162,9 @@ def _remedy(name: str, strays: list[str], readable: list[str | float], used: Not
         )
         return f"Give {', or '.join(readings)}"
     if notations := notations_for(strays[:1]):
-        number = shown(notations[0].number(strays[0])).replace(".", used.decimal)
-        mend = option("--replace", strays[0], number)
-        return f"Its numbers are written in different ways. Correct them, as with {mend}"
+        numbers = (shown(n.number(strays[0])).replace(".", used.decimal) for n in notations)
+        mends = " or ".join(option("--replace", strays[0], number) for number in numbers)
+        return f"Its numbers are written in different ways. Correct them, as with {mends}"
     return (
         f"Give {option('--missing', strays[0])} if that means no value, --replace OLD NEW to "
         "correct it, --skip-rows for a row of units or totals, "

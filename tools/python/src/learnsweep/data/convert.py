@@ -8,17 +8,15 @@ import numpy as np
 import pandas as pd
 
 from ..results import InputError
-from .cells import Notation, as_text
+from .cells import FEW_VALUES, Notation, as_text
 from .columns import Column, choose_notation, read_column
 from .features import features_of
 from .file import store
 from .labels import Labels, in_order, labels_of
+from .layout import matching, no_such_column
 from .options import Options, Say
-from .tables import matching, no_such_column, read_table
+from .tables import read_table
 from .wording import counted, listed, option, shown, some
-
-#: A label with at most this many whole numbers may be meant as classes.
-FEW_VALUES = 20
 
 
 def _places(names: list[str], wanted: Sequence[str]) -> set[int]:
@@ -28,10 +26,21 @@ def _places(names: list[str], wanted: Sequence[str]) -> set[int]:
     return {place for name in wanted for place in matching(names, name)}
 
 
+def _counts_rows(column: Column) -> bool:
+    """Whole numbers that rise or fall by one from row to row, but for a few rows that are gone."""
+    if column.is_text or len(values := column.values[~column.missing]) < 10:
+        return False
+    steps = np.diff(values.astype(np.float64))
+    steps *= np.sign(steps[0])
+    return bool((steps >= 1).all() and (steps == 1).mean() >= 0.8 and (values % 1 == 0).all())
+
+
 def _complete(
-    columns: list[Column], cells: pd.DataFrame, options: Options, say: Say
+    columns: list[Column], label: Column, cells: pd.DataFrame, options: Options, say: Say
 ) -> list[Column]:
     """The columns without the rows in which a value is missing."""
+    if label.missing.all():
+        raise InputError(f"the label {shown(label.name)} has no values")
     for column in columns:
         if column.missing.all():
             raise InputError(
@@ -114,6 +123,7 @@ def convert(source: Path, output: Path, options: Options, say: Say) -> None:
     if twins:
         raise InputError(f"{len(twins) + 1} columns are called {shown(options.label)}. Rename one")
     dropped, texts = _places(names, options.drop), _places(names, options.text)
+    texts |= set(table.texts)
     if label in dropped:
         raise InputError(f"{shown(names[label])} is the label, so it cannot be dropped")
     if dropped:
@@ -122,11 +132,20 @@ def convert(source: Path, output: Path, options: Options, say: Say) -> None:
     kept = [place for place in range(len(names)) if place not in dropped]
     undeclared = cells.iloc[:, [place for place in kept if place not in texts]]
     notation = choose_notation(undeclared, table.separator, options, say)
-    columns = [
-        read_column(names[place], cells.iloc[:, place], place in texts, notation, options)
+    read = {
+        place: read_column(names[place], cells.iloc[:, place], place in texts, notation, options)
         for place in kept
-    ]
-    columns = _complete(columns, cells.iloc[:, kept], options, say)
+    }
+    # In a table that is sorted by its label, a row's number would give that away.
+    for place in sorted(set(kept) - {label} - _places(names, options.keep)):
+        if _counts_rows(read[place]):
+            kept.remove(place)
+            say(
+                f"Left out {shown(names[place])}, which only counts the rows. "
+                f"To keep it, give {option('--keep', names[place])}"
+            )
+    columns = [read[place] for place in kept]
+    columns = _complete(columns, read[label], cells.iloc[:, kept], options, say)
     labels = _labels(columns.pop(kept.index(label)), notation, options, say)
     features = features_of(columns, options, say)
     more = {"columns": features.names, "offset": features.offset, "scale": features.scale}

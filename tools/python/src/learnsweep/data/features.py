@@ -10,6 +10,7 @@ from .._types import Array, Floats
 from ..results import InputError
 from .columns import Column
 from .labels import in_order
+from .layout import matching
 from .options import Options, Say
 from .wording import counted, option, shown, some
 
@@ -58,13 +59,23 @@ def _numeric(columns: list[Column], options: Options, say: Say) -> Iterator[tupl
         elif column.is_text:
             say(f"Left out the text column {shown(column.name)}.")
         else:
-            counts_rows = len(values) >= 10 and (np.diff(values) == 1).all()
-            if counts_rows or _IDENTIFIER.fullmatch(column.name):
+            is_wanted = any(matching([column.name], name) for name in options.keep)
+            if _IDENTIFIER.fullmatch(column.name) and not is_wanted:
                 say(
                     f"Warning: {shown(column.name)} is used as a feature, but may only identify "
                     f"the rows. If so, give {option('--drop', column.name)}."
                 )
             yield column.name, values
+
+
+def _varies(values: Array) -> bool:
+    """By more than rounding, which standardising would magnify into a feature."""
+    low, high = values.min(), values.max()
+    if values.dtype.kind != "f" or (low % 1 == 0 and high % 1 == 0):
+        return bool(low != high)
+    # Spreadsheets write 15 digits.
+    rounding = max(1e-14, 4 * float(np.finfo(values.dtype).eps))
+    return float(high) - float(low) > rounding * float(max(abs(low), abs(high)))
 
 
 def _narrowest(columns: list[Array]) -> type[np.generic]:
@@ -79,7 +90,7 @@ def _narrowest(columns: list[Array]) -> type[np.generic]:
 def features_of(columns: list[Column], options: Options, say: Say) -> Features:
     found = list(_numeric(columns, options, say))
     if options.standardise:
-        varies = [values.min() != values.max() for _, values in found]
+        varies = [_varies(values) for _, values in found]
         if fixed := [name for (name, _), kept in zip(found, varies, strict=True) if not kept]:
             say(f"Left out {counted(len(fixed), 'column')} with only one value: {some(fixed)}.")
         found = [feature for feature, kept in zip(found, varies, strict=True) if kept]

@@ -67,15 +67,19 @@ def _array(given: ArrayLike, name: str) -> Array:
         values = np.asarray(given)
     except ValueError as error:
         raise InputError(f"{name} is not a rectangular array") from error
+    if values.dtype.kind == "T":  # NumPy's StringDType
+        values = values.astype(object)
     if values.dtype.kind not in "biufOUS":
         raise InputError(f"{name} has the type {values.dtype}, and not real numbers or text")
     _refuse(pd.isna(values), name, "is missing")
     if isinstance(given, np.ma.MaskedArray):
         _refuse(np.ma.getmaskarray(given), name, "is masked")
     if values.dtype.kind in "OUS":
-        try:
-            values = values.astype(np.float64)
-        except (TypeError, ValueError):
+        # Python would read the text 1_2 as 12.
+        if not any("_" in str(v) for v in values.flat if isinstance(v, str | bytes)):
+            with contextlib.suppress(TypeError, ValueError):
+                values = values.astype(np.float64)
+        if values.dtype.kind != "f":
             text = np.char.strip(values.astype(str))
             # NumPy spells a NaN so, in a list that also has text.
             _refuse(np.isin(text, ["", "nan"]), name, "is missing")

@@ -12,6 +12,7 @@ class Options:
     label: str
     positive: Sequence[str]
     drop: Sequence[str]
+    keep: Sequence[str]
     text: Sequence[str]
     standardise: bool
     encode: bool

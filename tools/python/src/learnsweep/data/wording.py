@@ -1,5 +1,6 @@
 """Pieces of the messages about data."""
 
+import re
 import shlex
 from collections.abc import Sequence
 
@@ -25,5 +26,6 @@ def counted(count: int, noun: str) -> str:
 
 
 def option(flag: str, *values: str) -> str:
-    """As it is typed in a shell."""
-    return shlex.join([flag, *values])
+    """As it is typed in a shell. A space keeps a value such as -1,5 from passing for an option."""
+    is_dashed = re.compile(r"-(?!\d*\.?\d+$).").match
+    return shlex.join([flag, *(f" {value}" if is_dashed(value) else value for value in values)])

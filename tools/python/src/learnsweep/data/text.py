@@ -1,0 +1,162 @@
+"""Tables in text files: with a separator or in ARFF, and perhaps compressed."""
+
+import bz2
+import csv
+import gzip
+import itertools
+import lzma
+import re
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pandas as pd
+from scipy.io import arff
+
+from ..results import InputError
+from .cells import Notation, as_text, notations_for
+from .layout import TOP_ROWS, Rows, Table, body, filled, fit, has_fractions, header_row, say_header
+from .options import Options, Say
+from .wording import shown
+
+SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "white space"}
+COMPRESSED: dict[str, Callable[..., Any]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
+_LIBSVM_ROW = re.compile(r"[+-]?[\d.]+(\s+qid:\d+)?(\s+\d+:[-+\d.eE]+)*")
+
+
+def unpacked(path: Path) -> Path:
+    """The name that the file has without its compression."""
+    return path.with_suffix("") if path.suffix.lower() in COMPRESSED else path
+
+
+def _opened(path: Path, options: Options) -> TextIO:
+    opener = COMPRESSED.get(path.suffix.lower(), open)
+    stream: TextIO = opener(path, "rt", encoding=options.encoding)
+    return stream
+
+
+def _split(lines: list[str], mark: str) -> Rows:
+    if mark == " ":
+        lines = [line.replace("\t", " ").strip() + "\n" for line in lines]
+    rows = [
+        list(map(as_text, row)) for row in csv.reader(lines, delimiter=mark, skipinitialspace=True)
+    ]
+    # numpy.savetxt puts "# " before the names.
+    return [row[1:] if mark == " " and row[:1] == ["#"] else row for row in rows]
+
+
+def _has_several_numbers(cell: str) -> bool:
+    numbers = [word for word in cell.split() if Notation().number(word) is not None]
+    return len(numbers) > 1 and not notations_for([cell])
+
+
+def _separator(splits: dict[str, Rows], options: Options) -> str:
+    """Names and cells may have spaces in them, so white space must do what no mark does."""
+    mark = max((mark for mark in splits if mark != " "), key=lambda m: fit(splits[m], options))
+    named, usual = fit(splits[mark], options)
+    spaced_names, width = fit(splits[" "], options)
+    if width < 2:
+        return mark
+    if usual < 2:
+        return mark if named else " "
+    start = next(place for place, row in enumerate(splits[" "]) if filled(row) == width)
+    if any(filled(row) not in (0, width) for row in splits[" "][start:]):
+        return mark
+    if mark != "\t":
+        return " " if spaced_names and not named else mark
+    rows = [row for row in splits[mark][start:] if any(row)]
+    is_ragged = len(set(map(len, rows))) > 1 or any(_has_several_numbers(c) for c in rows[-1])
+    return " " if is_ragged or (spaced_names and not named) else mark
+
+
+def _refuse_libsvm(path: Path, top: list[str]) -> None:
+    lines = [line for text in top if (line := text.partition("#")[0].strip())]
+    if not any(":" in line for line in lines) or not all(map(_LIBSVM_ROW.fullmatch, lines)):
+        return
+    arrays = str(unpacked(path).with_suffix(".npz"))
+    script = (
+        "import sys, numpy, sklearn.datasets as d; x, y = d.load_svmlight_file(sys.argv[1]); "
+        "numpy.savez(sys.argv[2], x=x.toarray(), y=y)"
+    )
+    raise InputError(
+        "it is in the sparse LIBSVM format, which is not read. Convert it with scikit-learn:\n"
+        f"  {shlex.join(['python', '-c', script, str(path), arrays])}\n"
+        f"  {shlex.join(['learnsweep-data', arrays])}"
+    )
+
+
+def _has_row_names(grid: pd.DataFrame, rows: Rows, width: int, commas_may_split: bool) -> bool:
+    """R gives the column of row names no name, so each row has one cell more than the header."""
+    rows = [row for row in rows if any(row)]
+    if {len(row) for row in rows} != {width + 1} or not any(row[-1] for row in rows):
+        return False
+    first = grid[0][grid[0] != ""]
+    # A stray cell after a closing separator makes no column.
+    if not first.is_unique or has_fractions(first) or 2 * (grid[width] != "").sum() < len(first):
+        return False
+    # Other whole numbers may as well be the first halves of numbers with decimal commas.
+    numbers = list(map(Notation().number, first))
+    return not commas_may_split or None in numbers or numbers == list(range(1, len(first) + 1))
+
+
+def read_text(path: Path, options: Options, say: Say) -> Table:
+    with _opened(path, options) as stream:
+        top = list(itertools.islice(stream, TOP_ROWS + (options.header or 0)))
+        if not options.separator:
+            _refuse_libsvm(path, top)
+        splits = {mark: _split(top, mark) for mark in options.separator or SEPARATORS}
+        separator = options.separator or _separator(splits, options)
+        rows = splits[separator]
+        header = header_row(rows, options)
+        stream.seek(0)
+        try:
+            grid = pd.read_csv(
+                stream,
+                sep=r"\s+" if separator == " " else separator,
+                skiprows=header,
+                # One more than is needed, so that a cell too many gets a message of its own.
+                names=range(max(map(len, rows)) + 1),
+                dtype=object,
+                na_filter=False,
+                skip_blank_lines=False,
+                skipinitialspace=True,
+            )
+        except pd.errors.ParserError as error:
+            raise InputError(
+                "a row has too many cells, or a quotation mark is never closed. A decimal comma "
+                f"or a separator in a cell needs quotes. pandas says: {str(error).strip()}"
+            ) from error
+    if separator != ",":
+        say(f"The columns are separated by {SEPARATORS.get(separator, shown(separator))}.")
+    grid.index = pd.RangeIndex(header + 1, header + 1 + len(grid))
+    names = say_header(rows, header, say)
+    is_quoted = "".join(top[header : header + 1]).startswith('"')
+    if names and _has_row_names(
+        grid, rows[header:], len(names), separator == "," and not is_quoted
+    ):
+        say("Left out the first cell of each row, which has no column name and so names the row.")
+        grid = grid.drop(columns=0)
+    return Table(body(grid, names, options, say), separator)
+
+
+def read_arff(path: Path, options: Options, say: Say) -> Table:
+    with _opened(path, options) as stream:
+        try:
+            records, about = arff.loadarff(stream)
+        except (NotImplementedError, UnicodeEncodeError) as error:
+            raise InputError(
+                f"SciPy cannot read this ARFF file ({error}). Save it as CSV, for example from Weka"
+            ) from error
+    cells = pd.DataFrame(records, index=pd.RangeIndex(1, len(records) + 1))
+    texts = []
+    for place, name in enumerate(about.names()):
+        kind, categories = about[name]
+        if kind != "nominal":
+            continue
+        cells[name] = np.where(records[name] == b"?", "", records[name].astype(str)).astype(object)
+        # Two numbers keep their order, which as texts "+1" and "-1" would not.
+        if len(categories) > 2 or None in map(Notation().number, categories):
+            texts.append(place)
+    return Table(cells.set_axis(list(map(as_text, cells)), axis="columns"), texts=texts)
