@@ -119,6 +119,10 @@ SAVED = {
     "R's row names": '"age","dose","site","diagnosis"\n'
     + "".join(f'"{7 * i}",{line}\n' for i, line in enumerate(CLEAN.splitlines()[1:])),
     "R's row names without quotes": clean_frame().set_axis(list("pqrs")).to_csv(index_label=False),
+    "R's row names and closing separators": clean_frame()
+    .set_axis(list("pqrs"))
+    .to_csv(index_label=False)
+    .replace("\n", ",\n"),
     "R's write.table": clean_frame().to_csv(sep=" ", index_label=False, quoting=2),
     "a separator after each row": CLEAN.replace("n\n", "n,\n").replace("t\n", "t,\n"),
     "single spaces": CLEAN.replace(",", " "),
@@ -304,6 +308,8 @@ def test_row_names_with_a_missing_label_shift_no_column(convert):
 def test_no_advice_shifts_a_column(convert):
     """Decimal commas push a row's last cell beyond the names."""
     assert "--drop" not in convert("a,y\n7,5,0\n2,25,1\n4,5,1\n", label="y", expect=2)
+    assert "--drop" not in convert("a,y,\n7,5,0,\n2,25,1,\n4,5,1,\n", label="y", expect=2)
+    assert "'y' has no values" in convert('"a","y"\n"1",5,\n"2",7,\n', label="y", expect=2)
     table = CLEAN + "30,1,5,east,benign\n31,2,5,east,benign\n"
     message = convert(table, expect=2)
     assert "--drop" not in message

@@ -7,6 +7,7 @@ import itertools
 import lzma
 import re
 import shlex
+import statistics
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TextIO
@@ -87,18 +88,18 @@ def _refuse_libsvm(path: Path, top: list[str]) -> None:
     )
 
 
-def _has_row_names(grid: pd.DataFrame, rows: Rows, width: int, commas_may_split: bool) -> bool:
-    """R gives the column of row names no name, so each row has one cell more than the header."""
-    rows = [row for row in rows if any(row)]
-    if {len(row) for row in rows} != {width + 1} or not any(row[-1] for row in rows):
-        return False
+def _has_row_names(grid: pd.DataFrame, width: int, separator: str, is_quoted: bool) -> bool:
+    """Of rows with one cell more than the `width` names. R gives its row names no name."""
     first = grid[0][grid[0] != ""]
-    # A stray cell after a closing separator makes no column.
-    if not first.is_unique or has_fractions(first) or 2 * (grid[width] != "").sum() < len(first):
+    if not first.is_unique or has_fractions(first):
         return False
-    # Other whole numbers may as well be the first halves of numbers with decimal commas.
     numbers = list(map(Notation().number, first))
-    return not commas_may_split or None in numbers or numbers == list(range(1, len(first) + 1))
+    counts = numbers == list(range(1, len(first) + 1))
+    # A separator that only closes each row makes no column.
+    if 2 * (grid[width] != "").sum() < len(first):
+        return counts and is_quoted
+    # Other whole numbers may as well be the first halves of numbers with decimal commas.
+    return separator != "," or is_quoted or counts or None in numbers
 
 
 def read_text(path: Path, options: Options, say: Say) -> Table:
@@ -132,12 +133,15 @@ def read_text(path: Path, options: Options, say: Say) -> Table:
         say(f"The columns are separated by {SEPARATORS.get(separator, shown(separator))}.")
     grid.index = pd.RangeIndex(header + 1, header + 1 + len(grid))
     names = say_header(rows, header, say)
-    is_quoted = "".join(top[header : header + 1]).startswith('"')
-    if names and _has_row_names(
-        grid, rows[header:], len(names), separator == "," and not is_quoted
-    ):
-        say("Left out the first cell of each row, which has no column name and so names the row.")
-        grid = grid.drop(columns=0)
+    lengths = [len(row) for row in rows[header:] if any(row)]
+    if names and lengths and max(lengths) > len(names):
+        is_shifted = statistics.mode(lengths) == len(names) + 1
+        # A closing separator must not pass for an unnamed column, which --drop could leave out.
+        names = names[: max((place + 1 for place, name in enumerate(names) if name), default=0)]
+        is_quoted = next(line for line in top[header:] if line.strip()).startswith('"')
+        if is_shifted and _has_row_names(grid, len(names), separator, is_quoted):
+            say("Left out the first cell of each row, which has no heading and so names the row.")
+            grid = grid.drop(columns=0)
     return Table(body(grid, names, options, say), separator)
 
 
