@@ -165,8 +165,7 @@ class EnsembleRun {
       setup.record(recorder.with_reason(gap), alpha_of(i), observer_of(i));
       if (!gap.empty() && trajectory.message.empty())
         trajectory.message = fmt::format("at alpha = {:.6g}, {}", alpha_of(i), gap);
-      const std::span<const double> q = recorder.slot("q");
-      if (!q.empty() && q[0] > kDivergenceThreshold) throw Breakdown("q passed 1e100");
+      throw_if_blown_up(setup, recorder);
     }
     // At once, since another member's recording may yet be interrupted.
     if (std::ranges::count(stopped_, i) > 0) stop_time_of(members_[i])[0] = alpha_of(i);
