@@ -4,6 +4,7 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "models/data/shelf.hpp"
 #include "models/posterior/entries.hpp"
 
 namespace learnsweep {
@@ -53,6 +54,14 @@ bool missed_rare_mistakes(const Subject& subject) {
          (number_of(subject, "K") > 2 || number_of(subject, "signal") > 5);
 }
 
+/// Only the data can tell. A run has examined them before it adds to the point.
+bool tested_on_training_rows(const Subject& subject) {
+  const Value* checksum = subject.built_in.find(shelf::kChecksumKey);
+  if (checksum == nullptr || number_of(subject, "test_share") == 0) return false;
+  const std::optional<DataFacts> facts = shelf::facts_of(to_text(*checksum));
+  return facts && facts->has_equal_rows;
+}
+
 /// Its `eg` or its means may come from quasi-random points.
 bool may_be_sampled(const Subject& subject) {
   if (subject.built_in.find("activation") == nullptr || is_one_of(subject, "task", {"data"}))
@@ -83,11 +92,14 @@ void add_revisions(Catalog& catalog) {
     catalog.revise(Point{{"learner", "bayes-scalar"}, {"model", model}});
   // As many quasi-random points as are needed, in place of a fixed number.
   catalog.add(Revision{may_be_sampled});
+  // The shortest solution, where features are linearly dependent.
+  catalog.revise(Point{{"learner", "batch-ml"}, {"task", "data"}});
 
   catalog.add(Revision{took_inputs_for_normal,
                        "eg or mean(...) was that of Gaussian inputs, and not of the point's own"});
   catalog.add(Revision{took_labels_for_linear, "eg was that of the task linear"});
   catalog.add(Revision{missed_rare_mistakes, "eg missed rare mistakes"});
+  catalog.add(Revision{tested_on_training_rows, "eg was tested on rows that equal training rows"});
 }
 
 }  // namespace learnsweep

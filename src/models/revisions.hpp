@@ -4,8 +4,8 @@
 
 namespace learnsweep {
 
-/// Every change to the numbers of a released point. The Python package has the same list of faults,
-/// in `outdated.py`.
+/// Every change to the numbers of a released point. The Python package tells the same faults from
+/// the keys, in `outdated.py`.
 void add_revisions(Catalog& catalog);
 
 }  // namespace learnsweep

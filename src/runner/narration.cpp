@@ -37,7 +37,9 @@ void settle_revisions(const Catalog& catalog, ResultsFile& file, const Plan& pla
     if (stored == current) continue;
     const bool begun = has_begun(file, point);
     if (computed[point]) file.set_revision(point, begun ? mixed_revision(current) : current);
-    if (!begun || !fault_of(catalog, layout.protocol, keys, stored).empty() ||
+    // A correction may depend on a data file that this run has no need to read.
+    if (!begun || mixed_revision(stored) > current ||
+        !fault_of(catalog, layout.protocol, keys, stored).empty() ||
         !is_own_model(catalog, layout, point) || others++ > 0)
       continue;
     example =

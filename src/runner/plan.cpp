@@ -123,9 +123,12 @@ Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory)
   ResultsFile& file = job.file;
   Plan plan;
   std::set<std::size_t> erased;
+  for (const Job::Part& part : job.parts) {
+    if (afresh && !part.spared) erased.insert(part.point);
+  }
+  locate_data(job, erased);
   bool needs_revisions = false;
   for (Job::Part& part : job.parts) {
-    if (afresh && !part.spared) erased.insert(part.point);
     const Layout& layout = file.layout();
     const bool adds = has_open_replicas(file, part);
     if ((!adds && !erased.contains(part.point)) || file.origin() == ResultsFile::Origin::created)
@@ -140,7 +143,6 @@ Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory)
     part.replicas = request.replicas;
     plan.renewed.push_back({part.point, std::move(fault)});
   }
-  locate_data(job, erased);
   // Format version 1 could not tell the new results from the old. A rebuild converts it.
   if (needs_revisions && !file.layout().annotations.exist()) file.raise_replicas(catalog, {});
   erase_points(catalog, job, erased, memory);

@@ -260,6 +260,8 @@ hdf5::File open_results(const std::filesystem::path& path) {
     if (!std::filesystem::is_regular_file(path)) refuse_as_foreign(path, "it is no regular file");
     if (file.size() == 0) refuse_as_foreign(path, "it is empty");
     if (!has_signature(file)) {
+      if (hdf5::is_hdf5(path))
+        throw InputError(path.string() + " begins with a user block. Remove that with h5unjam");
       const bool classic = file.size() > 3 && file.read(0, 3) == "CDF";
       refuse_as_foreign(path, classic ? "it is netCDF-3, as xarray may save it" : "it is not HDF5");
     }
@@ -268,6 +270,8 @@ hdf5::File open_results(const std::filesystem::path& path) {
   }
   try {
     return hdf5::File::open_to_read(path);
+  } catch (const hdf5::Unsupported& error) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), error.what()));
   } catch (const hdf5::Error& error) {
     refuse_as_damaged(path, error.what());
   }
@@ -280,6 +284,8 @@ Header read_header(const hdf5::File& file, const std::filesystem::path& path) {
   try {
     check_format(file, path);
     HeaderReader(file, header).read();
+  } catch (const hdf5::Unsupported& error) {
+    throw InputError(fmt::format("cannot read {}: {}", path.string(), error.what()));
   } catch (const hdf5::Error& error) {
     refuse_if_saved_again(file, path);
     // HDF5 has opened it, so it has its full length.

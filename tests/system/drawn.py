@@ -193,5 +193,6 @@ def draw(seed):
     alpha = dice.between(20, 100) if edge == EDGES[0] else dice.between(1, 10)
     is_spread_out = keys.get("inputs") in ("binary", "student-t") or "condition" in keys
     is_slow = is_spread_out or ("spectrum" in keys and "shells" not in keys)
+    is_slow |= "shells" in keys and "eta" not in keys
     is_slow |= "batch" in keys and ("inputs" in keys or "x2" in keys.get("rule", ""))
     return Drawn(keys, {"N": 1000 if is_slow else 20_000}, alpha, edge)

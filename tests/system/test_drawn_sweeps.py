@@ -100,7 +100,7 @@ def check_theory(run, drawn):
             if not known.any():
                 continue
             errors = samples.std(axis=0, ddof=1) / np.sqrt(len(samples))
-            # The theory is a limit, which a system of size N misses by some 1/N for each unit of time.
+            # The theory is a limit, which a system misses by some 1/N for each unit of time.
             allowed = (
                 (0.01 + (5 + drawn.alpha) / keys["N"]) * theory + 1.2 * ERRORS * errors + 1e-12
             )

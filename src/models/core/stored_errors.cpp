@@ -23,7 +23,7 @@ void Target::record_stored_errors(const Observation& observation,
   if (shape_.inputs->reuse() == nullptr || weights.empty()) return;
   StoredExamples examples(observation.world, *shape_.inputs, noise_needs());
   const std::uint64_t between_looks = (1U << 20U) / shape_.size + 1;
-  const auto record = [&](std::string_view name, std::uint64_t count, auto fetch) {
+  const auto record = [&](std::string_view name, std::uint64_t count, auto fetch, bool by_sign) {
     if (count == 0 || !observation.recorder.wants(name)) return;
     std::array<double, kMaxUnits> fields{};
     double sum = 0;
@@ -32,12 +32,13 @@ void Target::record_stored_errors(const Observation& observation,
       const Example& example = (examples.*fetch)(number, observation.step);
       project(weights, example.x, fields.data());
       sum += error_of(answer(std::span(fields).first(weights.size()), observation.outputs),
-                      label(example), shape_.classifies);
+                      label(example), by_sign);
     }
     observation.recorder.set(name, sum / static_cast<double>(count));
   };
-  record("eg_train", examples.sizes().training, &StoredExamples::training);
-  record("eg", examples.sizes().test, &StoredExamples::test);
+  record("eg_train", examples.sizes().training, &StoredExamples::training, shape_.classifies);
+  record("eg", examples.sizes().test, &StoredExamples::test, shape_.classifies);
+  record("eg_sign", examples.sizes().test, &StoredExamples::test, true);
 }
 
 double Target::stored_error_seconds(std::span<const Quantity> quantities) const {
@@ -52,7 +53,9 @@ double Target::stored_error_seconds(std::span<const Quantity> quantities) const 
       inputs.nanoseconds_per_component() + 0.1 * static_cast<double>(shape_.students);
   const double each =
       (inputs.data_bytes() > 0 ? 80 : 320) + per_component * static_cast<double>(shape_.size);
-  return 1e-9 * each * (count("eg_train", reuse->training) + count("eg", reuse->test));
+  return 1e-9 * each *
+         (count("eg_train", reuse->training) + count("eg", reuse->test) +
+          count("eg_sign", reuse->test));
 }
 
 }  // namespace learnsweep

@@ -53,17 +53,14 @@ class BatchProcess final : public LikelihoodProcess {
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override;
 
   void estimate(const OfflineProblem& problem, const Observation& observation) const {
-    if (estimator_ != Estimator::moments) {
-      if (const auto mode = posterior_mode(problem)) {
-        report(observation, *mode);
-        return;
-      }
-    } else if (const auto belief =
-                   gaussian_ ? gaussian_posterior(problem) : propagated_posterior(problem)) {
-      report(observation, belief->mean(), belief->covariance());
-      return;
+    try {
+      if (estimator_ != Estimator::moments) return report(observation, posterior_mode(problem));
+      const Belief belief = gaussian_ ? gaussian_posterior(problem) : propagated_posterior(problem);
+      report(observation, belief.mean(), belief.covariance());
+    } catch (const NoEstimate& none) {
+      observation.recorder.withhold("eg", none.reason);
+      target().observe(observation, {}, {});
     }
-    target().observe(observation, {}, {});
   }
 
  private:

@@ -99,20 +99,23 @@ std::optional<Expansion> line_search(const OfflineProblem& problem, const Expans
 
 }  // namespace
 
-std::optional<Vector> posterior_mode(const OfflineProblem& problem) {
+Vector posterior_mode(const OfflineProblem& problem) {
   const bool has_prior = problem.prior_precision > 0;
-  if (!has_prior && problem.examples.count() < problem.examples.size()) return std::nullopt;
+  if (!has_prior && problem.examples.count() < problem.examples.size())
+    throw NoEstimate{"there are fewer examples than weights"};
   std::optional<Expansion> at = expand(problem, problem.prior_mean);
   NullSpace idle;
   for (int iteration = 0; at && iteration < kMaxIterations; ++iteration) {
     // Then longer weights are always likelier.
-    if (!has_prior && problem.model.classifies() && at->separates) break;
+    if (!has_prior && problem.model.classifies() && at->separates)
+      throw NoEstimate{"the examples can be separated, so that the likelihood has no maximum"};
     Cholesky factor = uphill_curvature(problem, *at, idle);
     if (iteration == 0 && !has_prior && factor.smallest_pivot() < kDoubtfulPivot) {
       idle = NullSpace(curvature_matrix(problem, std::vector(at->curvatures.size(), 1.0)));
       if (!idle.empty()) factor = uphill_curvature(problem, *at, idle);
     }
-    if (factor.smallest_pivot() <= (has_prior ? 0 : kSingularPivot)) break;
+    if (factor.smallest_pivot() <= (has_prior ? 0 : kSingularPivot))
+      throw NoEstimate{"the likelihood is flat, or rises for ever, in some direction"};
     Vector step = at->gradient;
     factor.solve(step);
     idle.confine(step);
@@ -124,16 +127,16 @@ std::optional<Vector> posterior_mode(const OfflineProblem& problem) {
     }
     at = line_search(problem, *at, step);
   }
-  return std::nullopt;
+  throw NoEstimate{"Newton's method does not converge"};
 }
 
-std::optional<Belief> gaussian_posterior(const OfflineProblem& problem) {
+Belief gaussian_posterior(const OfflineProblem& problem) {
   Expansion at = expand(problem, problem.prior_mean);
   const Cholesky factor(curvature_matrix(problem, at.curvatures));
-  if (!factor.positive()) return std::nullopt;
+  if (!factor.positive()) throw NoEstimate{"rounding makes the posterior singular"};
   factor.solve(at.gradient);
   scale_and_add(1, at.weights, 1, at.gradient);
-  return Belief(std::move(at.weights), factor.inverse());
+  return {std::move(at.weights), factor.inverse()};
 }
 
 }  // namespace learnsweep

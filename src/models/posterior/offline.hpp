@@ -19,15 +19,19 @@ struct OfflineProblem {
   const Interruption& interruption;
 };
 
+/// The three estimators throw this. Only one recording is lost, since the next starts afresh.
+struct NoEstimate {
+  const char* reason;
+};
+
 /// The maximum that Newton's method reaches from the prior's mean, and the shortest one if the
-/// features are linearly dependent. Empty if there is none: without a prior, the examples may be
-/// too few or separable.
-std::optional<Vector> posterior_mode(const OfflineProblem& problem);
+/// features are linearly dependent.
+Vector posterior_mode(const OfflineProblem& problem);
 
-/// The exact posterior for a likelihood that is Gaussian in h. Empty if rounding makes it singular.
-std::optional<Belief> gaussian_posterior(const OfflineProblem& problem);
+/// The exact posterior for a likelihood that is Gaussian in h.
+Belief gaussian_posterior(const OfflineProblem& problem);
 
-/// The fixed point of expectation propagation. Empty if the iteration finds none.
-std::optional<Belief> propagated_posterior(const OfflineProblem& problem);
+/// The fixed point of expectation propagation.
+Belief propagated_posterior(const OfflineProblem& problem);
 
 }  // namespace learnsweep

@@ -64,7 +64,7 @@ struct Sweep {
   }
 };
 
-std::optional<Belief> iterate(const OfflineProblem& problem) {
+Belief iterate(const OfflineProblem& problem) {
   Belief belief(problem.prior_mean,
                 Matrix::scaled_identity(problem.examples.size(), 1 / problem.prior_precision));
   std::vector<Site> sites(problem.examples.count());
@@ -73,25 +73,25 @@ std::optional<Belief> iterate(const OfflineProblem& problem) {
   for (int number = 0; number < kMaxSweeps; ++number) {
     Sweep sweep{problem.model, share};
     sweep.run(problem, sites, belief);
-    if (belief.covariance().trace() * problem.prior_precision < kCollapsed) break;
+    if (belief.covariance().trace() * problem.prior_precision < kCollapsed)
+      throw NoEstimate{"no weights fit the examples under a model without noise"};
     if (sweep.mismatch < kMismatchTolerance) return belief;
     // Damping tames the oscillations of a likelihood that is not log-concave.
     if (number > 2 && sweep.mismatch > previous) share = std::max(kLeastShare, 0.8 * share);
     previous = sweep.mismatch;
   }
-  return std::nullopt;
+  throw NoEstimate{"expectation propagation finds no fixed point"};
 }
 
 }  // namespace
 
-std::optional<Belief> propagated_posterior(const OfflineProblem& problem) {
+Belief propagated_posterior(const OfflineProblem& problem) {
   try {
     return iterate(problem);
   } catch (const UndefinedFormula&) {
     throw;
   } catch (const Breakdown&) {
-    // Only this estimate is lost: the next one starts afresh.
-    return std::nullopt;
+    throw NoEstimate{"expectation propagation has lost the posterior's covariance to rounding"};
   }
 }
 

@@ -23,6 +23,7 @@ class DataNetwork final : public Network {
     parts.inputs = inputs;
     parts.teaches = false;
     parts.classifies = keys.choice("labels") == "classes";
+    if (!parts.classifies) parts.threshold = threshold_of_loss(keys);
     return parts;
   }
 

@@ -270,7 +270,7 @@ double Network::observation_seconds(Engine engine, std::span<const Quantity> qua
     return std::ranges::count(quantities, name, &Quantity::name) > 0;
   };
   return 3e-7 + pairs * vectors + (wants("eg") ? error_seconds() : 0) +
-         (parts_.threshold && wants("eg_sign") ? error_rate_seconds() : 0) +
+         (shape().teaches && parts_.threshold && wants("eg_sign") ? error_rate_seconds() : 0) +
          (teacher().changes() ? 1e-5 : 0) + stored_error_seconds(quantities);
 }
 

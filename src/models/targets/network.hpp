@@ -82,6 +82,8 @@ class Network : public Target {
   [[nodiscard]] formula::MeanEffort normal_effort(const Expression& of) const override;
   [[nodiscard]] FieldFunction as_function(const Expression& of) const override;
 
+  /// 0 for a loss that judges the answer by its sign.
+  static std::optional<double> threshold_of_loss(const Keys& keys);
   /// Reads the student's keys.
   static Parts without_teacher(Keys& keys, std::size_t teachers);
   Network(Keys& keys, Parts parts, double default_q0);

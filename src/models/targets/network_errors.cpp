@@ -55,6 +55,10 @@ std::optional<double> Network::read_threshold(Keys& keys, const Teacher& teacher
     const auto [low, high] = std::pair(*levels.begin(), *levels.rbegin());
     return low < 0 && high > 0 ? 0 : (low + high) / 2;
   }
+  return threshold_of_loss(keys);
+}
+
+std::optional<double> Network::threshold_of_loss(const Keys& keys) {
   if (keys.is_set_to("loss", "logistic") || keys.is_set_to("loss", "hinge")) return 0;
   return std::nullopt;
 }
