@@ -1,14 +1,17 @@
 """Released numbers keep their bits or get a new revision, and released files stay usable."""
 
+import json
 import shutil
 
 import h5py
 import numpy as np
 import pytest
 from conftest import ROOT
-from runs import Results, checkpoints, planned
+from runs import DONE, PENDING, Results, checkpoints, planned
 
-RELEASE = ROOT / "tests" / "fixtures" / "150285d"
+FIXTURES = ROOT / "tests" / "fixtures"
+FIRST = "150285d"
+RELEASES = [FIRST, "cff785e"]
 LONGER = "--set=alpha=[0, 2, 7, 9]"
 TWO_MODELS = """
 replicas: 2
@@ -18,18 +21,25 @@ sweep: {task: perceptron, learner: [hebb, adatron], engine: [full, reduced], N: 
 
 
 @pytest.fixture
-def release(learnsweep):
+def folder(learnsweep, release):
     """A copy of the release's files, for a build that should round as it did."""
-    shutil.copytree(RELEASE, learnsweep.folder, dirs_exist_ok=True)
+    shutil.copytree(FIXTURES / release, learnsweep.folder, dirs_exist_ok=True)
     [run] = learnsweep.status("finished.h5")["runs"]
     if f"instruction set: {run['instruction_set']} " not in learnsweep("--version").stdout:
         pytest.skip("another instruction set has other bits")
     return learnsweep.folder
 
 
-def first_revision(path):
+def revisions_in(path):
+    """The first release stored none, and had only the first."""
     with h5py.File(path) as file:
-        return file["revision"][:] == 1
+        return file["revision"][:] if "revision" in file else np.ones(len(file["status"]))
+
+
+def unrevised(path, reference):
+    pinned = revisions_in(path) == revisions_in(reference)
+    assert pinned.any()
+    return pinned
 
 
 def assert_same_trajectories(path, reference, points):
@@ -52,49 +62,75 @@ def assert_same_trajectories(path, reference, points):
     )
 
 
-@pytest.mark.parametrize("name", ["finished", "long-inputs"])
-def test_bits_change_only_with_the_revision(learnsweep, release, name):
+def assert_takes_up(result, saved, pinned):
+    """The run goes on from each saved state. Only a revised point may be computed afresh."""
+    to_compute, from_states = planned(result)
+    assert saved[pinned].sum() <= from_states <= saved.sum() <= to_compute
+    assert to_compute - from_states <= saved[~pinned].size
+
+
+@pytest.mark.parametrize(
+    ("release", "name"), [*((each, "finished") for each in RELEASES), (FIRST, "long-inputs")]
+)
+def test_bits_change_only_with_the_revision(learnsweep, folder, name):
     learnsweep("run", f"{name}.yaml", "-o", "new.h5", "--no-theory")
-    pinned = first_revision(release / "new.h5")
-    assert pinned.any()
-    assert_same_trajectories(release / "new.h5", release / f"{name}.h5", pinned)
+    new, old = folder / "new.h5", folder / f"{name}.h5"
+    assert_same_trajectories(new, old, unrevised(new, old))
 
 
-def test_the_pinned_file_has_every_released_model():
-    keys = ("task", "learner", "engine", "inputs")
-    with h5py.File(RELEASE / "finished.h5") as file:
-        assert [len(set(file[key][:]) - {b""}) for key in keys] == [6, 12, 2, 5]
+@pytest.mark.parametrize("release", RELEASES)
+def test_the_pinned_file_has_every_released_model(release):
+    """models.json is what that release's `learnsweep models --json` lists."""
+    models = json.loads((FIXTURES / release / "models.json").read_text())
+    points = Results(FIXTURES / release / "finished.h5").points
+    pinned = {word for point in points for word in point.split()}
+    listed = {"engine=full", "engine=reduced"}
+    for key, section in (("task", "tasks"), ("learner", "learners"), ("inputs", "inputs")):
+        listed |= {f"{key}={entry['name']}" for entry in models[section]}
+    assert not listed - pinned
+    assert not {key["name"] for key in models.get("keys", [])} - {
+        word.partition("=")[0] for word in pinned
+    }
 
 
-def test_released_checkpoints_resume_to_the_released_bits(learnsweep, release):
+@pytest.mark.parametrize("release", RELEASES)
+def test_released_checkpoints_resume_to_the_released_bits(learnsweep, folder):
     learnsweep("run", "stopped.yaml", "-o", "new.h5", "--no-theory")
-    pinned = first_revision(release / "new.h5")
+    pinned = unrevised(folder / "new.h5", folder / "resumed.h5")
+    pending = Results(folder / "stopped.h5").status == PENDING
     result = learnsweep("rerun", "stopped.h5", ranks=2)
-    assert planned(result) == (14, 14)
+    assert_takes_up(result, pending, pinned)
     assert ("warning" in result.stderr) == (not pinned.all())
-    assert_same_trajectories(release / "stopped.h5", release / "resumed.h5", pinned)
-    assert not checkpoints(release / "stopped.h5")
+    assert_same_trajectories(folder / "stopped.h5", folder / "resumed.h5", pinned)
+    assert not checkpoints(folder / "stopped.h5")
 
 
-def test_released_states_go_on_to_later_times(learnsweep, release):
+@pytest.mark.parametrize("release", RELEASES)
+def test_released_states_go_on_to_later_times(learnsweep, release, folder):
+    released = FIXTURES / release / "finished.h5"
     run = ["run", "finished.yaml", LONGER, "--no-theory"]
-    assert planned(learnsweep(*run)) == (212, 212)
+    result = learnsweep(*run)
     learnsweep(*run, "-o", "new.h5")
-    pinned = first_revision(release / "new.h5")
-    assert_same_trajectories(release / "finished.h5", release / "new.h5", pinned)
-    assert_same_trajectories(release / "finished.h5", RELEASE / "finished.h5", pinned)
-    assert "cannot be fully checked" in learnsweep("status", "finished.h5", "--verify").stdout
-
-
-def test_a_released_file_is_checked_as_far_as_its_states_reach(learnsweep, release):
+    pinned = unrevised(folder / "new.h5", released)
+    assert_takes_up(result, Results(released).status == DONE, pinned)
+    assert_same_trajectories(folder / "finished.h5", folder / "new.h5", pinned)
+    assert_same_trajectories(folder / "finished.h5", released, pinned)
     report = learnsweep("status", "finished.h5", "--verify").stdout
-    assert "cannot be fully checked" in report
-    assert "Verified 212 trajectories" in report
-    with h5py.File(release / "finished.h5", "r+") as file:
+    assert ("cannot be fully checked" in report) == (release == FIRST)
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_a_released_file_is_checked_as_far_as_it_can_be(learnsweep, release, folder):
+    released = FIXTURES / release / "finished.h5"
+    status = Results(released).status
+    report = learnsweep("status", "finished.h5", "--verify").stdout
+    assert ("cannot be fully checked" in report) == (release == FIRST)
+    assert f"Verified {np.count_nonzero(status == DONE)} trajectories" in report
+    with h5py.File(folder / "finished.h5", "r+") as file:
         file["eg"][3, 1, 1] = 8133
     assert "point 3 " in learnsweep("status", "finished.h5", "--verify", expect=1).stderr
     assert planned(learnsweep("rerun", "finished.h5", "--verify")) == (1, 0)
-    assert_same_trajectories(release / "finished.h5", RELEASE / "finished.h5", np.ones(108))
+    assert_same_trajectories(folder / "finished.h5", released, np.ones(len(status)))
 
 
 def test_a_revision_warns_only_those_whom_it_touches(faulty):
