@@ -9,11 +9,11 @@ namespace learnsweep::formula {
 
 std::size_t operand_count(Op op) {
   if (op <= Op::variable) return 0;
-  return op < Op::choose ? 2 : op == Op::choose ? 3 : 1;
+  return op < Op::choose ? 2 : op <= Op::chain ? 3 : 1;
 }
 
 bool jumps(Op op) {
-  return (op >= Op::less && op <= Op::unequal) || (op >= Op::sign && op <= Op::round);
+  return compares(op) || (op >= Op::sign && op <= Op::round);
 }
 
 double compute(Op op, double a, double b, double c) {
@@ -33,6 +33,7 @@ double compute(Op op, double a, double b, double c) {
     case Op::min: return a < b || std::isnan(a) ? a : b;
     case Op::max: return a > b || std::isnan(a) ? a : b;
     case Op::choose: return a != 0 ? b : c;
+    case Op::chain: return std::isnan(a * b) && (a == 0 || b == 0) && std::isfinite(c) ? 0 : a * b;
     case Op::negate: return -a;
     case Op::abs: return std::abs(a);
     case Op::sign: return a > 0 ? 1 : a < 0 ? -1 : a;

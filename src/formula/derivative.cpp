@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <numbers>
 
 #include "formula/graph.hpp"
@@ -21,7 +23,28 @@ class Differentiator {
   }
 
  private:
-  Id times(Id slope, Id factor) { return slope == zero_ ? zero_ : graph_.multiply(slope, factor); }
+  /// Whether a step can be infinite or undefined for variables of ordinary size.
+  bool may_fail(Id id) {
+    while (may_fail_.size() <= id) {
+      const auto& [op, in, value, variables] = graph_[static_cast<Id>(may_fail_.size())];
+      const auto operands = std::span(in).first(operand_count(op));
+      may_fail_.push_back(
+          !std::isfinite(value) || op == Op::power || (op >= Op::sqrt && op <= Op::log10) ||
+          (op == Op::divide && !is_plain_number(in[1])) ||
+          std::ranges::any_of(operands, [&](Id n) -> bool { return may_fail_[n]; }));
+    }
+    return may_fail_[id];
+  }
+  [[nodiscard]] bool is_plain_number(Id id) const {
+    return std::isnormal(graph_.constant_value(id).value_or(0));
+  }
+  /// A term of the derivative of `value`. The plain product is faster, where it is safe.
+  Id times(Id slope, Id factor, Id value) {
+    if (slope == zero_) return zero_;
+    const bool is_safe =
+        is_plain_number(slope) || is_plain_number(factor) || !(may_fail(slope) || may_fail(factor));
+    return graph_.apply(is_safe ? Op::multiply : Op::chain, slope, factor, value);
+  }
   Id negated(Id slope) { return slope == zero_ ? zero_ : graph_.apply(Op::negate, slope); }
   Id minus(Id a, Id b) { return a == zero_ ? negated(b) : graph_.subtract(a, b); }
   Id choose(Id condition, Id a, Id b) {
@@ -47,13 +70,14 @@ class Differentiator {
       case Op::negate:
         return negated(da);
       case Op::multiply:
-        return graph_.add(times(da, b), times(db, a));
+      case Op::chain:
+        return graph_.add(times(da, b, id), times(db, a, id));
       case Op::divide:
-        return graph_.divide(minus(da, times(db, id)), b);
+        return graph_.divide(minus(da, times(db, id, id)), b);
       case Op::power:
         return graph_.add(
-            times(da, graph_.multiply(b, graph_.apply(Op::power, a, graph_.subtract(b, one_)))),
-            times(db, graph_.multiply(id, graph_.apply(Op::log, a))));
+            times(da, times(b, graph_.apply(Op::power, a, graph_.subtract(b, one_)), id), id),
+            times(db, times(id, graph_.apply(Op::log, a), id), id));
       case Op::min:
       case Op::max:
         return choose(graph_.apply(Op::less, a, b), op == Op::min ? da : db,
@@ -62,7 +86,7 @@ class Differentiator {
       case Op::choose:
         return choose(a, db, slopes_[c]);
       default:
-        return times(da, of_function(op, a, id));
+        return times(da, of_function(op, a, id), id);
     }
   }
 
@@ -95,6 +119,7 @@ class Differentiator {
   Id zero_;
   Id one_;
   std::vector<Id> slopes_;
+  std::vector<bool> may_fail_;
 };
 
 }  // namespace

@@ -20,7 +20,7 @@ Range at_corners(Op op, const Range& a, const Range& b) {
   Range range{kNoBound, -kNoBound};
   for (const double x : {a.low, a.high}) {
     for (const double y : {b.low, b.high}) {
-      const double value = op == Op::multiply && (x == 0 || y == 0) ? 0 : compute(op, x, y, 0);
+      const double value = is_product(op) && (x == 0 || y == 0) ? 0 : compute(op, x, y, 0);
       if (std::isnan(value)) return {};
       range = {std::min(range.low, value), std::max(range.high, value)};
     }
@@ -45,6 +45,7 @@ Range bounds_of(Op op, const Range& a, const Range& b, const Range& c, bool same
   const Range positive{std::max(a.low, 0.0), std::max(a.high, 0.0)};
   switch (op) {
     case Op::multiply:
+    case Op::chain:
       return same ? at_corners(op, size, size) : at_corners(op, a, b);
     case Op::divide:
       return b.low <= 0 && b.high >= 0 ? Range{} : at_corners(op, a, b);
@@ -87,9 +88,8 @@ const Enclosure* sole_branch(Op op, const Enclosure& a, const Enclosure& b, cons
 bool stays_linear(Op op, const Enclosure& a, const Enclosure& b) {
   if (!a.linear || !b.linear) return false;
   return op == Op::add || op == Op::subtract || op == Op::negate ||
-         (op == Op::abs && (a.low >= 0 || a.high <= 0)) ||
-         (op == Op::multiply && a.is_constant()) ||
-         ((op == Op::multiply || op == Op::divide) && b.is_constant());
+         (op == Op::abs && (a.low >= 0 || a.high <= 0)) || (is_product(op) && a.is_constant()) ||
+         ((is_product(op) || op == Op::divide) && b.is_constant());
 }
 
 }  // namespace
@@ -106,7 +106,7 @@ Enclosure enclose(Op op, const Enclosure& a, const Enclosure& b, const Enclosure
     return Enclosure::line(first, last);
   Range left{a.low, a.high};
   Range right{b.low, b.high};
-  if (op >= Op::less && op <= Op::unequal) {
+  if (compares(op)) {
     const Enclosure gap = enclose(Op::subtract, a, b, b, false);
     left = {gap.low, gap.high};
     right = {0, 0};

@@ -83,10 +83,11 @@ std::optional<Id> Graph::simplified_power(Id base, double exponent) {
 std::optional<Graph::Factor> Graph::factor_of(Id product, Op function, int depth) {
   const Step step = steps_[product];
   if (step.op == function) return Factor{step.in[0], constant(1)};
-  const std::size_t places = step.op == Op::multiply ? 2 : step.op == Op::divide ? 1 : 0;
+  const std::size_t places = is_product(step.op) ? 2 : step.op == Op::divide ? 1 : 0;
   for (std::size_t i = 0; i < places && depth > 0; ++i) {
     if (const std::optional<Factor> inner = factor_of(step.in[i], function, depth - 1))
-      return Factor{inner->argument, apply(step.op, inner->rest, step.in[1 - i])};
+      return Factor{inner->argument,
+                    apply(places == 2 ? Op::multiply : Op::divide, inner->rest, step.in[1 - i])};
   }
   return std::nullopt;
 }
@@ -176,7 +177,7 @@ int Graph::degree(Id root, const Variables& in, bool piecewise) const {
     int own = kNoPolynomial;
     if (op == Op::variable) own = 1;
     if (op == Op::add || op == Op::subtract || op == Op::negate) own = std::max(a, b);
-    if (op == Op::multiply || (op == Op::divide && b == 0)) own = a + b;
+    if (is_product(op) || (op == Op::divide && b == 0)) own = a + b;
     if (op == Op::choose && (piecewise || a == 0)) own = std::max(b, degrees[step.in[2]]);
     if (piecewise && (op == Op::abs || op == Op::min || op == Op::max)) own = std::max(a, b);
     if (piecewise &&

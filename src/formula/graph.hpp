@@ -32,6 +32,9 @@ enum class Op : std::uint8_t {
   min,
   max,
   choose,  ///< b where a is not 0, and otherwise c
+  /// a·b, as a term of the derivative of c. Where c is finite, a factor of 0 makes it 0 even if the
+  /// other is infinite or undefined.
+  chain,
   negate,  ///< this and all that follow take one operand
   abs,
   sign,
@@ -59,6 +62,12 @@ bool jumps(Op op);
 /// Whether it jumps or has a kink.
 inline bool is_sharp(Op op) {
   return jumps(op) || op == Op::abs || op == Op::min || op == Op::max;
+}
+inline bool is_product(Op op) {
+  return op == Op::multiply || op == Op::chain;
+}
+inline bool compares(Op op) {
+  return op >= Op::less && op <= Op::unequal;
 }
 /// In scalar arithmetic.
 double compute(Op op, double a, double b, double c);
@@ -132,7 +141,8 @@ struct Context {
   std::function<Id(const Syntax& call, Id argument)> mean;
 };
 
-/// Adds a formula to the graph. Throws a Mistake.
+/// Adds a formula to the graph. A comparison or a choice that rests on a constant NaN is NaN.
+/// Throws a Mistake.
 Id lower(const Formula& formula, Graph& graph, const Context& context);
 
 /// The value of a formula whose names all stand for numbers. Throws a Mistake.

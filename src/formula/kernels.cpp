@@ -122,6 +122,12 @@ constexpr auto kUnequal = [](Pack a, Pack b) { return select(a == b, Pack(0.0), 
 constexpr auto kMin = [](Pack a, Pack b) { return select(a < b || xsimd::isnan(a), a, b); };
 constexpr auto kMax = [](Pack a, Pack b) { return select(a > b || xsimd::isnan(a), a, b); };
 constexpr auto kChoose = [](Pack a, Pack b, Pack c) { return select(a == Pack(0.0), c, b); };
+constexpr auto kChain = [](Pack a, Pack b, Pack c) {
+  const Pack zero(0.0);
+  const Pack product = a * b;
+  return select(xsimd::isnan(product) && (a == zero || b == zero) && xsimd::isfinite(c), zero,
+                product);
+};
 constexpr auto kNegate = [](Pack a) { return -a; };
 constexpr auto kAbs = [](Pack a) { return abs(a); };
 constexpr auto kSignum = [](Pack a) {
@@ -151,6 +157,7 @@ Kernel kernel_of(Op op) {
     case Op::min: return {unrolled<kMin>, kSimple};
     case Op::max: return {unrolled<kMax>, kSimple};
     case Op::choose: return {unrolled<kChoose>, kSimple};
+    case Op::chain: return {unrolled<kChain>, 0.25};
     case Op::negate: return {unrolled<kNegate>, kSimple};
     case Op::abs: return {unrolled<kAbs>, kSimple};
     case Op::sign: return {unrolled<kSignum>, kSimple};

@@ -70,6 +70,7 @@ class Lowering {
       throw Mistake(node.at, "mean has no meaning here", "Use it in an entry of measure.");
     std::vector<Id> in;
     for (const Syntax& operand : node.operands) in.push_back(of(operand));
+    if (const std::optional<Id> undecided = with_unknown(node.text, in)) return *undecided;
     if (node.text == "-" && in.size() == 1) return graph_.apply(Op::negate, in[0]);
     const auto* primitive =
         std::ranges::find(kPrimitives, node.text, [](const auto& row) { return row.first; });
@@ -80,6 +81,25 @@ class Lowering {
     for (std::size_t i = 1; i < in.size(); ++i)
       result = graph_.apply(primitive->second, result, in[i]);
     return result;
+  }
+
+  /// Logic on a number that is known to be NaN. It stays NaN, unless the other side decides.
+  std::optional<Id> with_unknown(std::string_view name, std::span<const Id> in) {
+    const auto is_unknown = [&](Id id) {
+      return std::isnan(graph_.constant_value(id).value_or(0));
+    };
+    const auto unknown = std::ranges::find_if(in, is_unknown);
+    if (unknown == in.end()) return std::nullopt;
+    if (name == "and" || name == "or") {
+      const Id other = unknown == in.begin() ? in.back() : in.front();
+      if (is_unknown(other)) return other;
+      return name == "and" ? graph_.apply(Op::choose, other, *unknown, graph_.constant(0))
+                           : graph_.apply(Op::choose, other, graph_.constant(1), *unknown);
+    }
+    constexpr std::array<std::string_view, 7> kTests{"<", "<=", ">", ">=", "==", "!=", "not"};
+    const bool decides =
+        name == "if" ? unknown == in.begin() : std::ranges::count(kTests, name) > 0;
+    return decides ? std::optional(*unknown) : std::nullopt;
   }
 
   Id composite(const Syntax& node, std::span<const Id> in) {
@@ -110,9 +130,8 @@ class Lowering {
 
   /// 1 or 0.
   Id truth(Id value) {
-    const Op op = graph_[value].op;
-    const bool compares = op >= Op::less && op <= Op::unequal;
-    return compares ? value : graph_.apply(Op::unequal, value, graph_.constant(0));
+    return compares(graph_[value].op) ? value
+                                      : graph_.apply(Op::unequal, value, graph_.constant(0));
   }
 
   Id hermite(const Syntax& node, Id degree, Id u) {

@@ -153,7 +153,7 @@ void Partitioner::add_landmark(Id id) {
   } else if (op == Op::exp && graph_[a].op == Op::subtract &&
              graph_[graph_[a].in[1]].op == Op::log_normal_cdf) {
     return;  // its two parts cancel, which intervals cannot see, and have landmarks of their own
-  } else if (op == Op::exp || op >= Op::tanh || (op == Op::multiply && a == b)) {
+  } else if (op == Op::exp || op >= Op::tanh || (is_product(op) && a == b)) {
     landmarks_.push_back({a, false, false});
   } else if (op == Op::power || (op >= Op::abs && op <= Op::log10)) {
     landmarks_.push_back({a, true, false});

@@ -177,6 +177,88 @@ TEST(Formula, DerivativesAgreeWithDifferences) {
   EXPECT_GT(compared, 2900);
 }
 
+/// The first two derivatives in x, which lanes and scalar arithmetic must agree on.
+std::array<double, 2> slopes_of(const std::string& text, double x, double y) {
+  Typed typed(text);
+  const Id first = typed.graph.derivative(typed.root, 0);
+  const std::array roots{first, typed.graph.derivative(first, 0)};
+  const Lanes xs{{x}};
+  const Lanes ys{{y}};
+  std::array<Lanes, 2> out;
+  Program(typed.graph, roots).run(1, {&xs[0], &ys[0]}, {&out[0][0], &out[1][0]});
+  for (std::size_t n = 0; n < 2; ++n) {
+    const double scalar = typed.graph.evaluate(roots.at(n), std::array{x, y});
+    EXPECT_THAT(out.at(n)[0],
+                testing::NanSensitiveDoubleNear(
+                    scalar, std::isfinite(scalar) ? 1e-8 * (1 + std::abs(scalar)) : 0))
+        << text;
+  }
+  return {out[0][0], out[1][0]};
+}
+
+TEST(Formula, AZeroFactorOutweighsAnInfiniteSlope) {
+  for (const auto& [text, x] :
+       std::vector<std::pair<std::string, double>>{{"relu(x)^1.5", -1},
+                                                   {"-max(0, 1 - y*x)^1.5", 2},
+                                                   {"relu(x)^0.3", -1},
+                                                   {"relu(x)^2.5", 0},
+                                                   {"abs(x)^2.3", 0},
+                                                   {"sqrt(relu(x))", -1},
+                                                   {"relu(x)^(2 + tanh(x))", -1},
+                                                   {"(x > 0)*sqrt(abs(x))", -1},
+                                                   {"if(x > 0, x*log(x), 0)", -1},
+                                                   {"exp(1.5*log(relu(x)))", -1},
+                                                   {"exp(-1/relu(x))", -1},
+                                                   {"1/(1 + 1/relu(x))", -1},
+                                                   {"exp(-exp(x))", 800},
+                                                   {"1/cosh(x)", 800}}) {
+    EXPECT_THAT(slopes_of(text, x, 1), testing::ElementsAre(0, 0)) << text;
+  }
+  EXPECT_EQ(slopes_of("relu(x)^1.5", 0, 1)[0], 0);
+  EXPECT_THAT(slopes_of("relu(x)^1.5", 4, 1), testing::ElementsAre(3, 0.375));
+}
+
+TEST(Formula, HasNoSlopeOfZeroWhereItsValueIsLost) {
+  for (const char* text : {"sqrt(relu(-x) - 1)", "log(1 + exp(x) + exp(2*x))", "sqrt(1 + exp(x))"})
+    EXPECT_TRUE(std::isnan(slopes_of(text, 800, 1)[0])) << text;
+}
+
+TEST(Formula, DerivativesThroughFlatPartsAgreeWithDifferences) {
+  Inventor inventor({"relu(@)^1.5", "relu(@)^0.7", "sqrt(max(@, 0))", "min(@, 0)^2", "tanh(@)",
+                     "(@ + @)", "(@ - y)", "(@*@)", "relu(@)^(2 + sin(@))", "exp(-1/relu(@))"});
+  int compared = 0;
+  for (int i = 0; i < 1500; ++i) {
+    const std::string text = inventor.formula(3);
+    const Typed typed(text);
+    const double x = inventor.number();
+    const double y = inventor.number();
+    const double value = typed.at(x, y);
+    const auto differences = [&](double h) {
+      const double above = typed.at(x + h, y);
+      const double below = typed.at(x - h, y);
+      return std::array{(above - below) / (2 * h), (above - 2 * value + below) / (h * h)};
+    };
+    for (std::size_t n = 0; n < 2; ++n) {
+      const double expected = differences(1e-4).at(n);
+      const double allowed = 1e-5 * (1 + std::abs(expected) + std::abs(value));
+      if (!(std::abs(expected - differences(2e-4).at(n)) < allowed / 2)) continue;  // near a kink
+      ++compared;
+      ASSERT_NEAR(slopes_of(text, x, y).at(n), expected, allowed)
+          << text << " at " << x << ", " << y;
+    }
+  }
+  EXPECT_GT(compared, 2800);
+}
+
+TEST(Formula, LogicOnAKnownNaNIsNaNUnlessTheRestDecides) {
+  const auto value = [](const std::string& text) { return Typed("n = 0/0; " + text).at(1); };
+  for (const char* text : {"n < 1", "n != 1", "not n", "if(n > 0, 1, 2)", "n > 0 or x < 0",
+                           "x > 0 and n > 0", "n or n"})
+    EXPECT_TRUE(std::isnan(value(text))) << text;
+  for (const char* text : {"n > 0 or x > 0", "not (x < 0 and n > 0)", "if(x > 0, 1, n < 0)"})
+    EXPECT_EQ(value(text), 1) << text;
+}
+
 TEST(Formula, LanesAgreeWithScalarArithmetic) {
   std::vector<std::string> patterns = kinked_patterns();
   patterns.insert(
