@@ -12,6 +12,7 @@
 #include "cli/parallel.hpp"
 #include "cli/sweep_argument.hpp"
 #include "learnsweep/models/exact_mean.hpp"
+#include "sweep/for_theory.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -118,7 +119,8 @@ std::string audit_text(const Catalog& catalog, const std::vector<AuditGroup>& gr
 }
 
 int print_audit(const Catalog& catalog, const Arguments& arguments) {
-  const Sweep sweep = sweep_from(catalog, arguments);
+  const Sweep sweep =
+      read_sweep_for_theory(catalog, arguments.value("SWEEP").value_or(""), arguments.all("--set"));
   std::vector<AuditGroup> groups = audit_groups(sweep);
   for_each_index(
       groups.size(),

@@ -1,12 +1,10 @@
 #include "sweep/review.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include <fmt/format.h>
 
 #include "engines/padding.hpp"
-#include "learnsweep/models/schedule.hpp"
 #include "models/measure/condition.hpp"
 #include "text/phrases.hpp"
 #include "text/remarks.hpp"
@@ -14,50 +12,7 @@
 namespace learnsweep::sweep_file {
 namespace {
 
-/// A double is rounded by 1e-16 of itself, which is a thousandth of a change of this size.
-constexpr double kLeastChange = 1e-13;
 constexpr std::uint64_t kFewestForAnError = 16;
-
-double number_or(const Point& point, std::string_view key, double fallback) {
-  const auto* number = std::get_if<double>(point.find(key));
-  return number != nullptr ? *number : fallback;
-}
-
-/// The least rate that still matters. One that falls faster than 1/alpha has done its work early.
-double least_rate(const Point& point, double horizon) {
-  const RateSchedule schedule{number_or(point, "eta", 1), number_or(point, "eta_decay", 0),
-                              number_or(point, "eta_time", 1)};
-  return schedule.rate(schedule.decay <= 1 ? horizon
-                                           : std::min(horizon, schedule.time / schedule.decay));
-}
-
-/// A sentence, with its remedy, for each part of a step that rounding distorts. It judges by the
-/// keys that all models share, and so serves users' own as well.
-std::vector<std::string> small_steps(const Point& point, double size, std::int64_t steps) {
-  std::vector<std::string> sentences;
-  const double step = least_rate(point, static_cast<double>(steps) / size) / size;
-  if (steps == 0 || number_or(point, "eta", 1) == 0) return sentences;
-
-  const double decay = number_or(point, "weight_decay", 0);
-  if (decay > 0 && step * decay < kLeastChange) {
-    sentences.emplace_back(
-        "weight_decay is too small a step for doubles: rate * weight_decay / N is below 1e-13, so "
-        "rounding distorts the decay, or loses it. Lower N, or raise weight_decay or eta.");
-  }
-  // Weights that start from nothing are only as long as the steps have made them.
-  const double q0 = number_or(point, "q0", 1);
-  const double length = q0 > 0 ? std::sqrt(q0) : std::min(1.0, static_cast<double>(steps) * step);
-  if (step < kLeastChange * length) {
-    sentences.emplace_back(
-        point.find("eta") != nullptr
-            ? "eta is too small a step for doubles: rate / N is below 1e-13 of the weights' "
-              "length, so rounding may distort the learning, or stop it. Lower N or q0, or raise "
-              "eta."
-            : "1/N is too small a step for doubles: it is below 1e-13 of the weights' length, so "
-              "rounding may distort the trajectory. Lower N or q0.");
-  }
-  return sentences;
-}
 
 }  // namespace
 
@@ -83,10 +38,6 @@ std::vector<std::string> review(const Catalog& catalog, const Sweep& sweep) {
           "until is tested only at the start, since its next test comes after the last time. Lower "
           "until_every.",
           point);
-    }
-    for (const std::string& doubt :
-         small_steps(request.point, static_cast<double>(process.size()), setup.last_step())) {
-      doubts.add(doubt, point);
     }
     for (const std::string& doubt : process.warnings(setup.model.engine, setup.last_step())) {
       doubts.add(doubt, point);

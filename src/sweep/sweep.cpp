@@ -9,11 +9,13 @@
 #include "models/catalog/rounding.hpp"
 #include "models/data/shelf.hpp"
 #include "os/posix_file.hpp"
+#include "sweep/for_theory.hpp"
 #include "sweep/measure.hpp"
 #include "sweep/overrides.hpp"
 #include "sweep/plain_text.hpp"
 #include "sweep/reading.hpp"
 #include "sweep/review.hpp"
+#include "sweep/small_steps.hpp"
 #include "text/phrases.hpp"
 #include "text/spelling.hpp"
 
@@ -208,6 +210,34 @@ bool has_idle_limit(const Catalog& catalog, std::span<const Grid> grids, const S
          std::ranges::none_of(sweep.requests, doubles);
 }
 
+/// The models themselves accept such points, which older results files may hold.
+void refuse_small_steps(const Catalog& catalog, std::span<const Grid> grids,
+                        std::span<const Mention> mentions, const Sweep& sweep, Faults& faults) {
+  for (std::size_t i = 0; i < sweep.requests.size(); ++i) {
+    const Request& request = sweep.requests[i];
+    const double last =
+        *std::prev(std::ranges::upper_bound(sweep.protocol.alpha, request.alpha_max));
+    const auto size = static_cast<std::uint64_t>(request.point.number("N"));
+    for (const Refusal& refusal : small_steps(catalog, request.point, step_at(last, size))) {
+      const Grid& grid = grids[mentions[i].grid];
+      const Axis* blamed = grid.find(refusal.key);
+      faults.add({blamed != nullptr ? blamed->place : grid.place, refusal.key, refusal.problem,
+                  refusal.remedy});
+    }
+  }
+  faults.throw_if_any();
+}
+
+std::string bytes_of(const std::filesystem::path& path) {
+  try {
+    // One byte too many shows that a file is too long, even one that never ends.
+    return read_start(path, kMaxFileBytes + 1);
+  } catch (const std::system_error& error) {
+    throw InputError(fmt::format("{}: cannot read the sweep file: {}. Check the path.",
+                                 path.string(), error.code().message()));
+  }
+}
+
 /// Takes the overrides out of the grids that do not use them, so that the text is a valid sweep.
 std::string overridden_text(const Node& root, const std::vector<IdleOverride>& idle) {
   const std::vector<NodePtr> grids = grid_nodes(*root.find("sweep"));
@@ -252,6 +282,7 @@ Sweep sweep_file::parse_inspecting(const Catalog& catalog, std::string_view text
   faults.throw_if_any();
 
   sweep.requests = std::move(points.requests);
+  if (!inspect) refuse_small_steps(catalog, grids, points.first_mentions, sweep, faults);
   const auto has_data = [](const Request& request) {
     return request.point.find(shelf::kChecksumKey) != nullptr;
   };
@@ -276,15 +307,13 @@ Sweep sweep_file::parse_inspecting(const Catalog& catalog, std::string_view text
 
 Sweep read_sweep(const Catalog& catalog, const std::filesystem::path& path,
                  std::span<const std::string> overrides) {
-  std::string bytes;
-  try {
-    // One byte too many shows that a file is too long, even one that never ends.
-    bytes = read_start(path, sweep_file::kMaxFileBytes + 1);
-  } catch (const std::system_error& error) {
-    throw InputError(fmt::format("{}: cannot read the sweep file: {}. Check the path.",
-                                 path.string(), error.code().message()));
-  }
-  return parse_sweep(catalog, bytes, path.string(), overrides);
+  return parse_sweep(catalog, sweep_file::bytes_of(path), path.string(), overrides);
+}
+
+Sweep read_sweep_for_theory(const Catalog& catalog, const std::filesystem::path& path,
+                            std::span<const std::string> overrides) {
+  return sweep_file::parse_inspecting(catalog, sweep_file::bytes_of(path), path.string(), overrides,
+                                      [](const auto&... /*workings*/) {});
 }
 
 }  // namespace learnsweep

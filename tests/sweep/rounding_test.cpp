@@ -37,16 +37,19 @@ TEST(Rounding, MakesARangeEqualToItsValuesTypedInFull) {
   for (const double base : {2.0, 3.0, std::sqrt(10.0), 1.01}) {
     std::string typed;
     for (int i = -30; i <= 20; ++i) typed += fmt::format(", {}", std::pow(base, i));
-    const Sweep sweep =
-        hebb_with(fmt::format("N: 10, eta: [{{from: {}, to: {}, points: 51, spacing: log}}{}]",
-                              std::pow(base, -30), std::pow(base, 20), typed));
+    const Sweep sweep = hebb_with(
+        fmt::format("N: 10, alpha_max: 0, eta: [{{from: {}, to: {}, points: 51, spacing: log}}{}]",
+                    std::pow(base, -30), std::pow(base, 20), typed));
     EXPECT_EQ(sweep.requests.size(), 51) << base;
   }
 }
 
 TEST(Rounding, KeepsDifferentNumbersApart) {
-  EXPECT_THAT(column_of(hebb_with("N: [1e15, 999999999999999]"), "N"), ElementsAre(1e15, 1e15 - 1));
-  EXPECT_EQ(hebb_with("N: 10, eta: [0, 1e-300, 1e-20, 1, 1.00000000001]").requests.size(), 5);
+  EXPECT_THAT(column_of(hebb_with("alpha_max: 0, N: [1e15, 999999999999999]"), "N"),
+              ElementsAre(1e15, 1e15 - 1));
+  EXPECT_EQ(
+      hebb_with("N: 10, alpha_max: 0, eta: [0, 1e-300, 1e-20, 1, 1.00000000001]").requests.size(),
+      5);
   EXPECT_EQ(hebb_with("N: 10, r0: [0, 1e-17, 0.5]").requests.size(), 3);
 }
 
@@ -99,22 +102,32 @@ TEST(Rounding, MergesTimesAndReachesTheLastOne) {
   EXPECT_EQ(sweep.requests[0].alpha_max, 0.30000000000000004);
 }
 
-TEST(SmallSteps, GetOneWarningForAllTheirPoints) {
-  EXPECT_THAT(
-      hebb_with("N: 1e12, weight_decay: {from: 0, to: 0.01, points: 10001}").warnings,
-      ElementsAre(AllOf(HasSubstr("weight_decay is too small"), HasSubstr("10000 points"))));
-  const auto of_eta = ElementsAre(HasSubstr("eta is too small"));
-  EXPECT_THAT(hebb_with("N: 1e6, eta: 1e-10").warnings, of_eta);
-  EXPECT_THAT(hebb_with("N: 1e6, q0: 1e20").warnings, of_eta);
-  EXPECT_THAT(hebb_with("N: 1e6, eta_decay: 1, eta_time: 1e-9").warnings, of_eta);
-  EXPECT_THAT(
-      sweep_in("alpha: [1]\nsweep: {task: perceptron, learner: bayes-scalar, N: 1e15}").warnings,
-      ElementsAre(HasSubstr("1/N is too small")));
+TEST(SmallSteps, AreRefusedUnderTheKeyThatMakesThem) {
+  for (const auto& [keys, blamed] : std::vector<std::pair<std::string, std::string>>{
+           {"N: 1e12, weight_decay: {from: 0, to: 0.01, points: 101}", "weight_decay"},
+           {"N: 1e6, eta: 1e-10", "eta"},
+           {"N: 1e6, eta: 1e-11, engine: full", "eta"},
+           {"N: 1e6, q0: 1e20", "eta"},
+           {"N: 1e6, schedule: 1e-10/(1 + alpha)", "eta"},
+           {"N: 1e6, eta_decay: 1, eta_time: 1e-9", "eta"}}) {
+    EXPECT_THAT([&keys = keys] { hebb_with(keys); },
+                testing::ThrowsMessage<InputError>(
+                    AllOf(HasSubstr(blamed + ": at N = "), HasSubstr("rounding distorts"))))
+        << keys;
+  }
+  for (const char* grid : {"{task: perceptron, learner: bayes-scalar, N: 1e15}",
+                           "{task: committee, learner: network, N: 1e6, eta_output: 1e-9}"}) {
+    EXPECT_THAT([&] { sweep_in(std::string("alpha: [1]\nsweep: ") + grid); },
+                testing::ThrowsMessage<InputError>(HasSubstr("rounding distorts")));
+  }
 }
 
 TEST(SmallSteps, AreNotSeenWhereNothingIsLost) {
-  for (const char* keys : {"N: 1e9, weight_decay: 0.01", "N: 1e15, eta: 0", "N: 1e15, alpha_max: 0",
-                           "N: 1e3, eta_decay: 100", "N: 1e6, eta: 1e-10, q0: 0"}) {
+  for (const char* keys :
+       {"N: 1e9, weight_decay: 0.01", "N: 1e15, eta: 0", "N: 1e15, alpha_max: 0",
+        "N: 1e3, eta_decay: 100", "N: 1e6, eta: 1e-10, q0: 0", "N: 1e6, eta: 1e-8, batch: 100",
+        "N: 1e6, eta: 1e-9, engine: full", "N: 1e6, schedule: exp(-100*alpha)",
+        "N: 1e6, eta: 1e-10, schedule: 1e10"}) {
     EXPECT_THAT(hebb_with(keys).warnings, IsEmpty()) << keys;
   }
 }

@@ -129,7 +129,7 @@ def test_readers_and_a_run_do_not_block_each_other(learnsweep):
     endless = """
     replicas: 2
     alpha: [0, 1]
-    sweep: {task: perceptron, learner: perceptron, N: 1e14}
+    sweep: {task: perceptron, learner: perceptron, N: 1e12}
     """
     sweep = learnsweep.write("live.yaml", endless)
     path = learnsweep.folder / "live.h5"
