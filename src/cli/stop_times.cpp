@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "models/measure/condition.hpp"
 #include "store/addressing.hpp"
 #include "store/precision.hpp"
 #include "store/sample.hpp"
@@ -24,7 +25,7 @@ struct StopDistribution {
   std::vector<double> times;
   std::uint64_t runs;  ///< with those that never stopped
   double last_time;
-  double resolution;  ///< the time between two tests of the condition
+  const Point& keys;
 
   /// Counting from 0. NaN if that run never stopped, or there is none.
   [[nodiscard]] double ranked(double rank) const {
@@ -45,7 +46,7 @@ struct StopDistribution {
     const double low = std::round((count - 1) / 2 - std::sqrt(count));
     const double high = count - 1 - low;
     const double per_rank = (ranked(high) - ranked(low)) / (high - low);
-    return std::hypot(per_rank * std::sqrt(count) / 2, resolution / 2);
+    return std::hypot(per_rank * std::sqrt(count) / 2, stop_resolution(keys, quantile(0.5)) / 2);
   }
 
   /// As `kStopSuffixes`, up to the error of the median.
@@ -68,18 +69,13 @@ struct StopDistribution {
 
 StopDistribution stop_distribution(const ResultsReader& results, std::size_t point) {
   const Request& request = results.layout().requests[point];
-  const auto number = [&](const char* key, double fallback) {
-    const auto* value = std::get_if<double>(request.point.find(key));
-    return value != nullptr ? *value : fallback;
-  };
   const std::vector<Status> statuses = results.statuses(point);
   const Counts counts = count_statuses(statuses);
-  const double size = number("N", 1);
+  const double size = request.point.number("N");
   const std::int64_t steps =
       results.steps(point).at(times_of(results.layout().protocol, request) - 1);
   return {stop_times(results, point, statuses), counts.done + counts.diverged,
-          static_cast<double>(steps) / size,
-          std::max(number("until_every", 0), number("batch", 1) / size)};
+          static_cast<double>(steps) / size, request.point};
 }
 
 struct MedianAtSize {
@@ -117,7 +113,7 @@ StopColumns::StopColumns(const ResultsReader& results, const std::map<Point, Poi
   const Layout& layout = results.layout();
   std::map<Point, std::vector<MedianAtSize>> families;
   for (std::size_t point = 0; point < layout.requests.size(); ++point) {
-    if (!has_stops(layout, point)) continue;
+    if (!has_stops(layout, point) || count_statuses(results.statuses(point)).failed > 0) continue;
     const StopDistribution distribution = stop_distribution(results, point);
     numbers_[point] = distribution.numbers();
     const Point& keys = layout.requests[point].point;

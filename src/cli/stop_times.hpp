@@ -11,6 +11,7 @@
 
 // What `summary` says of `alpha_stop`. A finished run that never stopped is censored: its time is
 // only known to lie beyond the point's last. A run that diverged never stops either.
+// The time of one that failed is unknown, and the others are no fair sample, so its point has none.
 
 namespace learnsweep::cli {
 

@@ -4,6 +4,7 @@
 #include <chrono>
 #include <cmath>
 #include <functional>
+#include <limits>
 #include <map>
 #include <optional>
 #include <set>
@@ -238,8 +239,16 @@ void prepare(const Assignment& assignment) {
     }
   }
   trajectory.values = std::move(columns);
-  const std::span<const double> stop_time = stop_time_of(assignment);
-  if (!stop_time.empty() && !std::isnan(stop_time[0])) end_as_stopped(assignment);
+  const std::span<double> stop_time = stop_time_of(assignment);
+  if (stop_time.empty() || std::isnan(stop_time[0])) return;
+  // A new time may round to the very step of the stop. The run then records it, and stops again.
+  const auto size = static_cast<double>(setup.process().size());
+  if (trajectory.recorded < setup.steps.size() &&
+      static_cast<double>(setup.steps[trajectory.recorded]) / size <= stop_time[0]) {
+    stop_time[0] = std::numeric_limits<double>::quiet_NaN();
+  } else {
+    end_as_stopped(assignment);
+  }
 }
 
 /// Groups the pending trajectories into ensembles. Those under way come first, so that few states

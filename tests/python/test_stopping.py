@@ -123,3 +123,20 @@ def test_the_runs_that_remain_are_counted_and_support_no_verdict(rng):
     assert (late.verdict, late.counts.stopped) == ("undecided", (times < 50).sum())
     assert learnsweep.extrapolate(ds, alpha=50) == []
     assert learnsweep.self_averaging(ds)[0].alpha == 10
+
+
+def test_a_point_with_a_failed_run_has_no_distribution(rng):
+    status = np.ones((2, 100))
+    status[0, 7] = Status.FAILED
+    (found,) = learnsweep.stop_times(stopping(rng.uniform(0, 50, (2, 100)), status=status))
+    assert found.size == SIZES[1]
+
+
+def test_short_times_are_resolved_by_the_default_tests(rng):
+    sizes = np.array([10**6, 10**7, 10**8, 10**9])
+    times = 1e4 / sizes[:, None] * rng.lognormal(0, 0.1, (4, 100))
+    ds = stopping(times, sizes=sizes)
+    unset = ds.assign_coords(until_every=ds["until_every"] * np.nan)
+    (found,) = learnsweep.stop_scaling(unset)
+    assert found.verdict == "power law"
+    assert found.power_law.growth.value == pytest.approx(-1, abs=0.01)

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <stdexcept>
+
+#include <fmt/format.h>
 
 #include "text/spelling.hpp"
 
@@ -11,14 +14,45 @@ namespace {
 
 constexpr const char* kUntil = "until";
 
-/// At least one update.
-double interval_of(const Point& point, double size) {
-  const auto* batch = std::get_if<double>(point.find("batch"));
-  const auto* every = std::get_if<double>(point.find("until_every"));
-  return std::max((every != nullptr ? *every : 0) * size, batch != nullptr ? *batch : 1);
+/// By default the tests are apart by this part of the time, and from alpha = 1 on by this time.
+/// Wider gaps would miss the brief crossings of a run that fluctuates.
+constexpr double kDefaultGap = 0.01;
+
+double setting_or(const Point& point, std::string_view key, double fallback) {
+  const auto* number = std::get_if<double>(point.find(key));
+  return number != nullptr ? *number : fallback;
+}
+
+/// Ascending numbers of updates, each at most 1% or 1 above the last.
+std::span<const double> early_tests() {
+  static const std::vector<double> counts = [] {
+    std::vector<double> all{0};
+    while (all.back() < 0x1p63)
+      all.push_back(all.back() + std::max(1.0, std::floor(kDefaultGap * all.back())));
+    return all;
+  }();
+  return counts;
+}
+
+/// Not 0 wherever `root` is not, or a NaN goes into one of its decisions.
+formula::Id true_or_undecided(formula::Graph& graph, formula::Id root) {
+  using formula::Op;
+  formula::Id result = graph.apply(Op::abs, root);
+  for (const formula::Id id : graph.needed(root)) {
+    const formula::Step step = graph[id];
+    const std::size_t deciders = formula::compares(step.op) ? 2 : step.op == Op::choose ? 1 : 0;
+    for (const formula::Id operand : std::span(step.in).first(deciders))
+      result = graph.add(result, graph.apply(Op::unequal, operand, operand));
+  }
+  return result;
 }
 
 }  // namespace
+
+double stop_resolution(const Point& point, double alpha) {
+  return std::max(setting_or(point, "until_every", kDefaultGap * std::min(alpha, 1.0)),
+                  setting_or(point, "batch", 1) / setting_or(point, "N", 1));
+}
 
 void add_condition_keys(Catalog& catalog) {
   catalog.add(KeySpec{.name = kUntil,
@@ -29,8 +63,8 @@ void add_condition_keys(Catalog& catalog) {
                       .variables = measure_variables(catalog)});
   catalog.add(KeySpec{.name = "until_every",
                       .meaning = "the time in alpha between tests of until; at least one update",
-                      .fallback = 0.01,
-                      .bounds = kNonNegative});
+                      .bounds = kNonNegative,
+                      .fallback_note = "1% of alpha, at most 0.01"});
   catalog.add(QuantitySpec{.name = kStopTime,
                            .meaning = "the first tested time at which until held",
                            .scope = QuantitySpec::Scope::trajectory});
@@ -47,8 +81,13 @@ std::shared_ptr<const Condition> Condition::of(const Catalog& catalog, const Mod
 Condition::Condition(const Catalog& catalog, const Model& model, const Point& point)
     : process_(*model.process),
       engine_(model.engine),
-      measures_(catalog, process_, point, {{kUntil, point.text(kUntil)}}),
-      interval_(interval_of(catalog.built_in_part(point), static_cast<double>(process_.size()))) {
+      measures_(catalog, process_, point, {{kUntil, point.text(kUntil)}}) {
+  const Point settings = catalog.built_in_part(point);
+  const auto size = static_cast<double>(process_.size());
+  batch_ = setting_or(settings, "batch", 1);
+  interval_ = std::max(setting_or(settings, "until_every", kDefaultGap) * size, batch_);
+  if (settings.find("until_every") == nullptr && interval_ > batch_) early_steps_ = size;
+  may_lack_estimate_ = process_.provides("q") && settings.find("prior_variance") == nullptr;
   for (const auto& [name, mistake] : measures_.mistakes())
     throw Refusal(name, mistake.what(), mistake.shown_in(point.text(name)));
   compile(point);
@@ -82,11 +121,20 @@ void Condition::compile(const Point& point) {
     throw Refusal(kUntil, "it names nothing that changes during a run",
                   "Write a condition such as \"eg < 0.1\". To end at a fixed time, set alpha_max.");
   }
-  if (is_plain) program_.emplace(graph, root);
+  if (is_plain) {
+    const formula::Id suspect = true_or_undecided(graph, root);
+    program_.emplace(graph, suspect);
+  }
 }
 
 std::int64_t Condition::test_after(std::int64_t step) const {
   if (step < 0) return 0;
+  if (static_cast<double>(step) < early_steps_) {
+    const double updates = std::floor(static_cast<double>(step) / batch_);
+    const double test = *std::ranges::upper_bound(early_tests(), updates) * batch_;
+    // Beyond 2⁵³ the two may round to one number.
+    return std::max(static_cast<std::int64_t>(std::min(test, early_steps_)), step + 1);
+  }
   for (auto count = static_cast<std::int64_t>(static_cast<double>(step) / interval_);; ++count) {
     const double place = count == 0 ? 0 : static_cast<double>(count) * interval_;
     if (place > 0x1p62) return kNever;
@@ -95,10 +143,18 @@ std::int64_t Condition::test_after(std::int64_t step) const {
 }
 
 bool Condition::holds(double alpha, const std::function<void(const Recorder&)>& observe) const {
-  const std::span own = std::span(measures_.quantities()).first(1);
+  const std::array own{measures_.quantities().front(), Quantity{"q"}};
   Columns columns = blank_columns(own, 1);
   measures_.record({own, columns, 0}, alpha, observe);
-  return std::abs(columns[0][0]) > 0;
+  if (!std::isnan(columns[0][0])) return columns[0][0] != 0;
+  const double q = columns[1][0];
+  if (q > kDivergenceThreshold) throw Breakdown("q passed 1e100");
+  // There is no student to judge yet. An estimate with a prior always exists, so its NaN is a
+  // fault.
+  if (q == 0 || (std::isnan(q) && may_lack_estimate_)) return false;
+  throw std::runtime_error(fmt::format(
+      "until is NaN at alpha = {:.6g}, where q = {:.6g}, so the stopping time is unknown", alpha,
+      q));
 }
 
 double Condition::seconds(std::int64_t steps) const {
@@ -106,7 +162,10 @@ double Condition::seconds(std::int64_t steps) const {
   const double each = is_screened ? 4e-9
                                   : 1e-6 + measures_.seconds() +
                                         process_.cost(engine_, steps, {}).observation_seconds;
-  return static_cast<double>(steps) / interval_ * each;
+  const double early = std::min(static_cast<double>(steps), early_steps_);
+  const auto early_count = static_cast<double>(
+      std::ranges::lower_bound(early_tests(), early / batch_) - early_tests().begin());
+  return (early_count + (static_cast<double>(steps) - early) / interval_) * each;
 }
 
 std::optional<Condition::Screen> Condition::screen(const LaneStates& states) const {

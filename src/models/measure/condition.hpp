@@ -17,6 +17,8 @@ inline constexpr const char* kStopTime = "alpha_stop";
 inline constexpr std::int64_t kNever = std::numeric_limits<std::int64_t>::max();
 
 void add_condition_keys(Catalog& catalog);
+/// The time between two tests of a point's condition, around `alpha`.
+double stop_resolution(const Point& point, double alpha);
 
 /// The key `until`, for one point. Threads may share it.
 class Condition {
@@ -29,7 +31,8 @@ class Condition {
 
   /// The first later step at which it is tested, or kNever.
   [[nodiscard]] std::int64_t test_after(std::int64_t step) const;
-  /// With the very numbers that a recording would store.
+  /// With the very numbers that a recording would store. It throws if they leave it undecided,
+  /// since no later stop would be known to be the first.
   [[nodiscard]] bool holds(double alpha, const std::function<void(const Recorder&)>& observe) const;
   /// The time of all its tests in so many steps, on the reference machine.
   [[nodiscard]] double seconds(std::int64_t steps) const;
@@ -37,7 +40,7 @@ class Condition {
   /// Rules it out in all lanes at once, far faster than `holds`.
   class Screen {
    public:
-    /// 0 in the lanes where it does not hold.
+    /// 0 in the lanes where it is sure not to hold.
     const Lanes& values(std::size_t lanes, std::int64_t step);
 
    private:
@@ -57,7 +60,10 @@ class Condition {
   const Process& process_;
   Engine engine_;
   Measures measures_;
-  double interval_;  ///< in steps
+  double batch_ = 1;
+  double early_steps_ = 0;  ///< up to here the gaps between tests grow with the time
+  double interval_ = 1;     ///< in steps, from there on
+  bool may_lack_estimate_ = false;
   std::vector<std::string> variables_;
   std::optional<formula::Program> program_;  ///< empty if the formula has a mean
 };

@@ -2,7 +2,8 @@
 
 A run that never stopped is censored: its time lies beyond the point's last. All such runs of a
 point end together, so the Kaplan–Meier estimate is the share of all finished runs that have
-stopped. A run that diverged never stops.
+stopped. A run that diverged never stops. The time of a run that failed is unknown, and the others
+are no fair sample, so its point has no distribution.
 """
 
 import math
@@ -24,6 +25,8 @@ Verdict = Literal["constant", "logarithmic", "power law", "neither", "undecided"
 FEWEST_SIZES = 3
 #: A law is rejected below the first p-value, and can be named only above the second.
 _REJECTED, _ACCEPTED = 0.01, 0.001
+#: Without `until_every`, tests are apart by this part of the time, and by at most this time.
+_DEFAULT_GAP = 0.01
 _FORMS: dict[Law, str] = {
     "constant": "a constant",
     "logarithmic": "a + b ln N",
@@ -108,11 +111,15 @@ def last_time(point: Point) -> float:
 
 
 def stopping_points(source: Source) -> list[Point]:
-    return [point for point in points(source) if point.condition and point.counts.finished]
+    return [
+        point
+        for point in points(source)
+        if point.condition and point.counts.finished and not point.counts.failed
+    ]
 
 
 def stop_times(source: Source) -> list[StopTime]:
-    """The distribution of `alpha_stop` for each point that has an `until` and a finished run."""
+    """The distribution of `alpha_stop` for each point that has an `until` and no failed run."""
     return [_stop_time(point) for point in stopping_points(source)]
 
 
@@ -181,17 +188,18 @@ def _holds(fits: dict[Law, Fit]) -> bool:
     return any(fit.p_value > _ACCEPTED for fit in fits.values())
 
 
-def _resolution(point: Point) -> float:
-    """The time between two tests of the condition, which is at least that of one update."""
+def _resolution(median: _Median) -> float:
+    """The time between two tests of the condition there, which is at least that of one update."""
+    point, default = median.point, _DEFAULT_GAP * min(median.found.value, 1)
     update = float(point.keys.get("batch", 1)) / point.size
-    return max(float(point.keys.get("until_every", 0)), update)
+    return max(float(point.keys.get("until_every", default)), update)
 
 
 def _fits(usable: Sequence[_Median], sizes: Sequence[StopTime]) -> dict[Law, Fit]:
     if len(usable) < 2:
         return {}
     draws = np.stack([each.draws for each in usable], axis=1)
-    errors = np.array([math.hypot(m.found.error, _resolution(m.point) / 2) for m in usable])
+    errors = np.array([math.hypot(m.found.error, _resolution(m) / 2) for m in usable])
     log_sizes = np.log([float(each.point.size) for each in usable])
     replicas = min(each.point.counts.finished for each in usable)
     fits: dict[Law, Fit] = {}
