@@ -76,6 +76,35 @@ TEST(Audit, FindsTheWalkGrowingTooFastUnlessConfined) {
   EXPECT_EQ(audit_of({{"task", "walk"}, {"q0", 2.0}}).convergence, Convergence::no_guarantee);
 }
 
+Audit audit_of_rule(const std::string& rule, double eta = 0.3) {
+  return audit_of({{"task", "linear"}, {"learner", "formula"}, {"rule", rule}, {"eta", eta}});
+}
+
+TEST(Audit, FindsAGrowthThatIsOnlyALittleTooFast) {
+  const Verdict growth = audit_of_rule("(y - h)*(1 + q)^0.05", 1).growth;
+  EXPECT_EQ(growth.holds, false);
+  const auto exponent = std::ranges::find(growth.evidence, "exponent", &Verdict::Numbers::name);
+  EXPECT_NEAR(exponent->values.at(0), 2.2, 0.05);
+}
+
+TEST(Audit, FindsAJumpBetweenItsFixedPlaces) {
+  EXPECT_EQ(audit_of_rule("(y - h)*(1 + (q < 0.8))").lipschitz.holds, false);
+}
+
+TEST(SlowAudit, PassesNoRuleThatBreaksACondition) {
+  for (const char* rule : {"(y - h)*(1 + q)^0.002", "(y - h)*log(log(3 + q))", "(y - h)/sqrt(q)",
+                           "if(alpha > 3, (y - h)^3/100, y - h)"}) {
+    for (const double eta : {0.3, 1.2})
+      EXPECT_NE(audit_of_rule(rule, eta).growth.holds, true) << rule << " at " << eta;
+  }
+  EXPECT_NE(audit_of_rule("(y - h)*(1 + abs(q - 0.8)^0.8)").lipschitz.holds, true);
+  EXPECT_EQ(audit_of_rule("(y - h)*(1 + abs(q - 0.8))").lipschitz.holds, true);
+  const Point series{{"task", "committee"}, {"learner", "sgd"}, {"activation", "tanh"}};
+  EXPECT_EQ(audit_of(series).lipschitz.holds, true);
+  // The rule's noise hides its mean.
+  EXPECT_EQ(audit_of_rule("y - h + 1000*(h^2 - q)", 1e-9).drift.holds, std::nullopt);
+}
+
 struct CubicRule {
   Pack operator()(const Pack& h, const Pack& y) const { return 0.01 * (y - h * h * h); }
 };

@@ -24,25 +24,23 @@ std::vector<Situation> follow_flow(const Flow& flow, const std::vector<double>& 
   return path;
 }
 
-Verdict lipschitz_up_to(double horizon, const Flow& flow, StepProbe& probe, std::uint64_t seed) {
-  std::vector<double> times{0, 0.01, 0.03, 0.1, 0.2, 0.4, 0.6, 0.8, 1};
-  for (double& time : times) time *= horizon;
-  const std::vector<Situation> path = follow_flow(flow, times);
-  Verdict verdict = judge_lipschitz(flow, path, probe, seed);
-  if (path.size() < times.size()) {
-    if (const std::string cause = flow.why_undefined(); !cause.empty())
-      return {.explanation = "The flow could not be followed, since " + cause + "."};
-    verdict.holds = false;
-    verdict.explanation = fmt::format(
-        "The flow blows up between alpha = {:.4g} and {:.4g}, so no constant serves up to {:.4g}.",
-        path.back().alpha, times[path.size()], horizon);
-  }
-  return verdict;
+/// A rule may change with time. These are the middles of some stretches that follow a jump, and
+/// the end.
+std::vector<double> later_times(const Flow* flow, double after, double horizon) {
+  constexpr std::size_t kMostStretches = 3;
+  std::vector<double> edges = flow != nullptr ? flow->jumps_until(horizon) : std::vector<double>();
+  std::erase_if(edges, [&](double jump) { return jump >= horizon; });
+  edges.push_back(horizon);
+  std::vector<double> times;
+  for (std::size_t i = 1; i < edges.size(); i += 1 + (edges.size() - 2) / kMostStretches)
+    times.push_back((edges[i - 1] + edges[i]) / 2);
+  if (horizon > after) times.push_back(horizon);
+  return times;
 }
 
 /// Both halves of (c) must hold.
 Verdict combined(const Verdict& tails, const Verdict& growth) {
-  Verdict both{growth.holds == true ? tails.holds : growth.holds,
+  Verdict both{weakest(std::array{tails, growth}).holds,
                tails.explanation + ' ' + growth.explanation, tails.evidence};
   both.evidence.insert(both.evidence.end(), growth.evidence.begin(), growth.evidence.end());
   return both;
@@ -58,9 +56,10 @@ void conclude(Audit& result, const Verdict& tails) {
         "the process is self-averaging.";
   } else if (local) {
     result.convergence = Convergence::in_probability;
-    result.conclusion =
-        "Condition (c) holds near the trajectory but not far from it, so convergence is assured in "
-        "probability only: typical runs follow the flow, and ensemble means need not.";
+    result.conclusion = fmt::format(
+        "Condition (c) holds near the trajectory but {} far from it, so convergence is assured in "
+        "probability only: typical runs follow the flow, and ensemble means need not.",
+        result.growth.holds == false ? "not" : "could not be judged");
   } else {
     const bool violated =
         result.lipschitz.holds == false || result.drift.holds == false || tails.holds == false;
@@ -72,6 +71,12 @@ void conclude(Audit& result, const Verdict& tails) {
 }
 
 }  // namespace
+
+Verdict weakest(std::span<const Verdict> verdicts) {
+  return *std::ranges::min_element(verdicts, {}, [](const Verdict& verdict) {
+    return verdict.holds ? 2 * static_cast<int>(*verdict.holds) : 1;
+  });
+}
 
 Audit audit(const Catalog& catalog, const Point& point, double horizon, std::uint64_t seed) {
   const Model model = catalog.build(point);
@@ -93,23 +98,26 @@ Audit audit(const Catalog& catalog, const Point& point, double horizon, std::uin
 
   Audit result;
   StepProbe small(catalog, point, kSmallSize, seed);
-  Situation early{0, small.start()};
   const std::unique_ptr<Flow> flow = small.process().flow();
+  // After the start, which may be singular, and before informative examples become rare.
+  const double soon = horizon > 0 ? std::min(horizon, 1.0) : 1;
+  std::vector<Situation> path{{0, small.start()}};
+  if (flow) path = follow_flow(*flow, {0, soon / 4, soon / 2});
+  if (path.size() > 1) path.erase(path.begin());
+  std::vector<Situation> places{path.front()};
+  for (const double time : later_times(flow.get(), soon, horizon))
+    places.push_back({time, path.back().order});
   if (flow) {
-    result.lipschitz = lipschitz_up_to(horizon, *flow, small, seed);
-    // After the start, which may be singular, and before informative examples become rare.
-    const double soon = horizon > 0 ? std::min(horizon, 1.0) : 1;
-    std::vector<Situation> places = follow_flow(*flow, {0, soon / 4, soon / 2});
-    if (places.size() > 1) places.erase(places.begin());
-    early = places.front();
+    result.lipschitz = judge_lipschitz(*flow, horizon, small, seed);
+    path.insert(path.end(), places.begin() + 1, places.end());
     StepProbe medium(catalog, point, 10 * small.size(), seed);
     StepProbe large(catalog, point, (small.reduced() ? 1000 : 100) * small.size(), seed);
-    result.drift = judge_drift(*flow, places, std::array{&small, &medium, &large});
+    result.drift = judge_drift(*flow, path, std::array{&small, &medium, &large});
   } else {
     result.lipschitz = result.drift = {.explanation = "The model has no flow here."};
   }
-  const Verdict tails = judge_tails(early, small);
-  result.growth = combined(tails, judge_growth(early, small));
+  const Verdict tails = judge_tails(places, small);
+  result.growth = combined(tails, judge_growth(places, small));
   conclude(result, tails);
   if (flow && !small.process().follows_flow()) {
     const std::string reason = small.process().why_no_flow();

@@ -51,36 +51,104 @@ std::vector<Ray> outward_rays(const Order& order, StepProbe& probe) {
   return rays;
 }
 
-/// ⟨|F|²⟩ along a ray.
-struct GrowthCurve {
-  std::vector<double> magnitudes;
-  std::vector<double> moments;
+/// ⟨|F|²⟩ at one place of a ray.
+struct Moment {
+  double magnitude;  ///< |Q| + 1
+  double value;
+  bool is_sound;  ///< whether it rests on more than a few examples
 
-  /// Of the last stretch; 0 if the states end, or stay within a bounded set.
-  [[nodiscard]] double exponent() const {
-    const std::size_t n = moments.size();
-    if (n < 2 || moments[n - 1] == 0 || magnitudes[n - 1] < 10 * magnitudes[n - 2]) return 0;
-    if (!std::isfinite(moments[n - 1])) return std::numeric_limits<double>::infinity();
-    return std::log(moments[n - 1] / moments[n - 2]) /
-           std::log(magnitudes[n - 1] / magnitudes[n - 2]);
-  }
+  /// Condition (c) asks that this be bounded.
+  [[nodiscard]] double ratio() const { return value / (magnitude * magnitude); }
 };
 
-GrowthCurve follow(const Ray& ray, double alpha, StepProbe& probe) {
-  GrowthCurve curve;
-  for (const double factor : {1.0, 1e4, 1e8}) {
-    const std::optional<Order> order = probe.nearest(ray(factor));
+/// Each place sees the same examples, so that the ratio of two moments has hardly any error.
+std::vector<Moment> follow(const Ray& ray, double stride, double alpha, StepProbe& probe) {
+  constexpr double kFewestExamples = 10;
+  std::vector<Moment> moments;
+  for (int n = 0; n < 4; ++n) {
+    const std::optional<Order> order = probe.nearest(ray(std::pow(stride, n)));
     if (!order) continue;
+    const double magnitude = norm(*order) + 1;
+    const double rounding = 1e-13 * probe.size() * norm(*order);
     double sum = 0;
+    double largest = 0;
     double count = 0;
+    probe.rewind();
     probe.sample({alpha, *order}, probe.affordable(20'000), [&](auto increment) {
-      sum += std::pow(norm(increment), 2);
+      const double size = norm(increment);
+      const double square = size <= rounding ? 0 : size * size;
+      sum += square;
+      largest = std::max(largest, square);
       ++count;
     });
-    curve.magnitudes.push_back(norm(*order) + 1);
-    curve.moments.push_back(sum / count);
+    moments.push_back({magnitude, sum / count, sum > kFewestExamples * largest});
   }
-  return curve;
+  return moments;
+}
+
+/// Two ratios within this factor count as equal.
+constexpr double kLevel = 1.002;
+
+/// A ratio that is nearing a limit rises by far less each time.
+bool keeps_rising(std::span<const Moment> moments) {
+  if (moments.size() < 3) return false;
+  const std::span<const Moment> last = moments.last(3);
+  return last[0].value > 0 && last[1].value > 0 &&
+         last[2].ratio() / last[1].ratio() >
+             std::max(kLevel, std::sqrt(last[1].ratio() / last[0].ratio()));
+}
+
+/// Whether the ratio levels off towards the end of a ray.
+std::optional<bool> stays_bounded(std::span<const Moment> moments) {
+  std::vector<double> sound;
+  double doubtful = 0;  // the largest ratio beyond the last sound one
+  for (const Moment& moment : moments) {
+    if (std::isnan(moment.value)) return std::nullopt;
+    if (std::isinf(moment.value)) return false;
+    doubtful = moment.is_sound ? 0 : std::max(doubtful, moment.ratio());
+    if (moment.is_sound) sound.push_back(moment.ratio());
+  }
+  if (keeps_rising(moments)) return false;
+  const std::size_t n = sound.size();
+  const auto rise = [&](std::size_t i) { return sound[i] / sound[i - 1]; };
+  // A slow fall proves nothing, since two growing terms may cancel for a while.
+  const auto is_level = [&](std::size_t i) { return rise(i) <= kLevel && rise(i) * kLevel >= 1; };
+  if (n < 2 || rise(n - 1) < 0.1 || is_level(n - 1))
+    return doubtful <= kLevel * (n > 0 ? sound.back() : 0) ? std::optional(true) : std::nullopt;
+  return std::nullopt;
+}
+
+/// Of the last stretch; 0 if the states end, or stay within a bounded set.
+double exponent_of(std::span<const Moment> moments) {
+  if (moments.size() < 2) return 0;
+  const Moment& last = moments.back();
+  const Moment& before = moments[moments.size() - 2];
+  if (last.value == 0 || last.magnitude < 10 * before.magnitude) return 0;
+  return std::log(last.value / before.value) / std::log(last.magnitude / before.magnitude);
+}
+
+Verdict judge_ray(std::span<const Moment> moments, bool outwards) {
+  const double exponent = exponent_of(moments);
+  Verdict verdict{.holds = stays_bounded(moments),
+                  .evidence = {{"exponent", {exponent}}, {"magnitude"}, {"second_moment"}}};
+  for (const Moment& moment : moments) {
+    verdict.evidence[1].values.push_back(moment.magnitude);
+    verdict.evidence[2].values.push_back(moment.value);
+  }
+  if (!verdict.holds) {
+    verdict.explanation = fmt::format(
+        "{} the sample does not tell whether the mean square increment is bounded by a "
+        "multiple of (|Q| + 1)^2.",
+        outwards ? "Far from the trajectory" : "Near Q = 0");
+  } else if (outwards) {
+    verdict.explanation = fmt::format(
+        "Far from the trajectory the mean square increment grows as |Q|^{:.3f}; at most |Q|^2 is "
+        "allowed.",
+        exponent);
+  } else {
+    verdict.explanation = "Near Q = 0 the mean square increment grows without bound.";
+  }
+  return verdict;
 }
 
 /// The α of P(|F| > x) ~ x^(−α), by Hill's (1975) estimator. The second moment exists if α > 2.
@@ -100,38 +168,24 @@ struct TailIndex {
   double error;
 };
 
-struct Tails {
-  TailIndex main;  ///< from the largest thousandth
-  TailIndex deep;  ///< from an eighth of those
-};
-
-/// Empty if too few examples move the state.
-std::optional<Tails> measure_tails(const Situation& place, StepProbe& probe) {
+Verdict judge_tail(const Situation& place, StepProbe& probe) {
   std::vector<double> sizes;
+  bool is_defined = probe.nearest(place.order).has_value();
   const double rounding = 1e-11 * norm(place.order);
   probe.sample(place, probe.affordable(1'000'000), [&](auto increment) {
-    if (norm(increment) > rounding) sizes.push_back(norm(increment));
+    const double size = norm(increment);
+    is_defined &= std::isfinite(size);
+    if (size > rounding) sizes.push_back(size);
   });
-  if (sizes.size() < 4000) return std::nullopt;
+  if (!is_defined) return {.explanation = "The increment is not finite for some examples."};
+  if (sizes.empty()) return {true, "No example moves the state, so the increment has no tail."};
+  if (sizes.size() < 4000)
+    return {.explanation = "Too few examples move the state to judge the increment's tail."};
   const std::size_t count = std::max<std::size_t>(sizes.size() / 1000, 80);
   std::ranges::partial_sort(sizes, sizes.begin() + static_cast<std::ptrdiff_t>(count) + 1,
                             std::greater());
-  return Tails{{sizes, count}, {sizes, count / 8}};
-}
-
-}  // namespace
-
-Verdict judge_tails(const Situation& place, StepProbe& probe) {
-  // With a short student the term in |x|² is not hidden behind the one in w·x.
-  const Order shrunk = whole_ray(place.order, free_parameters(place.order, probe))(1e-4);
-  std::optional<Tails> heaviest;
-  for (const Order& order : {place.order, shrunk}) {
-    const std::optional<Tails> tails = measure_tails({place.alpha, order}, probe);
-    if (tails && (!heaviest || tails->main.value < heaviest->main.value)) heaviest = tails;
-  }
-  if (!heaviest) return {true, "Hardly any example moves the state, so the increment has no tail."};
-
-  const auto [main, deep] = *heaviest;
+  const TailIndex main(sizes, count);
+  const TailIndex deep(sizes, count / 8);
   Verdict verdict{.evidence = {{"tail_N", {probe.size()}},
                                {"tail_index", {main.value}},
                                {"tail_index_error", {main.error}}}};
@@ -149,24 +203,39 @@ Verdict judge_tails(const Situation& place, StepProbe& probe) {
   return verdict;
 }
 
-Verdict judge_growth(const Situation& place, StepProbe& probe) {
-  GrowthCurve steepest;
-  for (const Ray& ray : outward_rays(place.order, probe)) {
-    GrowthCurve curve = follow(ray, place.alpha, probe);
-    if (steepest.moments.empty() || curve.exponent() > steepest.exponent())
-      steepest = std::move(curve);
+double evidence_or(const Verdict& verdict, std::string_view name, double fallback) {
+  const auto found = std::ranges::find(verdict.evidence, name, &Verdict::Numbers::name);
+  return found == verdict.evidence.end() || std::isnan(found->values[0]) ? fallback
+                                                                         : found->values[0];
+}
+
+}  // namespace
+
+Verdict judge_tails(std::span<const Situation> places, StepProbe& probe) {
+  std::vector<Verdict> verdicts;
+  for (const Situation& place : places) verdicts.push_back(judge_tail(place, probe));
+  // With a short student the term in |x|² is not hidden behind the one in w·x.
+  const auto& [alpha, order] = places.front();
+  if (const auto shrunk = probe.nearest(whole_ray(order, free_parameters(order, probe))(1e-4)))
+    verdicts.push_back(judge_tail({alpha, *shrunk}, probe));
+  std::ranges::stable_sort(verdicts, {}, [](const Verdict& verdict) {
+    return evidence_or(verdict, "tail_index", std::numeric_limits<double>::infinity());
+  });
+  return weakest(verdicts);
+}
+
+Verdict judge_growth(std::span<const Situation> places, StepProbe& probe) {
+  std::vector<Verdict> outward;
+  std::vector<Verdict> inward;
+  for (const auto& [alpha, order] : places) {
+    const std::vector<Ray> rays = outward_rays(order, probe);
+    for (const Ray& ray : rays) outward.push_back(judge_ray(follow(ray, 1e6, alpha, probe), true));
+    inward.push_back(judge_ray(follow(rays.front(), 1e-6, alpha, probe), false));
   }
-  const double exponent = steepest.exponent();
-  Verdict verdict{.evidence = {{"exponent", {exponent}},
-                               {"magnitude", steepest.magnitudes},
-                               {"second_moment", steepest.moments}}};
-  // The margin covers a factor 10 of sampling error between magnitudes that are 10⁴ apart.
-  verdict.holds = exponent < 2.25;
-  verdict.explanation = fmt::format(
-      "Far from the trajectory the mean square increment grows as |Q|^{:.2f}; at most |Q|^2 is "
-      "allowed.",
-      exponent);
-  return verdict;
+  std::ranges::stable_sort(outward, std::greater(), [](const Verdict& verdict) {
+    return evidence_or(verdict, "exponent", 0);
+  });
+  return weakest(std::array{weakest(outward), weakest(inward)});
 }
 
 }  // namespace learnsweep

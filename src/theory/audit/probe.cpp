@@ -19,6 +19,8 @@ class StepProbe::Stepper {
   [[nodiscard]] virtual Order order(std::size_t copy) const = 0;
   virtual void archive(std::size_t copy, Archive& archive) = 0;
   virtual void learn(std::int64_t step) = 0;
+
+  std::int64_t drawn = 0;  ///< the number of the next example
 };
 
 namespace {
@@ -37,7 +39,7 @@ class FullStepper final : public StepProbe::Stepper {
   }
   void archive(std::size_t /*copy*/, Archive& archive) override { state_->archive(archive); }
   void learn(std::int64_t step) override {
-    Example example = examples_.at(drawn_++);
+    Example example = examples_.at(drawn++);
     example.step = step;
     state_->learn(example);
   }
@@ -46,7 +48,6 @@ class FullStepper final : public StepProbe::Stepper {
   World world_;
   ExampleSource examples_;
   std::unique_ptr<State> state_;
-  std::int64_t drawn_ = 0;
 };
 
 class LaneStepper final : public StepProbe::Stepper {
@@ -68,7 +69,7 @@ class LaneStepper final : public StepProbe::Stepper {
   }
   void archive(std::size_t copy, Archive& archive) override { states_->archive(copy, archive); }
   void learn(std::int64_t step) override {
-    LaneExample example = examples_.at(drawn_++);
+    LaneExample example = examples_.at(drawn++);
     example.step = step;
     states_->learn(example);
   }
@@ -77,7 +78,6 @@ class LaneStepper final : public StepProbe::Stepper {
   std::vector<StreamKey> keys_;
   LaneExampleSource examples_;
   std::unique_ptr<LaneStates> states_;
-  std::int64_t drawn_ = 0;
 };
 
 Model model_of_size(const Catalog& catalog, const Point& point, double size) {
@@ -122,6 +122,10 @@ std::size_t StepProbe::affordable(std::size_t wanted) const {
 std::optional<Order> StepProbe::nearest(const Order& order) {
   if (!stepper_->place(order)) return std::nullopt;
   return stepper_->order(0);
+}
+
+void StepProbe::rewind() {
+  stepper_->drawn = 0;
 }
 
 void StepProbe::sample(const Situation& from, std::size_t count,

@@ -42,6 +42,8 @@ class StepProbe {
   /// The order parameters of the state that the model builds for `order`, if it builds one.
   std::optional<Order> nearest(const Order& order);
 
+  /// Makes the next sample begin with the first example again.
+  void rewind();
   /// Calls `take` with the increment F of equation (9), for about `count` independent examples.
   void sample(const Situation& from, std::size_t count,
               const std::function<void(std::span<const double>)>& take);
