@@ -213,9 +213,10 @@ class OdeSolver::Steps {
   Outcome try_implicit(OdePoint& next) {
     if (!slopes_now_) slopes_now_ = linearise(now_);
     const double length = step_;
-    auto [state, errors] = slopes_now_->step(system_, now_, length);
+    auto [state, errors, blur] = slopes_now_->step(system_, now_, length);
     next.state = std::move(state);
     if (!is_below(next.state, kHuge) || !is_below(errors, kHuge)) return Outcome::undefined;
+    for (std::size_t i = 0; i < errors.size(); ++i) errors[i] = std::max(errors[i] - blur[i], 0.0);
     const double error = relative_error(problem_, now_.state, now_.rate, 0, errors);
     step_ *= std::clamp(0.85 / std::pow(error + 1e-9, 0.25), 0.2, 4.0);
     if (error > 1) return Outcome::inaccurate;

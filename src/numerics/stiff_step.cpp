@@ -1,8 +1,10 @@
 #include "numerics/stiff_step.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
+#include <random>
 #include <utility>
 
 #include <Eigen/Eigenvalues>
@@ -17,6 +19,8 @@ using Eigen::VectorXd;
 constexpr double kDifference = 1e-7;
 /// Differences do not resolve rates below this part of the fastest.
 constexpr double kRateResolution = 1e-6;
+/// The extrapolation magnifies the rate's rounding errors by less than this.
+constexpr double kRoundingGain = 100;
 
 Eigen::Map<const VectorXd> as_vector(const OdeState& state) {
   return {state.data(), std::ssize(state)};
@@ -59,10 +63,25 @@ double fastest_growth(const MatrixXd& jacobian) {
   return growth > kRateResolution * solver.eigenvalues().cwiseAbs().maxCoeff() ? growth : 0;
 }
 
+/// The change of the rate when each component moves up or down by about this share of itself.
+OdeState response(const OdeSystem& system, const OdePoint& point, double share,
+                  std::minstd_rand& random) {
+  OdeState moved = point.state;
+  for (double& value : moved) value *= 1 + share * (static_cast<double>(random() % 8) - 3.5) / 2;
+  OdeState rate(moved.size());
+  system(moved, rate, point.time);
+  for (std::size_t i = 0; i < rate.size(); ++i) {
+    rate[i] -= point.rate[i];
+    if (!std::isfinite(rate[i])) rate[i] = 0;
+  }
+  return rate;
+}
+
 }  // namespace
 
 Linearisation::Linearisation(const OdeSystem& system, const OdePoint& point, OdeState units)
     : units_(std::move(units)), jacobian_(units_.size() * units_.size()) {
+  allow_for_rounding(system, point);
   const Eigen::Index size = std::ssize(units_);
   const ScaledSystem scaled{system, point.state, units_};
   Eigen::Map<MatrixXd> jacobian(jacobian_.data(), size, size);
@@ -70,6 +89,23 @@ Linearisation::Linearisation(const OdeSystem& system, const OdePoint& point, Ode
     jacobian.col(j) = scaled.slope(point, VectorXd::Unit(size, j));
   }
   growth_rate_ = fastest_growth(jacobian);
+}
+
+// A component that has decayed to almost nothing may have a rate that is a difference of large
+// terms. Differences on its own scale would then show only their rounding errors.
+void Linearisation::allow_for_rounding(const OdeSystem& system, const OdePoint& point) {
+  std::minstd_rand random;  // NOLINT(cert-*): the same in every run
+  const double largest = as_vector(point.state).lpNorm<Eigen::Infinity>();
+  const double steepness =
+      as_vector(response(system, point, kDifference, random)).lpNorm<Eigen::Infinity>() /
+      (kDifference * largest);
+  for (OdeState& errors : rounding_) {
+    errors = response(system, point, std::numeric_limits<double>::epsilon(), random);
+    for (std::size_t i = 0; i < errors.size() && steepness > 0; ++i) {
+      const double clear = 10 * std::abs(errors[i]) / (steepness * kDifference * kRateResolution);
+      units_[i] = std::max(units_[i], std::min(clear, largest));
+    }
+  }
 }
 
 bool Linearisation::holds_at(const OdeSystem& system, const OdePoint& point) const {
@@ -114,8 +150,15 @@ Linearisation::Step Linearisation::step(const OdeSystem& system, const OdePoint&
     roughness += weight * scaled.rate(time, VectorXd::Zero(size));
   }
   const VectorXd missed = factors.solve(roughness);
-  return {scaled.moved(fourth),
-          scaled.unscaled((fourth - third).cwiseAbs() + length / 32 * missed.cwiseAbs())};
+  const VectorXd error = (fourth - third).cwiseAbs() + length / 32 * missed.cwiseAbs();
+
+  // Shorter steps would not get rid of what the rate's rounding does.
+  VectorXd blur = VectorXd::Zero(size);
+  for (const OdeState& errors : rounding_) {
+    const VectorXd push = length / 4 * scaled.scaled(errors);
+    blur = blur.cwiseMax(factors.solve(push).cwiseAbs());
+  }
+  return {scaled.moved(fourth), scaled.unscaled(error), scaled.unscaled(kRoundingGain * blur)};
 }
 
 }  // namespace learnsweep

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct OdePoint {
 class Linearisation {
  public:
   /// Differences span a small part of `units`, which holds a typical size for each component.
+  /// They are wider where rounding would hide them.
   Linearisation(const OdeSystem& system, const OdePoint& point, OdeState units);
 
   /// Whether the Jacobian is still the same at another point, judging by one direction.
@@ -29,14 +31,18 @@ class Linearisation {
   struct Step {
     OdeState state;
     OdeState error;
+    OdeState blur;  ///< so much of the error may come from rounding
   };
   /// Euler's linearly implicit method, extrapolated to fourth order. The order does not rest on
   /// the Jacobian being exact. A long step damps every mode, even one that ought to grow.
   [[nodiscard]] Step step(const OdeSystem& system, const OdePoint& from, double length) const;
 
  private:
+  void allow_for_rounding(const OdeSystem& system, const OdePoint& point);
+
   OdeState units_;
-  std::vector<double> jacobian_;  ///< in those units, by columns
+  std::array<OdeState, 3> rounding_;  ///< samples of the rate's rounding errors
+  std::vector<double> jacobian_;      ///< in those units, by columns
   double growth_rate_ = 0;
 };
 

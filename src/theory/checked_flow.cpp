@@ -76,7 +76,8 @@ class CheckedSolver {
         start_sizes_(sizes_of(flow, start_)),
         rival_(flow.rival()),
         is_approximate_(rival_ && flow.roughness().relative > 0),
-        solver_(problem(flow.has_fluctuations() && !rival_, 1)),
+        carries_variances_(flow.has_fluctuations() && !rival_),
+        solver_(problem(carries_variances_, 1)),
         twin_(is_approximate_ ? rival_problem() : careless(problem(false, 1))) {
     if (rival_ && flow.has_fluctuations()) coarse_.emplace(flow, *rival_, jumps_);
   }
@@ -84,11 +85,11 @@ class CheckedSolver {
   CheckedFlow solve(std::span<const double> times) {
     while (take_samples_of_step(times.subspan(result_.samples.size()))) {
       if (result_.samples.size() == times.size()) return with_coarse_variances(times, true);
-      if (!solver_.advance()) break;
+      if (!advance()) break;
     }
     // Errors also grow just before a pole, which is then the true cause.
-    solver_.reach(1.01 * solver_.time());
-    result_.end = solver_.end() != OdeEnd::none ? solver_.end() : twin_.end();
+    solver_->reach(1.01 * solver_->time());
+    result_.end = solver_->end() != OdeEnd::none ? solver_->end() : twin_.end();
     // But a blow-up that has not begun at the last trusted time is itself the work of errors.
     if (result_.end == OdeEnd::blown_up && !has_grown_) result_.end = OdeEnd::none;
     result_.end_time = trusted_time_;
@@ -97,10 +98,36 @@ class CheckedSolver {
   }
 
  private:
+  /// Variances that the solver cannot follow are left behind, and the flow goes on alone.
+  bool advance() {
+    if (!carries_variances_) return solver_->advance();
+    if (!is_crawling_at_rest()) {
+      if (solver_->advance()) return true;
+      if (solver_->end() != OdeEnd::exhausted) return false;
+    }
+    end_variances();
+    result_.variances_unresolved = true;
+    carries_variances_ = false;
+    solver_.emplace(problem(false, 1));
+    return solver_->reach(trusted_time_);
+  }
+
+  /// The variances' rate is a difference over a smooth scale, and is noise once that has vanished.
+  bool is_crawling_at_rest() {
+    constexpr int kLap = 100;
+    if (++steps_ % kLap != 0) return false;
+    const double now = solver_->time();
+    if (now > 1.05 * std::exchange(lap_start_, now)) return false;
+    const std::vector<double> at = state_of(*solver_, now).at;
+    std::vector<double> scales(at.size());
+    flow_.smooth_scales(at, scales);
+    return scales[0] < 1e-12 * sizes_of(flow_, at)[0];
+  }
+
   CheckedFlow with_coarse_variances(std::span<const double> times, bool may_go_on) {
     if (!coarse_ || times.empty()) return std::move(result_);
-    while (may_go_on && !coarse_->covers(times.back()) && solver_.advance())
-      coarse_->follow(solver_);
+    while (may_go_on && !coarse_->covers(times.back()) && solver_->advance())
+      coarse_->follow(*solver_);
     std::vector<std::vector<double>> covariances = coarse_->covariances(times, interruption_);
     for (std::size_t i = 0; i < covariances.size(); ++i)
       result_.samples[i].own.covariance = std::move(covariances[i]);
@@ -148,7 +175,7 @@ class CheckedSolver {
   /// For ascending times within the last step. Empty if the twin has ended.
   std::optional<FlowSample> sample_at(double time) {
     if (!twin_.reach(time)) return std::nullopt;
-    FlowSample sample{state_of(solver_, time), state_of(twin_, time), 0,
+    FlowSample sample{state_of(*solver_, time), state_of(twin_, time), 0,
                       is_approximate_ ? 1 : kTwinExcess};
     const std::vector<double> sizes = sizes_of(flow_, sample.own.at);
     for (std::size_t i = 0; i < sizes.size(); ++i) {
@@ -166,7 +193,7 @@ class CheckedSolver {
     if (state.covariance.empty()) return;
     if (is_too_large_for_variances(state.at)) end_variances();
     if (std::isinf(result_.variances_end_time) &&
-        !flow_.resolves_diffusion(solver_.time(), state.at)) {
+        !flow_.resolves_diffusion(solver_->time(), state.at)) {
       result_.diffusion_unresolved = true;
       end_variances();
     }
@@ -196,27 +223,27 @@ class CheckedSolver {
 
   /// False if the last step cannot be trusted. That is judged at its end, whatever `times` are.
   bool take_samples_of_step(std::span<const double> times) {
-    const FlowState last = state_of(solver_, solver_.time());
+    const FlowState last = state_of(*solver_, solver_->time());
     result_.vanished = std::ranges::all_of(last.at, [](double x) { return std::abs(x) < 1e-40; });
     watch_variances(last);
     std::vector<FlowSample> samples;
     for (const double time : times) {
-      if (time > solver_.time()) break;
+      if (time > solver_->time()) break;
       std::optional<FlowSample> sample = sample_at(time);
       if (!sample) return false;
       check_variances(time, *sample);
       samples.push_back(std::move(*sample));
     }
     // Once in each of the twin's steps is enough.
-    if (solver_.time() > next_check_) {
-      const std::optional<FlowSample> check = sample_at(solver_.time());
+    if (solver_->time() > next_check_) {
+      const std::optional<FlowSample> check = sample_at(solver_->time());
       if (!check || check->relative_error > (is_approximate_ ? kLostToRival : kLargestError))
         return false;
       next_check_ = twin_.time();
     }
     std::ranges::move(samples, std::back_inserter(result_.samples));
-    trusted_time_ = solver_.time();
-    if (coarse_) coarse_->follow(solver_);
+    trusted_time_ = solver_->time();
+    if (coarse_) coarse_->follow(*solver_);
     has_grown_ = std::ranges::max(sizes_of(flow_, last.at)) > 10 * std::ranges::max(start_sizes_);
     return true;
   }
@@ -228,13 +255,16 @@ class CheckedSolver {
   std::vector<double> start_sizes_;
   std::unique_ptr<Flow> rival_;
   bool is_approximate_;
-  OdeSolver solver_;
+  bool carries_variances_;
+  std::optional<OdeSolver> solver_;
   OdeSolver twin_;
   std::optional<OdeSolver> variance_twin_;
   std::optional<CoarseFluctuations> coarse_;
   double trusted_time_ = 0;
   bool has_grown_ = false;
   double next_check_ = 0;
+  std::int64_t steps_ = 0;
+  double lap_start_ = 0;
   CheckedFlow result_;
 };
 
