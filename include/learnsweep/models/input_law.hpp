@@ -84,6 +84,9 @@ class InputLaw {
 
   /// Whether the fields tend to those of unit Gaussian inputs as N grows, so that flows hold.
   [[nodiscard]] virtual bool closes_flow() const { return true; }
+  /// How far they still are from that in `size` dimensions, through heavy tails: the share of the
+  /// variance that comes from single components as large as all others together.
+  [[nodiscard]] virtual double tail_share(double /*size*/) const { return 0; }
   /// The fraction of examples that move a learner as N → ∞.
   [[nodiscard]] virtual double activity() const { return 1; }
   /// Whether some inputs shrink with N without being 0. A learner that is sure of its labels can be
