@@ -43,7 +43,8 @@ void refuse_if_any(const Sweep& sweep, const Remarks& reasons) {
 }
 
 /// Before the search, which may take long.
-void check_optimisable(const Catalog& catalog, const Sweep& sweep, std::size_t knots) {
+void check_optimisable(const Catalog& catalog, const Sweep& sweep, std::size_t knots,
+                       const std::optional<std::string>& observable) {
   const std::size_t most_points = sweep_file::kMaxFileBytes / (1000 + 25 * knots);
   if (sweep.requests.size() > most_points) {
     throw InputError(fmt::format(
@@ -53,7 +54,8 @@ void check_optimisable(const Catalog& catalog, const Sweep& sweep, std::size_t k
   const bool names_decay = has_formula_naming(sweep, "eta_decay", "schedule");
   Remarks reasons;
   for (std::size_t i = 0; i < sweep.requests.size(); ++i) {
-    std::string reason = control::why_no_optimum(Setup(catalog, sweep.protocol, sweep.requests[i]));
+    const Setup setup(catalog, sweep.protocol, sweep.requests[i]);
+    std::string reason = control::why_no_optimum(setup, control::observable_of(setup, observable));
     if (reason.empty() && names_decay)
       reason = "The schedule replaces eta_decay, which a formula names. Use a key of your own.";
     if (!reason.empty()) reasons.add(reason, i);
@@ -62,7 +64,8 @@ void check_optimisable(const Catalog& catalog, const Sweep& sweep, std::size_t k
 }
 
 std::vector<control::Optimum> optima_of(const Catalog& catalog, const Sweep& sweep,
-                                        std::optional<std::size_t> knots) {
+                                        std::optional<std::size_t> knots,
+                                        const std::optional<std::string>& observable) {
   std::map<Point, std::vector<std::size_t>> by_family;
   for (std::size_t i = 0; i < sweep.requests.size(); ++i)
     by_family[control::family_of(sweep.requests[i].point)].push_back(i);
@@ -75,7 +78,7 @@ std::vector<control::Optimum> optima_of(const Catalog& catalog, const Sweep& swe
         std::vector<Request> family;
         family.reserve(points.size());
         for (const std::size_t point : points) family.push_back(sweep.requests[point]);
-        const auto found = control::find_optima(catalog, sweep.protocol, family, knots);
+        const auto found = control::find_optima(catalog, sweep.protocol, family, knots, observable);
         for (std::size_t i = 0; i < points.size(); ++i) optima[points[i]] = found[i];
       },
       "searches");
@@ -103,7 +106,7 @@ std::vector<std::string> comments_on(const control::Optimum& optimum, bool keeps
   const double last = *(std::ranges::upper_bound(sweep.protocol.alpha, request.alpha_max) - 1);
   const double factor = whole_text_as<double>(optimum.constant.schedule).value_or(NAN);
   std::vector<std::string> lines{
-      fmt::format("Point {}, theory_eg at alpha = {}:", point, to_text(last)),
+      fmt::format("Point {}, theory_{} at alpha = {}:", point, optimum.observable, to_text(last)),
       fmt::format("  with this schedule: {:.6g}", chosen.error),
       fmt::format("  with the best constant rate: {:.6g}, at eta = {:.5g} (schedule: {})",
                   optimum.constant.error, factor * request.point.number("eta"),
@@ -123,8 +126,9 @@ std::vector<std::string> comments_on(const control::Optimum& optimum, bool keeps
 int print_optimised(const Catalog& catalog, const Arguments& arguments) {
   const std::optional<std::size_t> knots = read_knots(arguments);
   const Sweep sweep = sweep_from(catalog, arguments);
-  check_optimisable(catalog, sweep, knots.value_or(control::kMostKnotsByDefault));
-  const std::vector<control::Optimum> optima = optima_of(catalog, sweep, knots);
+  const std::optional<std::string> observable = arguments.value("--observable");
+  check_optimisable(catalog, sweep, knots.value_or(control::kMostKnotsByDefault), observable);
+  const std::vector<control::Optimum> optima = optima_of(catalog, sweep, knots, observable);
 
   std::vector<std::string> replaced{"eta_decay"};
   if (!has_formula_naming(sweep, "eta_time", "schedule")) replaced.emplace_back("eta_time");
@@ -138,7 +142,7 @@ int print_optimised(const Catalog& catalog, const Arguments& arguments) {
                           comments_on(optimum, keeps_given, sweep, i)});
   }
   const std::string text =
-      "# Each point has the schedule that minimises its theory_eg at its last time.\n" +
+      "# Each point has the schedule that minimises the named theory at its last time.\n" +
       rewritten_sweep(catalog, sweep, amendments);
   const Sweep result = parse_sweep(catalog, text, "the optimised sweep");
   print_result(text);
@@ -157,8 +161,11 @@ Command optimise_command() {
               "schedule and eta_decay. Comments give the gain over the best constant rate.\n"
               "It exits 2 if a point has no learning rate or no flow.\n\n"
               "Example:\n  learnsweep optimise sweep.yaml > best.yaml\n  learnsweep run best.yaml",
-          .options = sweep_options({{Option::Kind::value, "--knots",
-                                     "Knots of each schedule; by default, as many as help", "N"}}),
+          .options = sweep_options(
+              {{Option::Kind::value, "--knots",
+                "Knots of each schedule; by default, as many as help", "N"},
+               {Option::Kind::value, "--observable",
+                "The observable or measure to minimise; by default eg_sign, or else eg", "NAME"}}),
           .run = print_optimised,
           .alias = "optimize"};
 }

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "theory/fluctuations.hpp"
+#include "theory/validity.hpp"
 
 namespace learnsweep {
 namespace {
@@ -11,6 +12,8 @@ namespace {
 constexpr double kPromisedAccuracy = 1e-5;
 /// A value is withheld if its estimated error passes this.
 constexpr double kLostAccuracy = 1e-3;
+/// An approximate flow may err by this in a tiny eg, as long as the note says so.
+constexpr double kTinyError = 1e-7;
 
 Columns columns_of(const Flow& flow, const FlowState& state, const Setup& setup, double time,
                    double coarseness) {
@@ -48,6 +51,9 @@ void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setu
   const Columns twin = columns_of(flow, sample.twin, setup, time, kTwinExcess);
   // Errors of both signs count, since a value may be cut off at 0.
   const Columns mirrored = columns_of(flow, mirrored_twin(sample), setup, time, 1);
+  std::vector<Columns> runs;
+  for (std::vector<double>& run : flow.scatter(sample.own.at))
+    runs.push_back(columns_of(flow, {std::move(run)}, setup, time, 1));
 
   if (sample.relative_error > kPromisedAccuracy)
     accuracy.inexact.add("the flow", time, sample.relative_error);
@@ -60,8 +66,20 @@ void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setu
           std::fmax(std::abs(twin[column][i] - value), std::abs(mirrored[column][i] - value)) /
           sample.excess;
       const double relative = error / std::max(std::abs(value), 1.0);
-      if (relative > (sample.excess == 1 ? kLostToRival : kLostAccuracy)) {
+      const bool is_rough_error =
+          name.starts_with("eg") && error > kLargestDeviation * value + kTinyError;
+      if (sample.excess == 1 ? relative > kLargestDeviation || is_rough_error
+                             : relative > kLostAccuracy) {
         accuracy.lost.add(name, time, relative);
+        continue;
+      }
+      double bias = 0;
+      for (const Columns& run : runs)
+        bias += (run[column][i] - value) / static_cast<double>(runs.size());
+      // That is only a guess at their law, so it gets a margin.
+      if (!std::isnan(value) && time > 0 &&
+          !(std::abs(bias) <= kLargestDeviation / 10 * std::abs(value) + 1e-13)) {
+        accuracy.scattered.add(name, time, 0);
         continue;
       }
       columns[column][index * own[column].size() + i] = value;

@@ -18,9 +18,11 @@ struct Shortfall {
 };
 
 struct Accuracy {
-  Shortfall lost;      ///< values that errors decide
-  Shortfall inexact;   ///< with relative errors
-  Shortfall small_eg;  ///< with absolute errors
+  Shortfall lost;       ///< values that errors decide
+  Shortfall inexact;    ///< with relative errors
+  Shortfall small_eg;   ///< with absolute errors
+  Shortfall scattered;  ///< values that are not linear in coordinates which scatter
+  bool has_rough_variances = false;
 };
 
 /// Sets the flow's columns at the recording time of that `index`, but for lost values, and notes

@@ -31,19 +31,6 @@ std::string_view cause_of_end(const CheckedFlow& flow) {
   return "the solver stalls, since no step is short enough";
 }
 
-std::string on_end(const CheckedFlow& flow, std::span<const double> times) {
-  if (flow.samples.size() == times.size()) return "";
-  return fmt::format("The flow ends at alpha = {:.4g}: {}.", flow.end_time, cause_of_end(flow));
-}
-
-std::string on_variances(const CheckedFlow& flow, std::span<const double> times) {
-  if (flow.samples.empty() || times[flow.samples.size() - 1] <= flow.variances_end_time) return "";
-  return fmt::format("The variances end at alpha = {:.4g}: {}.", flow.variances_end_time,
-                     flow.diffusion_unresolved   ? "their average over an example does not converge"
-                     : flow.variances_unresolved ? "the flow is beyond their resolution"
-                                                 : "they grow too large to follow");
-}
-
 /// The power of ten at or above an estimate, which is no better than that.
 std::string rounded_up(double error) {
   return fmt::format("1e{}", std::ceil(std::log10(error)));
@@ -58,53 +45,38 @@ std::string on_shortfall(const Shortfall& shortfall, std::string_view fault) {
 
 }  // namespace
 
-std::string flow_note(const CheckedFlow& flow, const Accuracy& accuracy,
-                      std::span<const double> times, const std::string& doubt,
-                      const std::string& caveat, const std::string& instability) {
+std::string on_end(const CheckedFlow& flow, std::span<const double> times) {
+  if (flow.samples.size() >= times.size()) return "";
+  return fmt::format("The flow ends at alpha = {:.4g}: {}.", flow.end_time, cause_of_end(flow));
+}
+
+std::string on_variances(const CheckedFlow& flow, std::span<const double> times) {
+  if (times.empty() || times.back() <= flow.variances_end_time) return "";
+  return fmt::format("The variances end at alpha = {:.4g}: {}.", flow.variances_end_time,
+                     flow.diffusion_unresolved   ? "their average over an example does not converge"
+                     : flow.variances_unresolved ? "the flow is beyond their resolution"
+                                                 : "they grow too large to follow");
+}
+
+std::string flow_note(std::vector<std::string> sentences, const Accuracy& accuracy) {
+  sentences.insert(
+      sentences.end(),
+      {on_shortfall(accuracy.lost, "NaN wherever lost to rounding or solver error"),
+       on_shortfall(accuracy.scattered, "NaN wherever runs scatter too widely to have it as mean"),
+       on_shortfall(accuracy.inexact, "good only to about " + rounded_up(accuracy.inexact.error)),
+       on_shortfall(accuracy.small_eg,
+                    "resolved only to about " + rounded_up(accuracy.small_eg.error)),
+       accuracy.has_rough_variances ? "The variances are good only to about 1%." : ""});
   std::string note;
-  for (const std::string& sentence :
-       {doubt, on_end(flow, times), caveat, instability, on_variances(flow, times),
-        on_shortfall(accuracy.lost, "NaN wherever lost to rounding or solver error"),
-        on_shortfall(accuracy.inexact, "good only to about " + rounded_up(accuracy.inexact.error)),
-        on_shortfall(accuracy.small_eg,
-                     "resolved only to about " + rounded_up(accuracy.small_eg.error)),
-        flow.variance_error > 0.03 ? fmt::format("The variances are good only to about {}%.",
-                                                 5 * std::ceil(20 * flow.variance_error))
-                                   : ""}) {
+  for (const std::string& sentence : sentences) {
     if (note.empty()) {
       note = sentence;
-    } else if (!sentence.empty() && note.size() + 1 + sentence.size() <= kLongestNote) {
+    } else if (note.find(sentence) == std::string::npos &&
+               note.size() + 1 + sentence.size() <= kLongestNote) {
       note += ' ' + sentence;
     }
   }
   return note;
-}
-
-std::string first_doubt(const Flow& flow, const CheckedFlow& solution,
-                        std::span<const double> times) {
-  std::string doubt = flow.doubt(0, flow.start());
-  for (std::size_t i = 0; i < solution.samples.size() && doubt.empty(); ++i)
-    doubt = flow.doubt(times[i], solution.samples[i].own.at);
-  return doubt;
-}
-
-std::string on_instability(const Flow& flow, const CheckedFlow& solution,
-                           std::span<const double> times, double size) {
-  for (std::size_t i = 0; i < solution.samples.size(); ++i) {
-    const auto& [at, covariance] = solution.samples[i].own;
-    std::vector<double> sizes(at.size());
-    flow.magnitudes(at, sizes);
-    for (std::size_t n = 0; n < at.size() && !covariance.empty(); ++n) {
-      // A small N alone is no reason: the flow must have magnified the fluctuations.
-      const double magnified =
-          covariance[n * (at.size() + 1)] / (sizes[n] * sizes[n] + at[n] * at[n]);
-      if (magnified > 25 && magnified > size / 25)
-        return fmt::format(
-            "By alpha = {:.4g} the flow is too unstable for runs of this N to follow it.",
-            times[i]);
-    }
-  }
-  return "";
 }
 
 std::string note_on_gaps(const Setup& setup, const Columns& columns) {

@@ -2,12 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
+#include <fmt/format.h>
+
+#include "models/likelihoods/tail_caveat.hpp"
 #include "models/measure/measures.hpp"
 #include "theory/checked_flow.hpp"
 #include "theory/flow_report.hpp"
 #include "theory/note.hpp"
 #include "theory/shared_flow.hpp"
+#include "theory/validity.hpp"
 
 namespace learnsweep {
 namespace {
@@ -32,34 +37,138 @@ std::string caveat_of(const Setup& setup) {
   return own + (own.empty() || measures.empty() ? "" : " ") + measures;
 }
 
+/// Runs near the Gaussian limit more slowly than as 1/N.
+std::string on_input_tails(const Process& process) {
+  const double size = judged_size(process);
+  return process.inputs().tail_share(size) > 10 / size
+             ? "With these heavy tails, runs of this N may differ from the theory by up to 1%."
+             : "";
+}
+
+/// Sets the columns that come from a flow, for as long as it describes its point.
+class FlowColumns {
+ public:
+  FlowColumns(const Setup& setup, const Flow& flow, Columns& columns, const Interruption& heed)
+      : setup_(setup), flow_(flow), columns_(columns), heed_(heed), wanted_(theory_times(setup)) {}
+
+  /// Returns the note.
+  std::string fill(SharedFlow& shared) {
+    const Process& process = setup_.process();
+    std::string doubt = doubt_of_tails(process);
+    if (doubt.empty()) doubt = flow_.doubt(0, flow_.start());
+    // Only time 0 has a value then.
+    if (!doubt.empty()) wanted_.resize(std::ranges::count(wanted_, 0.0));
+    times_ = with_probes(process, flow_, wanted_);
+    const CheckedFlow& solution = shared.solution(setup_, flow_, times_, heed_);
+    const Withheld withheld =
+        std::min(first_doubt(flow_, solution, times_), shared.departure(process, flow_, heed_),
+                 [](auto& a, auto& b) { return a.since < b.since; });
+    times_.erase(std::ranges::lower_bound(times_, withheld.since), times_.end());
+    const std::size_t count = std::min(times_.size(), solution.samples.size());
+    const std::string caveat = caveat_of(setup_);
+    std::vector<std::string> sentences{doubt, withheld.sentence,
+                                       withheld.sentence.empty() ? on_end(solution, times_) : "",
+                                       caveat, doubt.empty() ? on_input_tails(process) : ""};
+    report(flow_, std::span(solution.samples).first(count), columns_, accuracy_);
+    if (const std::unique_ptr<Flow> limit = flow_.limit()) {
+      sentences.push_back(take_variances_from(*limit, std::span(solution.samples).first(count)));
+    } else {
+      sentences.push_back(judge_variances(flow_, solution, count));
+    }
+    if (caveat.find(kNoiseSpoilsVariances) != std::string::npos) drop_variances();
+    return flow_note(std::move(sentences), accuracy_);
+  }
+
+ private:
+  /// `samples` belong to the first of `times_`.
+  void report(const Flow& flow, std::span<const FlowSample> samples, Columns& into,
+              Accuracy& accuracy) const {
+    for (std::size_t index = 0; index < wanted_.size(); ++index) {
+      heed_();
+      const auto place = static_cast<std::size_t>(std::ranges::lower_bound(times_, wanted_[index]) -
+                                                  times_.begin());
+      if (place >= samples.size()) return;
+      report_sample(flow, samples[place], setup_, index, into, accuracy);
+    }
+  }
+
+  [[nodiscard]] bool is_variance(std::size_t column) const {
+    return setup_.predictions[column].name.starts_with("theory_var_");
+  }
+
+  void drop_variances() {
+    accuracy_.has_rough_variances = false;
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      if (is_variance(column)) std::ranges::fill(columns_[column], NAN);
+    }
+  }
+
+  std::string judge_variances(const Flow& flow, const CheckedFlow& solution, std::size_t count) {
+    if (!flow.has_fluctuations() || count == 0) return "";
+    accuracy_.has_rough_variances |= flow.diffusion_seconds() > 0 && times_[count - 1] > 0;
+    // That is the distance between two samples, each with an error of its own.
+    if (solution.variance_error > std::numbers::sqrt2 * kLargestDeviation) {
+      drop_variances();
+      return "No variances: their sampled averages are not good to 1%.";
+    }
+    return on_variances(solution, std::span(times_).first(count));
+  }
+
+  /// A map has the variances of its plain flow, while its steps make no difference.
+  std::string take_variances_from(const Flow& limit, std::span<const FlowSample> samples) {
+    const CheckedFlow plain = solve_checked(limit, std::span(times_).first(samples.size()), heed_);
+    // Before this, an update's delay is more than 1% of the time.
+    const double settled = flow_.stride() / kLargestDeviation;
+    std::size_t count = 0;
+    while (count < plain.samples.size() &&
+           (times_[count] < settled ||
+            describe_the_same(times_[count], limit, plain.samples[count].own.at, flow_,
+                              samples[count].own.at)))
+      ++count;
+    Columns values = blank_columns(setup_.predictions, setup_.steps.size());
+    Accuracy of_limit;
+    report(limit, std::span(plain.samples).first(count), values, of_limit);
+    const auto is_early = [&](double time) { return time > 0 && time < settled; };
+    for (std::size_t column = 0; column < values.size(); ++column) {
+      for (std::size_t index = 0; index < wanted_.size() && is_variance(column); ++index)
+        columns_[column][index] = is_early(wanted_[index]) ? NAN : values[column][index];
+    }
+    accuracy_.has_rough_variances = true;
+    const std::string sentence = judge_variances(limit, plain, count);
+    if (!sentence.empty()) return sentence;
+    if (count < samples.size()) {
+      return fmt::format("The variances end at alpha = {:.4g}: the batch or momentum changes them.",
+                         times_[count]);
+    }
+    return std::ranges::any_of(wanted_, is_early)
+               ? fmt::format("No variances before alpha = {:.4g}: too few updates.", settled)
+               : "";
+  }
+
+  const Setup& setup_;
+  const Flow& flow_;
+  Columns& columns_;
+  const Interruption& heed_;
+  std::vector<double> wanted_;  ///< the recording times
+  std::vector<double> times_;   ///< with the probes
+  Accuracy accuracy_;
+};
+
 void fill(Prediction& prediction, const Setup& setup, SharedFlow& shared,
           const Interruption& interruption) {
   const Process& process = setup.process();
-  std::vector<double> times = theory_times(setup);
   std::vector<Recorder> recorders;
-  recorders.reserve(times.size());
-  for (std::size_t time = 0; time < times.size(); ++time)
+  recorders.reserve(setup.steps.size());
+  for (std::size_t time = 0; time < setup.steps.size(); ++time)
     recorders.emplace_back(setup.predictions, prediction.columns, time);
 
   const Interruption heed = interruption ? interruption : Interruption([] {});
-  if (const std::unique_ptr<Flow> flow = followed_flow(process)) {
-    // Only time 0 has a value then.
-    if (!flow->doubt(0, flow->start()).empty()) times.resize(std::ranges::count(times, 0.0));
-    const CheckedFlow& solution = shared.solution(setup, *flow, times, heed);
-    Accuracy accuracy;
-    for (std::size_t time = 0; time < solution.samples.size(); ++time) {
-      heed();
-      if (times[time] > 0 && !flow->doubt(times[time], solution.samples[time].own.at).empty())
-        break;
-      report_sample(*flow, solution.samples[time], setup, time, prediction.columns, accuracy);
-    }
-    prediction.note =
-        flow_note(solution, accuracy, times, first_doubt(*flow, solution, times), caveat_of(setup),
-                  on_instability(*flow, solution, times, static_cast<double>(process.size())));
-  } else {
-    prediction.note = note_without_flow(process);
-  }
+  const std::unique_ptr<Flow> flow = followed_flow(process);
+  prediction.note = flow ? FlowColumns(setup, *flow, prediction.columns, heed).fill(shared)
+                         : note_without_flow(process);
   process.predict_interruptibly(setup.steps, recorders, heed);
+  if (process.theory_caveat().find(kNoiseSpoilsTheory) != std::string::npos)
+    prediction.columns = blank_columns(setup.predictions, setup.steps.size());
   if (prediction.note.empty()) prediction.note = note_on_gaps(setup, prediction.columns);
 }
 
@@ -77,8 +186,18 @@ double seconds_of(const Setup& setup, bool is_solved) {
   // Each time is measured for the flow and its twins, and twice more for each coordinate.
   const double measuring = setup.measures ? (5 + 2 * jacobian) * setup.measures->seconds() : 0;
   const auto times = static_cast<double>(setup.steps.size());
-  if (flow->stride() > 0)
-    return apart_from_flow + 2 * alpha / flow->stride() * flow->drift_seconds() + times * measuring;
+  if (flow->stride() > 0) {
+    // Asking the flow would make it work out its start.
+    const InputLaw& inputs = process.inputs();
+    const auto parts = inputs.has_variances() && inputs.shells().empty()
+                           ? process.size()
+                           : std::max<std::size_t>(inputs.shells().size(), 1);
+    const std::size_t rows = process.followed_vectors();
+    const auto size = static_cast<double>(parts * rows * (rows + 2 * process.teachers() + 1)) / 2;
+    const double leaps = alpha / flow->stride();
+    const double drifts = size > 600 ? leaps : std::min(3 * leaps, 3000 + evaluations * size);
+    return apart_from_flow + std::min(drifts * flow->drift_seconds(), 60.0) + times * measuring;
+  }
   if (flow->diffusion_seconds() == 0)
     return apart_from_flow + evaluations * (1.5 + jacobian) * flow->drift_seconds() +
            times * measuring;
@@ -115,7 +234,8 @@ Prediction Predictor::operator()(const Setup& setup, const Interruption& interru
 
 std::string theory_outlook(const Setup& setup) {
   const Process& process = setup.process();
-  return followed_flow(process) ? caveat_of(setup) : note_without_flow(process);
+  if (!followed_flow(process)) return note_without_flow(process);
+  return flow_note({doubt_of_tails(process), caveat_of(setup)}, {});
 }
 
 double theory_seconds(const Setup& setup) {

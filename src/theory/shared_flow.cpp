@@ -6,6 +6,7 @@
 
 #include "formula/tokens.hpp"
 #include "text/spelling.hpp"
+#include "theory/follower.hpp"
 
 namespace learnsweep {
 namespace {
@@ -82,11 +83,20 @@ const CheckedFlow& SharedFlow::solution(const Setup& setup, const Flow& flow,
                                         const std::vector<double>& times,
                                         const Interruption& interruption) {
   if (serves(setup, flow, times)) return solution_;
-  solution_ = solve_checked(flow, times, interruption);
+  solution_ = (flow.stride() > 0 ? solve_map : solve_checked)(flow, times, interruption);
+  followed_from_ = std::numeric_limits<double>::infinity();
   keys_ = apart_from_size(setup.model.point);
   process_ = setup.model.process;
   times_ = times;
   return solution_;
+}
+
+Withheld SharedFlow::departure(const Process& process, const Flow& flow,
+                               const Interruption& interruption) {
+  if (judged_size(process) >= followed_from_) return {};
+  Withheld found = first_departure(process, flow, solution_, times_, interruption);
+  if (found.sentence.empty()) followed_from_ = judged_size(process);
+  return found;
 }
 
 }  // namespace learnsweep

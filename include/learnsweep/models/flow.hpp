@@ -66,6 +66,27 @@ class Flow {
   /// length.
   [[nodiscard]] virtual double stride() const { return 0; }
   virtual void leap(double /*alpha*/, std::span<double> /*at*/) const {}
+  /// The change in one leap, over the stride. To be overridden if short leaps would lose digits.
+  virtual void leap_rate(double alpha, std::span<const double> at, std::span<double> rate) const {
+    std::ranges::copy(at, rate.begin());
+    leap(alpha, rate);
+    for (std::size_t i = 0; i < at.size(); ++i) rate[i] = (rate[i] - at[i]) / stride();
+  }
+  /// For a map: the flow that it tends to as its steps shrink, if that one has variances.
+  [[nodiscard]] virtual std::unique_ptr<Flow> limit() const { return nullptr; }
+
+  /// The same with estimates of the terms that it neglects in a system of this `size`, and with
+  /// typical fluctuations to one `side`, ±1. The theory ends where the mean of both sides departs
+  /// from it. Null if there is no such estimate.
+  [[nodiscard]] virtual std::unique_ptr<Flow> at_finite_size(double /*size*/,
+                                                             double /*side*/) const {
+    return nullptr;
+  }
+  /// For a mean over runs that differ widely: coordinates of typical runs, with that same mean.
+  [[nodiscard]] virtual std::vector<std::vector<double>> scatter(
+      std::span<const double> /*at*/) const {
+    return {};
+  }
 
   /// Whether the flow also describes the fluctuations, through the next functions.
   [[nodiscard]] virtual bool has_fluctuations() const { return false; }

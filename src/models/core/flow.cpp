@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/core/update_map.hpp"
 
 namespace learnsweep {
 
@@ -101,52 +102,9 @@ std::string RuleFlow::doubt(double alpha, std::span<const double> at) const {
          "systems leave. Use start: exact, with a larger r0.";
 }
 
-double RuleFlow::stride() const {
-  const auto size = static_cast<double>(process_.size());
-  return process_.stepping().leaps(size) ? static_cast<double>(process_.stepping().batch) / size
-                                         : 0;
-}
-
-// Pairs of different examples add the square of the mean force, whose part across the teachers is
-// E[F uᵀ] L⁻ᵀ in the students' own basis.
-void RuleFlow::leap(double alpha, std::span<double> at) const {
-  const MeanForces forces = mean_forces(alpha, at);
-  const Overlaps before = state_at(at).overlaps;
-  const std::size_t students = before.students();
-  const double share = stride() * process_.inputs().activity();
-  const double pairs = share * share * (1 - 1 / static_cast<double>(process_.stepping().batch));
-  OrderParameters parts = split(at);
-  Matrix mean(students, students);
-  std::vector<double> keep(students, 1 - stride() * forces.decay);
-  for (std::size_t k = 0; k < students; ++k) {
-    for (std::size_t j = 0; j < students; ++j) {
-      double rest = forces.with_across(k, j);
-      for (std::size_t i = 0; i < j; ++i) rest -= mean(k, i) * before.across(j, i);
-      if (before.across(j, j) > 1e-7 * std::sqrt(parts.q(j, j)))
-        mean(k, j) = rest / before.across(j, j);
-    }
-    double radial = forces.with_across(k, k);
-    for (std::size_t m = 0; m < before.teachers(); ++m)
-      radial += parts.r(k, m) * forces.with_teacher(k, m);
-    if (process_.stepping().constraint == Constraint::spherical)
-      keep[k] = 1 - share * radial / before.squared_length(k);
-    for (std::size_t m = 0; m < before.teachers(); ++m)
-      parts.r(k, m) = keep[k] * parts.r(k, m) + share * forces.with_teacher(k, m);
-    if (process_.trains_outputs()) at[at.size() - students + k] += share * forces.output[k];
-  }
-  for_each_pair(students, [&](auto k, auto l) {
-    parts.q(k, l) = keep[k] * keep[l] * parts.q(k, l) + pairs * mean.gram(k, l) +
-                    share * (keep[l] * forces.with_across(k, l) +
-                             keep[k] * forces.with_across(l, k) + forces.with_force(k, l));
-  });
-  for (std::size_t k = 0; k < process_.held_lengths().size(); ++k) {
-    const double factor =
-        std::sqrt(process_.held_lengths()[k] / (parts.q(k, k) + parts.r.gram(k, k)));
-    for (std::size_t m = 0; m < before.teachers(); ++m) parts.r(k, m) *= factor;
-    for (std::size_t l = 0; l < students; ++l)
-      parts.q(std::max(k, l), std::min(k, l)) *= l == k ? factor * factor : factor;
-  }
-  std::ranges::copy(parts.list(), at.begin());
+std::unique_ptr<Flow> RuleFlow::at_finite_size(double size, double side) const {
+  if (process_.traits().variance) return nullptr;
+  return update_map(process_, process_.rule().flow(process_), FiniteSize{size, side});
 }
 
 std::vector<double> RuleFlow::jumps_until(double horizon) const {

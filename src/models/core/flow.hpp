@@ -97,8 +97,7 @@ class RuleFlow : public Flow {
   }
   void report_at(double alpha, std::span<const double> at, const Recorder& recorder) const final;
   [[nodiscard]] std::string doubt(double alpha, std::span<const double> at) const final;
-  [[nodiscard]] double stride() const final;
-  void leap(double alpha, std::span<double> at) const final;
+  [[nodiscard]] std::unique_ptr<Flow> at_finite_size(double size, double side) const final;
   [[nodiscard]] std::vector<double> jumps_until(double horizon) const final;
   [[nodiscard]] std::string why_undefined() const final { return why_undefined_; }
   [[nodiscard]] double drift_seconds() const final { return seconds_; }
@@ -106,26 +105,34 @@ class RuleFlow : public Flow {
   void order_drift(double alpha, std::span<const double> order, std::span<double> rate) const final;
   /// With the schedule and the momentum.
   [[nodiscard]] virtual MeanForces mean_forces(double alpha, std::span<const double> at) const = 0;
+  /// From now on, the forces have neither. That is for a map, which applies them itself.
+  void leave_forces_bare() { is_bare_ = true; }
+  /// NaN beyond the time up to which its jumps are known.
+  [[nodiscard]] double schedule_at(double alpha) const;
 
  protected:
   /// Sets the mean increments of an example that counts, and returns the decay.
   virtual double average(double alpha, std::span<const double> at, std::span<double> mean) const;
   /// Takes from `change` what a constraint undoes.
   void keep_lengths(std::span<const double> at, std::span<double> change) const;
-  [[nodiscard]] double boost() const { return 1 / (1 - process_.stepping().momentum); }
+  [[nodiscard]] double boost() const {
+    return is_bare_ ? 1 : 1 / (1 - process_.stepping().momentum);
+  }
+  [[nodiscard]] double force_factor(double alpha) const {
+    return is_bare_ ? 1 : schedule_at(alpha);
+  }
   [[nodiscard]] std::vector<double> outputs_at(std::span<const double> at) const;
 
   /// S and R.
   [[nodiscard]] OrderParameters split(std::span<const double> at) const;
   [[nodiscard]] RuleState state_at(std::span<const double> at) const;
 
-  [[nodiscard]] double schedule_at(double alpha) const;
-
   const RuleProcess& process_;
   mutable std::string why_undefined_;
 
  private:
   double seconds_;
+  bool is_bare_ = false;
   /// Beyond it the jumps are not known.
   mutable double last_time_ = std::numeric_limits<double>::infinity();
 };

@@ -5,15 +5,9 @@
 #include <fmt/format.h>
 
 #include "models/core/mishap.hpp"
-#include "models/core/shell_flow.hpp"
+#include "models/core/update_map.hpp"
 
 namespace learnsweep {
-namespace {
-
-/// A momentum acts as a larger rate while its memory is shorter than this, in alpha.
-constexpr double kLongestLag = 0.02;
-
-}  // namespace
 
 void RuleProcess::read_last_keys(Keys& keys) {
   const Keys::Scope scope(keys, Origin::built_in);
@@ -125,10 +119,10 @@ bool RuleProcess::provides(std::string_view quantity) const {
   const bool fluctuation = quantity.starts_with("theory_var_");
   if (fluctuation || quantity.starts_with("theory_")) {
     const std::string_view name = quantity.substr(quantity.find('_', fluctuation ? 7 : 0) + 1);
+    if (name == "eg_sign") return !fluctuation && provides(name) && provides("theory_eg");
     if (name == "q" || name == "r" || name == "eg" || name == "c") {
-      const bool has_variance = traits_.has_fluctuations && !has_shells() &&
-                                !stepping_.leaps(static_cast<double>(size())) &&
-                                (name != "eg" || target().shape().has_smooth_error);
+      const bool has_variance =
+          predicts_variances() && (name != "eg" || target().shape().has_smooth_error);
       return provides(name) && closes_flow() && follows_flow() && (!fluctuation || has_variance);
     }
   }
@@ -186,21 +180,19 @@ bool RuleProcess::has_tuned_lanes() const {
 
 std::unique_ptr<Flow> RuleProcess::flow() const {
   if (!closes_flow()) return nullptr;
-  return has_shells() ? flow_over_shells(*this, rule_->flow(*this)) : rule_->flow(*this);
+  std::unique_ptr<Flow> plain = rule_->flow(*this);
+  if (has_shells() || stepping_.delays()) return update_map(*this, std::move(plain));
+  return plain;
 }
 
-std::string RuleProcess::why_flow_is_left() const {
-  if (stepping_.momentum > 0 && stepping_.lag(static_cast<double>(size())) > kLongestLag)
-    return fmt::format("the momentum's memory, batch/(1 - momentum), is over {} N", kLongestLag);
-  if (traits_.labels_change && stepping_.leaps(static_cast<double>(size())))
-    return "the target changes with time, and the batch is not small beside N";
-  if (has_shells() && stepping_.leaps(static_cast<double>(size())))
-    return "with shells it needs a batch that is small beside N";
-  return rule_->why_no_flow();
+// Those of the plain flow serve a map while the two agree. After a long lag they never do.
+bool RuleProcess::predicts_variances() const {
+  return traits_.has_fluctuations && !inputs().has_variances() &&
+         !(stepping_.delays() && stepping_.lag(static_cast<double>(size())) > 0.02);
 }
 
 std::string RuleProcess::why_no_flow() const {
-  if (closes_flow()) return why_flow_is_left();
+  if (closes_flow()) return rule_->why_no_flow();
   if (inputs().data_bytes() > 0) return kDataHaveNoLaw;
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";
   if (has_shells()) return "over shells it is worked out only for learners with a rate";
@@ -211,16 +203,17 @@ std::string RuleProcess::why_no_flow() const {
 
 std::string RuleProcess::theory_caveat() const {
   if (!why_no_flow().empty()) return target().theory_caveat();
-  std::string caveat = has_shells() ? shell_caveat(*this) : "";
-  const auto examples = static_cast<double>(size());
+  std::string caveat = target().theory_caveat();
   const auto add = [&](const std::string& sentence) {
-    caveat += (caveat.empty() || sentence.empty() ? "" : " ") + sentence;
+    if (caveat.find(sentence) == std::string::npos)
+      caveat += (caveat.empty() ? "" : " ") + sentence;
   };
   add(rule_->flow_caveat());
-  if (stepping_.leaps(examples)) add("No variances: the batch is not small beside N.");
-  if (stepping_.momentum > 0 && stepping_.lag(examples) > 1e-3)
-    add(fmt::format("The momentum delays runs by about {:.1g} in alpha.", stepping_.lag(examples)));
-  return caveat.empty() ? target().theory_caveat() : caveat;
+  if (traits_.has_fluctuations && !predicts_variances()) {
+    add(inputs().has_variances() ? "No variances with a spectrum."
+                                 : "No variances: batch/(1 - momentum) is not small beside N.");
+  }
+  return caveat;
 }
 
 double RuleProcess::prediction_seconds() const {

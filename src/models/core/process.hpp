@@ -69,19 +69,24 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] std::unique_ptr<LaneStates> lanes() const override;
   [[nodiscard]] std::vector<std::string> order_names() const override;
   [[nodiscard]] std::unique_ptr<Flow> flow() const override;
-  [[nodiscard]] bool follows_flow() const override { return why_flow_is_left().empty(); }
+  [[nodiscard]] bool follows_flow() const override { return rule_->why_no_flow().empty(); }
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string theory_caveat() const override;
   [[nodiscard]] double prediction_seconds() const override;
+
+  /// Whether the theory has variances, at least while the steps are small.
+  [[nodiscard]] bool predicts_variances() const;
+
+ protected:
+  /// Whether `flow` can describe these inputs.
+  [[nodiscard]] virtual bool closes_flow() const {
+    return inputs().closes_flow() || (has_shells() && follows_shells());
+  }
 
  private:
   void predict_at(std::int64_t step, const Recorder& recorder) const override;
   [[nodiscard]] bool counts_every_example() const override { return traits_.variance.has_value(); }
   [[nodiscard]] bool has_shells() const { return !inputs().shells().empty(); }
-  [[nodiscard]] bool closes_flow() const {
-    return inputs().closes_flow() || (has_shells() && follows_shells());
-  }
-  [[nodiscard]] std::string why_flow_is_left() const;
   [[nodiscard]] bool has_tuned_lanes() const;
   /// How many of the order parameters are entries of Q and R.
   [[nodiscard]] std::size_t overlap_count() const;

@@ -31,7 +31,7 @@ class QuadratureFlow final : public RuleFlow {
         exchange_(students_) {}
 
   [[nodiscard]] bool has_fluctuations() const override {
-    return process_.traits().has_fluctuations && stride() == 0;
+    return process_.traits().has_fluctuations;
   }
   [[nodiscard]] std::unique_ptr<Flow> rival() const override {
     return quadrature_.rival ? flow_by_quadrature(process_, quadrature_.rival()) : nullptr;
@@ -134,7 +134,7 @@ class QuadratureFlow final : public RuleFlow {
     if (auto mean = quadrature_.forces
                         ? quadrature_.forces({alpha, split(at), outputs_at(at), is_sketching_})
                         : std::nullopt) {
-      const double factor = schedule_at(alpha);
+      const double factor = force_factor(alpha);
       const double gain = factor * boost();
       for (std::size_t k = 0; k < students_; ++k) {
         scale(mean->with_across.column(k), gain);
@@ -224,7 +224,7 @@ class QuadratureFlow final : public RuleFlow {
     std::ranges::fill(exchange.overlap.value, state.overlaps.along(0, 0));
     for (std::size_t k = 0; k < state.outputs.size(); ++k)
       std::ranges::fill(exchange.output[k].value, state.outputs[k]);
-    const double factor = schedule_at(alpha);
+    const double factor = force_factor(alpha);
     for (std::size_t first = 0; first < count; first += kMaxLanes) {
       exchange.count = std::min(kMaxLanes, count - first);
       std::copy_n(&now.nodes.label[first], padded(exchange.count), &exchange.label[0]);

@@ -12,11 +12,4 @@ Stepping Stepping::read(Keys& keys) {
   return stepping;
 }
 
-// The flow errs by about batch/N. It serves while that is below 10⁻³, or below half of one run's
-// fluctuations.
-bool Stepping::leaps(double size) const {
-  const auto examples = static_cast<double>(batch);
-  return batch > 1 && momentum == 0 && examples > 1e-3 * size && 4 * examples * examples > size;
-}
-
 }  // namespace learnsweep

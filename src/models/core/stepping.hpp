@@ -34,8 +34,6 @@ struct Stepping {
     return now != 0 ? now : 1;
   }
 
-  /// Whether a batch moves the order parameters so far that they follow a map, and not the flow.
-  [[nodiscard]] bool leaps(double size) const;
   /// The time in alpha over which an example takes effect.
   [[nodiscard]] double lag(double size) const {
     return static_cast<double>(batch) / (size * (1 - momentum));

@@ -1,7 +1,11 @@
 #include "models/inputs/shells.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <numeric>
+
+#include "numerics/sobol.hpp"
 
 namespace learnsweep {
 
@@ -60,6 +64,77 @@ std::vector<double> mean_shares(std::span<const Shell> shells, bool of_teacher,
     sum += term;
     if (term < 1e-12 * sum) break;
   }
+  for (double& share : shares) share /= sum;
+  return shares;
+}
+
+// The direction is u − c v, for normal vectors u and v whose components have the variances a and t.
+// The largest components are sampled. The others act through their sums, and through one normal
+// number for their part of u·v. The same sample without the teacher corrects the errors of both.
+std::vector<double> mean_shares_across_teacher(std::span<const Shell> shells) {
+  constexpr std::size_t kSampled = 24;
+  const auto a = [&](std::size_t s) { return shells[s].variance; };
+  const auto t = [&](std::size_t s) { return shells[s].variance * shells[s].teacher_variance; };
+  std::vector<double> others;
+  others.reserve(shells.size());
+  for (const Shell& shell : shells) others.push_back(static_cast<double>(shell.size));
+  const auto over_others = [&](const auto& term) {
+    double sum = 0;
+    for (std::size_t s = 0; s < shells.size(); ++s) sum += others[s] * term(s);
+    return sum;
+  };
+  std::vector<std::size_t> order(shells.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{},
+                           [&, whole_a = over_others(a), whole_t = over_others(t)](std::size_t s) {
+                             return std::max(a(s) / whole_a, t(s) / whole_t);
+                           });
+  std::vector<std::size_t> sampled;
+  for (const std::size_t s : order) {
+    for (; others[s] > 0 && sampled.size() < kSampled; others[s] -= 1) sampled.push_back(s);
+  }
+  const double rest_a = over_others(a);
+  const double rest_t = over_others(t);
+  const double rest_both = std::sqrt(over_others([&](std::size_t s) { return a(s) * t(s); }));
+  const double rest_along = rest_t > 0 ? rest_both / std::sqrt(rest_t) : 0;
+
+  const Matrix& normals = sobol_normals(2 * kSampled + 1);
+  std::vector<double> across(shells.size());
+  std::vector<double> free(shells.size());
+  std::array<double, 4> of_others{};
+  std::array<double, kSampled> u{};
+  std::array<double, kSampled> v{};
+  for (std::size_t point = 0; point < kSobolPoints; ++point) {
+    const double z = normals(point, 2 * kSampled);
+    double uv = rest_both * z;
+    double vv = rest_t;
+    double uu = rest_a;
+    for (std::size_t i = 0; i < sampled.size(); ++i) {
+      u.at(i) = std::sqrt(a(sampled[i])) * normals(point, 2 * i);
+      v.at(i) = std::sqrt(t(sampled[i])) * normals(point, 2 * i + 1);
+      uv += u.at(i) * v.at(i);
+      vv += v.at(i) * v.at(i);
+      uu += u.at(i) * u.at(i);
+    }
+    const double c = uv / vv;
+    double length =
+        rest_a - rest_along * rest_along + std::pow(rest_along * z - c * std::sqrt(rest_t), 2);
+    for (std::size_t i = 0; i < sampled.size(); ++i) length += std::pow(u.at(i) - c * v.at(i), 2);
+    for (std::size_t i = 0; i < sampled.size(); ++i) {
+      across[sampled[i]] += std::pow(u.at(i) - c * v.at(i), 2) / length;
+      free[sampled[i]] += u.at(i) * u.at(i) / uu;
+    }
+    of_others[0] += 1 / length;
+    of_others[1] += rest_both > 0 ? c * z / (rest_both * length) : 0;
+    of_others[2] += c * c / length;
+    of_others[3] += 1 / uu;
+  }
+  std::vector<double> shares = mean_shares(shells, false);
+  for (std::size_t s = 0; s < shells.size(); ++s) {
+    const double each = a(s) * (of_others[0] - 2 * t(s) * of_others[1]) + t(s) * of_others[2];
+    shares[s] *= (across[s] + others[s] * each) / (free[s] + others[s] * a(s) * of_others[3]);
+  }
+  const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);
   for (double& share : shares) share /= sum;
   return shares;
 }

@@ -20,4 +20,8 @@ std::vector<double> mean_shares(
     std::span<const Shell> shells, bool of_teacher,
     const std::function<void()>& interruption = [] {});
 
+/// The same for a uniform direction from which its part along one teacher has been removed. It is
+/// good to about 10⁻³.
+std::vector<double> mean_shares_across_teacher(std::span<const Shell> shells);
+
 }  // namespace learnsweep

@@ -6,6 +6,7 @@
 #include "models/likelihoods/formula_likelihood.hpp"
 #include "models/rules/entries.hpp"
 #include "models/rules/formula_rule.hpp"
+#include "models/rules/linear_mean.hpp"
 
 namespace learnsweep {
 namespace {
@@ -54,8 +55,10 @@ std::unique_ptr<Process> build_gradient(Keys& keys) {
   if (setting.kind == FieldSetting::Kind::regression &&
       !(keys.is_set_to("model", "formula") &&
         keys.catalog().find_likelihood("formula") == nullptr)) {
-    return make_field_process(std::move(setting),
-                              std::make_unique<RuleLearner<DeltaRule>>(DeltaRule(), schedule));
+    auto learner = std::make_unique<RuleLearner<DeltaRule>>(DeltaRule(), schedule);
+    if (keys.chooses_built_in("task", "linear"))
+      return make_linear_descent(setting, setting.truth->width(), std::move(learner));
+    return make_field_process(std::move(setting), std::move(learner));
   }
   setting.read_model(keys, FieldSetting::Smoothness::required);
   if (const auto* typed = dynamic_cast<const FormulaLikelihood*>(setting.model.get())) {

@@ -7,6 +7,8 @@
 
 #include <Eigen/LU>
 
+#include "theory/follower.hpp"
+
 namespace learnsweep::control {
 namespace {
 
@@ -16,18 +18,19 @@ using Eigen::VectorXd;
 /// Parts of a coordinate's smooth scale, and of the rate. The second can be large, since a drift is
 /// quadratic in the rate.
 constexpr double kCoordinateShift = 1e-3;
+constexpr double kRoughShift = 3e-2;
 constexpr double kRateShift = 0.02;
 
 /// Central differences, with a row for each coordinate. One on a singular boundary has zeros.
 template <class Function>
 MatrixXd transposed_slopes(const Flow& flow, std::vector<double> at, Eigen::Index outputs,
-                           const Function& function) {
+                           const Function& function, double share = kCoordinateShift) {
   std::vector<double> scales(at.size());
   flow.smooth_scales(at, scales);
   MatrixXd slopes = MatrixXd::Zero(std::ssize(at), outputs);
   for (std::size_t i = 0; i < at.size(); ++i) {
     const double middle = at[i];
-    const double shift = kCoordinateShift * scales[i];
+    const double shift = share * scales[i];
     if (!(shift > 0)) continue;
     at[i] = middle + shift;
     VectorXd slope = function(at);
@@ -39,16 +42,17 @@ MatrixXd transposed_slopes(const Flow& flow, std::vector<double> at, Eigen::Inde
   return slopes;
 }
 
-/// The drift; or for a map, the coordinates after a leap.
-VectorXd motion(const Flow& flow, double time, std::span<const double> at, bool is_sketch = false) {
+/// The drift; or for a single leap, the coordinates after it.
+VectorXd motion(const Flow& flow, double time, std::span<const double> at, bool is_leap,
+                bool is_sketch = false) {
   VectorXd result = Eigen::Map<const VectorXd>(at.data(), std::ssize(at));
   const std::span out(result.data(), at.size());
-  if (flow.stride() > 0) {
-    flow.leap(time, out);
-  } else if (is_sketch) {
+  if (is_leap) {
+    flow.leap(time * (1 + 1e-15), out);
+  } else if (is_sketch && flow.stride() == 0) {
     flow.sketch_drift(time, at, out);
   } else {
-    flow.drift(time, at, out);
+    smooth_drift(flow, time, at, out);
   }
   return result;
 }
@@ -62,14 +66,17 @@ class BackwardPass {
         faster_(problem.flow_under(curve, 1 + kRateShift)),
         slower_(problem.flow_under(curve, 1 - kRateShift)) {
     const auto error = [&](std::span<const double> at) -> VectorXd {
-      return VectorXd::Constant(1, Problem::error_at(*own_.flow, problem.horizon(), at));
+      return VectorXd::Constant(1, problem.error_at(*own_.flow, problem.horizon(), at));
     };
-    adjoint_ = transposed_slopes(*own_.flow, at_end, 1, error) / error(at_end)[0];
+    adjoint_ = transposed_slopes(*own_.flow, at_end, 1, error,
+                                 problem.may_be_rough() ? kRoughShift : kCoordinateShift) /
+               error(at_end)[0];
   }
 
   std::vector<Sensitivity> through(std::span<const Course::Piece> pieces) {
     for (std::size_t i = pieces.size(); i-- > 0;) {
-      if (own_.flow->stride() > 0) {
+      is_leap_ = pieces[i].is_leap;
+      if (is_leap_) {
         sample(pieces[i].begin, pieces[i].at_begin, adjoint_);
         adjoint_ = jacobian(pieces[i].begin, pieces[i].at_begin) * adjoint_;
       } else {
@@ -102,15 +109,15 @@ class BackwardPass {
   MatrixXd jacobian(double time, const std::vector<double>& at) {
     problem_.spend(2 * static_cast<double>(at.size()));
     return transposed_slopes(*own_.flow, at, std::ssize(at), [&](std::span<const double> moved) {
-      return motion(*own_.flow, time, moved, true);
+      return motion(*own_.flow, time, moved, is_leap_, true);
     });
   }
 
   void sample(double time, std::span<const double> at, const VectorXd& weights) {
     problem_.spend(3);
-    const VectorXd middle = motion(*own_.flow, time, at);
-    const double rise = weights.dot(motion(*faster_.flow, time, at) - middle);
-    const double fall = weights.dot(motion(*slower_.flow, time, at) - middle);
+    const VectorXd middle = motion(*own_.flow, time, at, is_leap_);
+    const double rise = weights.dot(motion(*faster_.flow, time, at, is_leap_) - middle);
+    const double fall = weights.dot(motion(*slower_.flow, time, at, is_leap_) - middle);
     const double shift = kRateShift * curve_.at(time);
     if (std::isfinite(rise + fall))
       samples_.push_back(
@@ -123,6 +130,7 @@ class BackwardPass {
   HeldFlow faster_;
   HeldFlow slower_;
   VectorXd adjoint_;
+  bool is_leap_ = false;  ///< of the current piece
   std::vector<Sensitivity> samples_;
 };
 

@@ -23,6 +23,7 @@ struct Verdict {
 struct Optimum {
   /// Why there is none; the rest then means nothing.
   std::string refusal;
+  std::string observable;
   /// These two are for the point without its `eta_decay`.
   Verdict best;
   Verdict constant;
@@ -32,8 +33,11 @@ struct Optimum {
   bool is_cut_short = false;         ///< the search met its limit on work
 };
 
+/// `chosen`, or else eg_sign where the point has it, or else eg.
+std::string observable_of(const Setup& setup, const std::optional<std::string>& chosen);
+
 /// Why a point has no best schedule, as far as that is known without solving; or empty.
-std::string why_no_optimum(const Setup& setup);
+std::string why_no_optimum(const Setup& setup, const std::string& observable);
 
 /// Points that agree in this are likely to share their best rates.
 Point family_of(const Point& point);
@@ -41,6 +45,7 @@ Point family_of(const Point& point);
 /// One for each request. A search is reused for each later point whose flow proves to be the same.
 /// Without a number of `knots`, a schedule has as many as are of use.
 std::vector<Optimum> find_optima(const Catalog& catalog, const Protocol& protocol,
-                                 std::span<const Request> family, std::optional<std::size_t> knots);
+                                 std::span<const Request> family, std::optional<std::size_t> knots,
+                                 const std::optional<std::string>& chosen);
 
 }  // namespace learnsweep::control

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "learnsweep/models/catalog.hpp"
+#include "learnsweep/engines/setup.hpp"
 #include "theory/control/rate_curve.hpp"
 
 namespace learnsweep::control {
@@ -15,15 +15,16 @@ inline constexpr double kNegligibleError = 1e-14;
 
 /// The flow under one curve.
 struct Course {
-  /// A step of the solver or a part of one; of a map, one leap.
+  /// A step of the solver or a part of one; of a map, that or one leap.
   struct Piece {
     double begin;
     double end;
     std::vector<double> at_begin;
     std::vector<double> at_two_thirds;  ///< only for the adjoint of a differential equation
+    bool is_leap = false;
   };
 
-  /// ln eg at the end, or infinity if the flow does not get there. Among negligible errors, the
+  /// ln error at the end, or infinity if the flow does not get there. Among negligible errors, the
   /// one that is reached first has the lowest score.
   double score = std::numeric_limits<double>::infinity();
   bool is_negligible = false;
@@ -41,16 +42,23 @@ struct HeldFlow {
 class Problem {
  public:
   /// The point has a flow and a `schedule`, and its rate is otherwise the constant `unit`.
-  Problem(const Catalog& catalog, Point point, double unit, double horizon);
+  Problem(const Catalog& catalog, const Protocol& protocol, Point point, std::string observable,
+          double unit, double horizon);
 
   [[nodiscard]] double horizon() const { return horizon_; }
   [[nodiscard]] double unit() const { return unit_; }
   [[nodiscard]] HeldFlow flow_under(const RateCurve& curve, double factor = 1) const;
-  [[nodiscard]] static double error_at(const Flow& flow, double time, std::span<const double> at);
+  /// The observable.
+  [[nodiscard]] double error_at(const Flow& flow, double time, std::span<const double> at) const;
+  /// Whether that may be sampled, and so needs differences over wide steps.
+  [[nodiscard]] bool may_be_rough() const { return wanted_.name != "eg"; }
 
   [[nodiscard]] double score(const RateCurve& curve) { return follow(curve, false).score; }
   /// With pieces that are short enough for the adjoint. The curve's last knot is the horizon.
   [[nodiscard]] Course course(const RateCurve& curve) { return follow(curve, true); }
+
+  /// Whether any curve has ended below 0, where the score has no meaning.
+  [[nodiscard]] bool met_negative() const { return met_negative_; }
 
   /// Work is counted in the reference machine's seconds, so that no result depends on a clock.
   void spend(double drifts) { seconds_ += drifts * drift_seconds_; }
@@ -58,17 +66,21 @@ class Problem {
 
  private:
   Course follow(const RateCurve& curve, bool for_adjoint);
-  /// These two leave the score open, and `at_end` empty if the flow ends early.
+  /// It leaves the score open, and `at_end` empty if the flow ends early.
   Course solve(const Flow& flow, const RateCurve& curve, bool for_adjoint);
-  Course leap(const Flow& flow);
+  /// The time from which the error stays negligible.
+  [[nodiscard]] double arrival(const Flow& flow, std::span<const Course::Piece> pieces) const;
 
   const Catalog& catalog_;
   Point point_;
+  Setup setup_;  ///< for the measures, which no schedule changes
+  Quantity wanted_;
   double unit_;
   double horizon_;
   std::vector<double> jumps_;  ///< the model's own
   double drift_seconds_ = 0;
   double seconds_ = 0;
+  bool met_negative_ = false;
 };
 
 }  // namespace learnsweep::control

@@ -121,14 +121,17 @@ def theory(sweep: Sweep, **options: Any) -> xr.Dataset:
     return theory_dataset(table, points, {entry["name"] for entry in models["observables"]})
 
 
-def optimise(sweep: Sweep, output: PathLike | None = None, **options: Any) -> dict[str, Any]:
-    """The sweep in which each point has the `schedule` that minimises its final `theory_eg`.
+def optimise(
+    sweep: Sweep, output: PathLike | None = None, *, observable: str | None = None, **options: Any
+) -> dict[str, Any]:
+    """The sweep in which each point has the `schedule` that minimises its final `observable`.
 
+    That is an observable or a measure: by default `eg_sign` where a point has it, or else `eg`.
     Pass it on to `run` or `theory`. The program's comments, which give the gain over the best
     constant rate, are shown on standard error. `output` names a sweep file that gets them too.
     `knots=N` sets the number of points of each schedule.
     """
-    text = _output("optimise", checked(sweep), **options)
+    text = _output("optimise", checked(sweep), observable=observable, **options)
     if not options.get("quiet"):
         for line in text.splitlines():
             if line.lstrip().startswith("#"):

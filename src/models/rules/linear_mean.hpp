@@ -1,0 +1,15 @@
+#pragma once
+
+#include <memory>
+
+#include "learnsweep/models/field_learner.hpp"
+#include "learnsweep/models/field_setting.hpp"
+
+namespace learnsweep {
+
+/// The delta rule on the task `linear`, with the labels' `noise`. Where Gaussian inputs have a
+/// spectrum, its theory is the exact mean over runs.
+std::unique_ptr<Process> make_linear_descent(const FieldSetting& setting, double noise,
+                                             std::unique_ptr<const FieldLearner> learner);
+
+}  // namespace learnsweep
