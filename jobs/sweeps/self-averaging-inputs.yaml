@@ -1,7 +1,7 @@
 # Binary and spherical inputs follow the Gaussian flow. Condition (c) needs the inputs' fourth
-# moment: with dof 2.5 the variance of q is far above theory_var_q. Try `learnsweep audit` on this.
+# moment: with dof 2.5 the variance of q is far above that on the others. Try `learnsweep audit` on it.
 replicas: 512
-alpha: {from: 0, to: 2, points: 5}
+alpha: [2]
 sweep:
   - task: perceptron
     learner: perceptron

@@ -22,8 +22,9 @@ DATA_FEATURES = 6
 class Drawn:
     #: With an N at which all weights can be recorded.
     keys: dict
-    #: The changes that give a system large enough to follow its theory.
-    large: dict
+    #: A size at which it follows its theory, and how many replicas are affordable there.
+    large: int
+    replicas: int
     alpha: float
     edge: str
 
@@ -190,9 +191,13 @@ def draw(seed):
     if keys["task"] != "data":
         fewest = max(2, keys.get("K", 0) + 3 * ("K" in keys), 2 * keys.get("shells", 0))
         keys["N"] = round(dice.between(fewest, 12 if keys.get("learner") == "bayes" else 40))
-    alpha = dice.between(20, 100) if edge == EDGES[0] else dice.between(1, 10)
+    times = {EDGES[0]: (20, 100), EDGES[2]: (0.01, 3)}.get(edge, (1, 10))
+    alpha = dice.between(*times)
     is_spread_out = keys.get("inputs") in ("binary", "student-t") or "condition" in keys
     is_slow = is_spread_out or ("spectrum" in keys and "shells" not in keys)
     is_slow |= "shells" in keys and "eta" not in keys
     is_slow |= "batch" in keys and ("inputs" in keys or "x2" in keys.get("rule", ""))
-    return Drawn(keys, {"N": 1000 if is_slow else 20_000}, alpha, edge)
+    large = 1000 if is_slow else {EDGES[0]: 100_000, EDGES[2]: 3000}.get(edge, 20_000)
+    affordable = 1e8 / (alpha * large * keys.get("shells", 1))
+    replicas = 16 if is_slow else 32 if "K" in keys else int(min(max(affordable, 32), 4096))
+    return Drawn(keys, large, replicas, alpha, edge)

@@ -88,10 +88,10 @@ def check_engines(run, drawn):
 
 def check_theory(run, drawn):
     """Returns whether there is a theory at the last time."""
-    keys, times = drawn.keys | drawn.large, [drawn.alpha / 10, drawn.alpha / 3, drawn.alpha]
+    keys, times = drawn.keys | {"N": drawn.large}, [drawn.alpha / 10, drawn.alpha / 3, drawn.alpha]
     if keys["task"] == "data" or "pool" in keys or keys.get("learner") in POSTERIOR + OFFLINE:
         keys = drawn.keys
-    with run("theory", keys, times, 32 if keys.get("N", 0) > 1000 else 16) as file:
+    with run("theory", keys, times, drawn.replicas if keys != drawn.keys else 1) as file:
         for name in [n for n in ("q", "eg", "eg_sign") if f"theory_{n}" in file]:
             theory, samples = file[f"theory_{name}"][0], file[name][0]
             if name == "q" and np.isnan(theory).any():

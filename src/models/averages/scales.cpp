@@ -120,8 +120,10 @@ class ScaleDraws {
     };
     const double control =
         size_ * (octaves_ + kControlledTailOctaves) * normal_means_.nanoseconds();
-    const Average plain = settle(std::min(2 * control, kMostDraws));
-    if (!std::isnan(plain.value) || control > kMostDraws / 2) return plain;
+    if (control > kMostDraws / 2) return settle(kMostDraws);
+    if (control > 2 * each * static_cast<double>(least)) {
+      if (const Average plain = settle(2 * control); !std::isnan(plain.value)) return plain;
+    }
     effects_.emplace(inputs_, table_, octaves_, normal_means_);
     return settle(kMostDraws);
   }

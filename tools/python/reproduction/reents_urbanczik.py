@@ -76,7 +76,8 @@ def input_laws(runs: Runs) -> Iterator[Claim]:
     # This variance is infinite, so a sample's has no standard error. But the share of runs
     # beyond k predicted deviations has one, and Chebyshev's inequality bounds it by 1/k².
     point = largest(ds, alpha, dof=2.5)
-    spread = math.sqrt(float(point["theory_var_q"] / point["N"]))
+    gaussian = one(ds, alpha, inputs="binary", N=int(point["N"]))
+    spread = math.sqrt(float(gaussian["theory_var_q"] / point["N"]))
     outside = mean(np.abs(point["q"] - point["q"].median()) > 10 * spread)
     statement = "`dof: 2.5`: share of runs whose q is 10 predicted deviations from the median"
     yield between(statement, "RU (c)", 1 / 9**2, math.inf, outside)
