@@ -84,6 +84,17 @@ class MethodChoice {
     spell_start_ = time;
   }
 
+  /// Ends a spell of implicit steps that have collapsed, as they do where the rate is not smooth.
+  /// Returns the step to try.
+  double rescue(double time, double step) {
+    if (!implicit_ || step > 1e-4 * explicit_pace_) return step;
+    implicit_ = false;
+    explicit_spell_ += explicit_spell_ / 2;
+    attempts_ = 0;
+    spell_start_ = time;
+    return explicit_pace_;
+  }
+
  private:
   int explicit_spell_;
   double implicit_cost_;
@@ -116,6 +127,7 @@ class OdeSolver::Steps {
     OdePoint next = now_;
     Outcome outcome = Outcome::inaccurate;
     while (outcome != Outcome::accepted) {
+      step_ = method_.rescue(now_.time, step_);
       end_ = reason_to_end();
       if (end_ != OdeEnd::none) return false;
       method_.count(now_.time);

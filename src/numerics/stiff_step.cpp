@@ -63,18 +63,21 @@ double fastest_growth(const MatrixXd& jacobian) {
   return growth > kRateResolution * solver.eigenvalues().cwiseAbs().maxCoeff() ? growth : 0;
 }
 
-/// The change of the rate when each component moves up or down by about this share of itself.
-OdeState response(const OdeSystem& system, const OdePoint& point, double share,
-                  std::minstd_rand& random) {
-  OdeState moved = point.state;
-  for (double& value : moved) value *= 1 + share * (static_cast<double>(random() % 8) - 3.5) / 2;
-  OdeState rate(moved.size());
-  system(moved, rate, point.time);
-  for (std::size_t i = 0; i < rate.size(); ++i) {
-    rate[i] -= point.rate[i];
-    if (!std::isfinite(rate[i])) rate[i] = 0;
-  }
-  return rate;
+/// A move of each component by up to this share of itself, and by at most `limit`.
+VectorXd random_move(const OdeState& state, double share, double limit, std::minstd_rand& random) {
+  VectorXd move(std::ssize(state));
+  for (Eigen::Index i = 0; i < move.size(); ++i)
+    move[i] = (static_cast<double>(random() % 1000) / 500 - 0.999) *
+              std::min(share * std::abs(as_vector(state)[i]), limit);
+  return move;
+}
+
+/// The change of the rate under a move; 0 where it is not finite.
+VectorXd response(const OdeSystem& system, const OdePoint& point, const VectorXd& move) {
+  const OdeState ones(point.state.size(), 1);
+  const VectorXd change =
+      ScaledSystem{system, point.state, ones}.rate(point.time, move) - as_vector(point.rate);
+  return change.array().isFinite().select(change, 0);
 }
 
 }  // namespace
@@ -96,11 +99,14 @@ Linearisation::Linearisation(const OdeSystem& system, const OdePoint& point, Ode
 void Linearisation::allow_for_rounding(const OdeSystem& system, const OdePoint& point) {
   std::minstd_rand random;  // NOLINT(cert-*): the same in every run
   const double largest = as_vector(point.state).lpNorm<Eigen::Infinity>();
+  const VectorXd probe = random_move(point.state, kDifference, largest, random);
   const double steepness =
-      as_vector(response(system, point, kDifference, random)).lpNorm<Eigen::Infinity>() /
-      (kDifference * largest);
+      response(system, point, probe).lpNorm<Eigen::Infinity>() / probe.lpNorm<Eigen::Infinity>();
   for (OdeState& errors : rounding_) {
-    errors = response(system, point, std::numeric_limits<double>::epsilon(), random);
+    // Far enough to round differently, and so short that a second difference shows nothing else.
+    const VectorXd move = random_move(point.state, 1e-6, 1e-9 * largest, random);
+    const VectorXd bend = (response(system, point, move) + response(system, point, -move)) / 2;
+    errors.assign(bend.begin(), bend.end());
     for (std::size_t i = 0; i < errors.size() && steepness > 0; ++i) {
       const double clear = 10 * std::abs(errors[i]) / (steepness * kDifference * kRateResolution);
       units_[i] = std::max(units_[i], std::min(clear, largest));
