@@ -21,6 +21,7 @@ constexpr double kDifference = 1e-7;
 constexpr double kRateResolution = 1e-6;
 /// The extrapolation magnifies the rate's rounding errors by less than this.
 constexpr double kRoundingGain = 100;
+constexpr double kWildSlope = 1e12;
 
 Eigen::Map<const VectorXd> as_vector(const OdeState& state) {
   return {state.data(), std::ssize(state)};
@@ -51,7 +52,14 @@ struct ScaledSystem {
     return scaled(result);
   }
   [[nodiscard]] VectorXd slope(const OdePoint& point, const VectorXd& direction) const {
-    return (rate(point.time, kDifference * direction) - scaled(point.rate)) / kDifference;
+    const auto over = [&](double span) -> VectorXd {
+      return (rate(point.time, span * direction) - scaled(point.rate)) / span;
+    };
+    VectorXd ahead = over(kDifference);
+    if (ahead.norm() < kWildSlope) return ahead;
+    // A state on the edge of those that exist has a slope on one side only.
+    VectorXd behind = over(-kDifference);
+    return behind.norm() < kWildSlope ? behind : ahead;
   }
 };
 
@@ -164,7 +172,15 @@ Linearisation::Step Linearisation::step(const OdeSystem& system, const OdePoint&
     const VectorXd push = length / 4 * scaled.scaled(errors);
     blur = blur.cwiseMax(factors.solve(push).cwiseAbs());
   }
-  return {scaled.moved(fourth), scaled.unscaled(error), scaled.unscaled(kRoundingGain * blur)};
+  Step result{scaled.moved(fourth), scaled.unscaled(error), scaled.unscaled(kRoundingGain * blur)};
+  // A component that has sunk into that blur feels the rounding of the others as steps in its rate.
+  const double grain = kRoundingGain * std::numeric_limits<double>::epsilon() *
+                       as_vector(from.state).lpNorm<Eigen::Infinity>();
+  for (std::size_t i = 0; i < result.blur.size(); ++i) {
+    double& own = result.blur[i];
+    if (own > 1e-3 * std::abs(from.state[i])) own = std::max(own, std::min(1e4 * own, grain));
+  }
+  return result;
 }
 
 }  // namespace learnsweep

@@ -22,6 +22,14 @@ TEST(FlowAtRest, StaysAtTheTeacher) {
   EXPECT_NEAR(flow_of(single, {1e6}, "theory_eg")[0], 0, 1e-12);
 }
 
+TEST(FlowAtRest, MayLieOnTheEdgeOfTheStates) {
+  const Point sphere{{"task", "formula"}, {"target", "b^2"},     {"learner", "network"},
+                     {"K", 1.0},          {"activation", "u^2"}, {"constraint", "spherical"},
+                     {"start", "exact"},  {"r0", 0.3},           {"eta", 0.06},
+                     {"N", 1e6}};
+  EXPECT_NEAR(flow_of(sphere, {1e8}, "theory_eg")[0], 0, 1e-12);
+}
+
 TEST(FlowAtRest, OutlastsItsVariances) {
   const Point point{{"task", "linear"},
                     {"learner", "formula"},
