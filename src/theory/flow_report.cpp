@@ -73,6 +73,8 @@ void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setu
         accuracy.lost.add(name, time, relative);
         continue;
       }
+      if (std::isnan(value) && name.starts_with("var_") && !sample.own.covariance.empty())
+        accuracy.lost.add(name, time, 0);
       double bias = 0;
       for (const Columns& run : runs)
         bias += (run[column][i] - value) / static_cast<double>(runs.size());

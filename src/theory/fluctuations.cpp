@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace learnsweep {
 namespace {
@@ -133,20 +134,37 @@ void report_variances(const Flow& flow, double alpha, std::span<const double> at
   };
   std::vector<double> centre(observables.size());
   observe(at, centre);
-  const std::vector<double> slope =
-      flow.diffusion_seconds() > 0 ? wide_jacobian(flow, at, centre.size(), 1e-4, true, observe)
-                                   : jacobian(flow, at, centre, coarseness, observe);
-
   const std::size_t size = at.size();
-  for (std::size_t i = 0; i < observables.size(); ++i) {
-    double variance = 0;
-    for (std::size_t j = 0; j < size; ++j) {
-      for (std::size_t k = 0; k < size; ++k) {
-        variance += slope[i * size + j] * covariance[j * size + k] * slope[i * size + k];
+  const auto variances_by = [&](const std::vector<double>& slope) {
+    std::vector<double> variances(observables.size());
+    for (std::size_t i = 0; i < observables.size(); ++i) {
+      for (std::size_t j = 0; j < size; ++j) {
+        for (std::size_t k = 0; k < size; ++k)
+          variances[i] += slope[i * size + j] * covariance[j * size + k] * slope[i * size + k];
       }
     }
-    recorder.set(std::string(kPrefix) + observables[i].name, std::max(variance, 0.0));
+    return variances;
+  };
+  std::vector<double> variances(observables.size(), std::numeric_limits<double>::quiet_NaN());
+  if (flow.diffusion_seconds() == 0) {
+    variances = variances_by(jacobian(flow, at, centre, coarseness, observe));
+  } else {
+    // A wide step may cross the edge of the possible states, so it shrinks until two agree.
+    std::vector<double> wider = variances;
+    for (const double share : {1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8}) {
+      const std::vector<double> found =
+          variances_by(wide_jacobian(flow, at, centre.size(), share, true, observe));
+      for (std::size_t i = 0; i < found.size(); ++i) {
+        if (std::isnan(variances[i]) && std::abs(found[i] - wider[i]) <=
+                                            5e-3 * found[i] + 1e-10 * centre[i] * centre[i] + 1e-30)
+          variances[i] = found[i];
+      }
+      if (std::ranges::none_of(variances, [](double x) { return std::isnan(x); })) break;
+      wider = found;
+    }
   }
+  for (std::size_t i = 0; i < observables.size(); ++i)
+    recorder.set(std::string(kPrefix) + observables[i].name, std::max(variances[i], 0.0));
 }
 
 }  // namespace learnsweep

@@ -183,7 +183,8 @@ bool Follower::advance() {
 // Flow::at_finite_size would do so first. So only approximate averages need a twin.
 CheckedFlow solve_map(const Flow& map, std::span<const double> times,
                       const Interruption& interruption) {
-  const Follower::Care care{1e-8, map.drift_seconds() < 1e-4 ? 1e-3 : 1e-2};
+  const Follower::Care care =
+      map.drift_seconds() < 1e-4 ? Follower::Care{1e-8, 1e-3} : Follower::Care{1e-6, 1e-2, false};
   const std::vector<double> jumps = map.jumps_until(times.empty() ? 0 : times.back());
   const std::unique_ptr<Flow> rival = map.roughness().relative > 0 ? map.rival() : nullptr;
   Follower own(map, jumps, care, interruption);

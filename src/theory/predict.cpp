@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 
 #include <fmt/format.h>
@@ -60,15 +61,20 @@ class FlowColumns {
     if (!doubt.empty()) wanted_.resize(std::ranges::count(wanted_, 0.0));
     times_ = with_probes(process, flow_, wanted_);
     const CheckedFlow& solution = shared.solution(setup_, flow_, times_, heed_);
-    const Withheld withheld =
-        std::min(first_doubt(flow_, solution, times_), shared.departure(process, flow_, heed_),
-                 [](auto& a, auto& b) { return a.since < b.since; });
+    Withheld withheld = shared.departure(process, flow_, heed_);
+    gaps_ = withheld.gaps;
+    const std::vector<double> variance_gaps = withheld.variance_gaps;
+    if (Withheld doubted = first_doubt(flow_, solution, times_); doubted.since < withheld.since)
+      withheld = std::move(doubted);
     times_.erase(std::ranges::lower_bound(times_, withheld.since), times_.end());
     const std::size_t count = std::min(times_.size(), solution.samples.size());
     const std::string caveat = caveat_of(setup_);
-    std::vector<std::string> sentences{doubt, withheld.sentence,
+    std::vector<std::string> sentences{doubt,
+                                       on_gaps(gaps_, "The theory is"),
+                                       withheld.sentence,
                                        withheld.sentence.empty() ? on_end(solution, times_) : "",
-                                       caveat, doubt.empty() ? on_input_tails(process) : ""};
+                                       caveat,
+                                       doubt.empty() ? on_input_tails(process) : ""};
     report(flow_, std::span(solution.samples).first(count), columns_, accuracy_);
     if (const std::unique_ptr<Flow> limit = flow_.limit()) {
       sentences.push_back(take_variances_from(*limit, std::span(solution.samples).first(count)));
@@ -76,10 +82,24 @@ class FlowColumns {
       sentences.push_back(judge_variances(flow_, solution, count));
     }
     if (caveat.find(kNoiseSpoilsVariances) != std::string::npos) drop_variances();
+    for (std::size_t index = 0; index < wanted_.size(); ++index) {
+      if (std::ranges::binary_search(variance_gaps, wanted_[index])) drop_variances_at(index);
+    }
+    sentences.push_back(on_gaps(variance_gaps, "The variances are"));
     return flow_note(std::move(sentences), accuracy_);
   }
 
  private:
+  [[nodiscard]] std::string on_gaps(std::span<const double> gaps, std::string_view subject) const {
+    std::vector<double> missed;
+    std::ranges::set_intersection(gaps, wanted_, std::back_inserter(missed));
+    if (missed.empty()) return "";
+    return fmt::format("{} withheld {}: runs of this N differ by over 1%.", subject,
+                       missed.size() == 1 ? fmt::format("at alpha = {:.4g}", missed[0])
+                                          : fmt::format("at times from alpha = {:.4g} to {:.4g}",
+                                                        missed.front(), missed.back()));
+  }
+
   /// `samples` belong to the first of `times_`.
   void report(const Flow& flow, std::span<const FlowSample> samples, Columns& into,
               Accuracy& accuracy) const {
@@ -88,6 +108,7 @@ class FlowColumns {
       const auto place = static_cast<std::size_t>(std::ranges::lower_bound(times_, wanted_[index]) -
                                                   times_.begin());
       if (place >= samples.size()) return;
+      if (std::ranges::binary_search(gaps_, wanted_[index])) continue;
       report_sample(flow, samples[place], setup_, index, into, accuracy);
     }
   }
@@ -96,11 +117,15 @@ class FlowColumns {
     return setup_.predictions[column].name.starts_with("theory_var_");
   }
 
+  void drop_variances_at(std::size_t index) {
+    for (std::size_t column = 0; column < columns_.size(); ++column) {
+      if (is_variance(column)) columns_[column][index] = NAN;
+    }
+  }
+
   void drop_variances() {
     accuracy_.has_rough_variances = false;
-    for (std::size_t column = 0; column < columns_.size(); ++column) {
-      if (is_variance(column)) std::ranges::fill(columns_[column], NAN);
-    }
+    for (std::size_t index = 0; index < wanted_.size(); ++index) drop_variances_at(index);
   }
 
   std::string judge_variances(const Flow& flow, const CheckedFlow& solution, std::size_t count) {
@@ -118,7 +143,9 @@ class FlowColumns {
   std::string take_variances_from(const Flow& limit, std::span<const FlowSample> samples) {
     const CheckedFlow plain = solve_checked(limit, std::span(times_).first(samples.size()), heed_);
     // Before this, an update's delay is more than 1% of the time.
-    const double settled = flow_.stride() / kLargestDeviation;
+    const Value* momentum = setup_.model.point.find("momentum");
+    const double settled = flow_.stride() / kLargestDeviation /
+                           (1 - (momentum != nullptr ? std::get<double>(*momentum) : 0));
     std::size_t count = 0;
     while (count < plain.samples.size() &&
            (times_[count] < settled ||
@@ -151,6 +178,7 @@ class FlowColumns {
   const Interruption& heed_;
   std::vector<double> wanted_;  ///< the recording times
   std::vector<double> times_;   ///< with the probes
+  std::vector<double> gaps_;
   Accuracy accuracy_;
 };
 

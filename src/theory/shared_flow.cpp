@@ -93,9 +93,14 @@ const CheckedFlow& SharedFlow::solution(const Setup& setup, const Flow& flow,
 
 Withheld SharedFlow::departure(const Process& process, const Flow& flow,
                                const Interruption& interruption) {
-  if (judged_size(process) >= followed_from_) return {};
-  Withheld found = first_departure(process, flow, solution_, times_, interruption);
-  if (found.sentence.empty()) followed_from_ = judged_size(process);
+  // A delay is judged at the point's own N.
+  const double size = process.in_single_steps().values().empty()
+                          ? judged_size(process)
+                          : static_cast<double>(process.size());
+  if (size >= followed_from_) return {};
+  Withheld found = departures(process, flow, solution_, times_, interruption);
+  if (found.sentence.empty() && found.gaps.empty() && found.variance_gaps.empty())
+    followed_from_ = size;
   return found;
 }
 

@@ -18,7 +18,7 @@ class SharedFlow {
   /// What `solve_checked` or `solve_map` gives. `flow` is that of `setup`.
   const CheckedFlow& solution(const Setup& setup, const Flow& flow,
                               const std::vector<double>& times, const Interruption& interruption);
-  /// What `first_departure` gives for that solution.
+  /// What `departures` gives for that solution.
   Withheld departure(const Process& process, const Flow& flow, const Interruption& interruption);
 
  private:

@@ -15,11 +15,13 @@ namespace {
 
 /// A deviation of up to this over N is an ordinary effect of a finite size.
 constexpr double kOrdinaryDeviation = 25;
-/// Before this, a plain flow is still near its start, where a few steps are a large part of all.
-constexpr double kFirstProbe = 0.125;
+/// The same for each factor of e by which a value changes, unless it diverges.
+constexpr double kOrdinaryRateError = 10;
+constexpr double kFirstProbe = 1.0 / 64;
 constexpr double kProbesPerDoubling = 4;
-/// Smaller differences may be the solver's.
+/// Smaller differences may be the solver's. The error of several students is a sum that cancels.
 constexpr double kUnresolved = 1e-9;
+constexpr double kUnresolvedInSum = 1e-7;
 
 using Gauges = std::array<double, 2>;
 
@@ -40,6 +42,19 @@ double probe(double number) {
 
 Withheld departure_at(double time, const char* cause) {
   return {time, fmt::format("The theory is withheld from alpha = {:.4g}: {}.", time, cause)};
+}
+
+constexpr const char* kLeft = "runs of this N leave the flow, through their steps or fluctuations";
+
+/// Runs that differ so much may well end in different states.
+bool are_far_apart(std::span<const double> own, std::span<const double> other) {
+  double size = 0;
+  double distance = 0;
+  for (std::size_t i = 0; i < own.size(); ++i) {
+    size = std::max({size, std::abs(own[i]), std::sqrt(std::abs(own[i]))});
+    distance = std::max(distance, std::abs(own[i] - other[i]));
+  }
+  return distance > std::sqrt(kLargestDeviation) * size;
 }
 
 /// For a flow that has no estimate of its own: where it has magnified its fluctuations.
@@ -98,49 +113,72 @@ Withheld first_doubt(const Flow& flow, const CheckedFlow& solution, std::span<co
   return {};
 }
 
-Withheld first_departure(const Process& process, const Flow& flow, const CheckedFlow& solution,
-                         std::span<const double> times, const Interruption& interruption) {
+Withheld departures(const Process& process, const Flow& flow, const CheckedFlow& solution,
+                    std::span<const double> times, const Interruption& interruption) {
   const double size = judged_size(process);
   const std::array sides{flow.at_finite_size(size, -1), flow.at_finite_size(size, 1)};
   if (!sides[0] || !sides[1]) return first_instability(flow, solution, times, size);
   if (solution.samples.empty()) return {};
   const std::vector<double> jumps = flow.jumps_until(times.back());
-  const Follower::Care care{flow.drift_seconds() < 1e-4 ? 1e-6 : 1e-5, 1e-2};
+  const Follower::Care care =
+      flow.drift_seconds() < 1e-4 ? Follower::Care{1e-6, 1e-2} : Follower::Care{2e-5, 3e-2, false};
   std::array followers{Follower(*sides[0], jumps, care, interruption),
                        Follower(*sides[1], jumps, care, interruption)};
-  constexpr const char* kCause =
-      "the finite steps and the fluctuations of runs of this N would change it by more than 1%";
+  Withheld found;
+  const auto end_at = [&](double time, const char* cause) {
+    Withheld ending = departure_at(time, cause);
+    ending.gaps = found.gaps;
+    ending.variance_gaps = found.variance_gaps;
+    return ending;
+  };
 
   std::vector<Gauges> own;
   for (std::size_t i = 0; i < solution.samples.size(); ++i) {
     const double time = times[i];
     own.push_back(gauges_at(flow, time, solution.samples[i].own.at));
-    if (time < first_probe(flow)) continue;
+    if (time == 0) continue;
     Gauges mean{};
     for (std::size_t side = 0; side < 2; ++side) {
       Follower& follower = followers.at(side);
       if (!follower.reach(time)) {
-        // One that merely cannot be solved any further has shown no departure up to there.
-        return follower.end() == OdeEnd::blown_up ? departure_at(time, kCause) : Withheld();
+        if (follower.end() == OdeEnd::blown_up) return end_at(time, "runs of this N diverge");
+        // With nothing to show that it has come back, a departure lasts.
+        if (i > 0 && !found.gaps.empty() && found.gaps.back() == times[i - 1])
+          return end_at(time, kLeft);
+        return found;
       }
-      const Gauges values = gauges_at(*sides.at(side), time, follower.at(time));
+      const std::vector<double> at = follower.at(time);
+      if (are_far_apart(flow.order_parameters(solution.samples[i].own.at),
+                        sides.at(side)->order_parameters(at)) &&
+          !found.gaps.empty())
+        return end_at(time, kLeft);
+      const Gauges values = gauges_at(*sides.at(side), time, at);
       for (std::size_t n = 0; n < mean.size(); ++n) mean.at(n) += values.at(n) / 2;
     }
     const double before = probe(std::floor(kProbesPerDoubling * std::log2(time) - 0.5));
-    const auto earlier =
-        static_cast<std::size_t>(std::ranges::lower_bound(times, before) - times.begin());
-    for (std::size_t n = 0; n < mean.size(); ++n) {
+    const Gauges& earlier =
+        own[static_cast<std::size_t>(std::ranges::lower_bound(times, before) - times.begin())];
+    const auto departs = [&](std::size_t n) {
       const double value = own[i].at(n);
       // Where a value changes exponentially, an ordinary error in its rate adds up.
-      const double power = std::abs(std::log(value / own[earlier].at(n))) / std::log(time / before);
-      const double allowed =
-          std::max(kLargestDeviation, std::isfinite(power) ? power * kOrdinaryDeviation / size : 0);
-      const double gap = std::abs(mean.at(n) - value);
-      if (gap > kUnresolved && !(std::abs(std::log(mean.at(n) / value)) <= allowed))
-        return departure_at(time, kCause);
+      const double power = std::abs(std::log(value / earlier.at(n))) / std::log(time / before);
+      const bool counts = std::isfinite(power) && before >= first_probe(flow) && value < 10;
+      const double ordinary =
+          (kOrdinaryDeviation + (counts ? kOrdinaryRateError * power : 0)) / size;
+      return std::abs(mean.at(n) - value) >
+                 (process.students() > 1 ? kUnresolvedInSum : kUnresolved) &&
+             !(std::abs(std::log(mean.at(n) / value)) <= std::max(kLargestDeviation, ordinary));
+    };
+    const std::vector<double> typical = followers[1].at(time);
+    if (const std::string cause = sides[1]->doubt(time, typical); !cause.empty())
+      return end_at(time, cause.c_str());
+    if (departs(0) || departs(1)) {
+      found.gaps.push_back(time);
+    } else if (!sides[1]->resolves_diffusion(time, typical)) {
+      found.variance_gaps.push_back(time);
     }
   }
-  return {};
+  return found;
 }
 
 bool describe_the_same(double time, const Flow& first, std::span<const double> at_first,

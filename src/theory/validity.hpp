@@ -12,10 +12,15 @@ namespace learnsweep {
 /// A theory describes its point to this share, or is withheld.
 inline constexpr double kLargestDeviation = 0.01;
 
-/// Values are NaN from this time on, for this reason.
+/// Where a solution has no value.
 struct Withheld {
+  /// All values are NaN from this time on, for this reason.
   double since = std::numeric_limits<double>::infinity();
   std::string sentence;
+  /// Earlier times at which runs stray from it, to come back later.
+  std::vector<double> gaps;
+  /// Those at which only their variances do.
+  std::vector<double> variance_gaps;
 };
 
 /// The N at which a point's theory is judged. Smaller systems differ from their limit as a matter
@@ -32,9 +37,9 @@ std::vector<double> with_probes(const Process& process, const Flow& flow,
 /// The first of the `times` of a solution at which the flow itself has a doubt.
 Withheld first_doubt(const Flow& flow, const CheckedFlow& solution, std::span<const double> times);
 
-/// The first at which the terms that the flow neglects change eg or q too much.
-Withheld first_departure(const Process& process, const Flow& flow, const CheckedFlow& solution,
-                         std::span<const double> times, const Interruption& interruption);
+/// Those at which the terms that the flow neglects change eg or q too much.
+Withheld departures(const Process& process, const Flow& flow, const CheckedFlow& solution,
+                    std::span<const double> times, const Interruption& interruption);
 
 /// Whether two flows have nearly the same eg and q at these places.
 bool describe_the_same(double time, const Flow& first, std::span<const double> at_first,

@@ -77,6 +77,50 @@ def test_a_committee_beats_every_constant_rate_in_theory_and_simulation(learnswe
     assert (means - 4 * sems > mean + 4 * sem).all()
 
 
+def simulated_mean(learnsweep, sweep, name):
+    learnsweep("run", sweep, "-o", "run.h5", "--overwrite", "--no-theory")
+    with h5py.File(learnsweep.folder / "run.h5") as file:
+        values = file[name][0, :, -1]
+    return values.mean(), values.std(ddof=1) / math.sqrt(values.size)
+
+
+def test_a_steep_spectrum_gets_what_its_schedule_promises(learnsweep):
+    grid = "task: linear, learner: sgd, spectrum: j^-2, shells: 12, N: 1e6, q0: 0, noise: 0.1"
+    best = optimised(learnsweep, f"replicas: 4096\nalpha: [0.001]\nsweep: {{{grid}, eta: 0.2}}")
+    [promised] = stated(best, "with this schedule")
+    assert promised < stated(best, "with the best constant rate")[0] < stated(best, "as given")[0]
+    mean, sem = simulated_mean(learnsweep, best, "eg")
+    assert abs(mean - promised) < 4 * sem < 0.15 * promised
+
+
+def test_the_named_measure_is_minimised(learnsweep):
+    text = """
+replicas: 64
+alpha: [20]
+measure: {wrong: mean(y*f < 0)}
+sweep: {task: formula, target: sign(b), learner: network, K: 1, activation: linear, N: 2000,
+        weight_decay: 0.5}
+"""
+    squared = optimised(learnsweep, text, "--observable", "eg", "--knots", "3")
+    with_squared, _ = simulated_mean(learnsweep, squared, "wrong")
+    best = optimised(learnsweep, text, "--observable", "wrong", "--knots", "3")
+    assert "theory_wrong at alpha = 20" in best.read_text()
+    [promised] = stated(best, "with this schedule")
+    mean, sem = simulated_mean(learnsweep, best, "wrong")
+    assert abs(mean - promised) < 4 * sem + 0.01 * promised
+    assert mean < with_squared
+
+
+@pytest.mark.parametrize(
+    ("name", "reason"),
+    [("nothing", "no observable named nothing"), ("Q", "single number"), ("low", "negative")],
+)
+def test_an_observable_without_a_minimum_is_refused(learnsweep, name, reason):
+    text = COMMITTEE.replace("150", "2") + "measure: {low: -q}"
+    sweep = learnsweep.write("s.yaml", text)
+    assert reason in learnsweep("optimise", sweep, "--observable", name, expect=2).stderr
+
+
 def test_the_rest_of_the_sweep_is_kept(learnsweep):
     text = """
 seed: 7
@@ -106,7 +150,7 @@ sweep:
     ("grid", "reason"),
     [
         ("task: perceptron, learner: bayes", "It has no learning rate"),
-        ("task: linear, learner: sgd, condition: 10", "No flow: "),
+        ("task: perceptron, learner: hebb, condition: 10", "No flow: "),
         ("task: committee, learner: sgd", "start: exact with r0 above 0"),
         ("task: linear, learner: sgd, eta: 0", "Its eta is 0"),
     ],

@@ -28,16 +28,18 @@ TEST(TheoryNote, IsEmptyForOrdinaryFlows) {
   for (const Point& point :
        {kHebb, kHebb.with("learner", "perceptron"), kHebb.with("learner", "adatron"),
         kHebb.with("learner", "bayes-scalar"), kHebb.with("inputs", "binary"),
-        kHebb.with("task", "walk"), kDeltaRule.with("noise", 0.1),
-        changed(kSymmetricCommittee, {{"r0", 1e-6}, {"noise", 0.1}, {"N", 1e14}})}) {
+        kHebb.with("task", "walk"), kDeltaRule.with("noise", 0.1)}) {
     EXPECT_EQ(note_of(point, {0, 1, 10, 100, 1000}), "") << point.describe();
     EXPECT_EQ(theory_outlook(setup_of(point, {1})), "") << point.describe();
   }
 }
 
 TEST(TheoryNote, SaysWhenFluctuationsDecideTheEscape) {
-  EXPECT_THAT(note_of(changed(kSymmetricCommittee, {{"r0", 1e-6}, {"N", 1000.0}}), {100}),
-              HasSubstr("too unstable for runs of this N"));
+  const Point nearly_symmetric = changed(kSymmetricCommittee, {{"r0", 1e-6}, {"noise", 0.1}});
+  EXPECT_THAT(note_of(nearly_symmetric.with("N", 1000.0), {100}), HasSubstr("withheld"));
+  EXPECT_TRUE(std::isnan(Experiment(nearly_symmetric.with("N", 1000.0), {100}, 0).theory("eg", 0)));
+  EXPECT_EQ(note_of(nearly_symmetric.with("N", 1e15), {0, 1, 10, 100, 1000}),
+            "The variances are good only to about 1%.");
 }
 
 TEST(TheoryNote, GivesEachMissingFlowItsReason) {
@@ -46,7 +48,7 @@ TEST(TheoryNote, GivesEachMissingFlowItsReason) {
            {kHebb.with("condition", 3.0), "correlated"},
            {committee.with("condition", 3.0), "correlated"},
            {committee.with("output_weights", "z"), "output weights"},
-           {committee.with("momentum", 0.9), "momentum"},
+
            {committee.with("start", "random"), "random start"},
            {changed(committee, {{"learner", "bayes"}, {"noise", 0.1}, {"q0", 1.0}}), "matrix"},
            {kHebb.with("learner", "bayes"), "asymptotes"},

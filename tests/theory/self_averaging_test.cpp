@@ -31,7 +31,9 @@ TEST(SlowSelfAveraging, DistanceFromTheFlowFallsAsOneOverN) {
 TEST(SelfAveraging, HeavyTailsRaiseTheVarianceFarAboveThePrediction) {
   const Experiment heavy(changed(kRule, {{"N", 200.0}, {"inputs", "student-t"}, {"dof", 2.5}}), {1},
                          2000);
-  EXPECT_GT(200 * variance_of(heavy.sample("q", 0)).value, 5 * heavy.theory("var_q", 0));
+  const Experiment gaussian(kRule.with("N", 200.0), {1}, 0);
+  EXPECT_GT(200 * variance_of(heavy.sample("q", 0)).value, 5 * gaussian.theory("var_q", 0));
+  EXPECT_TRUE(std::isnan(heavy.theory("var_q", 0)));
 }
 
 TEST(SelfAveraging, TheWalkFromTwoDivergesNearAlphaOne) {

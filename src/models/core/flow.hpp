@@ -105,6 +105,8 @@ class RuleFlow : public Flow {
   void order_drift(double alpha, std::span<const double> order, std::span<double> rate) const final;
   /// With the schedule and the momentum.
   [[nodiscard]] virtual MeanForces mean_forces(double alpha, std::span<const double> at) const = 0;
+  /// The sum of the mean squared forces on the output weights.
+  [[nodiscard]] virtual double output_noise(double alpha, std::span<const double> at) const = 0;
   /// From now on, the forces have neither. That is for a map, which applies them itself.
   void leave_forces_bare() { is_bare_ = true; }
   /// NaN beyond the time up to which its jumps are known.

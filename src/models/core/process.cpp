@@ -181,14 +181,14 @@ bool RuleProcess::has_tuned_lanes() const {
 std::unique_ptr<Flow> RuleProcess::flow() const {
   if (!closes_flow()) return nullptr;
   std::unique_ptr<Flow> plain = rule_->flow(*this);
-  if (has_shells() || stepping_.delays()) return update_map(*this, std::move(plain));
+  if (plain && needs_map(*this, *plain)) return update_map(*this, std::move(plain));
   return plain;
 }
 
 // Those of the plain flow serve a map while the two agree. After a long lag they never do.
 bool RuleProcess::predicts_variances() const {
   return traits_.has_fluctuations && !inputs().has_variances() &&
-         !(stepping_.delays() && stepping_.lag(static_cast<double>(size())) > 0.02);
+         !(stepping_.delays() && stepping_.lag(static_cast<double>(size())) > kShortLag);
 }
 
 std::string RuleProcess::why_no_flow() const {
@@ -209,6 +209,10 @@ std::string RuleProcess::theory_caveat() const {
       caveat += (caveat.empty() ? "" : " ") + sentence;
   };
   add(rule_->flow_caveat());
+  if (stepping_.momentum > 0) {
+    if (const auto own = flow(); own && own->stride() == 0)
+      add("The momentum counts as a larger rate, so the theory is good only to 1%.");
+  }
   if (traits_.has_fluctuations && !predicts_variances()) {
     add(inputs().has_variances() ? "No variances with a spectrum."
                                  : "No variances: batch/(1 - momentum) is not small beside N.");

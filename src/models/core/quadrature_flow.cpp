@@ -50,6 +50,14 @@ class QuadratureFlow final : public RuleFlow {
            !(answers(alpha, at).nodes.variance_error > kLargestQuadratureError);
   }
 
+  [[nodiscard]] double output_noise(double alpha, std::span<const double> at) const override {
+    const Answers& now = answers(alpha, at);
+    double sum = 0;
+    for (std::size_t k = students_; k < 2 * students_; ++k)
+      sum += dot(now.force.column(k), now.force.column(k), now.nodes.weight);
+    return sum;
+  }
+
   /// Of independent random directions.
   [[nodiscard]] std::vector<double> start_covariance() const override {
     if (!process_.target().start().random) return {};

@@ -17,6 +17,7 @@
 #include "models/core/update_map.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -73,14 +74,13 @@ class UpdateMap final : public SteppedFlow {
         whole_(std::move(whole)),
         finite_(finite),
         size_(static_cast<double>(process.size())),
-        momentum_(process.stepping().momentum),
         shells_(process.inputs().shells().begin(), process.inputs().shells().end()),
-        is_plain_(shells_.empty() && !process.stepping().delays()),
-        step_(is_plain_ && finite ? 1 / finite->size
-                                  : static_cast<double>(process.stepping().batch) / size_),
+        is_plain_(!needs_map(process, *whole_)),
+        momentum_(is_plain_ ? 0 : process.stepping().momentum),
+        step_(static_cast<double>(process.stepping().batch) / size_),
         students_(process.students()),
         teachers_(process.teachers()),
-        rows_(process.followed_vectors()),
+        rows_(is_plain_ ? students_ : process.followed_vectors()),
         triangle_(rows_ * (rows_ + 1) / 2),
         block_(triangle_ + rows_ * teachers_) {
     whole_->leave_forces_bare();
@@ -89,6 +89,11 @@ class UpdateMap final : public SteppedFlow {
     if (finite) {
       neglected_ = 1 / finite->size + process.inputs().tail_share(finite->size);
       kick_ = finite->side / std::sqrt(finite->size);
+    }
+    if (finite && is_plain_) {
+      // A short memory delays the mean as a batch of this length does, and adds less noise.
+      const double momentum = process.stepping().momentum;
+      step_ = momentum > 0 ? step_ * (1 + momentum) / (1 - momentum) : 1 / finite->size;
     }
   }
 
@@ -101,9 +106,11 @@ class UpdateMap final : public SteppedFlow {
     std::vector<double> at(first_output() + (outputs > 0 ? rows_ : 0));
     const std::vector shares = shells_.size() > 1 ? mean_shares(shells_, false) : std::vector{1.0};
     const double kick = process_.target().start().random ? kick_ : 0;
+    const double stretch = 1 + kick_ * spread_of_held_length(shares);
     for (std::size_t s = 0; s < shells_.size(); ++s) {
-      for_each_pair(students_,
-                    [&](auto k, auto l) { at[across(s, k, l)] = shares[s] * parts.q(k, l); });
+      for_each_pair(students_, [&](auto k, auto l) {
+        at[across(s, k, l)] = stretch * shares[s] * parts.q(k, l);
+      });
       for_each_overlap(students_, [&](auto k, auto m) {
         at[along(s, k, m)] =
             parts.r(k, m) + kick * std::sqrt(parts.q(k, k)) * typical_fluctuation(k, m);
@@ -145,12 +152,36 @@ class UpdateMap final : public SteppedFlow {
   [[nodiscard]] std::string why_undefined() const override { return whole_->why_undefined(); }
 
   [[nodiscard]] std::string doubt(double alpha, std::span<const double> at) const override {
+    if (finite_)
+      return has_noisy_outputs(alpha, at) ? "the output weights' own noise changes eg by over 1%"
+                                          : "";
     const double concentration = concentration_at(at);
     if (!has_few_carriers(concentration, size_)) return whole_->doubt(alpha, summed(at));
     return fmt::format(
         "The theory is withheld where few components carry the fields, here about {:.2g}: runs "
         "then scatter at any N, and their mean obeys no closed equations.",
         1 / concentration);
+  }
+
+  /// The spread of |x|² adds about 2 E[F⁴]/N to the variance of a step of S. That matters where
+  /// the leading terms cancel, as they do near the critical rate.
+  [[nodiscard]] bool resolves_diffusion(double alpha, std::span<const double> at) const override {
+    if (!finite_ || !process_.one_field() || !process_.held_lengths().empty()) return true;
+    if (!limit_) limit_ = limit();
+    const auto* plain = dynamic_cast<const RuleFlow*>(limit_.get());
+    if (plain == nullptr) return true;
+    const std::vector<double> whole = summed(at);
+    std::vector<double> covariance(whole.size() * whole.size());
+    plain->diffusion(alpha, whole, covariance);
+    const double square = plain->mean_forces(alpha, whole).with_force(0, 0);
+    double least = covariance[0];
+    if (!process_.target().shape().classifies) {
+      const double slope = 2 * (whole[1] - 1);  // of S + (1 − R)²
+      least = std::min(least, least + slope * (2 * covariance[1] + slope * covariance[3]));
+    }
+    // Ordinary effects of the size are some times larger in a variance than in a mean.
+    return !(6 * square * square * neglected_ >
+             std::max(0.01, 100 / finite_->size) * least + 1e-20);
   }
 
   [[nodiscard]] double drift_seconds() const override {
@@ -204,7 +235,7 @@ class UpdateMap final : public SteppedFlow {
     const std::vector<double> whole = summed(at);
     MeanForces forces = whole_->mean_forces(time, whole);
     OrderParameters total = OrderParameters::from_list(whole, students_, teachers_);
-    Matrix response = across_response(forces.with_across, total.q);
+
     const RateSchedule fading{1, process_.stepping().rate.decay, process_.stepping().rate.time};
     const double activity = process_.inputs().activity();
     Matrix kick(students_, teachers_);
@@ -217,8 +248,20 @@ class UpdateMap final : public SteppedFlow {
         for (std::size_t j = 0; j <= k; ++j)
           kick(k, m) += strength * root(k, j) * typical_fluctuation(j, m);
       });
+      // Several students can also break a symmetry among themselves.
+      const Matrix lengths = lower_root(total.q);
+      for (std::size_t k = 0; k < students_ && students_ > 1; ++k) {
+        for_each_pair(students_, [&](auto l, auto n) {
+          for (std::size_t j = 0; j <= k; ++j) {
+            forces.with_across(k, l) +=
+                strength * root(k, j) * typical_fluctuation(j + 2, 2 * n + 1) * lengths(l, n);
+          }
+        });
+      }
     }
-    const double gain = activity / fading.rate(time);
+    Matrix response = across_response(forces.with_across, total.q);
+    const double boost = is_plain_ ? 1 / (1 - process_.stepping().momentum) : 1;
+    const double gain = boost * activity / fading.rate(time);
     const double rate = whole_->schedule_at(alpha) * fading.rate(alpha);
     const double decay = forces.decay * rate / fading.rate(time);
     return {std::move(forces),
@@ -327,6 +370,37 @@ class UpdateMap final : public SteppedFlow {
     }
   }
 
+  /// A constraint holds the Euclidean length, which differs by chance between a start with these
+  /// `shares` and the teachers. This is √N times the relative deviation.
+  [[nodiscard]] double spread_of_held_length(const std::vector<double>& shares) const {
+    double variance = 0;
+    for (const std::vector<double>* parts : {&shares, &shares_}) {
+      double length = 0;
+      for (std::size_t s = 0; s < shells_.size(); ++s) length += (*parts)[s] / shells_[s].variance;
+      for (std::size_t s = 0; s < shells_.size(); ++s) {
+        variance += 2 * std::pow((*parts)[s] * (1 / (shells_[s].variance * length) - 1), 2) /
+                    static_cast<double>(shells_[s].size);
+      }
+    }
+    return process_.held_lengths().empty() ? 0 : std::sqrt(size_ * variance);
+  }
+
+  /// Each output weight is a single number, whose noise vanishes only as its rate over N does. Once
+  /// settled, it adds its mean squared force, over 4N times that rate, to a squared error.
+  [[nodiscard]] bool has_noisy_outputs(double alpha, std::span<const double> at) const {
+    if (!process_.trains_outputs()) return false;
+    const RateSchedule& own = process_.stepping().rate;
+    const double bare =
+        RateSchedule{process_.traits().output_rate, own.decay, own.time}.rate(alpha);
+    const double gain = std::abs(whole_->schedule_at(alpha)) / (1 - process_.stepping().momentum);
+    const double excess = gain * whole_->output_noise(alpha, summed(at)) /
+                          (4 * bare * finite_->size) * std::min(1.0, gain * bare * alpha);
+    const std::array wanted{Quantity{.name = "eg"}};
+    Columns error = blank_columns(wanted, 1);
+    report_at(alpha, at, Recorder(wanted, error, 0));
+    return excess > 0.01 * error[0][0] + 1e-9;
+  }
+
   /// One over the number of components that carry the teachers, or else S if those are fewer.
   [[nodiscard]] double concentration_at(std::span<const double> at) const {
     const auto [least, most] = std::ranges::minmax(shells_, {}, &Shell::variance);
@@ -407,10 +481,10 @@ class UpdateMap final : public SteppedFlow {
   std::unique_ptr<RuleFlow> whole_;
   std::optional<FiniteSize> finite_;
   double size_;
-  double momentum_;
   std::vector<Shell> shells_;
   bool is_plain_;  ///< whether the point's theory is the plain flow
-  double step_;    ///< h
+  double momentum_;
+  double step_;  ///< h
   std::size_t students_;
   std::size_t teachers_;
   std::size_t rows_;  ///< the students and their momenta
@@ -419,6 +493,7 @@ class UpdateMap final : public SteppedFlow {
   std::vector<double> shares_;  ///< τ
   double neglected_ = 0;
   double kick_ = 0;
+  mutable std::unique_ptr<Flow> limit_;
 };
 
 }  // namespace
@@ -428,6 +503,18 @@ void SteppedFlow::leap(double alpha, std::span<double> at) const {
   drift(alpha, at, rate);
   const double step = stride();
   for (std::size_t i = 0; i < at.size(); ++i) at[i] += step * rate[i];
+}
+
+// A short memory makes the map stiff, and a Jacobian of costly averages would take too long. The
+// plain flow then serves, as far as Flow::at_finite_size shows that it may.
+bool needs_map(const RuleProcess& process, const Flow& plain) {
+  const Stepping& stepping = process.stepping();
+  if (!process.inputs().shells().empty()) return true;
+  if (stepping.momentum == 0) return stepping.batch > 1;
+  const std::size_t coordinates =
+      process.students() * (2 * process.students() + 1 + 2 * process.teachers());
+  return stepping.lag(static_cast<double>(process.size())) > kShortLag ||
+         static_cast<double>(coordinates) * plain.drift_seconds() < 5e-4;
 }
 
 std::unique_ptr<Flow> update_map(const RuleProcess& process, std::unique_ptr<Flow> whole,

@@ -7,6 +7,9 @@
 
 namespace learnsweep {
 
+/// After a longer Stepping::lag, it is not worth asking whether the plain flow holds.
+inline constexpr double kShortLag = 0.02;
+
 /// A map whose `drift` is the change in one leap, over the stride.
 class SteppedFlow : public Flow {
  public:
@@ -21,6 +24,9 @@ struct FiniteSize {
   double size;
   double side;
 };
+
+/// Whether a point's theory is a map, and not its rule's `plain` flow.
+bool needs_map(const RuleProcess& process, const Flow& plain);
 
 /// The mean of one update, for large N with batch/N, the momentum and each shell's step held fixed.
 /// `whole` is the rule's plain flow, which gives the averages over an example. Null if that is.

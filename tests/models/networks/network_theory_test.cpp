@@ -217,7 +217,7 @@ TEST(NetworkError, IsRightOrMissingForWildFunctions) {
 TEST(NetworkFlow, IsWithheldWhereItWouldBeWrong) {
   for (const auto& [point, reason] :
        {std::pair{network({{"inputs", "mixed"}, {"activation", "sigmoid(u)"}}), "atom"},
-        std::pair{with_target("if(alpha < 0.25, b, 0)", {{"batch", 2000.0}}), "target changes"},
+        std::pair{with_target("if(alpha < 0.25, b, 0)", {{"batch", 2000.0}}), "withheld"},
         std::pair{network({{"activation", "sin(u)"}, {"q0", 1e4}}), "oscillates"}}) {
     EXPECT_THAT(predict_with_note(setup_of(point, {1})).note, testing::HasSubstr(reason));
     EXPECT_TRUE(std::isnan(Experiment(point, {1}, 0).theory("Q", 0)));
