@@ -3,7 +3,7 @@
 import csv
 
 SWEEP = """
-alpha: [100, 2000]
+alpha: [10, 2000]
 sweep:
   - {task: committee, learner: sgd, N: [4, 8], start: exact, r0: 0}
   - {task: perceptron, learner: hebb, N: 10, condition: [1, 3, 5]}
@@ -18,8 +18,8 @@ def test_notes_are_the_last_column_and_each_is_said_once(learnsweep):
     assert len(rows) == 10
     for row in rows:
         if row["task"] == "committee":
-            assert "rounding" in row["theory_note"]
-            assert bool(row["theory_eg"]) == (row["alpha"] == "100")
+            assert "withheld" in row["theory_note"]
+            assert bool(row["theory_eg"]) == (row["alpha"] == "10")
         else:
             assert bool(row["theory_eg"]) == (row["condition"] == "1") == (not row["theory_note"])
     notes = {row["theory_note"] for row in rows} - {""}

@@ -146,7 +146,8 @@ TEST(Flow, FollowsAnUnstableRateInFewSteps) {
   }
   // Without noise, eg = exp((η² − 2η) α).
   const Experiment linear(
-      changed(kPerceptronRule, {{"task", "linear"}, {"learner", "sgd"}, {"eta", 3.0}}), {5, 50}, 0);
+      changed(kPerceptronRule, {{"task", "linear"}, {"learner", "sgd"}, {"eta", 3.0}, {"N", 1e9}}),
+      {5, 50}, 0);
   EXPECT_NEAR(linear.theory("eg", 1) / std::exp(150), 1, 1e-4);
   EXPECT_GT(linear.theory("var_eg", 0), 0);
   EXPECT_TRUE(std::isnan(linear.theory("var_eg", 1)));

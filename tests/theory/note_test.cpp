@@ -14,9 +14,11 @@ using ::testing::HasSubstr;
 using ::testing::StartsWith;
 
 const Point kSymmetricCommittee{
-    {"task", "committee"}, {"learner", "sgd"}, {"N", 4.0}, {"start", "exact"}, {"r0", 0.0}};
+    {"task", "committee"}, {"learner", "sgd"}, {"N", 1e15}, {"start", "exact"}, {"r0", 0.0}};
 const Point kHebb{{"task", "perceptron"}, {"learner", "hebb"}, {"N", 1000.0}};
 const Point kDeltaRule = changed(kHebb, {{"task", "linear"}, {"learner", "sgd"}});
+
+const Point kExploding = changed(kDeltaRule, {{"eta", 3.0}, {"N", 1e9}});
 
 std::string note_of(const Point& point, std::vector<double> alpha) {
   std::string note = predict_with_note(setup_of(point, std::move(alpha))).note;
@@ -38,7 +40,7 @@ TEST(TheoryNote, SaysWhenFluctuationsDecideTheEscape) {
   const Point nearly_symmetric = changed(kSymmetricCommittee, {{"r0", 1e-6}, {"noise", 0.1}});
   EXPECT_THAT(note_of(nearly_symmetric.with("N", 1000.0), {100}), HasSubstr("withheld"));
   EXPECT_TRUE(std::isnan(Experiment(nearly_symmetric.with("N", 1000.0), {100}, 0).theory("eg", 0)));
-  EXPECT_EQ(note_of(nearly_symmetric.with("N", 1e15), {0, 1, 10, 100, 1000}),
+  EXPECT_EQ(note_of(nearly_symmetric, {0, 1, 10, 100, 1000}),
             "The variances are good only to about 1%.");
 }
 
@@ -63,8 +65,7 @@ TEST(TheoryNote, SaysWhereAndWhyTheTheoryFallsShort) {
               AllOf(StartsWith("The flow ends at alpha = 0.499"), HasSubstr("blows up")));
   // From below, q only nears 1. An error that carries it past 1 makes it blow up.
   EXPECT_THAT(note_of({{"task", "walk"}, {"N", 1000.0}}, {1e12}), HasSubstr("solver error"));
-  EXPECT_THAT(note_of(kDeltaRule.with("eta", 3.0), {5, 20}),
-              HasSubstr("The variances end at alpha = 15."));
+  EXPECT_THAT(note_of(kExploding, {5, 20}), HasSubstr("The variances end at alpha = 15."));
   EXPECT_THAT(
       note_of(changed(kHebb, {{"learner", "adatron"}, {"q0", 1e-98}, {"weight_decay", 1.0}}), {10}),
       HasSubstr("too small to follow"));
@@ -74,15 +75,16 @@ TEST(TheoryNote, SaysWhereAndWhyTheTheoryFallsShort) {
 
 TEST(TheoryNote, NamesTheValuesThatErrorsWouldDecide) {
   // r tends to 1, but is a sum of terms as large as √q.
-  const Point exploding = kDeltaRule.with("eta", 3.0);
-  const Experiment experiment(exploding, {5, 50}, 0);
+
+  const Experiment experiment(kExploding, {5, 50}, 0);
   EXPECT_NEAR(experiment.theory("r", 0), 1, 1e-5);
   EXPECT_TRUE(std::isnan(experiment.theory("r", 1)));
-  EXPECT_THAT(note_of(exploding, {5, 50}), HasSubstr("r is NaN"));
+  EXPECT_THAT(note_of(kExploding, {5, 50}), HasSubstr("r is NaN"));
 
   // q is 1 exactly. Its variance is a difference of terms that the escape has made huge.
   const Point escaping =
-      changed(kDeltaRule, {{"task", "axis"}, {"potential", "spike"}, {"q0", 0.5}, {"r0", 1e-6}});
+      changed(kDeltaRule,
+              {{"task", "axis"}, {"potential", "spike"}, {"q0", 0.5}, {"r0", 1e-6}, {"N", 1e15}});
   EXPECT_FALSE(Experiment(escaping, {50}, 0).theory("var_q", 0) > 1e-2);
   EXPECT_THAT(note_of(escaping, {50}), HasSubstr("var_q"));
 }
@@ -108,7 +110,7 @@ TEST(SymmetricPlateau, IsNeverLeftThroughRounding) {
     EXPECT_NEAR(eg / plateau, 1, 5e-3) << alpha[time];
     EXPECT_NEAR(experiment.theory("R", time, 0), experiment.theory("R", time, 1), 1e-4);
   }
-  EXPECT_THAT(note_of(kSymmetricCommittee, alpha), AllOf(HasSubstr("rounding"), HasSubstr("ln N")));
+  EXPECT_THAT(note_of(kSymmetricCommittee, alpha), AllOf(HasSubstr("withheld"), HasSubstr("ln N")));
   EXPECT_THAT(theory_outlook(experiment.setup), HasSubstr("ln N"));
 
   // Neither a value nor the end depends on the other times.
@@ -125,7 +127,8 @@ TEST(LongFlow, KeepsItsStationaryValuesAndTakesFewSteps) {
   const auto [columns, note] = predict_with_note(setup, [&] { ++evaluations; });
   EXPECT_EQ(note, "");
   EXPECT_NEAR(values_of(setup.predictions, columns, "theory_eg", 0)[0], 0.5 / 3, 1e-7);
-  EXPECT_LT(evaluations, 20'000);
+  // That covers the flow and its two estimates for a finite size.
+  EXPECT_LT(evaluations, 40'000);
 }
 
 TEST(LongFlow, FollowsARateThatFallsLate) {
