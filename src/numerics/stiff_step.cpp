@@ -178,7 +178,7 @@ Linearisation::Step Linearisation::step(const OdeSystem& system, const OdePoint&
                        as_vector(from.state).lpNorm<Eigen::Infinity>();
   for (std::size_t i = 0; i < result.blur.size(); ++i) {
     double& own = result.blur[i];
-    if (own > 1e-3 * std::abs(from.state[i])) own = std::max(own, std::min(1e4 * own, grain));
+    if (own > 1e-6 * std::abs(from.state[i])) own = std::max(own, std::min(1e4 * own, grain));
   }
   return result;
 }
