@@ -9,6 +9,7 @@
 #include "cli/sweep_argument.hpp"
 #include "learnsweep/runner/launch.hpp"
 #include "learnsweep/theory/predict.hpp"
+#include "sweep/for_theory.hpp"
 #include "text/csv.hpp"
 
 namespace learnsweep::cli {
@@ -123,7 +124,8 @@ struct TheoryTable {
 
 int print_theory(const Catalog& catalog, const Arguments& arguments) {
   constexpr std::size_t kPointsPerThread = 128;
-  const Sweep sweep = sweep_from(catalog, arguments);
+  const Sweep sweep =
+      read_sweep_for_theory(catalog, arguments.value("SWEEP").value_or(""), arguments.all("--set"));
   const TheoryTable table{catalog, sweep};
   const auto threads = static_cast<std::size_t>(allowed_cores());
   print_result(table.header());

@@ -76,7 +76,7 @@ std::unique_ptr<Process> build_process(const Catalog& catalog, Keys& keys) {
 void read_condition(Keys& keys) {
   const Keys::Scope scope(keys, Origin::built_in);
   if (!keys.is_set("until")) return;
-  keys.number("until_every");
+  keys.optional_number("until_every");
   const std::string text = keys.choice("until");
   try {
     const formula::Formula parsed = formula::parse(text);
