@@ -8,8 +8,8 @@ namespace learnsweep::formula {
 
 /// Standard errors, as parts of the mean size of what is averaged. An average aims for the first,
 /// and is withheld if it stays above the second. So it is good to 0.5%.
-inline constexpr double kUsualError = 0.0017;
-inline constexpr double kLargestError = 0.0025;
+inline constexpr double kUsualError = 0.00125;
+inline constexpr double kLargestError = 0.002;
 
 /// A formula whose variable i is origin[i] + Σ_j axes[j][i]·ξ_j, with independent standard normal
 /// ξ.

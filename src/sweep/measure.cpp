@@ -1,6 +1,5 @@
 #include "sweep/measure.hpp"
 
-#include <set>
 
 #include <fmt/format.h>
 
@@ -50,15 +49,13 @@ std::vector<std::string> try_measure(const Catalog& catalog, const Entry& measur
     std::size_t points = 0;
   };
   std::map<std::string, Lack> lacks;
-  std::set<std::string> caveats;
   for (const Request& request : requests) {
     const Model model = catalog.build(request.point, protocol.record);
     const Measures measures(catalog, *model.process, request.point, protocol.measure);
     for (const auto& [name, mistake] : measures.mistakes())
       ++lacks.try_emplace(name, Lack{mistake, &request.point}).first->second.points;
-    if (const std::string caveat = measures.caveat(); !caveat.empty()) caveats.insert(caveat);
   }
-  std::vector<std::string> warnings(caveats.begin(), caveats.end());
+  std::vector<std::string> warnings;
   for (const auto& [name, lack] : lacks) {
     if (lack.points == requests.size()) {
       faults.add({measure.value->find(name)->place, "measure." + name, lack.mistake.what(),

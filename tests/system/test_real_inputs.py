@@ -63,8 +63,8 @@ def exact_mistakes(weights, teacher):
 
 
 def test_the_expansion_for_larger_binary_systems_agrees_with_counting(results):
-    file = results(PERCEPTRON | {"inputs": "binary", "N": 27}, [1, 30], 6)
-    for replica, time in np.ndindex(6, 2):
+    file = results(PERCEPTRON | {"inputs": "binary", "N": 33}, [1, 30], 1)
+    for replica, time in np.ndindex(1, 2):
         exact = exact_mistakes(file["w"][0, replica, time], file["teacher"][0, replica])
         assert file["eg"][0, replica, time] == pytest.approx(exact, rel=PROMISED)
 

@@ -14,8 +14,6 @@ namespace {
 constexpr std::size_t kNormalPoints = 256;
 // In nanoseconds on the reference machine.
 constexpr double kCheapDraws = 2e7;
-/// A squared error below this is rounding.
-constexpr double kLeastError = 1e-28;
 constexpr double kWitnessError = 0.05;
 
 /// The draws' sums, about the normal mean.

@@ -13,6 +13,8 @@ namespace learnsweep {
 /// A field this much smaller than its terms is 0 but for rounding.
 inline constexpr double kRoundedField = 1e-13;
 
+/// A squared error below this is rounding.
+inline constexpr double kLeastError = 1e-28;
 /// The work that one average may take, in nanoseconds on the reference machine.
 inline constexpr double kMostDraws = 1e10;
 

@@ -10,7 +10,7 @@ namespace learnsweep {
 
 /// Takes every input of ±1. Exact, unless the function has noise.
 Average over_all_signs(const Averaging& averaging);
-/// The normal mean with its first correction, for independent components. Empty where the further
+/// The normal mean with its first corrections, for independent components. Empty where the further
 /// ones may matter.
 std::optional<Average> by_kurtosis(const Averaging& averaging);
 /// For Student's t, whose components are normal once their scales are drawn.

@@ -21,7 +21,7 @@ struct Enumerable {
 };
 
 Enumerable enumerable(const FieldFunction& function) {
-  if (function.compares_signs) return {24, 42};
+  if (function.compares_signs) return {32, 42};
   return {16, function.noise_mean ? 16U : 24U};
 }
 
@@ -124,7 +124,7 @@ double RealInputs::seconds(const InputLaw& law, std::uint64_t size, std::size_t 
   } else if (components.kind == Kind::signs && size <= enumerable(function).cheaply) {
     nanoseconds = function.compares_signs ? 150 * std::exp2(n / 2) : std::exp2(n) * value;
   } else if (components.kind != Kind::unknown) {
-    nanoseconds = (32 + 5e5 / (n * n)) * 3 * normal + n * d * (d + 2);
+    nanoseconds = (32 + 1e6 / (n * n)) * (n < 70 ? 10 : 3) * normal + n * d * (d + 2);
   }
   return 2e-6 + 1e-9 * nanoseconds;
 }

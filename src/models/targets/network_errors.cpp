@@ -5,6 +5,7 @@
 #include <set>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/averages/averaging.hpp"
 #include "models/targets/network.hpp"
 
 namespace learnsweep {
@@ -101,8 +102,6 @@ double Network::normal_error(const RuleState& state) const {
   };
   const double first = sampled(grids_[0]);
   const double second = sampled(grids_[1]);
-  // Below this both are rounding errors, which need not agree.
-  constexpr double kLeastError = 1e-28;
   if (std::abs(first - second) <= 1e-3 * first + kLeastError) return (first + second) / 2;
   const auto [graph, root] = squared_error(state);
   const std::size_t count = shape().teachers + shape().students;

@@ -30,7 +30,7 @@ def ensemble(ds: xr.Dataset, observable: str = "eg") -> xr.Dataset:
     `grid`, and reads it in blocks, so the file may be far larger than the memory.
 
     For `alpha_stop`, a run that never stopped counts as later than all others. The point then has
-    no mean or variance, and a median only if most runs stopped.
+    no mean or variance, and a median only if most runs stopped. It has neither if a run failed.
     """
     require_history(ds, observable)
     variable = ds.variables[observable]
@@ -54,6 +54,8 @@ def ensemble(ds: xr.Dataset, observable: str = "eg") -> xr.Dataset:
         if observable == STOP:
             finished = (done | (status == Status.DIVERGED.value)).isel(box).sum("replica")
             found = _censored(found, samples, finished.values)
+            failed = (status == Status.FAILED.value).isel(box).any("replica").values
+            found |= {name: np.where(failed, np.nan, found[name]) for name in found if name != "n"}
         for name, values in found.items():
             columns[name][piece] = values
 
