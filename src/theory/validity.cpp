@@ -46,15 +46,15 @@ Withheld departure_at(double time, const char* cause) {
 
 constexpr const char* kLeft = "runs of this N leave the flow, through their steps or fluctuations";
 
-/// Runs that differ so much may well end in different states.
-bool are_far_apart(std::span<const double> own, std::span<const double> other) {
+/// The largest difference of two lists of order parameters, over the size of the first.
+double relative_distance(std::span<const double> own, std::span<const double> other) {
   double size = 0;
   double distance = 0;
   for (std::size_t i = 0; i < own.size(); ++i) {
     size = std::max({size, std::abs(own[i]), std::sqrt(std::abs(own[i]))});
     distance = std::max(distance, std::abs(own[i] - other[i]));
   }
-  return distance > std::sqrt(kLargestDeviation) * size;
+  return distance / size;
 }
 
 /// For a flow that has no estimate of its own: where it has magnified its fluctuations.
@@ -137,6 +137,8 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
     const double time = times[i];
     own.push_back(gauges_at(flow, time, solution.samples[i].own.at));
     if (time == 0) continue;
+    const std::vector<double> order = flow.order_parameters(solution.samples[i].own.at);
+    std::vector<double> mean_order(order.size());
     Gauges mean{};
     for (std::size_t side = 0; side < 2; ++side) {
       Follower& follower = followers.at(side);
@@ -148,10 +150,11 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
         return found;
       }
       const std::vector<double> at = follower.at(time);
-      if (are_far_apart(flow.order_parameters(solution.samples[i].own.at),
-                        sides.at(side)->order_parameters(at)) &&
-          !found.gaps.empty())
+      const std::vector<double> its_order = sides.at(side)->order_parameters(at);
+      // Runs that differ so much may well end in different states.
+      if (!found.gaps.empty() && relative_distance(order, its_order) > std::sqrt(kLargestDeviation))
         return end_at(time, kLeft);
+      for (std::size_t n = 0; n < order.size(); ++n) mean_order[n] += its_order[n] / 2;
       const Gauges values = gauges_at(*sides.at(side), time, at);
       for (std::size_t n = 0; n < mean.size(); ++n) mean.at(n) += values.at(n) / 2;
     }
@@ -172,7 +175,7 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
     const std::vector<double> typical = followers[1].at(time);
     if (const std::string cause = sides[1]->doubt(time, typical); !cause.empty())
       return end_at(time, cause.c_str());
-    if (departs(0) || departs(1)) {
+    if (departs(0) || departs(1) || relative_distance(order, mean_order) > kLargestDeviation) {
       found.gaps.push_back(time);
     } else if (!sides[1]->resolves_diffusion(time, typical)) {
       found.variance_gaps.push_back(time);

@@ -37,7 +37,7 @@ std::vector<double> with_probes(const Process& process, const Flow& flow,
 /// The first of the `times` of a solution at which the flow itself has a doubt.
 Withheld first_doubt(const Flow& flow, const CheckedFlow& solution, std::span<const double> times);
 
-/// Those at which the terms that the flow neglects change eg or q too much.
+/// Those at which the terms that the flow neglects change eg or the order parameters too much.
 Withheld departures(const Process& process, const Flow& flow, const CheckedFlow& solution,
                     std::span<const double> times, const Interruption& interruption);
 

@@ -93,6 +93,7 @@ def test_a_steep_spectrum_gets_what_its_schedule_promises(learnsweep):
     assert abs(mean - promised) < 4 * sem < 0.15 * promised
 
 
+@pytest.mark.slow
 def test_the_named_measure_is_minimised(learnsweep):
     text = """
 replicas: 64
@@ -101,14 +102,25 @@ measure: {wrong: mean(y*f < 0)}
 sweep: {task: formula, target: sign(b), learner: network, K: 1, activation: linear, N: 2000,
         weight_decay: 0.5}
 """
-    squared = optimised(learnsweep, text, "--observable", "eg", "--knots", "3")
+    squared = optimised(learnsweep, text, "--observable", "eg", "--knots", "2")
     with_squared, _ = simulated_mean(learnsweep, squared, "wrong")
-    best = optimised(learnsweep, text, "--observable", "wrong", "--knots", "3")
+    best = optimised(learnsweep, text, "--observable", "wrong", "--knots", "2")
     assert "theory_wrong at alpha = 20" in best.read_text()
     [promised] = stated(best, "with this schedule")
     mean, sem = simulated_mean(learnsweep, best, "wrong")
     assert abs(mean - promised) < 4 * sem + 0.01 * promised
     assert mean < with_squared
+
+
+def test_a_measure_can_prefer_another_schedule_than_eg(learnsweep):
+    grid = "{task: linear, learner: sgd, N: 1000, noise: 0.5}"
+    text = f"alpha: [5]\nmeasure: {{short: eg + q}}\nsweep: {grid}"
+    best = optimised(learnsweep, text, "--observable", "short", "--knots", "3")
+    [promised] = stated(best, "with this schedule")
+    [row] = csv.DictReader(learnsweep("theory", best).stdout.splitlines())
+    assert float(row["theory_short"]) == pytest.approx(promised, rel=1e-5)
+    [for_eg] = csv.DictReader(learnsweep("theory", optimised(learnsweep, text)).stdout.splitlines())
+    assert promised < 0.9 * float(for_eg["theory_short"])
 
 
 @pytest.mark.parametrize(

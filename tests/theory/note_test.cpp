@@ -105,12 +105,12 @@ TEST(SymmetricPlateau, IsNeverLeftThroughRounding) {
   EXPECT_GT(plateau, 0.01);
   for (std::size_t time = 2; time < alpha.size(); ++time) {
     const double eg = experiment.theory("eg", time);
-    if (alpha[time] > 300 && std::isnan(eg)) continue;
+    if (alpha[time] >= 300 && std::isnan(eg)) continue;
     // The flow is still settling on the plateau at the first of these times.
     EXPECT_NEAR(eg / plateau, 1, 5e-3) << alpha[time];
     EXPECT_NEAR(experiment.theory("R", time, 0), experiment.theory("R", time, 1), 1e-4);
   }
-  EXPECT_THAT(note_of(kSymmetricCommittee, alpha), AllOf(HasSubstr("withheld"), HasSubstr("ln N")));
+  EXPECT_THAT(note_of(kSymmetricCommittee, alpha), HasSubstr("leave the flow"));
   EXPECT_THAT(theory_outlook(experiment.setup), HasSubstr("ln N"));
 
   // Neither a value nor the end depends on the other times.

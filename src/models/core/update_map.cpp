@@ -87,7 +87,8 @@ class UpdateMap final : public SteppedFlow {
     if (shells_.empty()) shells_.push_back({process.size(), 1, 1});
     shares_ = shells_.size() > 1 ? mean_shares(shells_, true) : std::vector{1.0};
     if (finite) {
-      neglected_ = 1 / finite->size + process.inputs().tail_share(finite->size);
+      neglected_ = (2 / process.inputs().activity() - 1) / finite->size +
+                   process.inputs().tail_share(finite->size);
       kick_ = finite->side / std::sqrt(finite->size);
     }
     if (finite && is_plain_) {

@@ -208,6 +208,11 @@ class LinearDescent final : public RuleProcess {
     return has_exact_mean() ? std::make_unique<LinearMean>(*this, noise_) : RuleProcess::flow();
   }
 
+  /// With a spectrum, q and r alone do not describe the state.
+  [[nodiscard]] std::vector<std::string> order_names() const override {
+    return has_exact_mean() ? std::vector<std::string>() : RuleProcess::order_names();
+  }
+
  protected:
   [[nodiscard]] bool closes_flow() const override {
     return has_exact_mean() || RuleProcess::closes_flow();

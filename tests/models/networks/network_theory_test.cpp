@@ -97,8 +97,12 @@ TEST(NetworkFlow, MatchesIndependentValues) {
 }
 
 TEST(NetworkFlow, IsFollowedWithEachWayToAverage) {
-  for (const char* activation : {"erf", "relu", "linear", "tanh", "max(u, 0.1*u)"})
+  for (const char* activation : {"erf", "relu", "linear", "tanh"})
     expect_network_follows_theory(network({{"activation", activation}}));
+  // Sampled averages over a kink give no variances to 1%.
+  const Point leaky = network({{"activation", "max(u, 0.1*u)"}});
+  expect_network_follows_theory(leaky, false);
+  EXPECT_TRUE(std::isnan(Experiment(leaky, {1}, 0).theory("var_eg", 0)));
   expect_network_follows_theory(network({{"loss", "logistic"}}));
   expect_network_follows_theory(network({{"rule", "(y - f)*(3 - 2*unit)*normal_pdf(h)"}}));
   for (const char* target :
