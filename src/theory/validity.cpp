@@ -173,9 +173,8 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
              !(std::abs(std::log(mean.at(n) / value)) <= std::max(kLargestDeviation, ordinary));
     };
     const std::vector<double> typical = followers[1].at(time);
-    if (const std::string cause = sides[1]->doubt(time, typical); !cause.empty())
-      return end_at(time, cause.c_str());
-    if (departs(0) || departs(1) || relative_distance(order, mean_order) > kLargestDeviation) {
+    if (!sides[1]->doubt(time, typical).empty() || departs(0) || departs(1) ||
+        relative_distance(order, mean_order) > kLargestDeviation) {
       found.gaps.push_back(time);
     } else if (!sides[1]->resolves_diffusion(time, typical)) {
       found.variance_gaps.push_back(time);

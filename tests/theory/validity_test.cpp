@@ -134,7 +134,7 @@ TEST(Theory, IsWithheldWhereFewComponentsOrNoisyOutputsDecide) {
                    {"start", "exact"},
                    {"r0", 0.3},
                    {"eta_output", 300.0}},
-                  1, "output weights");
+                  1, "over 1%");
 }
 
 TEST(Theory, HasVariancesOnlyWhereTheyAreRight) {

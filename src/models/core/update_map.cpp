@@ -393,7 +393,9 @@ class UpdateMap final : public SteppedFlow {
     const RateSchedule& own = process_.stepping().rate;
     const double bare =
         RateSchedule{process_.traits().output_rate, own.decay, own.time}.rate(alpha);
-    const double gain = std::abs(whole_->schedule_at(alpha)) / (1 - process_.stepping().momentum);
+    // The noise of an earlier, larger rate may linger.
+    const double gain = std::max(whole_->schedule_at(alpha), whole_->schedule_at(0)) /
+                        (1 - process_.stepping().momentum);
     const double excess = gain * whole_->output_noise(alpha, summed(at)) /
                           (4 * bare * finite_->size) * std::min(1.0, gain * bare * alpha);
     const std::array wanted{Quantity{.name = "eg"}};
