@@ -27,45 +27,6 @@ std::vector<double> sizes_of(const Flow& flow, std::span<const double> at) {
   return sizes;
 }
 
-/// The twin of a map is its rival, if it has one, and is nudged at every leap.
-CheckedFlow follow_leaps(const Flow& flow, std::span<const double> times,
-                         const Interruption& interruption) {
-  constexpr std::int64_t kMostLeaps = 1'000'000;
-  const std::unique_ptr<Flow> rival = flow.roughness().relative > 0 ? flow.rival() : nullptr;
-  const double nudge = kTwinExcess * std::numeric_limits<double>::epsilon();
-  std::minstd_rand signs;  // NOLINT(cert-*): the same in every run
-  CheckedFlow result;
-  FlowSample now{{flow.start()}, {flow.start()}, 0, rival ? 1 : kTwinExcess};
-  std::int64_t leaps = 0;
-  for (const double time : times) {
-    for (; static_cast<double>(leaps + 1) <= time / flow.stride() * (1 + 1e-12); ++leaps) {
-      interruption();
-      // Rounding must not put this before a jump at the same time.
-      const double alpha = static_cast<double>(leaps) * flow.stride() * (1 + 1e-15);
-      flow.leap(alpha, now.own.at);
-      (rival ? *rival : flow).leap(alpha, now.twin.at);
-      const std::vector<double> sizes = sizes_of(flow, now.own.at);
-      now.relative_error = 0;
-      for (std::size_t i = 0; i < sizes.size(); ++i) {
-        now.twin.at[i] *= signs() % 2 == 0 ? 1 + nudge : 1 - nudge;
-        const double error = std::abs(now.twin.at[i] - now.own.at[i]) / now.excess;
-        if (error > 0) now.relative_error = std::max(now.relative_error, error / sizes[i]);
-        if (std::isnan(now.own.at[i])) result.end = OdeEnd::undefined;
-      }
-      if (std::ranges::max(sizes) > 1e50) result.end = OdeEnd::blown_up;
-      if (leaps == kMostLeaps) result.end = OdeEnd::exhausted;
-      if (result.end == OdeEnd::none &&
-          now.relative_error <= (rival ? kLostToRival : kLargestError))
-        continue;
-      result.end_time = alpha;
-      result.why_undefined = flow.why_undefined();
-      return result;
-    }
-    result.samples.push_back(now);
-  }
-  return result;
-}
-
 class CheckedSolver {
  public:
   CheckedSolver(const Flow& flow, double horizon, const Interruption& interruption)
@@ -272,7 +233,6 @@ class CheckedSolver {
 
 CheckedFlow solve_checked(const Flow& flow, std::span<const double> times,
                           const Interruption& interruption) {
-  if (flow.stride() > 0) return follow_leaps(flow, times, interruption);
   return CheckedSolver(flow, times.empty() ? 0 : times.back(), interruption).solve(times);
 }
 
