@@ -127,7 +127,9 @@ std::vector<std::string> read_omit(const Catalog& catalog, const Entry& entry, V
   if (is_list && entry.value->items.empty()) return {};
   KeySpec key{.name = "omit", .kind = KeySpec::Kind::choice};
   for (const QuantitySpec& quantity : catalog.quantities()) {
-    if (!quantity.axes.empty() && quantity.scope != QuantitySpec::Scope::theory) {
+    // The error rate is small, but can be slow to measure.
+    if ((!quantity.axes.empty() || quantity.name == "eg_sign") &&
+        quantity.scope != QuantitySpec::Scope::theory) {
       key.choices.push_back(quantity.name);
     }
   }
@@ -135,9 +137,8 @@ std::vector<std::string> read_omit(const Catalog& catalog, const Entry& entry, V
   for (const NodePtr& item : is_list ? entry.value->items : std::vector{entry.value}) {
     const std::string name = plain_word(item->text);
     if (catalog.find_quantity(name) != nullptr && std::ranges::count(key.choices, name) == 0) {
-      faults.add(
-          {item->place, "omit", name + " cannot be omitted by name",
-           "Name a matrix or vector, whose theory goes with it: " + listed(key.choices) + "."});
+      faults.add({item->place, "omit", name + " cannot be omitted by name",
+                  "Name one of these, whose theory goes with it: " + listed(key.choices) + "."});
       return {};
     }
   }

@@ -89,9 +89,11 @@ class CheckedSolver {
     if (!coarse_ || times.empty()) return std::move(result_);
     while (may_go_on && !coarse_->covers(times.back()) && solver_->advance())
       coarse_->follow(*solver_);
-    std::vector<std::vector<double>> covariances = coarse_->covariances(times, interruption_);
-    for (std::size_t i = 0; i < covariances.size(); ++i)
-      result_.samples[i].own.covariance = std::move(covariances[i]);
+    auto covariances = coarse_->covariances(times, interruption_);
+    for (std::size_t i = 0; i < covariances.size(); ++i) {
+      result_.samples[i].own.covariance = std::move(covariances[i].best);
+      result_.samples[i].rough_covariance = std::move(covariances[i].rough);
+    }
     result_.variance_error = coarse_->error();
     result_.variances_unresolved = true;
     if (covariances.size() < times.size()) result_.variances_end_time = coarse_->end_time();

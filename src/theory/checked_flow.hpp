@@ -26,6 +26,8 @@ struct FlowSample {
   FlowState twin;
   double relative_error = 0;    ///< an estimate of the largest among the coordinates
   double excess = kTwinExcess;  ///< the twin's distance over the flow's own error
+  /// If the covariance is interpolated: a worse one, which shows how much that matters.
+  std::vector<double> rough_covariance;
 };
 
 struct CheckedFlow {

@@ -15,6 +15,8 @@ constexpr double kKnotDistance = 0.1;
 constexpr std::size_t kMostKnots = 3000;
 /// Below this share of its magnitude, rounding decides a coordinate's fluctuations.
 constexpr double kSmallestShare = 1e-10;
+/// Below this one, it decides the slope of a drift whose terms nearly cancel.
+constexpr double kLeastResolvedShare = 1e-7;
 /// A drift that is rougher than this jumps as single nodes cross a kink.
 constexpr double kJaggedDrift = 1e-5;
 
@@ -46,7 +48,7 @@ void CoarseFluctuations::add(double time, std::vector<double> at) {
   std::vector<double> sizes(at.size());
   flow_.smooth_scales(at, scales);
   flow_.magnitudes(at, sizes);
-  const double floor = std::max(kSmallestShare, 1e3 * flow_.roughness().absolute);
+  const double floor = std::max(kLeastResolvedShare, 1e3 * flow_.roughness().absolute);
   const bool is_lost = scales[0] < floor * sizes[0] && at[0] < knots_.back().at[0];
   has_ended_ =
       has_ended_ || is_lost || knots_.size() == kMostKnots || is_too_large_for_variances(at);
@@ -75,7 +77,7 @@ CoarseFluctuations::Terms CoarseFluctuations::terms_at(std::size_t knot) {
   const std::vector<double>& at = knots_[knot].at;
   const std::size_t size = at.size();
   const bool is_jagged = flow_.roughness().relative > kJaggedDrift;
-  Terms terms{wide_jacobian(flow_, at, size, is_jagged ? 1e-2 : 1e-5, is_jagged,
+  Terms terms{wide_jacobian(flow_, at, size, is_jagged ? 1e-2 : 1e-5,
                             [&](auto moved, auto rate) { flow_.sketch_drift(time, moved, rate); }),
               std::vector<double>(size * size)};
   flow_.diffusion(time, at, terms.source);
@@ -92,39 +94,62 @@ CoarseFluctuations::Terms CoarseFluctuations::terms_at(std::size_t knot) {
   return terms;
 }
 
-std::vector<std::vector<double>> CoarseFluctuations::covariances(std::span<const double> times,
-                                                                 const Interruption& interruption) {
+// The parts shorten towards the end, since that is all that a fast mode remembers.
+std::vector<double> CoarseFluctuations::advanced(std::vector<double> covariance,
+                                                 const Terms& before, const Terms& after,
+                                                 double length, double share) const {
+  constexpr std::array kParts{0.0, 0.45, 0.8, 0.96, 1.0};
+  Terms now = before;
+  for (std::size_t part = 1; part < kParts.size(); ++part) {
+    const double middle = share * (kParts[part - 1] + kParts[part]) / 2;
+    for (std::size_t i = 0; i < covariance.size(); ++i) {
+      now.slope[i] = std::lerp(before.slope[i], after.slope[i], middle);
+      now.source[i] = std::lerp(before.source[i], after.source[i], middle);
+    }
+    advance_covariance(knots_[0].at.size(), now.slope, now.source,
+                       share * length * (kParts[part] - kParts[part - 1]), covariance);
+  }
+  return covariance;
+}
+
+// The error of the interpolation goes as the square of the knots' distance. A second solution, from
+// every other knot, has four times as much, and so shows it.
+std::vector<CoarseFluctuations::Covariance> CoarseFluctuations::covariances(
+    std::span<const double> times, const Interruption& interruption) {
   const std::size_t size = knots_[0].at.size();
-  std::vector<double> covariance = flow_.start_covariance();
-  covariance.resize(size * size);
-  std::vector<std::vector<double>> found(std::ranges::count(times, 0.0), covariance);
-  Terms before;
-  for (std::size_t knot = 1; knot < knots_.size() && found.size() < times.size(); ++knot) {
+  std::vector<double> fine = flow_.start_covariance();
+  fine.resize(size * size);
+  std::vector<double> coarse = fine;
+  std::vector<Covariance> found(std::ranges::count(times, 0.0), {fine, fine});
+  Terms first;
+  for (std::size_t knot = 0; knot + 1 < knots_.size() && found.size() < times.size();) {
     interruption();
-    if (knot == 1) before = terms_at(0);
-    Terms after = terms_at(knot);
-    const double start = knots_[knot - 1].time;
-    const double length = knots_[knot].time - start;
-    // The parts shorten towards the end, since that is all that a fast mode remembers.
-    const auto advanced = [&](double share) {
-      constexpr std::array kParts{0.0, 0.45, 0.8, 0.96, 1.0};
-      std::vector<double> result = covariance;
-      Terms now = before;
-      for (std::size_t part = 1; part < kParts.size(); ++part) {
-        const double middle = share * (kParts[part - 1] + kParts[part]) / 2;
-        for (std::size_t i = 0; i < size * size; ++i) {
-          now.slope[i] = std::lerp(before.slope[i], after.slope[i], middle);
-          now.source[i] = std::lerp(before.source[i], after.source[i], middle);
-        }
-        advance_covariance(size, now.slope, now.source,
-                           share * length * (kParts[part] - kParts[part - 1]), result);
+    if (knot == 0) first = terms_at(0);
+    const double start = knots_[knot].time;
+    const auto jump = std::ranges::lower_bound(jumps_, start);
+    const bool is_pair =
+        knot + 2 < knots_.size() && (jump == jumps_.end() || *jump > knots_[knot + 2].time);
+    const std::size_t end = knot + (is_pair ? 2 : 1);
+    const double length = knots_[end].time - start;
+    const Terms last = terms_at(end);
+    Terms before = first;
+    for (; knot < end; ++knot) {
+      Terms after = knot + 1 == end ? last : terms_at(knot + 1);
+      const double from = knots_[knot].time;
+      const double to = knots_[knot + 1].time;
+      while (found.size() < times.size() && times[found.size()] <= to) {
+        const double time = times[found.size()];
+        std::vector<double> rough =
+            advanced(fine, before, after, to - from, (time - from) / (to - from));
+        std::vector<double> best = advanced(coarse, first, last, length, (time - start) / length);
+        for (std::size_t i = 0; i < best.size(); ++i) best[i] = rough[i] + (rough[i] - best[i]) / 3;
+        found.push_back({std::move(best), std::move(rough)});
       }
-      return result;
-    };
-    while (found.size() < times.size() && times[found.size()] <= start + length)
-      found.push_back(advanced((times[found.size()] - start) / length));
-    covariance = advanced(1);
-    before = std::move(after);
+      fine = advanced(std::move(fine), before, after, to - from, 1);
+      before = std::move(after);
+    }
+    coarse = advanced(std::move(coarse), first, last, length, 1);
+    first = last;
   }
   return found;
 }

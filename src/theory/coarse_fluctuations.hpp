@@ -20,9 +20,15 @@ class CoarseFluctuations {
   /// Whether it needs no more steps to reach this time.
   [[nodiscard]] bool covers(double time) const { return has_ended_ || knots_.back().time >= time; }
 
+  struct Covariance {
+    std::vector<double> best;
+    /// Without the correction for the knots' distance. Its distance from `best` bounds that one's
+    /// error.
+    std::vector<double> rough;
+  };
   /// N times the covariance at each of the ascending `times` that the knots reach.
-  std::vector<std::vector<double>> covariances(std::span<const double> times,
-                                               const Interruption& interruption);
+  std::vector<Covariance> covariances(std::span<const double> times,
+                                      const Interruption& interruption);
   /// An estimate of their relative error, beyond the interpolation's 1%.
   [[nodiscard]] double error() const { return error_; }
   [[nodiscard]] double end_time() const { return knots_.back().time; }
@@ -41,6 +47,9 @@ class CoarseFluctuations {
   [[nodiscard]] double distance_to(double time, std::span<const double> at) const;
   void add(double time, std::vector<double> at);
   Terms terms_at(std::size_t knot);
+  /// Over a share of the interval between two knots.
+  [[nodiscard]] std::vector<double> advanced(std::vector<double> covariance, const Terms& before,
+                                             const Terms& after, double length, double share) const;
 
   const Flow& flow_;
   const Flow& rival_;

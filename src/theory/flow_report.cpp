@@ -51,6 +51,10 @@ void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setu
   const Columns twin = columns_of(flow, sample.twin, setup, time, kTwinExcess);
   // Errors of both signs count, since a value may be cut off at 0.
   const Columns mirrored = columns_of(flow, mirrored_twin(sample), setup, time, 1);
+  const Columns rough =
+      sample.rough_covariance.empty()
+          ? own
+          : columns_of(flow, {sample.own.at, sample.rough_covariance}, setup, time, 1);
   std::vector<Columns> runs;
   for (std::vector<double>& run : flow.scatter(sample.own.at))
     runs.push_back(columns_of(flow, {std::move(run)}, setup, time, 1));
@@ -68,8 +72,11 @@ void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setu
       const double relative = error / std::max(std::abs(value), 1.0);
       const bool is_rough_error =
           name.starts_with("eg") && error > kLargestDeviation * value + kTinyError;
-      if (sample.excess == 1 ? relative > kLargestDeviation || is_rough_error
-                             : relative > kLostAccuracy) {
+      // A variance may be a small difference of the covariance's entries.
+      const bool is_blurred = std::abs(rough[column][i] - value) > 10 * kLargestDeviation * value &&
+                              name.starts_with("var_");
+      if (is_blurred || (sample.excess == 1 ? relative > kLargestDeviation || is_rough_error
+                                            : relative > kLostAccuracy)) {
         accuracy.lost.add(name, time, relative);
         continue;
       }

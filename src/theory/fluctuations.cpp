@@ -74,7 +74,6 @@ bool is_too_large_for_variances(std::span<const double> at) {
 
 std::vector<double> wide_jacobian(
     const Flow& flow, std::span<const double> at, std::size_t outputs, double share,
-    bool is_central,
     const std::function<void(std::span<const double>, std::span<double>)>& function) {
   const std::size_t size = at.size();
   std::vector<double> scales(size);
@@ -88,9 +87,9 @@ std::vector<double> wide_jacobian(
   for (std::size_t j = 0; j < size; ++j) {
     const double step = share * (scales[j] + 1e-4 * sizes[j]);
     // A variance may be too small to step down from.
-    const double back = is_central && scales[j] > 2 * step ? step : 0;
+    const double back = scales[j] > 2 * step ? step : 0;
     moved[j] = at[j] - back;
-    if (is_central || j == 0) function(moved, below);
+    function(moved, below);
     moved[j] = at[j] + step;
     function(moved, above);
     moved[j] = at[j];

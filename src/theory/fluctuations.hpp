@@ -21,7 +21,6 @@ void add_fluctuations(const Flow& flow, OdeProblem& problem, double coarseness);
 /// differences span this `share` of each coordinate's scale, which never vanishes.
 std::vector<double> wide_jacobian(
     const Flow& flow, std::span<const double> at, std::size_t outputs, double share,
-    bool is_central,
     const std::function<void(std::span<const double>, std::span<double>)>& function);
 
 /// Sets "theory_var_X" for each observable X that has one, by linearising the flow's report.

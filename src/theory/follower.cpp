@@ -57,15 +57,15 @@ double Follower::start_of_leap() const {
 }
 
 double Follower::time() const {
-  return stride_ > 0 ? static_cast<double>(leaps_) * stride_ : solver_->time();
+  return stride_ > 0 ? static_cast<double>(leaps_) * stride_ : offset_ + solver_->time();
 }
 
 bool Follower::covers(double time) const {
-  return stride_ > 0 ? leaps_ >= leaps_by(time) : solver_->time() >= time;
+  return stride_ > 0 ? leaps_ >= leaps_by(time) : solver_->time() >= time - offset_;
 }
 
 std::vector<double> Follower::at(double time) const {
-  if (stride_ == 0) return solver_->at(time);
+  if (stride_ == 0) return solver_->at(time - offset_);
   const std::int64_t leaps = leaps_by(time);
   if (leaps >= leaps_) return at_;
   if (leaps <= leaps_before_) return before_;
@@ -77,6 +77,21 @@ bool Follower::reach(double time) {
     if (!advance()) return false;
   }
   return true;
+}
+
+void Follower::rest_until(double time) {
+  if (covers(time)) return;
+  if (stride_ > 0) {
+    stretch_end_ = leaps_before_ = leaps_ = leaps_by(time);
+    before_ = at_;
+    solver_.reset();
+    return;
+  }
+  at_ = solver_->at(solver_->time());
+  std::erase_if(stops_, [&](double stop) { return stop <= time - offset_; });
+  for (double& stop : stops_) stop -= time - offset_;
+  offset_ = time;
+  begin_gliding();
 }
 
 void Follower::spend(double drifts) {
@@ -120,8 +135,8 @@ void Follower::begin_gliding() {
       stride_ > 0 ? std::vector{static_cast<double>(stretch_end_ - origin_) * stride_} : stops_);
   problem.start = at_;
   problem.relative_tolerance = std::max(problem.relative_tolerance, care_.tolerance);
-  problem.rate = [this, begin = stride_ > 0 ? start_of_leap() : 0](double time, auto at,
-                                                                   auto rate) {
+  problem.rate = [this, begin = stride_ > 0 ? start_of_leap() : offset_ * (1 + 1e-15)](
+                     double time, auto at, auto rate) {
     spend(stride_ > 0 ? 2 : 1);
     smooth_drift(flow_, begin + time, at, rate, begin, next_stop_ * (1 - 1e-14));
   };

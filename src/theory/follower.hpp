@@ -37,6 +37,8 @@ class Follower {
   bool advance();
   /// Steps until `time` is covered. False if the solution ends before.
   bool reach(double time);
+  /// Keeps its state until that time, and goes on from there.
+  void rest_until(double time);
   [[nodiscard]] bool covers(double time) const;
 
   [[nodiscard]] double time() const;
@@ -70,6 +72,7 @@ class Follower {
   bool is_exact_ = true;
 
   std::optional<OdeSolver> solver_;
+  double offset_ = 0;        ///< the time of the solver's 0, for a flow
   std::int64_t origin_ = 0;  ///< the leaps before the solver's time 0
   std::int64_t leaps_ = 0;
   std::int64_t leaps_before_ = 0;

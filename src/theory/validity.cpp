@@ -23,6 +23,9 @@ constexpr double kProbesPerDoubling = 4;
 constexpr double kUnresolved = 1e-9;
 constexpr double kUnresolvedInSum = 1e-7;
 
+/// With an error this small, the student equals its teacher.
+constexpr double kPerfect = 1e-12;
+
 using Gauges = std::array<double, 2>;
 
 Gauges gauges_at(const Flow& flow, double time, std::span<const double> at) {
@@ -133,10 +136,19 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
   };
 
   std::vector<Gauges> own;
+  bool is_at_rest = false;
   for (std::size_t i = 0; i < solution.samples.size(); ++i) {
     const double time = times[i];
     own.push_back(gauges_at(flow, time, solution.samples[i].own.at));
     if (time == 0) continue;
+    if (is_at_rest) {
+      // Only rounding is left to follow, until something changes.
+      is_at_rest = own[i][0] < kPerfect && std::abs(own[i][1] - own[i - 1][1]) < kUnresolvedInSum;
+      if (is_at_rest) continue;
+      const auto jump = std::ranges::lower_bound(jumps, times[i - 1]);
+      for (Follower& follower : followers)
+        follower.rest_until(jump != jumps.end() && *jump < time ? *jump : times[i - 1]);
+    }
     const std::vector<double> order = flow.order_parameters(solution.samples[i].own.at);
     std::vector<double> mean_order(order.size());
     Gauges mean{};
@@ -179,6 +191,7 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
     } else if (!sides[1]->resolves_diffusion(time, typical)) {
       found.variance_gaps.push_back(time);
     }
+    is_at_rest = own[i][0] < kPerfect && mean[0] < kUnresolved;
   }
   return found;
 }

@@ -114,6 +114,14 @@ def test_means_on_the_sphere_are_those_of_its_size(results, size):
     np.testing.assert_allclose(file["fourth"][0], fourth, rtol=PROMISED)
 
 
+@pytest.mark.parametrize("activation", ["erf", "tanh", "relu"])
+@pytest.mark.parametrize("size", [4, 12])
+def test_a_committee_on_the_sphere_has_its_own_error(results, activation, size):
+    keys = {"task": "committee", "learner": "sgd", "K": 2, "activation": activation, "N": size}
+    keys |= {"inputs": "sphere", "eta": 0.3, "q0": 2}
+    assert_directly_measured(results(keys, [3], 1), keys, 1_000_000)
+
+
 def test_a_pool_is_tested_on_the_law_that_it_came_from(results):
     keys = PERCEPTRON | {"inputs": "binary", "N": 8, "pool": 1}
     assert_directly_measured(results(keys, [5], measure=direct.MEASURES), keys, 256)

@@ -70,9 +70,10 @@ TEST(Flow, MatchesTheReferenceForTheWalk) {
 TEST(Flow, TakesTheLimitOfAStartAtZero) {
   const Experiment mixed(changed(kPerceptronRule, {{"inputs", "mixed"}, {"q0", 0.0}}), {0, 1, 4},
                          0);
-  EXPECT_EQ(mixed.theory("eg", 0), 0.5);
+  // The atom at 0 is never a mistake.
+  EXPECT_EQ(mixed.theory("eg", 0), 0.5 / 2);
   const Reference reference{
-      {"q", {0.13304, 0.34374}}, {"r", {0.14567, 0.4018}}, {"eg", {0.36922, 0.25966}}};
+      {"q", {0.13304, 0.34374}}, {"r", {0.14567, 0.4018}}, {"eg", {0.36922 / 2, 0.25966 / 2}}};
   for (const auto& [name, values] : reference) {
     EXPECT_NEAR(mixed.theory(name, 1), values[0], 1e-5) << name;
     EXPECT_NEAR(mixed.theory(name, 2), values[1], 1e-5) << name;

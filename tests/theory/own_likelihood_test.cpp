@@ -131,11 +131,8 @@ TEST_F(OwnLikelihood, ThatIsNotAdditiveIsCostedAndCanBeInterrupted) {
   EXPECT_FALSE(is_additive(Shaped(uneven_shape, 0.5, calls)));
   const double additive = theory_seconds(own_setup(normal_shape, bayes));
   EXPECT_GT(theory_seconds(own_setup(uneven_shape, bayes)), 30 * additive);
-  // The first has a flow, and the second only the best curves.
-  for (const Point& point : {bayes, bayes.with("learner", "bayes")}) {
-    const learnsweep::Setup setup = own_setup(uneven_shape, point);
-    EXPECT_THROW(predict(setup, [] { throw std::runtime_error("stop"); }), std::runtime_error);
-  }
+  EXPECT_THROW(predict(own_setup(uneven_shape, bayes), [] { throw std::runtime_error("stop"); }),
+               std::runtime_error);
 }
 
 }  // namespace

@@ -39,6 +39,19 @@ TEST(FlowAtRest, OutlastsItsVariances) {
   EXPECT_NEAR(flow_of(point, {1e6}, "theory_r")[0], 1, 1e-10);
 }
 
+TEST(FlowAtRest, IsNotTakenForOneThatDiverges) {
+  const Point point{{"task", "committee"},
+                    {"learner", "sgd"},
+                    {"activation", "linear"},
+                    {"K", 1.0},
+                    {"M", 1.0},
+                    {"start", "exact"},
+                    {"r0", 0.1},
+                    {"eta", 1.9},
+                    {"N", 1e9}};
+  EXPECT_NEAR(flow_of(point, {1e6}, "theory_q")[0], 1, 1e-9);
+}
+
 TEST(FlowAtRest, StillSeesALateChange) {
   const Point point{{"task", "formula"},
                     {"target", "if(alpha < 1e4, erf(b/sqrt(2)), erf(b/sqrt(8)))"},

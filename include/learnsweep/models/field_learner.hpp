@@ -69,6 +69,9 @@ class FieldLearner {
     double nanoseconds = 0.3;
     /// Whether it sees h and y only through y − h, which makes some theory faster.
     bool reads_residual = false;
+    /// Whether it is a polynomial in a real label, and declares all its kinks. Otherwise the theory
+    /// tries its quadrature out.
+    bool is_tried = false;
   };
 
   virtual ~FieldLearner() = default;

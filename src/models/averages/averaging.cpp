@@ -112,7 +112,7 @@ NormalMeans::NormalMeans(const FieldFunction& function, std::size_t fields, cons
 
 std::vector<double> NormalMeans::operator()(std::span<const Matrix> loadings, bool of_size) {
   std::vector<double> means(loadings.size());
-  if (function_.closed_form) {
+  if (function_.is_cheap) {
     std::ranges::transform(loadings, means.begin(), std::cref(function_.closed_form));
     return means;
   }
@@ -135,7 +135,7 @@ std::vector<double> NormalMeans::operator()(std::span<const Matrix> loadings, bo
 
 double NormalMeans::nanoseconds() const {
   const auto fields = static_cast<double>(evaluator_.fields().size());
-  return function_.closed_form
+  return function_.is_cheap
              ? 40 * fields * fields
              : kNormalPoints * (function_.nanoseconds + fields * (0.5 + 0.1 * fields));
 }

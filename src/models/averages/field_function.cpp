@@ -22,7 +22,11 @@ FieldFunction sign_error() {
     if (loadings(1, 0) == 0 && loadings(1, 1) == 0) return 0.5;
     return std::atan2(loadings(1, 1), loadings(1, 0)) / std::numbers::pi;
   };
-  return {.values = values, .closed_form = angle, .jumps = true, .compares_signs = true};
+  return {.values = values,
+          .closed_form = angle,
+          .is_cheap = true,
+          .jumps = true,
+          .compares_signs = true};
 }
 
 FieldFunction formula_function(const formula::Graph& graph, formula::Id root, std::size_t fields) {

@@ -20,8 +20,10 @@ struct FieldFunction {
   /// Its average over the noise alone. Null unless `values` reads the noise.
   std::function<double(std::span<const double> fields)> noise_mean;
   /// Its average for the fields `loadings`·ξ, with standard normal ξ and a lower triangle of
-  /// loadings. Null unless that is cheap.
+  /// loadings. Null unless it has a formula or a series for that, and is never negative.
   std::function<double(const Matrix& loadings)> closed_form;
+  /// Whether that is faster than a few hundred values, and serves at any variance.
+  bool is_cheap = false;
 
   /// Whether it is a polynomial of degree 2 at most, which sees only the fields' covariance.
   bool is_low_polynomial = false;

@@ -34,7 +34,7 @@ double largest_sixth_powers(const RealInputs& inputs) {
 /// `sixth` is κ₆, if the second order is wanted.
 Average series(const Averaging& averaging, double fourth, std::optional<double> sixth) {
   const RealInputs& inputs = averaging.inputs;
-  const double step = averaging.function.closed_form ? 0.05 : 0.3;
+  const double step = averaging.function.is_cheap ? 0.05 : 0.3;
   const Matrix identity = Matrix::scaled_identity(averaging.fields(), 1);
   ComponentPicker picker(inputs, 2);
   NormalMeans normal_means(averaging.function, averaging.fields(), inputs.key());

@@ -95,6 +95,9 @@ Average RealInputs::mean(const FieldFunction& function, double normal_mean) cons
     return {std::lerp(atom_value(function), normal_mean, law_->activity())};
   if (covariance_decides(components_, function)) return {normal_mean};
   const Averaging averaging(*this, function, normal_mean);
+  if (components_.kind == Kind::sphere) {
+    if (const std::optional<Average> fitted = by_radius(averaging)) return *fitted;
+  }
   if (follow_from_overlaps(*law_)) return over_reshaped_fields(averaging);
   if (components_.kind == Kind::student_t) return over_scales(averaging);
   const bool has_signs = components_.kind == Kind::signs;
@@ -114,9 +117,11 @@ double RealInputs::seconds(const InputLaw& law, std::uint64_t size, std::size_t 
   const auto n = static_cast<double>(size);
   const auto d = static_cast<double>(fields);
   const double value = function.nanoseconds + 0.2 * d * d;
-  const double normal = function.closed_form ? 150 * d : 256 * (value + d);
+  const double normal = function.is_cheap ? 150 * d : 256 * (value + d);
   double nanoseconds = 1e6 * (60 + value + n * (2 * law.nanoseconds_per_component() + 0.2 * d));
-  if (follow_from_overlaps(law)) {
+  if (components.kind == Kind::sphere && function.closed_form) {
+    nanoseconds = 8 * d * (function.is_cheap ? 150 : 1e4);
+  } else if (follow_from_overlaps(law)) {
     nanoseconds = (2e3 + (function.jumps ? 4e6 / std::sqrt(n) : 1.5e6 / n)) * (2 * value + 3 * d);
   } else if (components.kind == Kind::student_t) {
     const double draws = 32 + 4e4 / std::pow(n, std::min(components.dof / 2 - 1, 1.0));

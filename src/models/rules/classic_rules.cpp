@@ -6,6 +6,8 @@ namespace {
 
 /// Reents and Urbanczik's equation (1).
 struct PerceptronRule {
+  static constexpr bool kIsTried = true;
+
   /// (y − sign h)/2, with little left to do once h is known.
   Pack operator()(const Pack& h, const Pack& y) const {
     return select(h > Pack(0.0), 0.5 * (y - 1.0), select(h < Pack(0.0), 0.5 * (y + 1.0), 0.5 * y));
@@ -13,10 +15,14 @@ struct PerceptronRule {
 };
 
 struct HebbRule {
+  static constexpr bool kIsTried = true;
+
   Pack operator()(const Pack& /*h*/, const Pack& y) const { return y; }
 };
 
 struct AdatronRule {
+  static constexpr bool kIsTried = true;
+
   Pack operator()(const Pack& h, const Pack& y) const {
     return select(y * h < Pack(0.0), -h, Pack(0.0));
   }

@@ -4,7 +4,9 @@
 
 #include "learnsweep/models/field_learner.hpp"
 #include "models/core/flow.hpp"
+#include "models/rules/rough_rule.hpp"
 #include "models/targets/field_target.hpp"
+#include "numerics/lazy.hpp"
 
 namespace learnsweep {
 
@@ -23,9 +25,13 @@ class FieldRule final : public Rule {
   [[nodiscard]] const FieldLearner* field_learner() const override { return learner_.get(); }
   [[nodiscard]] std::unique_ptr<Flow> flow(const RuleProcess& process) const override;
   [[nodiscard]] std::string why_no_flow() const override;
+  [[nodiscard]] std::string flow_caveat() const override;
   [[nodiscard]] double flow_seconds() const override;
 
  private:
+  [[nodiscard]] RuleFit fit() const;
+
+  Lazy<RuleFit> fit_;
   std::shared_ptr<const FieldTarget> target_;
   std::unique_ptr<const FieldLearner> learner_;
 };

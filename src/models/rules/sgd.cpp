@@ -13,6 +13,7 @@ namespace {
 
 struct DeltaRule {
   static constexpr bool kReadsResidual = true;
+  static constexpr bool kIsTried = true;
 
   Pack operator()(const Pack& h, const Pack& y) const { return y - h; }
 };

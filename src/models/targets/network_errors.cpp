@@ -118,7 +118,8 @@ FieldFunction Network::error_function(const RuleState& state) const {
   FieldFunction function = as_function(squared_error(state));
   function.may_be_negative = false;
   std::optional<std::vector<Ridge>> terms = ridges(state);
-  if (!terms || !common_activation(*terms)) return function;
+  if (!terms) return function;
+  function.is_cheap = common_activation(*terms).has_value();
   function.closed_form = [this, given = std::move(*terms)](const Matrix& loadings) {
     const std::size_t students = shape().students;
     const std::size_t teachers = shape().teachers;

@@ -28,7 +28,8 @@ TEST(NetworkEngines, AgreeInDistributionWithEverythingTogether) {
            {{"momentum", 0.0}, {"K", 4.0}, {"batch", 2.0}, {"constraint", "spherical"}},
            {{"momentum", 0.0}, {"batch", 1.0}, {"constraint", "spherical"}},
            {{"K", 3.0}, {"batch", 5.0}, {"loss", "hinge"}}}) {
-    expect_same_on_both_engines(changed(busy.with("N", 8.0), changes));
+    // The error rate follows from Q, R and v, and takes far longer than they do.
+    expect_same_on_both_engines(changed(busy.with("N", 8.0), changes), {"eg_sign"});
   }
 }
 
