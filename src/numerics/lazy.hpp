@@ -16,6 +16,12 @@ class Lazy {
     return *value_;
   }
 
+  /// Empty until then.
+  [[nodiscard]] std::optional<T> known() const {
+    const std::lock_guard lock(mutex_);
+    return value_;
+  }
+
  private:
   mutable std::mutex mutex_;
   mutable std::optional<T> value_;

@@ -152,7 +152,7 @@ void report_variances(const Flow& flow, double alpha, std::span<const double> at
     std::vector<double> wider = variances;
     for (const double share : {1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8}) {
       const std::vector<double> found =
-          variances_by(wide_jacobian(flow, at, centre.size(), share, true, observe));
+          variances_by(wide_jacobian(flow, at, centre.size(), share, observe));
       for (std::size_t i = 0; i < found.size(); ++i) {
         if (std::isnan(variances[i]) && std::abs(found[i] - wider[i]) <=
                                             5e-3 * found[i] + 1e-10 * centre[i] * centre[i] + 1e-30)

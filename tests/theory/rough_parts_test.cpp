@@ -39,8 +39,8 @@ TEST(CompiledRule, WithAStepInItsLabelHasTheTheoryOfItsFormula) {
 TEST(CompiledRule, WithAnUndeclaredStepHasNoTheory) {
   const Experiment hidden(
       compiled_rule({{"task", "perceptron"}, {"learner", "margin"}, {"N", 1e6}}), 0);
-  EXPECT_THAT(theory_outlook(hidden.setup), ::testing::HasSubstr("does not declare"));
-  EXPECT_FALSE(hidden.setup.process().provides("theory_eg"));
+  EXPECT_THAT(predict_with_note(hidden.setup).note, ::testing::HasSubstr("does not declare"));
+  EXPECT_TRUE(std::isnan(hidden.theory("eg", 0)));
 }
 
 TEST(NetworkVariances, AreRightOrWithheldUpToTheCriticalRate) {

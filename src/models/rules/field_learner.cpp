@@ -11,6 +11,8 @@
 namespace learnsweep {
 namespace {
 
+constexpr double kLargestFitError = 1e-3;
+
 /// Edges that close in on each bend of a likelihood, which a learner has rounded off over `blur`.
 std::vector<double> edges_around(std::span<const double> bends, double blur, double reach) {
   std::vector<double> edges(bends.begin(), bends.end());
@@ -82,9 +84,8 @@ std::unique_ptr<Flow> FieldRule::flow(const RuleProcess& process) const {
                              (has_costly_labels || !exact.model->is_gaussian())));
   const FieldLearner& learner = substitute ? *substitute->learner_ : *learner_;
   const std::vector<double> bends = exact.model ? exact.model->bends() : std::vector<double>();
-  const bool is_rough = fit().needs_label_panels;
-  const auto nodes = [setting, by_residual, bends, &learner, is_rough](double /*alpha*/,
-                                                                       const RuleState& state) {
+  const auto nodes = [setting, by_residual, bends, &learner, this](double /*alpha*/,
+                                                                   const RuleState& state) {
     const Overlap overlap = only_overlap(state.overlaps);
     const double width = learner.width(state.variance);
     std::vector<double> kinks;
@@ -92,12 +93,13 @@ std::unique_ptr<Flow> FieldRule::flow(const RuleProcess& process) const {
       kinks = edges_around(bends, std::sqrt(state.variance), 3 * std::sqrt(1 + overlap.q()));
     if (by_residual) return in_rows(residual_nodes(*setting.truth, overlap, width, kinks));
     for (const double kink : learner.kinks()) kinks.push_back(kink);
+    const auto [is_rough, error] = fit();
+    if (error > kLargestFitError) return in_rows(std::array{FieldNode{NAN, 0, 0, 0, 0}});
     return in_rows(is_rough ? nodes_for_rough_rule(setting, overlap, width, kinks)
                             : setting.nodes(overlap, width, kinks));
   };
-  return flow_by_quadrature(
-      process, {nodes, is_rough ? 5e-4 : average_seconds(setting, learner, by_residual), substitute,
-                setting.kind == FieldSetting::Kind::regression});
+  return flow_by_quadrature(process, {nodes, average_seconds(setting, learner, by_residual),
+                                      substitute, setting.kind == FieldSetting::Kind::regression});
 }
 
 RuleFit FieldRule::fit() const {
@@ -111,16 +113,18 @@ RuleFit FieldRule::fit() const {
   });
 }
 
+// Only solving the flow tries the rule out, so that reading a sweep never runs a user's code.
 std::string FieldRule::flow_caveat() const {
-  return fit().error > 1e-5 ? "The rule has kinks that it does not declare, so its theory is good "
-                              "only to about 0.3%."
-                            : "";
+  const double error = fit_.known().value_or(RuleFit()).error;
+  if (error > kLargestFitError)
+    return "The rule has steps that it does not declare. List them in kinks(), or type it as a "
+           "formula.";
+  return error > 1e-5 ? "The rule has kinks that it does not declare, so its theory is good only "
+                        "to about 0.3%."
+                      : "";
 }
 
 std::string FieldRule::why_no_flow() const {
-  if (fit().error > 1e-3)
-    return "the rule has steps or kinks that it does not declare. List them in kinks(), or type "
-           "the rule as a formula";
   const FieldSetting& setting = target_->setting();
   // A noise-free belief jumps to agree with a tiny input that it gets wrong; the flow ignores
   // those.
