@@ -112,9 +112,11 @@ def test_a_measure_is_added_by_a_second_run_but_may_not_have_two_meanings():
 def test_the_points_of_the_first_release_are_those_of_today(shell):
     old = RELEASE / "finished.h5"
     shell("run", RELEASE / "finished.yaml", "--set", "seed=99", "--no-theory")
-    with learnsweep.open([old, "finished.h5"]) as ds:
-        np.testing.assert_array_equal(ds["replicas"], 2 * values(old, "replicas"))
-        np.testing.assert_array_equal(ds["theory_eg"], values(old, "theory_eg"))
+    with learnsweep.open(old) as alone:
+        right = np.array([not point.fault for point in learnsweep.points(alone)])
+    with pytest.warns(UserWarning, match="got wrong"), learnsweep.open([old, "finished.h5"]) as ds:
+        np.testing.assert_array_equal(ds["replicas"], (1 + right) * values(old, "replicas"))
+        np.testing.assert_array_equal(ds["theory_eg"][right], values(old, "theory_eg")[right])
 
 
 def test_runs_that_stop_are_pooled_over_the_time_that_all_were_given():

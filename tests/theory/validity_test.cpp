@@ -151,8 +151,12 @@ TEST(Theory, HasVariancesOnlyWhereTheyAreRight) {
                              {"start", "exact"},
                              {"r0", 0.3},
                              {"eta", 0.25}},
-                            {16}, 256);
-  EXPECT_TRUE(agrees(variance_of(singular.sample("eg", 0)), singular.theory("var_eg", 0) / 5000));
+                            {4, 16}, 0);
+  // The sum of the students is one linear student at twice the rate η, and N Var(eg) is
+  // 2α (2η − η²)² eg². Later the cancellation would leave it 45% off.
+  const double error = singular.theory("eg", 0);
+  EXPECT_NEAR(singular.theory("var_eg", 0) / (8 * 0.75 * 0.75 * error * error), 1, 0.01);
+  EXPECT_TRUE(std::isnan(singular.theory("var_eg", 1)));
 }
 
 const Point kSteepSpectrum = changed(kRegression, {{"spectrum", "j^-2"}, {"noise", 0.1}});
