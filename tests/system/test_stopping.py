@@ -250,7 +250,7 @@ def test_theory_can_be_left_for_later(learnsweep):
 
 
 def test_the_theory_note_is_stored_and_outlasts_extension(learnsweep):
-    text = "alpha: [0, 1]\nsweep: {task: linear, learner: sgd, N: 10, condition: [1, 10]}"
+    text = "alpha: [0, 1]\nsweep: {task: linear, learner: hebb, N: 10, condition: [1, 10]}"
     sweep = learnsweep.write("sweep.yaml", text)
     for replicas in (1, 2):
         learnsweep("run", sweep, f"--set=replicas={replicas}", ranks=2)
