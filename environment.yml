@@ -10,7 +10,7 @@ dependencies:
   - ninja
   - pkg-config
   - openmpi >=4.1
-  - hdf5 >=1.10
+  - hdf5 >=1.10.2
   - zlib >=1.2.9
   - yaml-cpp >=0.7
   - fmt >=8.1

@@ -2,31 +2,12 @@
 
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/damage_report.hpp"
 #include "cli/run_options.hpp"
 #include "cli/selection.hpp"
-#include "store/stored_point.hpp"
+#include "store/damage_report.hpp"
 
 namespace learnsweep::cli {
 namespace {
-
-/// Makes what is damaged pending, and part of the job. The parts are in the order of their points.
-void add_damaged(const Catalog& catalog, Job& job) {
-  const Layout& layout = job.file.layout();
-  const Verification verification = verify(layout.path, catalog);
-  if (verification.has_older_results) print_warning(describe_older_results(verification));
-  if (verification.damages.empty()) return;
-  print_warning(describe_damage(verification, layout) + "\nThese are computed again.");
-  std::vector<Job::Part> added;
-  for (const Damage& damage : verification.damages) {
-    stored_setup(catalog, layout, damage.point);  // throws before anything is discarded
-    if (!std::ranges::binary_search(job.parts, damage.point, {}, &Job::Part::point)) {
-      added.push_back({damage.point, layout.requests[damage.point].replicas, true});
-    }
-  }
-  job.parts.insert(job.parts.end(), added.begin(), added.end());
-  job.file.discard(verification.damages);
-}
 
 Job open_results_job(const Catalog& catalog, const Arguments& arguments) {
   const std::filesystem::path path = arguments.value("RESULTS").value_or("");
@@ -41,7 +22,11 @@ Job open_results_job(const Catalog& catalog, const Arguments& arguments) {
     if (chosen && !std::ranges::binary_search(*chosen, point)) continue;
     job.parts.push_back({point, layout.requests[point].replicas});
   }
-  if (arguments.has("--verify")) add_damaged(catalog, job);
+  // Every job mends damage. The option only tells what cannot be checked.
+  if (arguments.has("--verify")) {
+    const Verification verification = verify(layout.path, catalog);
+    if (verification.has_older_results) print_warning(describe_older_results(verification));
+  }
   return job;
 }
 

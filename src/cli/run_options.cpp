@@ -100,7 +100,7 @@ std::vector<Option> selection_options() {
        "may be given several values",
        "KEY=VALUE"},
       {Kind::value, "--points", "Recompute these points, done or not, as in 3,7,10-12", "LIST"},
-      {Kind::flag, "--verify", "Also recompute the results that do not match their checksums"},
+      {Kind::flag, "--verify", "Also say which results have no checksums. Damage is always mended"},
   };
 }
 

@@ -10,11 +10,10 @@
 #include <array>
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
-#include "cli/damage_report.hpp"
 #include "cli/json_values.hpp"
 #include "learnsweep/runner/run.hpp"
 #include "learnsweep/store/results_reader.hpp"
-#include "store/descriptions.hpp"
+#include "store/damage_report.hpp"
 #include "store/lease.hpp"
 #include "store/outdated.hpp"
 #include "store/precision.hpp"
@@ -265,19 +264,18 @@ std::string as_text(const Survey& survey, const Layout& layout) {
 int run_status(const Catalog& catalog, const Arguments& arguments) {
   const ResultsReader results(arguments.value("RESULTS").value());
   const Layout& layout = results.layout();
-  const Verification verification =
-      arguments.has("--verify") ? verify(layout.path, catalog) : Verification{};
+  // Only for a precision does it read any values.
+  const bool verifies = arguments.has("--verify") || has_precision(layout.requests);
+  const Verification verification = verifies ? verify(layout.path, catalog) : Verification{};
   if (!verification.has_unknown_statuses) {
     Survey survey(catalog, results);
-    if (arguments.has("--verify")) survey.verification = verification;
+    if (arguments.has("--verify") || !verification.damages.empty())
+      survey.verification = verification;
     print_result((arguments.has("--json") ? as_json : as_text)(survey, layout));
     flush_results();
   }
   if (verification.damages.empty()) return kExitComplete;
-  const char* remedy = std::ranges::any_of(verification.damages, &Damage::description)
-                           ? kMisdescriptionRemedy
-                           : "`learnsweep rerun --verify` computes them again";
-  print_error(fmt::format("{}\n{}.", describe_damage(verification, layout), remedy));
+  print_error(damage_error(verification.damages, layout));
   return kExitError;
 }
 
@@ -288,7 +286,8 @@ Command status_command() {
           .summary = "Count a results file's trajectories, and show failures and the time left",
           .details =
               "It works during a run, and exits 0 whenever it can read the file, unless\n"
-              "--verify finds damage: then it exits 1.\n\n"
+              "it finds damage: then it exits 1. It looks for that with --verify, and in\n"
+              "a file with a precision.\n\n"
               "Example:\n  learnsweep status demo.h5 --json",
           .options = {{Option::Kind::positional, "RESULTS", "The results file"},
                       {Option::Kind::flag, "--json", "Print JSON, for scripts"},

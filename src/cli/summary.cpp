@@ -3,7 +3,9 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/summary_table.hpp"
+#include "learnsweep/runner/run.hpp"
 #include "store/addressing.hpp"
+#include "store/damage_report.hpp"
 #include "store/outdated.hpp"
 #include "sweep/rewriting.hpp"
 
@@ -27,6 +29,12 @@ std::map<Point, Point> spellings_of(const Catalog& catalog, const ResultsReader&
 
 int run_summary(const Catalog& catalog, const Arguments& arguments) {
   const ResultsReader results(arguments.value("RESULTS").value());
+  const Verification verification = verify(results.layout().path, catalog);
+  if (!verification.damages.empty()) {
+    print_error(damage_error(verification.damages, results.layout()));
+    return kExitError;
+  }
+  if (verification.has_older_results) print_warning(describe_older_results(verification));
   if (const Counts counts = results.counts(); counts.pending > 0) {
     print_warning(fmt::format("{} of {} trajectories are pending, and are left out", counts.pending,
                               counts.total()));
@@ -46,7 +54,7 @@ Command summary_command() {
               "The statistics are over the finite values of finished trajectories. An empty\n"
               "field has no value. It works during a run. With until, further columns give\n"
               "the distribution of alpha_stop and its growth with N, and mean_over marks the\n"
-              "means over the runs that remain.\n\n"
+              "means over the runs that remain. A damaged file gives no table, and exit code 1.\n\n"
               "Example:\n  learnsweep summary demo.h5 > demo.csv",
           .options = {{Option::Kind::positional, "RESULTS", "The results file"}},
           .run = run_summary};

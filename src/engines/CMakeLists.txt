@@ -1,1 +1,1 @@
-learnsweep_layer(engines PUBLIC learnsweep_models SHARES padding.hpp)
+learnsweep_layer(engines PUBLIC learnsweep_models)

@@ -38,6 +38,28 @@ Handle string_type(std::size_t size) {
   return type;
 }
 
+void write_attribute(hid_t object, const char* name, Type stored, Type given, const void* value) {
+  const Handle attribute(H5Acreate2(object, name, type_of(stored).id(),
+                                    Handle(H5Screate(H5S_SCALAR)).id(), H5P_DEFAULT, H5P_DEFAULT));
+  checked(H5Awrite(attribute.id(), type_of(given).id(), value));
+}
+
+void read_attribute(hid_t object, const char* name, Type type, void* value) {
+  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
+  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.id())).id()) != 1) {
+    throw Error(fmt::format("the attribute {} is not a single value", name));
+  }
+  checked(H5Aread(attribute.id(), type_of(type).id(), value));
+}
+
+std::string adopt(char* text) {
+  std::string copy = text == nullptr ? "" : text;
+  H5free_memory(text);
+  return copy;
+}
+
+}  // namespace
+
 Handle type_of(Type type) {
   switch (type) {
     case Type::int8:
@@ -65,27 +87,12 @@ Handle space_of(const Extents& shape) {
   return Handle(H5Screate_simple(static_cast<int>(extents.size()), extents.data(), nullptr));
 }
 
-void write_attribute(hid_t object, const char* name, Type stored, Type given, const void* value) {
-  const Handle attribute(H5Acreate2(object, name, type_of(stored).id(),
-                                    Handle(H5Screate(H5S_SCALAR)).id(), H5P_DEFAULT, H5P_DEFAULT));
-  checked(H5Awrite(attribute.id(), type_of(given).id(), value));
+Handle dataset_creation() {
+  Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  checked(H5Pset_attr_creation_order(creation.id(), kCreationOrder));
+  checked(H5Pset_obj_track_times(creation.id(), false));
+  return creation;
 }
-
-void read_attribute(hid_t object, const char* name, Type type, void* value) {
-  const Handle attribute(H5Aopen(object, name, H5P_DEFAULT));
-  if (H5Sget_simple_extent_npoints(Handle(H5Aget_space(attribute.id())).id()) != 1) {
-    throw Error(fmt::format("the attribute {} is not a single value", name));
-  }
-  checked(H5Aread(attribute.id(), type_of(type).id(), value));
-}
-
-std::string adopt(char* text) {
-  std::string copy = text == nullptr ? "" : text;
-  H5free_memory(text);
-  return copy;
-}
-
-}  // namespace
 
 void fail() {
   std::string cause;
@@ -257,10 +264,8 @@ void Dataset::attach(const Dataset& dimension, std::size_t axis) const {
 File File::create(const std::filesystem::path& path) {
   const Handle access = file_access();
   // The format of HDF5 1.8 is what netCDF-4 writes, and it has no mark for "open" that a killed
-  // job would leave behind.
-#if H5_VERSION_GE(1, 10, 2)
-  checked(H5Pset_libver_bounds(access.id(), H5F_LIBVER_V18, H5F_LIBVER_V18));
-#endif
+  // job would leave behind. Only virtual datasets need a later one.
+  checked(H5Pset_libver_bounds(access.id(), H5F_LIBVER_V18, H5F_LIBVER_V110));
   const Handle creation(H5Pcreate(H5P_FILE_CREATE));
   checked(H5Pset_link_creation_order(creation.id(), kCreationOrder));
   checked(H5Pset_attr_creation_order(creation.id(), kCreationOrder));
@@ -272,6 +277,19 @@ File File::open_to_read(const std::filesystem::path& path) {
   return File(H5Fopen(path.c_str(), H5F_ACC_RDONLY, access.id()));
 }
 
+int File::descriptor() const {
+  void* handle = nullptr;
+  checked(H5Fget_vfd_handle(id(), H5P_DEFAULT, &handle));
+  return *static_cast<int*>(handle);
+}
+
+void File::add_group(const std::string& name) const {
+  const Handle creation(H5Pcreate(H5P_GROUP_CREATE));
+  checked(H5Pset_link_creation_order(creation.id(), kCreationOrder));
+  checked(H5Pset_attr_creation_order(creation.id(), kCreationOrder));
+  Handle(H5Gcreate2(id(), name.c_str(), H5P_DEFAULT, creation.id(), H5P_DEFAULT)).close();
+}
+
 bool File::contains(const std::string& name) const {
   return checked(H5Lexists(id(), name.c_str(), H5P_DEFAULT)) > 0;
 }
@@ -281,10 +299,8 @@ Dataset File::open(const std::string& name) const {
 }
 
 Dataset File::add(const std::string& name, Type type, const Extents& shape, bool allocated) const {
-  const Handle creation(H5Pcreate(H5P_DATASET_CREATE));
+  const Handle creation = dataset_creation();
   checked(H5Pset_layout(creation.id(), H5D_CONTIGUOUS));
-  checked(H5Pset_attr_creation_order(creation.id(), kCreationOrder));
-  checked(H5Pset_obj_track_times(creation.id(), false));
   if (allocated && type != Type::text) {
     checked(H5Pset_alloc_time(creation.id(), H5D_ALLOC_TIME_EARLY));
     checked(H5Pset_fill_time(creation.id(), H5D_FILL_TIME_NEVER));

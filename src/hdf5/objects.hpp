@@ -28,6 +28,21 @@ enum class Type : std::uint8_t { int8, uint8, int64, uint64, float32, float64, c
 
 using Extents = std::vector<std::size_t>;
 
+/// A part of a virtual dataset: the same corner of some of its rows, whose values follow one
+/// another in a flat source.
+struct Mapping {
+  struct Rows {
+    std::size_t first = 0;
+    std::size_t length = 0;
+    std::size_t repeats = 1;
+    std::size_t stride = 1;
+  };
+
+  std::vector<Rows> rows;  ///< ascending
+  Extents shape;           ///< along the axes after the first
+  std::uint64_t start = 0;
+};
+
 /// An identifier of the library, released on destruction.
 class Handle {
  public:
@@ -68,6 +83,8 @@ class Dataset : public Object {
   [[nodiscard]] std::optional<Type> type() const;
   /// Where its values begin; empty unless they lie in one piece in this file.
   [[nodiscard]] std::optional<std::uint64_t> offset() const;
+  /// Empty unless `add_virtual` made it from that source. Repeats come as rows of their own.
+  [[nodiscard]] std::optional<std::vector<Mapping>> mappings(const std::string& source) const;
 
   /// What its writer has chosen to stand for unwritten values, if anything.
   [[nodiscard]] std::optional<double> fill_value() const;
@@ -95,6 +112,9 @@ class File : public Object {
   static File create(const std::filesystem::path& path);
   static File open_to_read(const std::filesystem::path& path);
 
+  /// The operating system's, which stays the library's own.
+  [[nodiscard]] int descriptor() const;
+
   [[nodiscard]] bool contains(const std::string& name) const;
   [[nodiscard]] Dataset open(const std::string& name) const;
   /// For another program's numbers that will be read once, row by row. No chunk is unpacked twice.
@@ -103,6 +123,11 @@ class File : public Object {
   /// A contiguous dataset. Unless `allocated` is false it has its place at once, unfilled.
   [[nodiscard]] Dataset add(const std::string& name, Type type, const Extents& shape,
                             bool allocated = true) const;
+  /// A dataset that shows parts of `source`, which is in this file, and `fill` elsewhere.
+  [[nodiscard]] Dataset add_virtual(const std::string& name, Type type, const Extents& shape,
+                                    double fill, const std::string& source,
+                                    const std::vector<Mapping>& mappings) const;
+  void add_group(const std::string& name) const;
 };
 
 }  // namespace learnsweep::hdf5

@@ -22,14 +22,6 @@ struct Band {
   double bytes = 0;
 };
 
-/// For the library's calls that first tell a name's length, and then the name.
-template <class Getter>
-std::string name_from(const Getter& get) {
-  std::string name(static_cast<std::size_t>(checked(get(nullptr, 0))), '\0');
-  checked(get(name.data(), name.size() + 1));
-  return name;
-}
-
 bool packs_bits(const Handle& creation) {
   for (int i = 0; i < H5Pget_nfilters(creation.id()); ++i) {
     if (H5Pget_filter2(creation.id(), static_cast<unsigned>(i), nullptr, nullptr, nullptr, 0,
@@ -120,12 +112,7 @@ Band check_sources(const Dataset& dataset, const Handle& creation, const std::st
   Band widest;
   hssize_t unmapped = H5Sget_simple_extent_npoints(Handle(H5Dget_space(dataset.id())).id());
   for (std::size_t i = 0; i < count; ++i) {
-    const std::string file = name_from([&](char* text, std::size_t size) {
-      return H5Pget_virtual_filename(creation.id(), i, text, size);
-    });
-    const std::string inner = name_from([&](char* text, std::size_t size) {
-      return H5Pget_virtual_dsetname(creation.id(), i, text, size);
-    });
+    const auto [file, inner] = source_of(creation, i);
     // A mapping without an end reaches as far as its sources do.
     const hssize_t mapped =
         H5Sget_select_npoints(Handle(H5Pget_virtual_vspace(creation.id(), i)).id());

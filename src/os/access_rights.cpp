@@ -22,18 +22,27 @@ std::string with_cause(std::string_view what) {
   return fmt::format("{} ({})", what, std::generic_category().message(errno));
 }
 
+std::optional<std::string> extended_attribute(const std::filesystem::path& path,
+                                              const std::string& name) {
+  std::string value(XATTR_SIZE_MAX, '\0');
+  const ssize_t size = ::getxattr(path.c_str(), name.c_str(), value.data(), value.size());
+  if (size < 0) return std::nullopt;
+  value.resize(static_cast<std::size_t>(size));
+  return value;
+}
+
 std::optional<std::string> copy_extended_attributes(const std::filesystem::path& path,
                                                     const std::filesystem::path& model) {
   std::string names(XATTR_LIST_MAX, '\0');
   const ssize_t listed = ::listxattr(model.c_str(), names.data(), names.size());
   names.resize(static_cast<std::size_t>(std::max<ssize_t>(listed, 0)));
-  std::string value(XATTR_SIZE_MAX, '\0');
   for (const std::string& name : split(names, std::string(1, '\0'))) {
     // The rest belong to the file system, such as Lustre's record of where the stripes lie.
     if (!name.starts_with("user.") && !name.starts_with("system.")) continue;
-    const ssize_t size = ::getxattr(model.c_str(), name.c_str(), value.data(), value.size());
-    if (size < 0 || ::setxattr(path.c_str(), name.c_str(), value.data(),
-                               static_cast<std::size_t>(size), 0) != 0) {
+    const auto value = extended_attribute(model, name);
+    // NFSv4 gives every file an access list, and some servers refuse even to have it written back.
+    if (value && value == extended_attribute(path, name)) continue;
+    if (!value || ::setxattr(path.c_str(), name.c_str(), value->data(), value->size(), 0) != 0) {
       return with_cause("extended attribute " + name);
     }
   }

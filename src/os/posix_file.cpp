@@ -50,6 +50,21 @@ std::optional<PosixFile> PosixFile::open_unless(int tolerated, const std::filesy
   }
 }
 
+PosixFile PosixFile::duplicate(int descriptor, std::filesystem::path path) {
+  PosixFile file;
+  file.path_ = std::move(path);
+  file.descriptor_ = ::fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
+  if (file.descriptor_ < 0) fail_to("open", file.path_);
+  return file;
+}
+
+std::chrono::nanoseconds PosixFile::stamp() const {
+  struct stat facts {};
+  if (::fstat(descriptor_, &facts) != 0) fail_to("examine", path_);
+  return std::chrono::seconds(facts.st_mtim.tv_sec) +
+         std::chrono::nanoseconds(facts.st_mtim.tv_nsec);
+}
+
 std::uint64_t PosixFile::size() const {
   struct stat facts {};
   if (::fstat(descriptor_, &facts) != 0) fail_to("examine", path_);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
@@ -26,8 +27,13 @@ class PosixFile {
   static std::optional<PosixFile> open_unless(int tolerated, const std::filesystem::path& path,
                                               int flags);
 
+  /// Another descriptor of a file that is open already, whatever its path names by now.
+  static PosixFile duplicate(int descriptor, std::filesystem::path path);
+
   [[nodiscard]] const std::filesystem::path& path() const { return path_; }
   [[nodiscard]] std::uint64_t size() const;
+  /// When it was last modified, by the clock that stamps its file system's files.
+  [[nodiscard]] std::chrono::nanoseconds stamp() const;
   /// Whether `path` names this very file.
   [[nodiscard]] bool is_at(const std::filesystem::path& path) const;
   /// Its name after any renaming; nothing if it has been removed.
@@ -43,8 +49,10 @@ class PosixFile {
   void touch() const noexcept;
 
  private:
+  PosixFile() = default;
+
   std::filesystem::path path_;
-  int descriptor_;
+  int descriptor_ = -1;
 };
 
 /// Gathers writes that follow one another into large ones. Call `flush` at the end.

@@ -1,6 +1,10 @@
 #include "runner/doubling.hpp"
 
+#include <algorithm>
 #include <map>
+#include <stdexcept>
+
+#include "store/damage_report.hpp"
 
 namespace learnsweep::runner {
 
@@ -8,6 +12,14 @@ std::vector<Standing> standings_in(const Job& job) {
   const Layout& layout = job.file.layout();
   if (!has_precision(layout.requests)) return {};
   job.file.check_hold();
+  // A run that is stopping has no time for this, and decides nothing.
+  const auto is_pending = [&](const Job::Part& part) {
+    return count_statuses(job.file.statuses(part.point).first(part.replicas)).pending > 0;
+  };
+  if (std::ranges::none_of(job.parts, is_pending)) {
+    const std::vector<Damage> damages = find_damage(layout.path);
+    if (!damages.empty()) throw std::runtime_error(damage_error(damages, layout));
+  }
   const ResultsReader results(layout.path);
   std::vector<Standing> standings;
   for (const Job::Part& part : job.parts) {

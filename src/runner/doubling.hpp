@@ -10,7 +10,7 @@
 
 namespace learnsweep::runner {
 
-/// Of the job's points that have a precision, by what is committed.
+/// Of the job's points that have a precision, by what is committed. Throws if that is damaged.
 std::vector<Standing> standings_in(const Job& job);
 
 bool is_doubling(const Standing& standing);

@@ -8,6 +8,7 @@
 
 #include "learnsweep/engines/revision.hpp"
 #include "models/data/shelf.hpp"
+#include "store/damage_report.hpp"
 #include "store/stored_point.hpp"
 #include "text/phrases.hpp"
 
@@ -102,6 +103,29 @@ void erase_points(const Catalog& catalog, Job& job, const std::set<std::size_t>&
   if (!points.empty()) job.file.reset(std::vector(points.begin(), points.end()));
 }
 
+/// Makes what is damaged part of the job.
+void include_damaged(const Catalog& catalog, Job& job, std::span<const Damage> damages) {
+  const Layout& layout = job.file.layout();
+  std::map<std::size_t, std::size_t> places;
+  for (std::size_t i = 0; i < job.parts.size() && !damages.empty(); ++i)
+    places[job.parts[i].point] = i;
+  for (const Damage& damage : damages) {
+    try {
+      stored_setup(catalog, layout, damage.point);
+    } catch (const InputError& error) {
+      throw InputError(fmt::format("{}\nPoint {} cannot be computed again: {}",
+                                   describe_damage(damages, layout), damage.point, error.what()));
+    }
+    const auto [place, is_new] = places.try_emplace(damage.point, job.parts.size());
+    if (is_new)
+      job.parts.push_back({.point = damage.point,
+                           .replicas = layout.requests[damage.point].replicas,
+                           .spared = true});
+    std::uint64_t& replicas = job.parts[place->second].replicas;
+    if (!damage.replicas.empty()) replicas = std::max(replicas, damage.replicas.back() + 1);
+  }
+}
+
 }  // namespace
 
 bool has_begun(const ResultsFile& file, std::size_t point) {
@@ -119,18 +143,23 @@ bool is_own_model(const Catalog& catalog, const Layout& layout, std::size_t poin
   }
 }
 
-Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory) {
+Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory,
+                   std::span<const Damage> damages) {
   ResultsFile& file = job.file;
   Plan plan;
   std::set<std::size_t> erased;
   for (const Job::Part& part : job.parts) {
     if (afresh && !part.spared) erased.insert(part.point);
   }
-  locate_data(job, erased);
+  std::set<std::size_t> damaged;
+  for (const Damage& damage : damages) damaged.insert(damage.point);
+  std::set<std::size_t> lost = damaged;
+  lost.insert(erased.begin(), erased.end());
+  locate_data(job, lost);
   bool needs_revisions = false;
   for (Job::Part& part : job.parts) {
     const Layout& layout = file.layout();
-    const bool adds = has_open_replicas(file, part);
+    const bool adds = has_open_replicas(file, part) || damaged.contains(part.point);
     if ((!adds && !erased.contains(part.point)) || file.origin() == ResultsFile::Origin::created)
       continue;
     const Request& request = layout.requests[part.point];
@@ -146,6 +175,7 @@ Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory)
   // Format version 1 could not tell the new results from the old. A rebuild converts it.
   if (needs_revisions && !file.layout().annotations.exist()) file.raise_replicas(catalog, {});
   erase_points(catalog, job, erased, memory);
+  file.discard(damages);
   return plan;
 }
 
@@ -200,7 +230,12 @@ std::vector<std::string> Plan::checkpoints_of(const Block& block) const {
 }
 
 Plan plan_job(const Catalog& catalog, Job& job, double memory) {
-  Plan plan = clear_the_way(catalog, job, job.afresh, memory);
+  std::vector<Damage> damages;
+  // A rebuild has copied each checksum with its values, so this checks the copy as well.
+  if (job.file.origin() != ResultsFile::Origin::created)
+    damages = verify(job.file.layout().path, catalog).damages;
+  include_damaged(catalog, job, damages);
+  Plan plan = clear_the_way(catalog, job, job.afresh, memory, damages);
   for (const Job::Part& part : job.parts) plan_part(catalog, job, part, memory, plan);
   return plan;
 }

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <map>
+#include <span>
 #include <string>
 #include <utility>
 #include <vector>
@@ -31,10 +32,12 @@ struct Plan {
   [[nodiscard]] std::vector<std::string> checkpoints_of(const Block& block) const;
 };
 
-/// Makes the job's failed trajectories pending, or all if it starts afresh. `memory` is a rank's.
+/// Makes the job's failed trajectories pending, or all if it starts afresh, and with them whatever
+/// is damaged anywhere in the file. `memory` is a rank's.
 Plan plan_job(const Catalog& catalog, Job& job, double memory);
 /// The first half of that: finds the data files, and erases what must be computed again.
-Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory);
+Plan clear_the_way(const Catalog& catalog, Job& job, bool afresh, double memory,
+                   std::span<const Damage> damages = {});
 /// Adds what one part needs.
 void plan_part(const Catalog& catalog, Job& job, const Job::Part& part, double memory, Plan& plan);
 

@@ -5,8 +5,8 @@ find_package(ZLIB ${minimum_ZLIB} REQUIRED)
 learnsweep_layer(store
   PUBLIC learnsweep_engines learnsweep_os learnsweep_sweep
   PRIVATE learnsweep_hdf5 hdf5::hdf5_hl hdf5::hdf5 Threads::Threads ZLIB::ZLIB
-  SHARES addressing.hpp descriptions.hpp identity.hpp inspection.hpp lease.hpp outdated.hpp plan.hpp
-    precision.hpp sample.hpp stored_point.hpp text_records.hpp verification.hpp)
+  SHARES addressing.hpp damage_report.hpp descriptions.hpp identity.hpp inspection.hpp lease.hpp outdated.hpp
+    plan.hpp precision.hpp sample.hpp stored_point.hpp text_records.hpp verification.hpp)
 
 # A parallel HDF5's header includes mpi.h, though no call here is parallel.
 if(HDF5_IS_PARALLEL)

@@ -10,6 +10,7 @@
 #include <fmt/format.h>
 
 #include "hdf5/calls.hpp"
+#include "store/packing.hpp"
 
 namespace learnsweep {
 namespace {
@@ -98,6 +99,16 @@ void copy_without_attributes(hid_t source, hid_t file, const std::string& path) 
   checked(H5Ocopy(source, ".", file, path.c_str(), options.id(), H5P_DEFAULT));
 }
 
+/// As a copy of one of the program's virtual datasets does.
+bool shows_packed_values(const Handle& creation) {
+  if (H5Pget_layout(creation.id()) != H5D_VIRTUAL) return false;
+  std::size_t count = 0;
+  checked(H5Pget_virtual_count(creation.id(), &count));
+  if (count == 0) return false;
+  const auto [file, dataset] = hdf5::source_of(creation, 0);
+  return file == "." && dataset.starts_with(packed_name(""));
+}
+
 void copy_dataset(hid_t source, hid_t file, const std::string& path) {
   const Handle type(H5Tcopy(Handle(H5Dget_type(source)).id()));
   refuse_references(type);
@@ -106,13 +117,15 @@ void copy_dataset(hid_t source, hid_t file, const std::string& path) {
   checked(H5Pfill_value_defined(creation.id(), &fill));
   const bool variable = checked(H5Tis_variable_str(type.id())) > 0 ||
                         checked(H5Tdetect_class(type.id(), H5T_VLEN)) > 0;
-  if (!variable || fill != H5D_FILL_VALUE_USER_DEFINED) {
-    return copy_without_attributes(source, file, path);
-  }
+  // The packed values move, so such a copy gets values of its own.
+  const bool is_view = shows_packed_values(creation);
   // H5Ocopy would leave such a fill value pointing into the old file. netCDF gives all text one.
+  const bool has_variable_fill = variable && fill == H5D_FILL_VALUE_USER_DEFINED;
+  if (!is_view && !has_variable_fill) return copy_without_attributes(source, file, path);
   const Handle space(H5Dget_space(source));
   const Handle copy(H5Dcreate2(file, path.c_str(), type.id(), space.id(), H5P_DEFAULT,
-                               creation.id(), H5P_DEFAULT));
+                               is_view ? hdf5::dataset_creation().id() : creation.id(),
+                               H5P_DEFAULT));
   through_memory(type, space, [&](void* values) {
     checked(H5Dread(source, type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
     checked(H5Dwrite(copy.id(), type.id(), H5S_ALL, H5S_ALL, H5P_DEFAULT, values));
@@ -189,10 +202,7 @@ class Carrier {
     }
     const H5I_type_t kind = H5Iget_type(source.id());
     if (kind == H5I_GROUP) {
-      const Handle creation(H5Pcreate(H5P_GROUP_CREATE));
-      checked(H5Pset_link_creation_order(creation.id(), hdf5::kCreationOrder));
-      checked(H5Pset_attr_creation_order(creation.id(), hdf5::kCreationOrder));
-      Handle(H5Gcreate2(to_.id(), path.c_str(), H5P_DEFAULT, creation.id(), H5P_DEFAULT)).close();
+      to_.add_group(path);
       adopt(path);
       for (const std::string& name : link_names(source.id())) {
         copy_link(fmt::format("{}/{}", path, name));

@@ -30,19 +30,22 @@ void skip_padding(BufferedWriter& out, std::uint64_t offset) {
 }
 
 /// Returns the values' part of the checksum.
-std::uint64_t write_cell(const Layout& layout, const Layout::Array& array, std::uint64_t offset,
-                         const Quantity& quantity, std::size_t times,
+std::uint64_t write_cell(const Layout& layout, const Layout::Array& array, std::size_t point,
+                         std::uint64_t replica, const Quantity& quantity, std::size_t times,
                          std::span<const double> column, BufferedWriter& out) {
   if (column.size() != quantity.column_length(times)) {
     throw std::logic_error(fmt::format("the values of {} are incomplete", quantity.name));
   }
+  const std::uint64_t bytes = cell_bytes(array, point);
+  if (bytes == 0) return 0;  // its model has gained the quantity since the file was built
+  const std::uint64_t offset = cell_offset(array, point, replica);
   out.seek(offset);
-  for_each_run(cell_shape(array.scope, times, quantity.extents), padded_shape(layout, array),
+  for_each_run(cell_shape(array.scope, times, quantity.extents), stored_shape(array, point),
                [&](std::size_t from, std::size_t to, std::size_t length) {
                  skip_padding(out, offset + kWord * to);
                  out.put(bytes_of(column.subspan(from, length)));
                });
-  skip_padding(out, offset + cell_bytes(layout, array));
+  skip_padding(out, offset + bytes);
   return value_terms(array, layout.protocol.alpha, quantity.extents, column);
 }
 
@@ -98,7 +101,10 @@ std::vector<Assignment> in_file_order(const Layout& layout, std::span<const Assi
 class StateLoader {
  public:
   StateLoader(const Layout& layout, const PosixFile& file)
-      : layout_(&layout), slots_(file), arrays_(layout.arrays.size(), slots_) {}
+      : layout_(&layout),
+        slots_(file),
+        checksums_(file, 4096),
+        arrays_(layout.arrays.size(), slots_) {}
 
   void load(const Setup& setup, std::string_view identity, Trajectory& trajectory) {
     const Layout::StateSlots& slots = layout_->states[trajectory.point];
@@ -121,20 +127,35 @@ class StateLoader {
       read_column(setup.observables[i], stored, stored.values[i]);
     }
     const std::uint64_t sum = state_checksum(setup, stored);
-    if (header.checksum == (state_seal(identity) | sum) ||
-        (header.checksum == sum && !layout_->annotations.exist())) {
-      trajectory = std::move(stored);
-    }
+    const bool is_sealed = header.checksum == (state_seal(identity) | sum) ||
+                           (header.checksum == sum && !layout_->annotations.exist());
+    if (is_sealed && has_sound_history(setup, identity, stored)) trajectory = std::move(stored);
   }
 
  private:
+  /// By the checksum with which it was once done. The state's own leaves out some quantities.
+  bool has_sound_history(const Setup& setup, std::string_view identity, const Trajectory& stored) {
+    if (!layout_->annotations.exist() || std::ranges::none_of(setup.observables, came_later))
+      return true;
+    std::uint64_t expected = 0;
+    checksums_.read(checksum_offset(*layout_, stored.point, stored.replica),
+                    room_of(std::span(&expected, 1)));
+    std::uint64_t sum = trajectory_term(hash_of(identity), stored.replica, Status::done);
+    for (std::size_t i = 0; i < setup.observables.size(); ++i) {
+      const Quantity& quantity = setup.observables[i];
+      if (const Layout::Array* array = find_array(*layout_, quantity.name))
+        sum += value_terms(*array, layout_->protocol.alpha, quantity.extents, stored.values[i]);
+    }
+    return expected == sum || expected == kNoChecksum;
+  }
+
   void read_column(const Quantity& quantity, const Trajectory& stored, std::span<double> column) {
     const Layout::Array* array = find_array(*layout_, quantity.name);
-    if (array == nullptr) return;
+    if (array == nullptr || cell_bytes(*array, stored.point) == 0) return;
     BufferedReader& in = arrays_[static_cast<std::size_t>(array - layout_->arrays.data())];
-    const std::uint64_t offset = cell_offset(*layout_, *array, stored.point, stored.replica);
+    const std::uint64_t offset = cell_offset(*array, stored.point, stored.replica);
     for_each_run(cell_shape(array->scope, stored.recorded, quantity.extents),
-                 padded_shape(*layout_, *array),
+                 stored_shape(*array, stored.point),
                  [&](std::size_t from, std::size_t to, std::size_t length) {
                    in.read(offset + kWord * to, room_of(column.subspan(from, length)));
                  });
@@ -142,6 +163,7 @@ class StateLoader {
 
   const Layout* layout_;
   BufferedReader slots_;
+  BufferedReader checksums_;
   std::vector<BufferedReader> arrays_;
 };
 
@@ -171,9 +193,8 @@ void DataFile::write(std::span<const Assignment> assignments) const {
       const auto quantity = std::ranges::find(setup->observables, array.name, &Quantity::name);
       if (quantity == setup->observables.end()) continue;
       const auto column = static_cast<std::size_t>(quantity - setup->observables.begin());
-      sums[i] += write_cell(*layout_, array,
-                            cell_offset(*layout_, array, trajectory->point, trajectory->replica),
-                            *quantity, setup->steps.size(), trajectory->values.at(column), out);
+      sums[i] += write_cell(*layout_, array, trajectory->point, trajectory->replica, *quantity,
+                            setup->steps.size(), trajectory->values.at(column), out);
     }
   }
   const auto identities = identities_of(*layout_, finished);
@@ -199,8 +220,8 @@ void DataFile::write_theory(std::size_t point, const Setup& setup, const Columns
   std::uint64_t sum = theory_term(hash_of(identity_of(*layout_, point)));
   for (std::size_t i = 0; i < setup.predictions.size(); ++i) {
     if (const Layout::Array* array = find_array(*layout_, setup.predictions[i].name)) {
-      sum += write_cell(*layout_, *array, cell_offset(*layout_, *array, point, 0),
-                        setup.predictions[i], setup.steps.size(), columns.at(i), out);
+      sum += write_cell(*layout_, *array, point, 0, setup.predictions[i], setup.steps.size(),
+                        columns.at(i), out);
     }
   }
   if (const Layout::Annotations& annotations = layout_->annotations; annotations.exist()) {

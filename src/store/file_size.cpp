@@ -1,6 +1,7 @@
 #include "learnsweep/store/results_file.hpp"
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
+#include "store/packing.hpp"
 #include "store/plan.hpp"
 #include "store/precision.hpp"
 
@@ -21,6 +22,14 @@ double key_bytes(const Header& plan) {
   return bytes;
 }
 
+double packed_bytes(const Layout::Packing& packing, double element_bytes) {
+  constexpr double kBytesPerVirtualDataset = 700;
+  constexpr double kBytesPerShape = 130;
+  const double mappings =
+      kBytesPerVirtualDataset + kBytesPerShape * static_cast<double>(packing.shapes.size());
+  return element_bytes * packing.elements + (packing.is_virtual ? mappings : 0);
+}
+
 }  // namespace
 
 double planned_bytes(const Header& plan) {
@@ -29,7 +38,6 @@ double planned_bytes(const Header& plan) {
   constexpr double kOtherDatasets = 22;
   // Its message and theory note, two statuses, four counts, two checksums and its revision.
   constexpr double kBytesPerPoint = kMessageLength + kNoteLength + 2 + 7 * kWord;
-  constexpr double kBytesPerTrajectory = 1 + kWord;  // a status and a checksum
   const Layout& layout = plan.layout;
   const auto points = static_cast<double>(layout.requests.size());
   const auto replicas = static_cast<double>(layout.replicas);
@@ -40,15 +48,10 @@ double planned_bytes(const Header& plan) {
           (kOtherDatasets + static_cast<double>(plan.keys.size() + plan.quantities.size())) +
       static_cast<double>(plan.sweep_text.size() + kRunRows * kRunLength) + key_bytes(plan) +
       kBytesPerRoles * static_cast<double>(plan.roles.size()) + kWord * (replicas + times) +
-      points * (kBytesPerPoint + kBytesPerTrajectory * replicas + kWord * times);
+      points * (kBytesPerPoint + kWord * times);
   if (has_precision(layout.requests)) bytes += 2 * (kBytesPerDataset + kWord * points);
-  for (const Layout::Array& array : layout.arrays) {
-    double numbers = array.scope == QuantitySpec::Scope::theory ? points : points * replicas;
-    for (const std::size_t extent : padded_shape(layout, array)) {
-      numbers *= static_cast<double>(extent);
-    }
-    bytes += kWord * numbers;
-  }
+  bytes += packed_bytes(plan.statuses, 1) + packed_bytes(layout.checksums, kWord);
+  for (const Layout::Array& array : layout.arrays) bytes += packed_bytes(array.packing, kWord);
   for (std::size_t point = 0; point < layout.requests.size(); ++point) {
     if (!layout.keeps_state(point)) continue;
     bytes += (sizeof(StateHeader) + kWord * static_cast<double>(layout.states[point].capacity)) *
@@ -58,7 +61,9 @@ double planned_bytes(const Header& plan) {
 }
 
 double predict_file_size(const Catalog& catalog, const Sweep& sweep, bool keep_state) {
-  return planned_bytes(plan_file(catalog, sweep, keep_state, nullptr));
+  Header plan = plan_file(catalog, sweep, keep_state, nullptr);
+  pack(catalog, plan, nullptr);
+  return planned_bytes(plan);
 }
 
 }  // namespace learnsweep

@@ -15,7 +15,7 @@
 namespace learnsweep {
 namespace {
 
-/// Writes each dataset from first byte to last. The old file's points come first, in their order.
+/// Writes each dataset point by point. The old file's points come first, in their order.
 class Filler {
  public:
   Filler(const PosixFile& file, const Header& plan, const Header* old)
@@ -24,7 +24,7 @@ class Filler {
     old_file_.emplace(old->layout.path, O_RDONLY);
     in_.emplace(*old_file_, std::size_t{1} << 20);
     old_points_ = old->layout.requests.size();
-    old_statuses_.resize(old_points_ * old->layout.replicas);
+    old_statuses_.resize(static_cast<std::size_t>(old->statuses.elements));
     in_->read(old->offsets.status, room_of(old_statuses_));
   }
 
@@ -55,7 +55,7 @@ class Filler {
     return new_times(point) - kept_times(point);
   }
   [[nodiscard]] Status old_status(std::size_t point, std::uint64_t replica) const {
-    return old_statuses_[point * old_->layout.replicas + replica];
+    return old_statuses_[room_of_point(old_->statuses, point).start + replica];
   }
 
   void fill_steps() {
@@ -66,41 +66,50 @@ class Filler {
   }
 
   void fill_statuses() {
-    out_.seek(plan_.offsets.status);
     std::vector<Status> row;
     for (std::size_t point = 0; point < now_.requests.size(); ++point) {
       row.assign(now_.requests[point].replicas, Status::pending);
-      row.resize(now_.replicas, Status::not_requested);
+      row.resize(room_of_point(plan_.statuses, point).shape[0], Status::not_requested);
       if (point < old_points_) {
         const bool longer = added_times(point) > 0;
         for (std::uint64_t i = 0; i < old_->layout.requests[point].replicas; ++i) {
           if (!longer || old_status(point, i) != Status::done) row[i] = old_status(point, i);
         }
       }
-      out_.put(bytes_of(row));
+      out_.put_at(status_offset(plan_, point), bytes_of(row));
     }
   }
 
   void fill_array(const Layout::Array& array) {
-    out_.seek(array.offset);
     const Layout::Array* source = old_ == nullptr ? nullptr : find_array(old_->layout, array.name);
-    for (std::size_t point = 0; source != nullptr && point < old_points_; ++point) {
-      copy_point(*source, array, point);
+    std::optional<BufferedReader> in;
+    // Neighbouring points of a virtual dataset may lie far apart.
+    if (source != nullptr)
+      in.emplace(*old_file_, source->packing.is_virtual ? 1U << 13U : 1U << 20U);
+    for (std::size_t point = 0; point < now_.requests.size(); ++point) {
+      const Room room = room_of_point(array.packing, point);
+      if (product(room.shape) == 0) continue;
+      out_.seek(array.offset + kWord * room.start);
+      if (in && point < old_points_ && cell_bytes(*source, point) > 0)
+        copy_point(*in, *source, array, point);
+      out_.fill_to(array.offset + kWord * (room.start + product(room.shape)), kUnset);
     }
-    out_.fill_to(cell_offset(now_, array, now_.requests.size(), 0), kUnset);
   }
 
-  void copy_point(const Layout::Array& source, const Layout::Array& array, std::size_t point) {
+  void copy_point(BufferedReader& in, const Layout::Array& source, const Layout::Array& array,
+                  std::size_t point) {
     const bool is_theory = array.scope == QuantitySpec::Scope::theory;
-    const Shape shape = cell_shape(source.scope, kept_times(point), source.extents);
-    const Shape padded = padded_shape(now_, array);
+    const Lengths before = stored_shape(source, point);
+    const Lengths after = stored_shape(array, point);
+    const Shape kept = overlap(overlap(before, after),
+                               cell_shape(source.scope, kept_times(point), source.extents));
     const std::uint64_t cells = is_theory ? 1 : old_->layout.requests[point].replicas;
     for (std::uint64_t replica = 0; replica < cells; ++replica) {
-      const std::uint64_t old_cell = cell_offset(old_->layout, source, point, replica);
-      const std::uint64_t cell = cell_offset(now_, array, point, replica);
-      for_each_run(shape, padded, [&](std::size_t from, std::size_t to, std::size_t length) {
+      const std::uint64_t old_cell = cell_offset(source, point, replica);
+      const std::uint64_t cell = cell_offset(array, point, replica);
+      for_each_run(kept, before, after, [&](std::size_t from, std::size_t to, std::size_t length) {
         out_.fill_to(cell + kWord * to, kUnset);
-        in_->copy(old_cell + kWord * from, kWord * length, out_);
+        in.copy(old_cell + kWord * from, kWord * length, out_);
       });
       // A diverged trajectory is not run again: its q stays infinite through the new times.
       if (array.name == "q" && old_status(point, replica) == Status::diverged) {
@@ -141,7 +150,7 @@ class Filler {
     for (std::size_t point = 0; point < old_points_; ++point) {
       std::vector<std::uint64_t> sums(old_->layout.requests[point].replicas, kNoChecksum);
       if (old_->layout.annotations.exist()) {
-        in_->read(checksum_offset(old_->layout, point, 0), room_of(sums));
+        old_file_->read(checksum_offset(old_->layout, point, 0), room_of(sums));
       }
       const std::uint64_t change = infinite_terms(kept_times(point), new_times(point)) -
                                    infinite_terms(kept_times(point), old_times(point));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 #include <utility>
@@ -14,12 +15,15 @@
 
 namespace learnsweep {
 
-inline constexpr std::uint64_t kFormatVersion = 2;
+inline constexpr std::uint64_t kFormatVersion = 3;
 inline constexpr const char* kFormatName = "learnsweep results";
 inline constexpr std::size_t kMessageLength = 512;
 inline constexpr std::size_t kNoteLength = 256;
 inline constexpr std::size_t kRunLength = 384;
 inline constexpr std::size_t kRunRows = 100;
+
+/// The quantities that a point has, with their extents.
+using Needs = std::map<std::string, std::vector<std::size_t>>;
 
 /// All of a results file that never changes in place.
 struct Header {
@@ -41,7 +45,10 @@ struct Header {
   std::map<std::string, std::size_t> axes;  ///< the lengths of their further dimensions
   /// Of a planned file: what the models declare for the analysis, by dataset and attribute.
   std::map<std::pair<std::string, std::string>, std::string> roles;
+  /// Of a planned file, by point. Null for an old point that the sweep does not name.
+  std::vector<std::shared_ptr<const Needs>> needs;
   Offsets offsets;
+  Layout::Packing statuses;
   /// False once another tool has chunked or compressed the file: offsets then mean nothing.
   bool contiguous = true;
   /// Of a file that was read: the root's datasets and attributes that are the program's own.
@@ -65,6 +72,9 @@ void write_header(const std::filesystem::path& path, Header& header, const Heade
 hdf5::File open_results(const std::filesystem::path& path);
 Header read_header(const hdf5::File& file, const std::filesystem::path& path);
 [[noreturn]] void refuse_as_damaged(const std::filesystem::path& path, std::string_view cause);
+
+/// Where the statuses of a point begin.
+std::uint64_t status_offset(const Header& header, std::size_t point);
 
 /// Places the points' state slots one after another from `offset`. Returns their bytes.
 std::uint64_t place_states(Layout& layout, std::uint64_t offset);

@@ -27,14 +27,15 @@ bool has_results_after(const Header& header, std::size_t point, std::size_t time
   if (times == 0 || lengths == nullptr) return true;
   const PosixFile file(layout.path, O_RDONLY);
   std::vector<Status> statuses(layout.requests[point].replicas);
-  file.read(header.offsets.status + point * layout.replicas, room_of(statuses));
+  file.read(status_offset(header, point), room_of(statuses));
   if (std::ranges::count(statuses, Status::done) > 0) return true;
 
   // One that awaits more time is not marked done, but has its earlier values.
-  std::vector<double> q(layout.protocol.alpha.size());
+  std::vector<double> q(stored_times(*lengths, point));
+  if (q.size() < times) return true;
   BufferedReader in(file);
   for (std::uint64_t replica = 0; replica < statuses.size(); ++replica) {
-    in.read(cell_offset(layout, *lengths, point, replica), room_of(q));
+    in.read(cell_offset(*lengths, point, replica), room_of(q));
     const bool diverged_later = statuses[replica] == Status::diverged && !std::isinf(q[times - 1]);
     const auto is_finite = [](double value) { return std::isfinite(value); };
     if (diverged_later || std::ranges::any_of(std::span(q).subspan(times), is_finite)) return true;
@@ -51,7 +52,7 @@ bool awaits_more_time(const Layout& layout, std::size_t point, std::span<const S
   for (std::uint64_t replica = first; replica < statuses.size(); ++replica) {
     if (statuses[replica] == Status::done || statuses[replica] == Status::diverged) continue;
     double earliest = 0;
-    in.read(cell_offset(layout, *lengths, point, replica), room_of(std::span(&earliest, 1)));
+    in.read(cell_offset(*lengths, point, replica), room_of(std::span(&earliest, 1)));
     if (!std::isnan(earliest)) return true;
   }
   return false;

@@ -36,6 +36,32 @@ Request get_request(ByteReader& in) {
   return request;
 }
 
+void put_packing(const Layout::Packing& packing, ByteWriter& out) {
+  out.number(packing.elements);
+  out.word(packing.is_virtual ? 1 : 0);
+  out.word(packing.runs.size());
+  for (const auto& [first_point, shape, start] : packing.runs) {
+    for (const std::uint64_t word : {first_point, shape, start}) out.word(word);
+  }
+  out.word(packing.shapes.size());
+  for (const std::vector<std::size_t>& shape : packing.shapes) {
+    out.word(shape.size());
+    for (const std::size_t length : shape) out.word(length);
+  }
+}
+
+Layout::Packing get_packing(ByteReader& in) {
+  Layout::Packing packing{.elements = in.number(), .is_virtual = in.word() != 0};
+  packing.runs.resize(in.length());
+  for (Layout::Packing::Run& run : packing.runs) run = {in.word(), in.word(), in.word()};
+  packing.shapes.resize(in.length());
+  for (std::vector<std::size_t>& shape : packing.shapes) {
+    shape.resize(in.length());
+    for (std::size_t& length : shape) length = in.word();
+  }
+  return packing;
+}
+
 }  // namespace
 
 std::string Layout::serialise() const {
@@ -60,6 +86,7 @@ std::string Layout::serialise() const {
   out.word(annotations.checksum);
   out.word(annotations.theory_checksum);
   out.word(annotations.theory_note);
+  put_packing(checksums, out);
   out.word(proof.offset);
   out.text(proof.bytes);
   out.word(arrays.size());
@@ -69,6 +96,7 @@ std::string Layout::serialise() const {
     out.word(array.offset);
     out.word(array.extents.size());
     for (const std::size_t extent : array.extents) out.word(extent);
+    put_packing(array.packing, out);
   }
   out.word(requests.size());
   for (std::size_t point = 0; point < requests.size(); ++point) {
@@ -96,6 +124,7 @@ Layout Layout::deserialise(std::string_view bytes) {
   for (std::size_t entries = in.length(); entries > 0; --entries)
     shared.measure.insert({in.text(), in.text()});
   layout.annotations = {in.word(), in.word(), in.word()};
+  layout.checksums = get_packing(in);
   layout.proof = {in.word(), in.text()};
   layout.arrays.resize(in.length());
   for (Array& array : layout.arrays) {
@@ -104,6 +133,7 @@ Layout Layout::deserialise(std::string_view bytes) {
     array.offset = in.word();
     array.extents.resize(in.length());
     for (std::size_t& extent : array.extents) extent = in.word();
+    array.packing = get_packing(in);
   }
   layout.states.resize(in.length());
   PointPacker packer;

@@ -44,14 +44,24 @@ std::string place_of(const fs::path& results) {
   return fmt::format("{:08x}", checksum(fs::weakly_canonical(fs::absolute(results)).string()));
 }
 
+/// The time with which the file system stamps a file beside `lease` now. It may be a server's, and
+/// differ from this machine's by minutes. Throws std::system_error if no file can be made there.
+std::chrono::nanoseconds present_stamp(const fs::path& lease) {
+  const PosixFile probe(with_suffix(lease, "." + unique_token()), O_WRONLY | O_CREAT | O_EXCL);
+  remove_quietly(probe.path());
+  probe.touch();
+  return probe.stamp();
+}
+
 struct Claim {
+  fs::path path;
   std::string text;
-  fs::file_time_type heartbeat;
+  std::chrono::nanoseconds heartbeat;
   std::string inode;
 
   bool operator==(const Claim&) const = default;
   [[nodiscard]] bool named() const { return text.ends_with('\n'); }
-  [[nodiscard]] auto silence() const { return fs::file_time_type::clock::now() - heartbeat; }
+  [[nodiscard]] auto silence() const { return present_stamp(path) - heartbeat; }
 
   /// Whether it came here with a copy of its folder. A move keeps the inode, and another mount of
   /// the same folder mostly does. Leases of earlier versions record neither.
@@ -60,23 +70,15 @@ struct Claim {
     return fields.contains("inode") && fields["inode"] != inode &&
            fields["place"] != place_of(results);
   }
-
-  /// As far as can be told without asking SLURM.
-  [[nodiscard]] bool seems_live() const {
-    if (!named()) return false;
-    const Holder::Fate fate = Holder::parse(text).fate_here();
-    return fate == Holder::Fate::unknown ? silence() < kLeaseTerm : fate == Holder::Fate::alive;
-  }
 };
 
 /// Opening the file first makes NFS fetch its present attributes.
 std::optional<Claim> read_claim(const fs::path& path) {
   const auto file = PosixFile::open_unless(ENOENT, path, O_RDONLY | O_NONBLOCK);
   if (!file) return std::nullopt;
-  std::error_code gone;
-  Claim claim{file->read(0, std::min<std::uint64_t>(file->size(), 4096)),
-              fs::last_write_time(path, gone), inode_of(path)};
-  return gone ? std::nullopt : std::optional(claim);
+  Claim claim{path, file->read(0, std::min<std::uint64_t>(file->size(), 4096)), file->stamp(),
+              inode_of(path)};
+  return claim.inode.empty() ? std::nullopt : std::optional(claim);
 }
 
 /// The claim as it is once it is `ready`, or the time is up.
@@ -92,21 +94,40 @@ std::optional<Claim> await_claim(const fs::path& path, std::chrono::seconds pati
   return claim;
 }
 
-void refuse_if_live(const Claim& claim, const fs::path& path, const fs::path& results) {
-  if (!claim.seems_live()) return;
-  const Holder holder = Holder::parse(claim.text);
-  if (claim.seems_copied(results)) {
-    if (holder.fate_here() == Holder::Fate::alive) return;
-    // Some network file systems give each host its own inodes. A true copy has no heartbeat.
-    const auto changed = [&](const Claim& later) { return later != claim; };
-    if (await_claim(path, 2 * kLeaseHeartbeat, changed).value_or(claim) == claim) return;
+/// Watches the claim for as long as two heartbeats take. This needs no clock to be right.
+bool is_renewed(const Claim& claim) {
+  const auto changed = [&](const Claim& later) { return later != claim; };
+  return await_claim(claim.path, 2 * kLeaseHeartbeat, changed).value_or(claim) != claim;
+}
+
+/// As far as can be told without asking SLURM.
+bool seems_live(const Claim& claim) {
+  if (!claim.named()) return false;
+  const Holder::Fate fate = Holder::parse(claim.text).fate_here();
+  if (fate != Holder::Fate::unknown) return fate == Holder::Fate::alive;
+  try {
+    return claim.silence() < kLeaseTerm;
+  } catch (const std::system_error&) {
+    return is_renewed(claim);  // a reader may have no right to make a file
   }
+}
+
+void refuse_if_live(const Claim& claim, const fs::path& results) {
+  if (!claim.named()) return;
+  const Holder holder = Holder::parse(claim.text);
+  const Holder::Fate fate = holder.fate_here();
+  if (fate == Holder::Fate::dead) return;
+  if (fate == Holder::Fate::alive && claim.seems_copied(results)) return;
   std::string remedy = "Wait for that run or stop it, or write to another file with -o";
-  if (holder.fate_here() == Holder::Fate::unknown) {
+  if (fate == Holder::Fate::unknown) {
     if (holder.job_has_ended()) return;
-    remedy +=
-        fmt::format(". If it is dead, its lease ends by itself in {} s",
-                    std::chrono::ceil<std::chrono::seconds>(kLeaseTerm - claim.silence()).count());
+    auto left = std::chrono::ceil<std::chrono::seconds>(kLeaseTerm - claim.silence());
+    // Some network file systems give each host its own inodes, or let it stamp by its own clock.
+    if (left <= 0s || claim.seems_copied(results)) {
+      if (!is_renewed(claim)) return;
+      left = kLeaseTerm;
+    }
+    remedy += fmt::format(". If it is dead, its lease ends by itself in {} s", left.count());
   }
   throw InputError(
       fmt::format("{} is in use by {}. {}", results.string(), holder.describe(), remedy));
@@ -133,7 +154,7 @@ PosixFile acquire(const fs::path& path, const std::string& text, const fs::path&
     if (auto file = create_claim(path, text)) return std::move(*file);
     const auto claim = await_claim(path, kNamelessTerm, std::mem_fn(&Claim::named));
     if (!claim) continue;
-    refuse_if_live(*claim, path, results);
+    refuse_if_live(*claim, results);
     PosixFile successor = acquire(successor_of(path), text, results);
     std::error_code error;
     if (read_claim(path) == claim) {
@@ -149,7 +170,7 @@ PosixFile acquire(const fs::path& path, const std::string& text, const fs::path&
 void remove_successors(const fs::path& lease) {
   for (fs::path path = successor_of(lease); const auto claim = read_claim(path);
        path = successor_of(path)) {
-    if (claim->named() ? !claim->seems_live() : claim->silence() > kNamelessTerm) {
+    if (claim->named() ? !seems_live(*claim) : claim->silence() > kNamelessTerm) {
       remove_quietly(path);
     }
   }
@@ -194,15 +215,19 @@ void Lease::check() const {
 }
 
 bool heartbeat_is_late(const fs::path& results) {
-  const auto claim = read_claim(lease_of(results));
-  return claim && claim->silence() > 4 * kLeaseHeartbeat;
+  try {
+    const auto claim = read_claim(lease_of(results));
+    return claim && claim->silence() > 4 * kLeaseHeartbeat;
+  } catch (const std::system_error&) {
+    return false;  // a reader who may not write to the folder cannot tell
+  }
 }
 
 std::optional<std::string> live_writer(const fs::path& path) {
   try {
     const fs::path results = fs::weakly_canonical(path);
     const auto claim = read_claim(lease_of(results));
-    if (!claim || !claim->seems_live() || claim->seems_copied(results)) return std::nullopt;
+    if (!claim || !seems_live(*claim) || claim->seems_copied(results)) return std::nullopt;
     return Holder::parse(claim->text).describe();
   } catch (const std::system_error&) {
     return std::nullopt;

@@ -5,6 +5,7 @@
 #include <limits>
 #include <stdexcept>
 
+#include "store/addressing.hpp"
 #include "store/bytes.hpp"
 #include "store/text_records.hpp"
 
@@ -54,7 +55,7 @@ bool is_known(Status status) {
 Ledger::Ledger(const PosixFile& file, const Header& header)
     : file_(&file),
       header_(&header),
-      statuses_(header.layout.requests.size() * header.layout.replicas),
+      statuses_(static_cast<std::size_t>(header.statuses.elements)),
       theory_(header.layout.requests.size()),
       points_(theory_.size()) {
   file.read(header.offsets.status, room_of(statuses_));
@@ -63,7 +64,8 @@ Ledger::Ledger(const PosixFile& file, const Header& header)
   file.read(header.offsets.interruptions, room_of(interruptions));
   for (std::size_t point = 0; point < points_.size(); ++point) {
     // A damaged mark vouches for nothing.
-    const std::span row(&statuses_[point * header.layout.replicas], statuses(point).size());
+    const std::span row(&statuses_[room_of_point(header.statuses, point).start],
+                        statuses(point).size());
     std::ranges::replace_if(row, std::not_fn(is_known), Status::pending);
     for (const Status status : statuses(point)) ++count_of(counts_, status);
     points_[point] = {.pending = count_statuses(statuses(point)).pending,
@@ -94,7 +96,7 @@ void Ledger::read_reasons() {
 
 std::span<const Status> Ledger::statuses(std::size_t point) const {
   const std::uint64_t requested = header_->layout.requests.at(point).replicas;
-  return std::span(statuses_).subspan(point * header_->layout.replicas, requested);
+  return std::span(statuses_).subspan(room_of_point(header_->statuses, point).start, requested);
 }
 
 bool Ledger::has_theory(std::size_t point) const {
@@ -106,7 +108,7 @@ void Ledger::set(std::size_t point, std::uint64_t replica, Status status,
   if (replica >= statuses(point).size()) {
     throw std::logic_error("the results file has no such replica");
   }
-  const std::size_t index = point * header_->layout.replicas + replica;
+  const std::size_t index = room_of_point(header_->statuses, point).start + replica;
   const Status before = statuses_[index];
   ++count_of(counts_, status);
   --count_of(counts_, before);

@@ -17,6 +17,7 @@
 #include "store/checkpoint_index.hpp"
 #include "store/descriptions.hpp"
 #include "store/filler.hpp"
+#include "store/packing.hpp"
 #include "store/plan.hpp"
 #include "store/stored_point.hpp"
 #include "text/phrases.hpp"
@@ -154,7 +155,8 @@ void build_draft(const fs::path& draft, Header& plan, const Header* old) {
 }
 
 /// Puts a complete new file in place of the results file, in one step.
-void rebuild(const Lease& lease, Header& plan, const Header* old) {
+void rebuild(const Lease& lease, const Catalog& catalog, Header& plan, const Header* old) {
+  pack(catalog, plan, old);
   const fs::path draft = draft_of(plan.layout.path);
   try {
     build_draft(draft, plan, old);
@@ -194,7 +196,7 @@ Opening open_for_sweep(const fs::path& path, const Catalog& catalog, const Sweep
 
   if (afresh || outgrows(plan, *old)) {
     opening.origin = afresh ? ResultsFile::Origin::created : ResultsFile::Origin::extended;
-    rebuild(*opening.lease, plan, old);
+    rebuild(*opening.lease, catalog, plan, old);
     opening.header = std::move(plan);
   }
   return opening;
@@ -209,7 +211,7 @@ Header rebuild_with_replicas(const Lease& lease, const fs::path& path, const Cat
     more.requests.emplace_back(old.layout.requests[point]).replicas = count;
   }
   Header plan = plan_file(catalog, more, false, &old);
-  rebuild(lease, plan, &old);
+  rebuild(lease, catalog, plan, &old);
   return plan;
 }
 

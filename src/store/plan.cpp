@@ -7,11 +7,11 @@
 
 #include <fmt/format.h>
 
-#include "engines/padding.hpp"
 #include "models/catalog/point_index.hpp"
 #include "models/catalog/rounding.hpp"
 #include "store/addressing.hpp"
 #include "store/inspection.hpp"
+#include "store/needs.hpp"
 #include "text/phrases.hpp"
 #include "text/spelling.hpp"
 
@@ -152,6 +152,7 @@ class Planner {
     }
     layout_.protocol = std::move(protocol);
     plan_.sweep_text = sweep.text;
+    plan_.needs.assign(layout_.requests.size(), nullptr);
   }
 
   void add(Request wanted, bool keep_state) {
@@ -162,6 +163,7 @@ class Planner {
           known_.index.respelt(catalog_, layout_.protocol.record, std::move(wanted.point));
       layout_.requests.push_back(wanted);
       layout_.states.emplace_back();
+      plan_.needs.emplace_back();
     }
     for (const std::size_t point : known_.with_twins(first)) grow(point, wanted, keep_state);
   }
@@ -213,6 +215,7 @@ class Planner {
     if (keep_state || capacity > 0 || setup.model.engine == Engine::reduced) {
       capacity = std::max<std::uint64_t>(capacity, estimate(setup).state_size);
     }
+    plan_.needs[point] = needs_.of(setup);
     for (const Quantity& quantity : setup.observables) make_room(quantity);
     for (const Quantity& quantity : setup.predictions) make_room(quantity);
   }
@@ -262,23 +265,11 @@ class Planner {
   Header plan_;
   Layout& layout_;
   KnownPoints known_;
+  NeedsPool needs_;
   std::set<std::string> provided_;
   std::uint64_t not_shortened_ = 0;  ///< points whose alpha_max is below the file's
   std::string first_not_shortened_;
 };
-
-std::optional<std::string> padding_of(const Catalog& catalog, const Protocol& protocol,
-                                      std::span<const Request> requests) {
-  Padding padding(protocol);
-  for (const Request& request : requests) {
-    try {
-      padding.add(request, Setup(catalog, protocol, request));
-    } catch (const Refusal&) {
-      continue;  // a model of another build
-    }
-  }
-  return padding.warning();
-}
 
 }  // namespace
 
@@ -287,15 +278,7 @@ Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, co
   Planner planner(catalog, sweep, old);
   for (const Request& request : sweep.requests) planner.add(request, keep_state);
   Header plan = planner.finish();
-  if (warnings == nullptr) return plan;
-  planner.warn(*warnings);
-  if (old != nullptr && outgrows(plan, *old)) {
-    // Of padding that the sweep has alone, its own warnings have told.
-    const auto padding = padding_of(catalog, plan.layout.protocol, plan.layout.requests);
-    if (padding && !padding_of(catalog, sweep.protocol, sweep.requests)) {
-      warnings->push_back(*padding + " That needs a new results file: name one with -o.");
-    }
-  }
+  if (warnings != nullptr) planner.warn(*warnings);
   return plan;
 }
 

@@ -8,9 +8,9 @@
 
 namespace learnsweep {
 
-/// The header, without offsets, of a file that holds all of `old` (which may be null) and of the
-/// sweep. Throws an InputError if the two are at odds. `warnings` gets what the file cannot
-/// honour.
+/// The header, without offsets or packings, of a file that holds all of `old` (which may be null)
+/// and of the sweep. Throws an InputError if the two are at odds. `warnings` gets what the file
+/// cannot honour.
 Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old,
                  std::vector<std::string>* warnings = nullptr);
 
@@ -27,7 +27,7 @@ std::vector<std::vector<std::size_t>> matching_points(const Catalog& catalog, co
 /// Whether the plan has room for anything that the old file has not, or another precision.
 bool outgrows(const Header& plan, const Header& old);
 
-/// The size of the file, in a type that no sweep overflows.
+/// The size of the file once it is packed, in a type that no sweep overflows.
 double planned_bytes(const Header& plan);
 
 }  // namespace learnsweep

@@ -10,6 +10,7 @@
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
 #include "store/header.hpp"
+#include "store/packing.hpp"
 #include "text/split.hpp"
 
 namespace learnsweep {
@@ -49,8 +50,8 @@ class HeaderReader {
                         .alpha = column<double>("alpha", Type::float64, times_),
                         .record = split(file_.text_attribute("record"), " ")};
     layout_.replicas = length("replica");
-    read_bookkeeping();
     read_requests();
+    read_bookkeeping();
     for (const std::string& name : split(file_.text_attribute("keys"), " ")) read_key(name);
     for (const std::string& name : split(file_.text_attribute("quantities"), " ")) {
       read_quantity(name);
@@ -62,7 +63,8 @@ class HeaderReader {
     for (const auto& [axis, length] : header_.axes) {
       header_.own_datasets.insert(header_.dimension_of(axis));
     }
-    if (file_.count_attribute("format_version") >= 2) read_version_2();
+    if (version_ >= 2) read_version_2();
+    if (version_ >= 3) header_.own_datasets.insert(kPackedGroup);
   }
 
  private:
@@ -82,7 +84,7 @@ class HeaderReader {
     header_.offsets.revision = locate(header_.free_name("revision"), Type::int64, {points_});
     layout_.annotations = {
         .checksum =
-            locate(header_.free_name("checksum"), Type::uint64, {points_, layout_.replicas}),
+            locate_by_replica(header_.free_name("checksum"), Type::uint64, layout_.checksums),
         .theory_checksum = locate(header_.free_name("theory_checksum"), Type::uint64, {points_}),
         .theory_note =
             locate(header_.free_name("theory_note"), Type::character, {points_, kNoteLength})};
@@ -133,9 +135,35 @@ class HeaderReader {
     return offset.value_or(0);
   }
 
+  /// Also finds its packing. A copy by h5repack may have made a virtual dataset a plain one.
+  std::uint64_t locate_packed(const std::string& name, Type type, const Shape& shape,
+                              Layout::Packing& packing) {
+    const Dataset dataset = open(name);
+    const Shape padded(shape.begin() + 1, shape.end());
+    const auto mappings = dataset.mappings(packed_name(name));
+    if (!mappings) {
+      packing = plain_packing(points_, padded);
+      return locate(name, type, shape);
+    }
+    expect(dataset.shape() == shape && dataset.type() == type && file_.contains(kPackedGroup),
+           name);
+    const std::size_t elements = length(packed_name(name));
+    packing = packing_from(*mappings, points_, padded, elements);
+    const std::uint64_t offset = locate(packed_name(name), type, {elements});
+    header_.own_datasets.erase(packed_name(name));
+    return offset;
+  }
+
+  std::uint64_t locate_by_replica(const std::string& name, Type type, Layout::Packing& packing) {
+    const std::uint64_t offset = locate_packed(name, type, {points_, layout_.replicas}, packing);
+    for (std::size_t point = 0; packing.is_virtual && point < points_; ++point)
+      expect(room_of_point(packing, point).shape[0] >= layout_.requests[point].replicas, name);
+    return offset;
+  }
+
   void read_bookkeeping() {
     header_.offsets = {.step = locate("step", Type::int64, {points_, times_}),
-                       .status = locate("status", Type::int8, {points_, layout_.replicas}),
+                       .status = locate_by_replica("status", Type::int8, header_.statuses),
                        .theory_status = locate("theory_status", Type::int8, {points_}),
                        .interruptions = locate("interruptions", Type::int8, {points_}),
                        .message = locate("message", Type::character, {points_, kMessageLength}),
@@ -190,7 +218,14 @@ class HeaderReader {
       extents.push_back(header_.axes.emplace(axis, stored[shape.size()]).first->second);
       shape.push_back(extents.back());
     }
-    layout_.arrays.push_back({name, quantity.scope, extents, locate(name, Type::float64, shape)});
+    Layout::Array array{name, quantity.scope, extents};
+    array.offset = locate_packed(name, Type::float64, shape, array.packing);
+    const bool by_replica = array.packing.is_virtual && array.scope != Scope::theory;
+    for (std::size_t point = 0; by_replica && point < points_; ++point) {
+      const std::size_t replicas = room_of_point(array.packing, point).shape[0];
+      expect(replicas == 0 || replicas >= layout_.requests[point].replicas, name);
+    }
+    layout_.arrays.push_back(std::move(array));
     header_.quantities.push_back(std::move(quantity));
   }
 
@@ -208,6 +243,7 @@ class HeaderReader {
   Layout& layout_;
   std::size_t points_;
   std::size_t times_;
+  std::uint64_t version_ = file_.count_attribute("format_version");
 };
 
 /// netCDF marks each file that it creates. That must not count against one that still reads well.

@@ -9,6 +9,7 @@
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
 #include "store/checkpoint_index.hpp"
+#include "store/damage_report.hpp"
 #include "store/ledger.hpp"
 #include "store/opening.hpp"
 #include "store/run_log.hpp"
@@ -25,8 +26,8 @@ void erase_states(const Layout& layout, const Damage& damage, BufferedWriter& ou
 
 void erase_values(const Layout& layout, const Damage& damage, BufferedWriter& out) {
   const auto erase = [&](const Layout::Array& array, std::uint64_t replica) {
-    out.seek(cell_offset(layout, array, damage.point, replica));
-    out.fill_to(out.position() + cell_bytes(layout, array), kUnset);
+    out.seek(cell_offset(array, damage.point, replica));
+    out.fill_to(out.position() + cell_bytes(array, damage.point), kUnset);
   };
   for (const Layout::Array& array : layout.arrays) {
     if (array.scope != QuantitySpec::Scope::theory) {
@@ -145,11 +146,17 @@ void ResultsFile::reset(std::span<const std::size_t> points) {
     all.replicas.resize(statuses(point).size());
     std::iota(all.replicas.begin(), all.replicas.end(), 0);
   }
-  discard(whole);
+  erase(whole);
+}
+
+void ResultsFile::discard(std::span<const Damage> damages) {
+  if (damages.empty()) return;
+  erase(damages);
+  parts_->warnings.push_back(describe_damage(damages, layout()) + "\nThese are computed again");
 }
 
 // At no moment is a trajectory done without its values, or pending with an old state to go on from.
-void ResultsFile::discard(std::span<const Damage> damages) {
+void ResultsFile::erase(std::span<const Damage> damages) {
   check_hold();
   BufferedWriter out(parts_->file);
   for (const Damage& damage : damages) {

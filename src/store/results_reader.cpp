@@ -45,11 +45,10 @@ std::vector<std::string> ResultsReader::used_keys() const {
 }
 
 std::vector<Status> ResultsReader::statuses(std::size_t point) const {
-  auto row = parts_->read<Status>("status", Type::int8, {point, 0},
-                                  {1, layout().requests.at(point).replicas});
+  auto row = parts_->statuses(point);
   if (std::ranges::all_of(row, is_known)) return row;
   throw InputError(
-      fmt::format("{} is damaged: it holds an unknown status. `learnsweep rerun --verify` mends it",
+      fmt::format("{} is damaged: it holds an unknown status. `learnsweep rerun` mends it",
                   layout().path.string()));
 }
 
@@ -113,16 +112,31 @@ std::vector<double> ResultsReader::values(std::string_view quantity, std::size_t
   if (array == nullptr) {
     throw std::out_of_range(fmt::format("{} has no {}", layout().path.string(), quantity));
   }
-  Shape start{point};
-  Shape count{1};
-  const auto take = [&](std::size_t first, std::size_t length) {
-    start.push_back(first);
-    count.push_back(length);
+  const bool by_replica = array->scope != QuantitySpec::Scope::theory;
+  const bool timed = array->scope != QuantitySpec::Scope::trajectory;
+  if (point >= layout().requests.size() ||
+      (by_replica && first_replica + replicas > layout().replicas) ||
+      (timed && first_time + times > layout().protocol.alpha.size())) {
+    throw std::out_of_range(
+        fmt::format("{} has no such part of {}", layout().path.string(), quantity));
+  }
+  const auto stored_part = [](std::size_t first, std::size_t count, std::size_t stored) {
+    return Parts::Range{first, std::min(count, stored - std::min(first, stored))};
   };
-  if (array->scope != QuantitySpec::Scope::theory) take(first_replica, replicas);
-  if (array->scope != QuantitySpec::Scope::trajectory) take(first_time, times);
-  for (const std::size_t extent : array->extents) take(0, extent);
-  return parts_->read<double>(array->name, Type::float64, start, count);
+  const auto rows =
+      stored_part(first_replica, replicas, room_of_point(array->packing, point).shape[0]);
+  const auto columns = stored_part(first_time, times, stored_times(*array, point));
+  std::vector<double> stored = parts_->cells(*array, point, rows, columns);
+  const Shape padded = point_shape(array->scope, replicas, times, array->extents);
+  if (stored.size() == product(padded)) return stored;
+  std::vector<double> values(product(padded), kUnset);
+  const Lengths extents = stored_extents(*array, point);
+  for_each_run(
+      point_shape(array->scope, rows.count, columns.count, {extents.begin(), extents.end()}),
+      padded, [&](std::size_t from, std::size_t to, std::size_t length) {
+        std::copy_n(&stored[from], length, &values[to]);
+      });
+  return values;
 }
 
 }  // namespace learnsweep

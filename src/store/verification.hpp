@@ -23,4 +23,7 @@ struct Verification {
 /// The catalogue serves only for older results, some of which their final states vouch for.
 Verification verify(const std::filesystem::path& path, const Catalog& catalog);
 
+/// The same for just the results that have checksums of their own.
+std::vector<Damage> find_damage(const std::filesystem::path& path);
+
 }  // namespace learnsweep

@@ -3,11 +3,13 @@
 
 #include <fmt/ranges.h>
 
+#include "learnsweep/engines/simulate.hpp"
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
 #include "store/carry_over.hpp"
 #include "store/descriptions.hpp"
 #include "store/header.hpp"
+#include "store/packing.hpp"
 #include "store/precision.hpp"
 
 namespace learnsweep {
@@ -43,7 +45,7 @@ class HeaderWriter {
     add_bookkeeping();
     add_annotations();
     for (std::size_t i = 0; i < layout_.arrays.size(); ++i) {
-      layout_.arrays[i].offset = add_quantity(header_.quantities[i]);
+      layout_.arrays[i].offset = add_quantity(header_.quantities[i], layout_.arrays[i].packing);
     }
     add_states();
     for (const auto& [where, words] : header_.roles) {
@@ -71,12 +73,15 @@ class HeaderWriter {
     file_.set_attribute("quantities", names_of(header_.quantities));
   }
 
+  void claim(const std::string& name) const {
+    if (!file_.contains(name)) return;
+    throw InputError(fmt::format(
+        "the results file would have two datasets called {}. Rename the key or quantity", name));
+  }
+
   [[nodiscard]] Dataset add(const std::string& name, Type type, const Shape& shape,
                             bool allocated = true) const {
-    if (file_.contains(name)) {
-      throw InputError(fmt::format(
-          "the results file would have two datasets called {}. Rename the key or quantity", name));
-    }
+    claim(name);
     return file_.add(name, type, shape, allocated);
   }
 
@@ -112,19 +117,50 @@ class HeaderWriter {
     add_bare_dimension("run_character", kRunLength);
   }
 
-  Dataset add_variable(const std::string& name, Type type, const Names& dimensions,
-                       const std::string& meaning) {
+  [[nodiscard]] Shape shape_of(const Names& dimensions) const {
     Shape shape;
     for (const std::string& dimension : dimensions) {
       shape.push_back(dimensions_.at(dimension).shape()[0]);
     }
-    Dataset variable = add(name, type, shape);
+    return shape;
+  }
+
+  void label(const Dataset& variable, const Names& dimensions, const std::string& meaning) const {
     for (std::size_t axis = 0; axis < dimensions.size(); ++axis) {
       variable.attach(dimensions_.at(dimensions[axis]), axis);
     }
     variable.set_attribute("long_name", meaning);
+  }
+
+  Dataset add_variable(const std::string& name, Type type, const Names& dimensions,
+                       const std::string& meaning) {
+    Dataset variable = add(name, type, shape_of(dimensions));
+    label(variable, dimensions, meaning);
     if (type == Type::character) variable.set_attribute("_Encoding", "utf-8");
     return variable;
+  }
+
+  /// Returns the offset of its stored elements.
+  std::uint64_t place_packed(const std::string& name, Type type, const Names& dimensions,
+                             const std::string& meaning, const Layout::Packing& packing,
+                             double padding) {
+    if (!packing.is_virtual) return place(name, type, dimensions, meaning.c_str());
+    claim(name);
+    if (!std::exchange(has_packed_group_, true)) {
+      claim(kPackedGroup);
+      file_.add_group(kPackedGroup);
+    }
+    const Dataset flat =
+        file_.add(packed_name(name), type,
+                  {std::max<std::size_t>(static_cast<std::size_t>(packing.elements), 1)});
+    // Then netCDF does not show the values a second time.
+    flat.make_dimension(name, false);
+    Dataset variable =
+        file_.add_virtual(name, type, shape_of(dimensions), padding, packed_name(name),
+                          mappings_of(packing, layout_.requests.size()));
+    label(variable, dimensions, meaning);
+    virtual_datasets_.push_back(std::move(variable));
+    return flat.offset().value();
   }
 
   void add_key(const KeySpec& key) {
@@ -187,8 +223,9 @@ class HeaderWriter {
   void add_bookkeeping() {
     header_.offsets = {
         .step = place("step", Type::int64, {"point", "alpha"}, "examples seen"),
-        .status = place("status", Type::int8, {"point", "replica"},
-                        "0 pending, 1 done, 2 diverged, 3 failed, 4 not requested"),
+        .status = place_packed("status", Type::int8, {"point", "replica"},
+                               "0 pending, 1 done, 2 diverged, 3 failed, 4 not requested",
+                               header_.statuses, static_cast<double>(Status::not_requested)),
         .theory_status = place("theory_status", Type::int8, {"point"}, "0 pending, 1 done"),
         .interruptions = place("interruptions", Type::int8, {"point"},
                                "runs that did not come back from the unfinished point"),
@@ -207,8 +244,8 @@ class HeaderWriter {
                  "checksum of the seed, the times and the point's keys and request")
         .write(Type::uint64, description_checksums(layout_).data());
     layout_.annotations = {
-        .checksum = place(header_.free_name("checksum"), Type::uint64, {"point", "replica"},
-                          "checksum of a finished trajectory"),
+        .checksum = place_packed(header_.free_name("checksum"), Type::uint64, {"point", "replica"},
+                                 "checksum of a finished trajectory", layout_.checksums, 0),
         .theory_checksum = place(header_.free_name("theory_checksum"), Type::uint64, {"point"},
                                  "checksum of the theory"),
         .theory_note =
@@ -216,13 +253,14 @@ class HeaderWriter {
                   "why the theory is missing, ends early or is less accurate")};
   }
 
-  std::uint64_t add_quantity(const QuantitySpec& quantity) {
+  std::uint64_t add_quantity(const QuantitySpec& quantity, const Layout::Packing& packing) {
     Names dimensions{"point"};
     if (quantity.scope != QuantitySpec::Scope::theory) dimensions.emplace_back("replica");
     if (quantity.scope != QuantitySpec::Scope::trajectory) dimensions.emplace_back("alpha");
     for (const std::string& axis : quantity.axes) dimensions.push_back(header_.dimension_of(axis));
-    const Dataset variable =
-        add_variable(quantity.name, Type::float64, dimensions, quantity.meaning);
+    const std::uint64_t offset =
+        place_packed(quantity.name, Type::float64, dimensions, quantity.meaning, packing, kUnset);
+    const Dataset variable = file_.open(quantity.name);
     variable.set_attribute("coordinates", names_of(header_.keys));
     variable.set_attribute("scope", quantity.scope == QuantitySpec::Scope::history  ? "history"
                                     : quantity.scope == QuantitySpec::Scope::theory ? "theory"
@@ -231,7 +269,7 @@ class HeaderWriter {
         found != layout_.protocol.measure.end())
       variable.set_attribute("formula", found->second);
     if (!quantity.axes.empty()) variable.set_attribute("axes", joined(quantity.axes));
-    return variable.offset().value();
+    return offset;
   }
 
   void add_states() {
@@ -250,6 +288,8 @@ class HeaderWriter {
   Header& header_;
   Layout& layout_;
   std::map<std::string, Dataset> dimensions_;
+  std::vector<Dataset> virtual_datasets_;  ///< kept open, since opening one takes long
+  bool has_packed_group_ = false;
 };
 
 }  // namespace
@@ -264,6 +304,10 @@ std::string Header::dimension_of(const std::string& axis) const {
 
 std::string Header::free_name(const std::string& name) const {
   return has_key_or_quantity(name) ? "learnsweep_" + name : name;
+}
+
+std::uint64_t status_offset(const Header& header, std::size_t point) {
+  return header.offsets.status + room_of_point(header.statuses, point).start;
 }
 
 std::uint64_t place_states(Layout& layout, std::uint64_t offset) {

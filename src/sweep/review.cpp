@@ -4,7 +4,6 @@
 
 #include <fmt/format.h>
 
-#include "engines/padding.hpp"
 #include "models/measure/condition.hpp"
 #include "text/phrases.hpp"
 #include "text/remarks.hpp"
@@ -19,14 +18,12 @@ constexpr std::uint64_t kFewestForAnError = 16;
 std::vector<std::string> review(const Catalog& catalog, const Sweep& sweep) {
   const std::vector<double>& times = sweep.protocol.alpha;
   Protocol last_time = sweep.protocol;
-  Padding padding(sweep.protocol);
   Remarks doubts;
   for (std::size_t point = 0; point < sweep.requests.size(); ++point) {
     const Request& request = sweep.requests[point];
     last_time.alpha = {*std::prev(std::ranges::upper_bound(times, request.alpha_max))};
     const Setup setup(catalog, last_time, request);
     const Process& process = setup.process();
-    padding.add(request, setup);
     if (request.precision > 0 && request.replicas < kFewestForAnError) {
       doubts.add(fmt::format("precision may seem reached by chance, since a standard error from so "
                              "few replicas is unreliable. Start with at least {} replicas.",
@@ -56,7 +53,6 @@ std::vector<std::string> review(const Catalog& catalog, const Sweep& sweep) {
                                    counted(group.points.size(), "point"),
                                    sweep.requests[group.points.front()].point.describe()));
   }
-  if (auto warning = padding.warning()) warnings.push_back(std::move(*warning));
   return warnings;
 }
 

@@ -145,7 +145,7 @@ def spoil(kind, good, path):
     elif kind != "missing":
         with h5py.File(shutil.copy(good, path), "r+") as file:
             if kind == "newer":
-                file.attrs["format_version"] = 3
+                file.attrs["format_version"] = 4
             else:
                 del file["status"]
 
@@ -159,7 +159,7 @@ def spoil(kind, good, path):
         ("text", "not a learnsweep results file"),
         ("foreign", "not a learnsweep results file"),
         ("truncated", "is truncated"),
-        ("newer", "format version 3"),
+        ("newer", "format version 4"),
         ("gutted", "is damaged"),
     ],
 )

@@ -173,7 +173,7 @@ TEST_F(Results, NeverGoOnFromADamagedStateOrHistory) {
   const Layout layout = open(longer).layout();
   const PosixFile file(path, O_RDWR);
   file.write(slot_offset(layout.states[0], 0) + sizeof(StateHeader), "torn");
-  file.write(cell_offset(layout, *find_array(layout, "r"), 0, 1) + 8, "torn");
+  file.write(cell_offset(*find_array(layout, "r"), 0, 1) + 8, "torn");
   EXPECT_EQ(run(longer), 1);
   EXPECT_EQ(bits_of(path), whole(longer));
 }

@@ -141,25 +141,5 @@ TEST(Omit, TakesMatricesOnly) {
   }
 }
 
-TEST(PaddingWarning, NamesItsCauseAlone) {
-  const auto warnings = [](const std::string& odd, const std::string& top = "") {
-    return sweep_in(top + R"(
-replicas: 100
-alpha: {from: 0, to: 100, points: 101}
-sweep:
-  - &usual {task: committee, learner: sgd, N: 100, eta: {from: 0.1, to: 1, points: 30}}
-  - {<<: *usual, N: 200, )" +
-                    odd + "}")
-        .warnings;
-  };
-  EXPECT_THAT(warnings("eta: 1, K: 32, replicas: 1"),
-              ElementsAre(AllOf(HasSubstr("omit: [Q, R]"), Not(HasSubstr("replicas")))));
-  EXPECT_THAT(warnings("eta: 1, K: 32, replicas: 1", "omit: [Q, R]"), IsEmpty());
-  EXPECT_THAT(warnings("eta: 1, replicas: 1000"),
-              ElementsAre(AllOf(HasSubstr("1000 replicas"), Not(HasSubstr("omit")))));
-  EXPECT_THAT(warnings("noise: [0, 1, 2], alpha_max: 1"), ElementsAre(HasSubstr("101 times")));
-  EXPECT_THAT(warnings("eta: 1"), IsEmpty());
-}
-
 }  // namespace
 }  // namespace learnsweep

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import subprocess
 from pathlib import Path
 
 import h5py
@@ -132,3 +133,15 @@ def mock_commands(program, **scripts):
         (folder / name).write_text(f"#!/bin/bash\n{script}\n")
         (folder / name).chmod(0o755)
     program.environment["PATH"] = f"{folder}{os.pathsep}{program.environment['PATH']}"
+
+
+def preload(program, source):
+    """Has the program call these C functions in place of the system's."""
+    headers = ("errno.h", "time.h", "unistd.h", "sys/syscall.h", "sys/xattr.h")
+    text = "".join(f"#include <{name}>\n" for name in headers) + source
+    library = program.folder / "stand-in.so"
+    command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", library]
+    subprocess.run(command, input=text, text=True, check=True)
+    program.environment["LD_PRELOAD"] = str(library)
+    options = program.environment.get("ASAN_OPTIONS", "")
+    program.environment["ASAN_OPTIONS"] = f"{options}:verify_asan_link_order=0"

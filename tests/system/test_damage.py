@@ -30,15 +30,10 @@ def results(learnsweep):
 
 
 def flip_bit(path, name, index, bit):
-    with h5py.File(path) as file:
-        dataset = file[name]
-        start = dataset.id.get_offset()
-        start += np.ravel_multi_index(index, dataset.shape) * dataset.dtype.itemsize
-    with path.open("r+b") as raw:
-        raw.seek(start + bit // 8)
-        byte = raw.read(1)[0]
-        raw.seek(-1, os.SEEK_CUR)
-        raw.write(bytes([byte ^ 1 << bit % 8]))
+    with h5py.File(path, "r+") as file:
+        value = np.array([file[name][index]])
+        value.view(np.uint8)[bit // 8] ^= 1 << bit % 8
+        file[name][index] = value[0]
 
 
 def damaged(learnsweep, expect):
@@ -60,7 +55,7 @@ def test_any_changed_bit_of_a_value_is_found_and_mended(learnsweep, results):
         flip_bit(results, name, index, chance.randrange(64))
         theory = name.startswith("theory_")
         assert damaged(learnsweep, 1) == [(index[0], [] if theory else [index[1]], theory)], name
-        assert planned(learnsweep("rerun", results, "--verify"))[0] == (0 if theory else 1)
+        assert planned(learnsweep("rerun", results))[0] == (0 if theory else 1)
         Results(results).assert_equals(whole)
     assert damaged(learnsweep, 0) == []
 
@@ -122,15 +117,71 @@ def test_values_of_another_point_or_replica_do_not_pass(learnsweep, results):
     assert damaged(learnsweep, 1) == [(0, [0], False), (1, [2], False)]
 
 
-def test_checksums_outlast_extension_and_compression_and_so_does_damage(learnsweep, results):
+def test_an_extension_mends_damage_and_checksums_outlast_compression(learnsweep, results):
     later, wider = "--set=alpha=[0, 1, 4, 5, 6]", "--set=K=[2, 3]"
-    flip_bit(results, "q", (2, 0, 0), 3)
+    shutil.copy(results, learnsweep.folder / "whole.h5")
     for changes in ([wider, "--set=replicas=4"], [later], [later, "--set=N=40"]):
-        learnsweep("run", "sweep.yaml", *changes)
-        assert damaged(learnsweep, 1) == [(2, [0], False)]
-    learnsweep("rerun", results, "--verify")
+        for point in (0, 2):
+            flip_bit(results, "q", (point, 0, 0), 3)
+        for output in ("sweep.h5", "whole.h5"):
+            learnsweep("run", "sweep.yaml", *changes, "-o", output)
+        assert damaged(learnsweep, 0) == []
+        Results(results).assert_equals(Results(learnsweep.folder / "whole.h5"))
     subprocess.run(["h5repack", "-f", "q:GZIP=1", results, learnsweep.folder / "z.h5"], check=True)
     assert "cannot" not in learnsweep("status", "z.h5", "--verify").stdout
+
+
+@pytest.mark.parametrize("command", [["run", "sweep.yaml"], ["rerun", "sweep.h5"]])
+def test_damage_is_never_summarised_and_any_run_mends_it(learnsweep, results, command):
+    table = learnsweep("summary", results).stdout
+    flip_bit(results, "eg", (1, 2, 1), 50)
+    refused = learnsweep("summary", results, expect=1)
+    assert not refused.stdout
+    assert "point 1 (N=8" in refused.stderr
+    assert "point 1 (N=8" in learnsweep(*command).stderr
+    assert learnsweep("summary", results).stdout == table
+
+
+def test_a_precision_is_never_judged_by_damaged_values(learnsweep):
+    text = "replicas: 16\nprecision: 0.05\nmax_replicas: 4096\nalpha: [0, 1]\n"
+    sweep = learnsweep.write("sweep.yaml", text + "sweep: {task: perceptron, learner: hebb, N: 9}")
+    results = learnsweep.folder / "sweep.h5"
+    learnsweep("run", sweep)
+    whole = Results(results)
+    flip_bit(results, "eg", (0, 0, 1), 61)
+    assert "is damaged" in learnsweep("status", results, expect=1).stderr
+    learnsweep("run", sweep)
+    Results(results).assert_equals(whole)
+
+
+def test_a_damaged_error_rate_is_not_carried_into_later_times(learnsweep):
+    """The checksum of a stored state leaves this one quantity out."""
+    grid = "{task: committee, learner: network, loss: hinge, N: 20}"
+    sweep = learnsweep.write("sweep.yaml", f"replicas: 2\nalpha: [0, 1]\nsweep: {grid}")
+    run = ["run", sweep, "--keep-state", "--no-theory"]
+    learnsweep(*run)
+    flip_bit(learnsweep.folder / "sweep.h5", "eg_sign", (0, 1, 1), 50)
+    for output in ("sweep.h5", "whole.h5"):
+        learnsweep(*run, "--set=alpha=[0, 1, 2]", "-o", output)
+    Results(learnsweep.folder / "sweep.h5").assert_equals(Results(learnsweep.folder / "whole.h5"))
+
+
+def test_damage_stays_until_the_data_file_is_found(learnsweep):
+    data, results = learnsweep.folder / "t.h5", learnsweep.folder / "sweep.h5"
+    with h5py.File(data, "w") as file:
+        file["x"] = np.random.default_rng(1).normal(size=(40, 4))
+        file["y"] = np.sign(file["x"][:, 0])
+    grid = "{task: data, file: t.h5, learner: perceptron}"
+    learnsweep("run", learnsweep.write("sweep.yaml", f"replicas: 2\nalpha: [1]\nsweep: {grid}"))
+    whole = Results(results)
+    flip_bit(results, "q", (0, 1, 0), 3)
+    hidden = data.rename(data.with_name("hidden"))
+    before = results.read_bytes()
+    assert "t.h5" in learnsweep("rerun", results, "--verify", expect=2).stderr
+    assert results.read_bytes() == before
+    hidden.rename(data)
+    learnsweep("rerun", results, "--verify")
+    Results(results).assert_equals(whole)
 
 
 def test_a_state_of_another_seed_is_never_taken_up(learnsweep):

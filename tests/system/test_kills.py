@@ -15,7 +15,8 @@ replicas: 24
 alpha: {from: 0, to: 8, points: 9}
 sweep:
   - {task: perceptron, learner: perceptron, engine: full, N: [40, 1500], eta: [0.5, 1, 2]}
-  - {task: perceptron, learner: adatron, N: [100, 1e5], noise: [0, 0.5]}
+  - {task: perceptron, learner: adatron, N: [100, 1e5], noise: [0, 0.5], alpha_max: 6}
+  - {task: committee, learner: sgd, N: 30, K: [1, 4], precision: 0.02, max_replicas: 192}
 """
 # A life of the file: created, extended in replicas and points, extended in time.
 STAGES = [

@@ -1,10 +1,12 @@
 """When the lease of another process is believed, with stand-ins for SLURM's commands."""
 
+import os
 import re
 import shutil
+import time
 
 import pytest
-from runs import DAWDLING, MIXED, mock_commands, start_until_checkpoint
+from runs import DAWDLING, MIXED, mock_commands, preload, start_until_checkpoint
 
 ELSEWHERE = "host=node7; pid=12; cluster=test; job=42"
 CLUSTER = {"SLURM_CLUSTER_NAME": "test"}
@@ -100,3 +102,35 @@ def test_another_hosts_lease_is_a_copy_only_if_it_has_no_heartbeat(learnsweep, b
 
     learnsweep.wait_until(beat_until_it_ends)
     assert run.returncode == (2 if beating else 0)
+
+
+@pytest.mark.parametrize("beating", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_a_lease_that_is_renewed_holds_whatever_clock_stamps_it(learnsweep, beating):
+    lease = learnsweep.write("mixed.h5.lease", "host=node7; pid=12\n")
+    os.utime(lease, (time.time() - 125,) * 2)
+    run = learnsweep.start("run", learnsweep.write("mixed.yaml", MIXED))
+
+    def beat_until_it_ends():
+        if beating:
+            os.utime(lease, (time.time() - 125,) * 2)
+        return run.poll() is not None
+
+    learnsweep.wait_until(beat_until_it_ends)
+    assert run.returncode == (2 if beating else 0)
+
+
+def test_the_age_of_a_lease_does_not_depend_on_this_machines_clock(learnsweep):
+    sweep = learnsweep.write("mixed.yaml", MIXED)
+    learnsweep("run", sweep)
+    learnsweep.write("mixed.h5.lease", "host=node7; pid=12\n")
+    preload(
+        learnsweep,
+        """
+        int clock_gettime(clockid_t clock, struct timespec* time) {
+          int failed = syscall(SYS_clock_gettime, clock, time);
+          if (clock == CLOCK_REALTIME) time->tv_sec += 500;
+          return failed;
+        }""",
+    )
+    assert is_running(learnsweep, "mixed.h5")
+    assert re.search(r"by itself in 1[0-2]\d s", learnsweep("run", sweep, expect=2).stderr)

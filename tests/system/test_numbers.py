@@ -1,4 +1,4 @@
-"""Rounding against an existing file, `omit` and padding."""
+"""Rounding against an existing file, and `omit`."""
 
 import json
 import shutil
@@ -97,16 +97,6 @@ def test_omit_drops_matrices_and_changes_nothing_else(learnsweep, ranks):
     learnsweep("run", "s.yaml", "-o", "all.h5", "--set", "alpha=[0, 1, 2]")
     names = ("q", "eg", "R", "theory_eg", "theory_R")
     np.testing.assert_equal(read(learnsweep, *names), read(learnsweep, *names, file="all.h5"))
-
-
-def test_padding_is_reported_once_even_if_it_comes_from_the_file(learnsweep):
-    times = {"alpha": {"from": 0, "to": 0.1, "points": 30}, "replicas": 10}
-    usual, odd = COMMITTEE | {"eta": [1, 2, 3, 4, 5]}, COMMITTEE | {"K": 32, "replicas": 1}
-    for command in ("check", "run"):
-        both = run(learnsweep, command=command, sweep=[usual, odd], **times)
-        assert both.stderr.count("omit: [Q, R]") == 1
-    assert "is padding" not in run(learnsweep, "--overwrite", sweep=usual, **times).stderr
-    assert run(learnsweep, sweep=odd, **times).stderr.count("omit: [Q, R]") == 1
 
 
 def test_check_gives_the_theory_note(learnsweep):

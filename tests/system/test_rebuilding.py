@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import xarray as xr
 from conftest import ROOT
+from runs import preload
 
 import learnsweep as package
 
@@ -121,7 +122,7 @@ def test_additions_to_a_released_file_are_kept(learnsweep):
         file["mine"] = [7]
     learnsweep("run", release / "long-inputs.yaml", MORE)
     with h5py.File(path) as file:
-        assert (file["mine"][0], file.attrs["format_version"]) == (7, 2)
+        assert (file["mine"][0], file.attrs["format_version"]) == (7, 3)
 
 
 def another_group():
@@ -141,3 +142,27 @@ def test_colleagues_keep_their_access(learnsweep, results):
         assert (path.stat().st_gid, stat.S_IMODE(path.stat().st_mode)) == (group, mode)
     learnsweep("run", "sweep.yaml", "--overwrite")
     assert (results.stat().st_gid, stat.S_IMODE(results.stat().st_mode)) == (group, 0o660)
+
+
+@pytest.mark.parametrize(("own", "code"), [("1", 0), ("path[strlen(path) - 1]", 2)])
+def test_an_attribute_that_cannot_be_set_matters_only_if_it_differs(learnsweep, results, own, code):
+    """As on an NFSv4 server that gives every file an access list, and lets nobody write it."""
+    preload(
+        learnsweep,
+        f"""
+        #include <string.h>
+        ssize_t listxattr(const char* path, char* names, size_t size) {{
+          return strlen(strcpy(names, "system.nfs4_acl")) + 1;
+        }}
+        ssize_t getxattr(const char* path, const char* name, void* value, size_t size) {{
+          *(char*)value = {own};
+          return 1;
+        }}
+        int setxattr(const char* path, const char* name, const void* value, size_t size, int how) {{
+          errno = EINVAL;
+          return -1;
+        }}""",
+    )
+    errors = learnsweep("run", "sweep.yaml", MORE, expect=code).stderr
+    assert ("system.nfs4_acl" in errors) == (code == 2)
+    assert learnsweep.status(results)["done"] == (4 if code else 6)

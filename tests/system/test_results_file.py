@@ -72,7 +72,7 @@ def test_xarray_sees_named_dimensions_and_keys(mixed, engine):
     assert "diverged" in ds.message.values[5]
     assert ds.message.values[0] == ""
     assert "outcome=complete" in ds.runs.values[0]
-    assert ds.attrs["format_version"] == 2
+    assert ds.attrs["format_version"] == 3
     assert ds.attrs["seed"] == 2**64 - 1
     assert "ε" in ds.attrs["sweep"]
 
@@ -160,11 +160,28 @@ def make_foreign(path):
 
 def make_newer(path):
     with h5py.File(path, "r+") as file:
-        file.attrs["format_version"] = 3
+        file.attrs["format_version"] = 4
 
 
 def save_again(engine):
     return lambda path: xr.load_dataset(path).to_netcdf(path, engine=engine)
+
+
+def add_a_user_block(path):
+    path.write_bytes(bytes(512) + path.read_bytes())
+
+
+def use_a_rare_filter(path):
+    with h5py.File(path, "r+") as file:
+        meaning = file["N"].attrs["long_name"]
+        packed = file.create_dataset("N", data=file.pop("N")[...], compression="lzf")
+        packed.attrs["long_name"] = meaning
+
+
+def use_a_future_format(path):
+    content = bytearray(path.read_bytes())
+    content[8] = 9  # the version of the superblock
+    path.write_bytes(content)
 
 
 def remove_a_dataset(path):
@@ -180,7 +197,10 @@ def remove_a_dataset(path):
         (lambda path: path.write_text("my thesis"), "not a learnsweep results file"),
         (lambda path: path.write_text(""), "empty"),
         (make_foreign, "not a learnsweep results file"),
-        (make_newer, "version 3"),
+        (make_newer, "version 4"),
+        (add_a_user_block, "begins with a user block"),
+        (use_a_rare_filter, "needs a filter"),
+        (use_a_future_format, "too new"),
         (remove_a_dataset, "status is missing"),
         *[(save_again(engine), "saved again by xarray") for engine in ENGINES],
     ],

@@ -2,8 +2,10 @@
 
 import argparse
 import os
+import random
 import subprocess
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -11,6 +13,8 @@ from typing import Any
 from data_memory import data_memory
 from measuring import MIB, json_from, measure, show, write_sweep
 from peers import against_each_other, against_numba
+
+import learnsweep
 
 MIXED_SWEEP = Path(__file__).resolve().with_name("mixed.yaml")
 MPIRUN = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n"]
@@ -202,6 +206,54 @@ def scale(build: Path) -> None:
         life_of_a_file(build / "learnsweep", sweep, f"{points:,} points x 100 replicas")
 
 
+def against_release(build: Path) -> None:
+    """Each command on 10,000 points. LEARNSWEEP_RELEASE may name a program to compare with."""
+    programs = [*filter(None, [os.environ.get("LEARNSWEEP_RELEASE")]), build / "learnsweep"]
+    times = "alpha: {from: 0, to: 1, points: 11}"
+    hebb = "task: perceptron, learner: hebb, N: 10"
+    etas = "eta: {from: 0.1, to: 1, points: 5000}"
+    sweeps = {
+        "one shape": f"replicas: 16\n{times}\nsweep: {{{hebb}, {etas}, noise: [0, 0.1]}}",
+        "alternating": f"replicas: 4\n{times}\nrecord: [weights]\nsweep: "
+        f"{{task: perceptron, learner: hebb, {etas}, N: [2, 8]}}",
+        "irregular": f"{times}\nsweep:\n"
+        + "".join(
+            f"  - {{{hebb}, eta: [{i + 1}, {i + 1.5}], replicas: {replicas}}}\n"
+            for i, replicas in enumerate(random.Random(1).choices([4, 8, 16, 32], k=5000))
+        ),
+    }
+    for title, text in sweeps.items():
+        sweep = write_sweep(text)
+        seconds: dict[str, list[float]] = {}
+        for program in programs:
+            run = (program, "run", sweep, "--quiet", "--no-theory")
+            best: dict[str, float] = {}
+            for _ in range(3):
+                taken = {
+                    "run": measure(*run, "--overwrite").seconds,
+                    "nothing to do": measure(*run).seconds,
+                    "status": measure(program, "status", "sweep.h5").seconds,
+                    "status --verify": measure(program, "status", "sweep.h5", "--verify").seconds,
+                    "summary": measure(program, "summary", "sweep.h5").seconds,
+                    **seconds_to_read("sweep.h5"),
+                    "MiB": Path("sweep.h5").stat().st_size / MIB,
+                    "extend": measure(*run, "--set=noise=0.7", "--set=eta=3").seconds,
+                }
+                best = {name: min(value, best.get(name, value)) for name, value in taken.items()}
+            for name, value in best.items():
+                seconds.setdefault(name, []).append(value)
+        for name, values in seconds.items():
+            show(f"{title}: {name}", " -> ".join(f"{value:.3f}" for value in values))
+
+
+def seconds_to_read(path: str) -> dict[str, float]:
+    start = time.monotonic()
+    with learnsweep.open(path) as ds:
+        opened = time.monotonic()
+        ds.eg.load()
+        return {"learnsweep.open": opened - start, "reading eg": time.monotonic() - opened}
+
+
 def reading(build: Path) -> None:
     axis = "{from: 0.1, to: 1, points: 100}"
     grid = f"{{task: perceptron, learner: hebb, N: 100, eta: {axis}, noise: {axis}, q0: {axis}}}"
@@ -234,6 +286,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "shells": shells,
     "until": until,
     "scale": scale,
+    "commands": against_release,
     "reading": reading,
     "large-file": large_file,
     "master": master,

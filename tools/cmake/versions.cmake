@@ -5,7 +5,7 @@ set(minimum_CLI11 2.1)
 set(minimum_Eigen3 3.4)
 set(minimum_fmt 8.1)
 set(minimum_GTest 1.11)
-set(minimum_HDF5 1.10)
+set(minimum_HDF5 1.10.2)
 set(minimum_MPI 3.0) # of the standard, for MPI_Ibcast and MPI_Improbe
 set(minimum_nlohmann_json 3.9)
 set(minimum_NLopt 2.6)

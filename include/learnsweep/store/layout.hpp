@@ -14,12 +14,28 @@ namespace learnsweep {
 /// What a results file holds, and at which bytes. It is all that a rank needs to compute a point
 /// and to write it. Throughout the store, a point's number is its index in `requests`.
 struct Layout {
-  /// The dataset of one quantity: contiguous doubles.
+  /// Where each point's part of a dataset lies among the elements that are stored for it.
+  struct Packing {
+    /// Neighbouring points of one shape, stored one after another. It ends where the next begins.
+    struct Run {
+      std::uint64_t first_point = 0;
+      std::uint64_t shape = 0;  ///< an index into `shapes`
+      std::uint64_t start = 0;  ///< in elements
+    };
+
+    std::vector<Run> runs;
+    /// Along the axes after `point`. All zeros if a point has no room.
+    std::vector<std::vector<std::size_t>> shapes;
+    double elements = 0;      ///< in a type that no sweep overflows
+    bool is_virtual = false;  ///< if not, the dataset itself is stored, with its padding
+  };
+  /// The dataset of one quantity, whose doubles are stored from `offset` on.
   struct Array {
     std::string name;
     QuantitySpec::Scope scope = QuantitySpec::Scope::history;
     std::vector<std::size_t> extents;  ///< the largest over all points; smaller ones are padded
     std::uint64_t offset = 0;
+    Packing packing;
   };
   /// The room for a point's final states, one slot for each replica.
   struct StateSlots {
@@ -48,6 +64,7 @@ struct Layout {
   std::vector<Array> arrays;
   std::vector<StateSlots> states;  ///< by point
   Annotations annotations;
+  Packing checksums;
   Proof proof;
 
   /// If so, simulate the point with `keep_full_state`.

@@ -69,7 +69,7 @@ class ResultsFile {
   /// Makes these points wholly pending, theory too, and forgets their values, states and
   /// checkpoints.
   void reset(std::span<const std::size_t> points);
-  /// The same for just what is damaged.
+  /// The same for just what is damaged, with a warning that names it.
   void discard(std::span<const Damage> damages);
 
   /// The algorithm revision of the point's results, or its `mixed_revision`; 0 if unknown.
@@ -115,6 +115,8 @@ class ResultsFile {
   void check_hold() const;
 
  private:
+  void erase(std::span<const Damage> damages);
+
   struct Parts;
   std::unique_ptr<Parts> parts_;
 };

@@ -1,26 +1,25 @@
 """Opening one results file."""
 
 import contextlib
-import errno
 import hashlib
 import re
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import h5netcdf
 import h5py
 import numpy as np
 import xarray as xr
 from xarray.backends import CachingFileManager, H5NetCDFStore
 
+from ._handle import open_hdf5, open_netcdf, reaches_other_files
 from ._lazy import Selection, lazy_variable
 from ._status import is_finished
 from ._types import Array
 from .errors import InputError
 
 #: The newest format. All earlier ones open too.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _REQUIRED = {
     "alpha": ("alpha",),
     "N": ("point",),
@@ -28,7 +27,6 @@ _REQUIRED = {
     "step": ("point", "alpha"),
     "q": ("point", "replica", "alpha"),
 }
-_LOCK_ERRORS = {errno.EAGAIN, errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP, 524}  # 524: ENOTSUPP
 
 
 class _Incomplete(ValueError):
@@ -37,10 +35,10 @@ class _Incomplete(ValueError):
 
 def open_file(path: Path) -> xr.Dataset:
     """The file as a lazy Dataset, in which unfinished trajectories are NaN."""
-    options = _check_header(path)
+    _check_header(path)
     try:
-        with h5py.File(path, "r", **options) as file:
-            opener = partial(_open_unchanged, _contents(file), _first_run(file), options)
+        with open_hdf5(path) as file:
+            opener = partial(_open_unchanged, _contents(file), _first_run(file))
         manager = CachingFileManager(opener, str(path.absolute()), mode="r")
         try:
             raw = xr.open_dataset(
@@ -57,23 +55,21 @@ def open_file(path: Path) -> xr.Dataset:
     except InputError:
         raise
     except (OSError, ValueError, KeyError, RuntimeError, TypeError, AttributeError) as error:
-        raise _explained(path, options, error) from error
+        raise _explained(path, error) from error
 
 
-def _open_unchanged(
-    contents: str, first_run: str, options: dict[str, Any], path: str, mode: str
-) -> Any:
+def _open_unchanged(contents: str, first_run: str, path: str, mode: str) -> Any:
     """xarray opens the path again after `close` or a pickle, when another file may be there."""
     remedy = "Open it again, or call load() on a Dataset that has to outlast its file"
     if not Path(path).exists():
         raise InputError(f"{path} has been removed since this Dataset was opened. {remedy}")
-    with h5py.File(path, mode, **options) as file:
+    with open_hdf5(path) as file:
         if _contents(file) != contents or first_run not in ("", _first_run(file)):
             raise InputError(
                 f"{path} has been overwritten or extended since this Dataset was opened. {remedy}"
             )
-    # The phony dimensions are for datasets that users have added.
-    return h5netcdf.File(path, mode, decode_vlen_strings=True, phony_dims="access", **options)
+        by_name = reaches_other_files(file)
+    return open_netcdf(path, by_name)
 
 
 def _contents(file: h5py.File) -> str:
@@ -90,9 +86,9 @@ def _first_run(file: h5py.File) -> str:
     return " ".join(re.findall(r"\b(?:id|started)=[\w:-]+", str(text)))
 
 
-def _explained(path: Path, options: dict[str, Any], error: Exception) -> InputError:
+def _explained(path: Path, error: Exception) -> InputError:
     """Damage is the cause only if no other tool has had a hand in the file."""
-    with contextlib.suppress(OSError, KeyError, RuntimeError), h5py.File(path, **options) as file:
+    with contextlib.suppress(OSError, KeyError, RuntimeError), h5py.File(path) as file:
         if "_NCProperties" in file.attrs and isinstance(error, _Incomplete):
             return InputError(
                 f"{path} was saved again by xarray or another netCDF tool, and {error}: "
@@ -121,23 +117,14 @@ def _damaged(path: Path, error: Exception) -> InputError:
     return InputError(f"{path} is damaged: {' '.join(str(error).split())}")
 
 
-def _check_header(path: Path) -> dict[str, Any]:
-    """Refuses all but results files, and returns the options under which HDF5 opens this one."""
+def _check_header(path: Path) -> None:
+    """Refuses all but results files."""
     try:
         path.open("rb").close()
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
-    options: dict[str, Any] = {}
     try:
-        try:
-            version = _format_version(path, options)
-        except OSError as error:
-            # Locking is not simply left off, because HDF5 would then refuse to let the same
-            # process open the file in the ordinary way as well.
-            if error.errno not in _LOCK_ERRORS and "locking" not in str(error):
-                raise
-            options = {"locking": False}
-            version = _format_version(path, options)
+        version = _format_version(path)
     except (OSError, KeyError, RuntimeError) as error:
         if "truncated file" in str(error):
             raise InputError(f"{path} is truncated: was it copied completely?") from error
@@ -151,11 +138,10 @@ def _check_header(path: Path) -> dict[str, Any]:
             f"{path} has format version {version}, and this package reads versions 1 to "
             f"{FORMAT_VERSION}: upgrade the package"
         )
-    return options
 
 
-def _format_version(path: Path, options: dict[str, Any]) -> object:
-    with h5py.File(path, "r", **options) as file:
+def _format_version(path: Path) -> object:
+    with open_hdf5(path) as file:
         version = np.ravel(file.attrs.get("format_version", []))
         return version.tolist()[0] if version.size == 1 and "sweep" in file.attrs else None
 

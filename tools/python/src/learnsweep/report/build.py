@@ -46,6 +46,8 @@ def write_report(
     against time and against the swept keys, or only the key `against`. The scales and limits apply
     to the figure against that key, or else to the curves. With a `size`, each panel is a figure.
     `workers` is the number of processes, and `quiet` hides the progress bar.
+
+    The program checks the values first. If they are damaged, this raises InputError.
     """
     team = Workers(workers, quiet)
     paths = [expanded(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
@@ -58,8 +60,8 @@ def write_report(
         wishes = Wishes.checked(members, observable, against, view)
         if folder.exists() and not folder.is_dir():
             raise results.InputError(f"{folder} is not a folder: name another with -o")
-        folder.mkdir(parents=True, exist_ok=True)
         provenance = read_provenance(whole, paths, _selection(where or {}))
+        folder.mkdir(parents=True, exist_ok=True)
         findings = analyse(members, audits, team)
         figures = make_figures(choose_kinds(members, findings, wishes), members, view)
         files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]

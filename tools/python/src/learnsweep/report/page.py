@@ -51,6 +51,7 @@ def page(
         tag(
             "ul",
             (tag("li", line) for line in headlines(findings, swept, omitted(members[0].ds))),
+            (tag("li", tag("strong", line)) for line in provenance.unchecked),
             class_="headlines",
         ),
         _keys(written, swept, provenance.selection),

@@ -1,4 +1,4 @@
-#include "cli/damage_report.hpp"
+#include "store/damage_report.hpp"
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
@@ -6,9 +6,10 @@
 #include <algorithm>
 #include <span>
 
+#include "store/descriptions.hpp"
 #include "text/phrases.hpp"
 
-namespace learnsweep::cli {
+namespace learnsweep {
 namespace {
 
 std::string damaged_parts(const Damage& damage) {
@@ -29,9 +30,8 @@ std::string damaged_parts(const Damage& damage) {
 
 }  // namespace
 
-std::string describe_damage(const Verification& verification, const Layout& layout) {
+std::string describe_damage(std::span<const Damage> damages, const Layout& layout) {
   constexpr std::size_t kMostPoints = 20;
-  const std::span<const Damage> damages = verification.damages;
   std::string text =
       fmt::format("{} is damaged at {}:", layout.path.string(), counted(damages.size(), "point"));
   for (const Damage& damage : damages.first(std::min(damages.size(), kMostPoints))) {
@@ -45,6 +45,13 @@ std::string describe_damage(const Verification& verification, const Layout& layo
   return text;
 }
 
+std::string damage_error(std::span<const Damage> damages, const Layout& layout) {
+  const char* remedy = std::ranges::any_of(damages, &Damage::description)
+                           ? kMisdescriptionRemedy
+                           : "`learnsweep rerun` computes them again";
+  return fmt::format("{}\n{}.", describe_damage(damages, layout), remedy);
+}
+
 std::string describe_older_results(const Verification& verification) {
   return fmt::format(
       "this file cannot be fully checked, since it holds results from format version 1, which has "
@@ -52,4 +59,4 @@ std::string describe_older_results(const Verification& verification) {
       counted(verification.unchecked, "trajectory", "trajectories"));
 }
 
-}  // namespace learnsweep::cli
+}  // namespace learnsweep
