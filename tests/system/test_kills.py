@@ -7,6 +7,7 @@ import random
 import signal
 import time
 
+import h5py
 import pytest
 from runs import Results, rank_pids
 
@@ -16,9 +17,10 @@ alpha: {from: 0, to: 8, points: 9}
 sweep:
   - {task: perceptron, learner: perceptron, engine: full, N: [40, 1500], eta: [0.5, 1, 2]}
   - {task: perceptron, learner: adatron, N: [100, 1e5], noise: [0, 0.5], alpha_max: 6}
-  - {task: committee, learner: sgd, N: 30, K: [1, 4], precision: 0.02, max_replicas: 192}
+  - {task: committee, learner: sgd, N: 30, K: [1, 4], eta: 1, precision: 1e-9, max_replicas: 96}
 """
-# A life of the file: created, extended in replicas and points, extended in time.
+# A life of the file: created, extended in replicas and points, extended in time. The committees
+# double their replicas to the limit, and make the datasets virtual.
 STAGES = [
     ["--set=alpha=[0, 1, 2, 3]", "--set=replicas=9", "--set=eta=1"],
     ["--set=alpha=[0, 1, 2, 3]"],
@@ -34,6 +36,12 @@ def strike(learnsweep, process, pids):
         # mpirun now tears the job down, and the other ranks save what they can.
         process.wait(timeout=120)
     learnsweep.kill(process)
+
+
+def is_due_to_double(learnsweep):
+    if not (learnsweep.folder / "sweep.h5").exists():
+        return False
+    return any(point["state"] == "doubling" for point in learnsweep.status("sweep.h5")["short"])
 
 
 def run_and_kill(learnsweep, chance, arguments, patience):
@@ -71,18 +79,26 @@ def run_and_kill(learnsweep, chance, arguments, patience):
     strike(learnsweep, process, pids)
     if process.returncode == 0:
         return None
-    return victim, "layout" if draft.exists() else "computing"
+    if not draft.exists():
+        return victim, "computing"
+    return victim, "doubling" if is_due_to_double(learnsweep) else "layout"
 
 
-@pytest.mark.parametrize("kills", [6, pytest.param(100, marks=pytest.mark.slow)])
-def test_sigkill_at_random_moments(learnsweep, kills):
-    chance = random.Random(kills)
+@pytest.mark.parametrize(
+    ("kills", "seed"),
+    [(6, 6), *(pytest.param(50, seed, marks=pytest.mark.slow) for seed in range(6))],
+)
+def test_sigkill_at_random_moments(learnsweep, kills, seed):
+    chance = random.Random(seed)
     results = learnsweep.folder / "sweep.h5"
     run = ["run", learnsweep.write("sweep.yaml", SWEEP), "--keep-state"]
     start = time.monotonic()
     learnsweep(*run, "-o", "whole.h5")
     patience = (time.monotonic() - start) / 2
     whole = Results(learnsweep.folder / "whole.h5")
+
+    with h5py.File(learnsweep.folder / "whole.h5") as file:
+        assert file["Q"].is_virtual
 
     hits = collections.Counter()
     while hits.total() < kills:

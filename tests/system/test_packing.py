@@ -57,6 +57,12 @@ def test_check_foretells_the_size(learnsweep):
     assert (learnsweep.folder / "sweep.h5").stat().st_size == pytest.approx(foretold, rel=0.05)
 
 
+def draw_pick(chance, length):
+    some = chance.choices(range(length), k=chance.randrange(1, 5))
+    part = slice(some[0], chance.choice([None, some[-1] + 1]), chance.choice([1, 2, 7]))
+    return chance.choice([slice(None), slice(None, None, -1), part, some[0], some, sorted(some)])
+
+
 @pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
 def test_all_readers_see_the_padding(committees, engine):
     ds = xr.load_dataset(committees, engine=engine)
@@ -67,7 +73,10 @@ def test_all_readers_see_the_padding(committees, engine):
     with package.open(committees) as opened:
         for name in ("Q", "eg", "theory_R", "status"):
             np.testing.assert_array_equal(opened[name], ds[name])
-        np.testing.assert_array_equal(opened.Q[1:, ::7, -1, 3], ds.Q[1:, ::7, -1, 3])
+        chance = random.Random(1)
+        for name in ("Q", "R", "eg", "r", "theory_Q", "step", "checksum") * 30:
+            picks = {axis: draw_pick(chance, length) for axis, length in ds[name].sizes.items()}
+            np.testing.assert_array_equal(opened[name].isel(picks), ds[name].isel(picks))
 
 
 @pytest.mark.parametrize(
@@ -77,6 +86,8 @@ def test_copies_by_h5repack_are_read_and_extended(learnsweep, results, options, 
     copy = learnsweep.folder / "copy.h5"
     subprocess.run(["h5repack", *options, results, copy], check=True)
     assert learnsweep("summary", copy).stdout == learnsweep("summary", results).stdout
+    with package.open(copy) as opened:
+        np.testing.assert_array_equal(opened.R, Results(results).values["R"])
     learnsweep("run", "sweep.yaml", "--set=K=3", "-o", copy, expect=code)
     if code == 0:
         learnsweep("run", "sweep.yaml", "--set=K=3")
@@ -107,6 +118,19 @@ def test_an_edit_in_place_is_seen_and_mended(learnsweep, results):
     assert learnsweep("status", results, expect=1).stderr.count("replica 3") == 1
     learnsweep("run", "sweep.yaml", ranks=2)
     Results(results).assert_equals(whole)
+
+
+def test_a_dataset_that_no_point_fills_is_all_padding(learnsweep):
+    grid = "{task: committee, learner: sgd, N: 10, K: 3}"
+    text = f"replicas: 500\nalpha: {{from: 0, to: 1, points: 41}}\nsweep: {grid}"
+    learnsweep("run", learnsweep.write("sweep.yaml", text))
+    with h5py.File(learnsweep.folder / "sweep.h5") as file:
+        assert file["r"].is_virtual
+        assert np.isnan(file["r"]).all()
+    with package.open(learnsweep.folder / "sweep.h5") as opened:
+        assert opened.r.isnull().all()
+    learnsweep("run", "sweep.yaml", "--set=task=perceptron", "--set=learner=hebb", "--set=K=null")
+    assert np.isfinite(Results(learnsweep.folder / "sweep.h5").values["r"][1]).all()
 
 
 def test_missing_values_are_named(learnsweep, results):
@@ -148,3 +172,5 @@ def test_drawn_shapes_grow_to_the_values_of_points_run_alike(learnsweep, seed):
             if name != "teacher":
                 row[:, grid["alpha_max"] + 1 :] = np.nan
         np.testing.assert_array_equal(grown.values[name], expected)
+        with package.open(learnsweep.folder / "grown.h5") as opened:
+            np.testing.assert_array_equal(opened[name], expected)

@@ -228,7 +228,7 @@ def against_release(build: Path) -> None:
         for program in programs:
             run = (program, "run", sweep, "--quiet", "--no-theory")
             best: dict[str, float] = {}
-            for _ in range(3):
+            for _ in range(2):
                 taken = {
                     "run": measure(*run, "--overwrite").seconds,
                     "nothing to do": measure(*run).seconds,

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import re
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from xarray.backends import CachingFileManager, H5NetCDFStore
 from ._handle import open_hdf5, open_netcdf, reaches_other_files
 from ._lazy import Selection, lazy_variable
 from ._status import is_finished
+from ._stored import Stored
 from ._types import Array
 from .errors import InputError
 
@@ -48,7 +50,7 @@ def open_file(path: Path) -> xr.Dataset:
                 decode_timedelta=False,
             )
             raw.encoding["source"] = str(path.absolute())
-            return _masked(raw)
+            return _masked(raw, manager)
         except BaseException:
             manager.close()
             raise
@@ -146,18 +148,26 @@ def _format_version(path: Path) -> object:
         return version.tolist()[0] if version.size == 1 and "sweep" in file.attrs else None
 
 
-def _masked(raw: xr.Dataset) -> xr.Dataset:
+def _masked(raw: xr.Dataset, manager: "CachingFileManager[Any]") -> xr.Dataset:
     for name, dims in _REQUIRED.items():
         if name not in raw.variables or raw.variables[name].dims != dims:
             raise _Incomplete(f"it has no dataset {name}({', '.join(dims)})")
-    status = raw.variables["status"].load().values
+    marks = raw.variables["status"]
+    status = marks.data = Stored(manager, "status", marks)((slice(None), slice(None)))
+    own = {"step", "checksum", *str(raw.attrs.get("quantities", "")).split()}
     replaced = {}
     for key, variable in raw.variables.items():
         if variable.dims == ("point",):
             variable.load()
-        elif variable.dims[:2] == ("point", "replica") and variable.dtype.kind == "f":
-            read = partial(_read_finished, variable, status)
-            replaced[key] = lazy_variable(dict(variable.sizes), variable, read)
+            continue
+        read: Callable[[Selection], Array] = (
+            Stored(manager, str(key), variable) if key in own else partial(_read_added, variable)
+        )
+        if variable.dims[:2] == ("point", "replica") and variable.dtype.kind == "f":
+            read = partial(_read_finished, read, status)
+        elif key not in own:
+            continue
+        replaced[key] = lazy_variable(dict(variable.sizes), variable, read)
     if "theory_note" not in raw.variables:
         replaced["theory_note"] = xr.Variable("point", np.full(raw.sizes["point"], "", object))
     # Only the program can use the states, and their length would keep files from concatenating.
@@ -166,7 +176,13 @@ def _masked(raw: xr.Dataset) -> xr.Dataset:
     return masked
 
 
-def _read_finished(variable: xr.Variable, status: Array, selection: Selection) -> Array:
-    values = np.require(variable[selection].values, requirements="W")
+def _read_added(variable: xr.Variable, selection: Selection) -> Array:
+    return np.require(variable[selection].values, requirements="W")
+
+
+def _read_finished(
+    read: Callable[[Selection], Array], status: Array, selection: Selection
+) -> Array:
+    values = read(selection)
     values[~is_finished(status[selection[0]][:, selection[1]])] = np.nan
     return values

@@ -7,6 +7,7 @@ as long as an older one lives. A file that Python opens for it counts as another
 import atexit
 import io
 import os
+import uuid
 import weakref
 from typing import Any
 
@@ -14,7 +15,7 @@ import h5netcdf
 import h5py
 
 #: The group that holds the values of the virtual datasets.
-_PACKED = "learnsweep_packed"
+PACKED = "learnsweep_packed"
 _lasting: "weakref.WeakValueDictionary[int, h5py.File]" = weakref.WeakValueDictionary()
 
 
@@ -23,6 +24,15 @@ def _close_all() -> None:
     """HDF5 would close them itself after Python has ended, and crash."""
     for file in list(_lasting.values()):
         file.close()
+
+
+def read_into(descriptor: int, buffer: Any, offset: int) -> int:
+    """Returns the number of bytes, which falls short only at the end of the file."""
+    view = memoryview(buffer).cast("B")
+    done = 0
+    while done < len(view) and (count := os.preadv(descriptor, [view[done:]], offset + done)):
+        done += count
+    return done
 
 
 class _Reader(io.FileIO):
@@ -47,13 +57,8 @@ class _Reader(io.FileIO):
 
     def readinto(self, buffer: Any, /) -> int:
         view = memoryview(buffer).cast("B")
-        done = 0
-        while done < len(view):
-            count = os.preadv(self.fileno(), [view[done:]], self._position + done)
-            if not count:  # HDF5 expects zeros beyond the end, and checks the length itself
-                view[done:] = bytes(len(view) - done)
-                break
-            done += count
+        done = read_into(self.fileno(), view, self._position)
+        view[done:] = bytes(len(view) - done)  # HDF5 expects that, and checks the length itself
         self._position += done
         return done
 
@@ -64,20 +69,25 @@ def open_hdf5(path: str | os.PathLike[str]) -> h5py.File:
 
 
 def open_netcdf(path: str, by_name: bool) -> h5netcdf.File:
-    """`by_name` gives an ordinary handle, which alone can follow a link to another file."""
+    """`by_name` gives an ordinary handle, which alone can follow a link to another file.
+
+    The result also has its `hdf5` file, its `descriptor`, and a name for this `opening`.
+    """
     source = path if by_name else _Reader(path)
     # The phony dimensions are for datasets that users have added.
     file = h5netcdf.File(source, "r", decode_vlen_strings=True, phony_dims="access")
-    hdf5 = file._h5file
+    hdf5 = file.hdf5 = file._h5file
+    file.descriptor = hdf5.id.get_vfd_handle() if isinstance(source, str) else source.fileno()
+    file.opening = uuid.uuid4().hex
     _lasting[id(hdf5)] = hdf5
     # h5netcdf opens a dataset anew at each use, which is slow for a virtual one unless it is open.
-    file.kept_open = [hdf5.get(name) for name in hdf5.get(_PACKED, ())]
+    file.kept_open = [hdf5.get(name) for name in hdf5.get(PACKED, ())]
     return file
 
 
 def reaches_other_files(file: h5py.File) -> bool:
     """Whether users have added an external link or a virtual dataset to its root."""
-    own = {*file.get(_PACKED, ())}
+    own = {*file.get(PACKED, ())}
     for listing in ("keys", "quantities"):
         own.update(str(file.attrs.get(listing, "")).split())
     return any(
