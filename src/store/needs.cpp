@@ -74,8 +74,8 @@ void add_old_needs(const Catalog& catalog, Header& plan, const Header& old) {
     bool keeps_its_room = false;
     try {
       if (!needs) needs = pool.of(stored_setup(catalog, plan.layout, point));
-    } catch (const InputError&) {
-      needs = pool.of(Needs());  // a model of another program
+    } catch (const std::exception&) {
+      needs = pool.of(Needs());  // a model of another program, or without its data
       keeps_its_room = true;
     }
     for (const Layout::Array& array : old.layout.arrays) {
