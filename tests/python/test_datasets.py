@@ -2,6 +2,7 @@
 
 import csv
 import io
+import os
 import pickle
 import re
 import shutil
@@ -40,19 +41,26 @@ def test_data_that_status_does_not_vouch_for_is_masked(results, tmp_path):
 
 
 def test_open_select_and_grid_read_no_history(results, monkeypatch):
-    read, original = [], h5py.Dataset.__getitem__
+    path, read, original = results("perceptron"), [], os.preadv
+    with h5py.File(path) as file:
+        places = {
+            name: (file[name].id.get_offset(), file[name].nbytes) for name in ("q", "r", "eg")
+        }
+        for name, flat in file["learnsweep_packed"].items():
+            if name in places:
+                places[name] = flat.id.get_offset(), flat.nbytes
 
-    def noting(self, *arguments, **options):
-        values = original(self, *arguments, **options)
-        read.append((self.name, np.size(values)))
-        return values
+    def noting(descriptor, buffers, offset):
+        count = original(descriptor, buffers, offset)
+        read.extend((name, count) for name, (at, size) in places.items() if 0 <= offset - at < size)
+        return count
 
-    monkeypatch.setattr(h5py.Dataset, "__getitem__", noting)
-    with learnsweep.open(results("perceptron")) as ds:
+    monkeypatch.setattr(os, "preadv", noting)
+    with learnsweep.open(path) as ds:
         cell = learnsweep.grid(learnsweep.select(ds, learner="perceptron")).sel(N=100, noise=0.3)
-        assert not {"/eg", "/q", "/r"} & dict(read).keys()
+        assert not read
         cell["eg"].sel(eta=5).load()
-    assert [size for name, size in read if name == "/eg"] == [256 * 9]
+    assert read == [("eg", 8 * 256 * 9)]
 
 
 def test_plain_xarray_and_pickle_work_beside_it(ds, results):
