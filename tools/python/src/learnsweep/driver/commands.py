@@ -211,7 +211,8 @@ def _compute(
         command, launched=bool(start), with_bar=has_screen() if progress is None else progress
     )
     remedies = {
-        EXIT_SOME_FAILED: "Some trajectories failed, and are NaN. learnsweep.status says why.",
+        EXIT_SOME_FAILED: "Some trajectories failed, or some theory did, and those values are NaN. "
+        "The messages above and learnsweep.status say why.",
         EXIT_STOPPED: "The run stopped early, and unfinished trajectories are NaN. "
         "Run it again to continue.",
     }

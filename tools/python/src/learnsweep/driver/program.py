@@ -12,6 +12,7 @@ from typing import Any
 
 from .._paths import expanded
 from ..errors import InputError, ProgramError
+from .environment import program_environment
 from .sweeps import TEMPORARY_PREFIX, as_yaml, plain
 
 ERROR_PREFIX = "learnsweep: error: "
@@ -119,6 +120,7 @@ def call(*arguments: str, quiet: bool = False, accepted: Collection[int] = ()) -
     ended = subprocess.run(
         [find_program(), *arguments],
         stdin=subprocess.DEVNULL,
+        env=program_environment(),
         capture_output=True,
         encoding="utf-8",
         errors="replace",

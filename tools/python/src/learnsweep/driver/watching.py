@@ -13,6 +13,7 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
+from .environment import program_environment
 from .program import BANNER, ERROR_PREFIX, EXIT_SOME_FAILED, EXIT_STOPPED, failure, show
 
 _ERASE_LINE = "\x1b[K"
@@ -77,7 +78,7 @@ class _Terminal:
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._unread = ""
 
-    def start(self, command: Sequence[str], with_bar: bool) -> subprocess.Popen[bytes]:
+    def start(self, command: Sequence[str], environment: dict[str, str]) -> subprocess.Popen[bytes]:
         """In a session of its own, since Ctrl-C would make mpirun kill ranks that are saving.
 
         By opening the terminal, the shell makes it that session's. If Python dies, the run then
@@ -89,7 +90,7 @@ class _Terminal:
                 stdin=subprocess.DEVNULL,
                 stdout=self._theirs,
                 stderr=self._theirs,
-                env={**os.environ, "TERM": "xterm" if with_bar else "dumb"},
+                env=environment,
                 start_new_session=True,
             )
         finally:
@@ -124,7 +125,8 @@ def watch(command: Sequence[str], *, launched: bool, with_bar: bool) -> int:
         contextlib.closing(_Terminal()) as terminal,
         contextlib.closing(_Display(with_bar)) as display,
     ):
-        process = terminal.start(command, with_bar)
+        kind = {"TERM": "xterm" if with_bar else "dumb"}
+        process = terminal.start(command, program_environment(launched=launched) | kind)
 
         def follow() -> int:
             for line in terminal.lines():
