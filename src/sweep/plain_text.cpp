@@ -57,14 +57,11 @@ std::string plain_layout(std::string_view typed) {
   bool in_margin = true;
   for (std::string_view rest = typed; !typed.empty(); typed = rest) {
     const std::string_view word = std::string_view(text).substr(word_start);
-    // After any other byte, this one is the end of a longer character.
-    const bool after_ascii = text.empty() || static_cast<unsigned char>(text.back()) < 0x80;
     std::string_view plain;
     if (take(rest, kInvisible)) continue;
     if (take(rest, std::array{"\r\n", "\r"})) {
       plain = "\n";
-    } else if (take(rest, std::array{"\u00A0", "\u202F"}) ||
-               (after_ascii && take(rest, std::array{"\xA0"}))) {
+    } else if (take(rest, std::array{"\u00A0", "\u202F"})) {
       if (!joins_words(word, rest)) plain = " ";
     } else if (in_margin && take(rest, kDashes)) {
       plain = "-";

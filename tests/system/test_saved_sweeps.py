@@ -37,8 +37,7 @@ SAVED = {
     "dos-end": CLEAN.encode() + b"\x1a",
     "utf-16-le": (BOM + CLEAN.replace("\n", "\r\n")).encode("utf-16-le"),
     "utf-16-be": (BOM + curled(CLEAN).replace("-1", MINUS + "1")).encode("utf-16-be"),
-    "latin-1": CLEAN.replace("comment", "comment: caf\xe9").encode("latin-1"),
-    "latin-1-spaces": CLEAN.replace(" ", NO_BREAK).encode("latin-1"),
+    "latin-1": CLEAN.replace("comment", "comment:\xa0caf\xe9\xa0").encode("latin-1"),
     "no-break-spaces": CLEAN.replace(" ", NO_BREAK).encode(),
     "zero-width": CLEAN.replace("task", "\u200btask").encode(),
     "tabs": CLEAN.replace("q0: 0.5\n", "q0:\t0.5\t# so\n\t\n").encode(),
@@ -62,6 +61,12 @@ POINTS = [("perceptron", "bayes-scalar", 10, 0.5, r0, 2) for r0 in (-0.1, 0.25)]
 @pytest.mark.parametrize("form", SAVED)
 def test_each_form_gives_the_same_points(learnsweep, form):
     assert points_of(learnsweep, SAVED[form]) == POINTS
+
+
+def test_latin_1_outside_a_comment_is_refused(learnsweep):
+    text = CLEAN.replace("q0: ", "q0:" + NO_BREAK)
+    (learnsweep.folder / "s.yaml").write_bytes(text.encode("latin-1"))
+    assert "s.yaml:" in learnsweep("check", "s.yaml", expect=2).stderr
 
 
 @pytest.mark.parametrize("form", ["utf-16-be", "latin-1"])
