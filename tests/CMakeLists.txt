@@ -37,6 +37,9 @@ if(LEARNSWEEP_FUZZERS)
 endif()
 
 # For the system tests of the runner.
-add_executable(faulty_learnsweep system/faulty_program.cpp)
-target_link_libraries(faulty_learnsweep PRIVATE learnsweep_cli)
+find_package(MPI REQUIRED COMPONENTS C)
+add_executable(faulty_learnsweep system/faulty_program.cpp system/freezing.cpp)
+target_link_libraries(faulty_learnsweep PRIVATE learnsweep_cli MPI::MPI_C)
+target_include_directories(faulty_learnsweep PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(faulty_learnsweep PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_compile_options(faulty_learnsweep PRIVATE ${LEARNSWEEP_WARNINGS} $<$<CONFIG:Release>:-Og>)

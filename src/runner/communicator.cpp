@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <cstdint>
 #include <cstdlib>
 #include <deque>
 #include <list>
@@ -53,7 +52,8 @@ int piece_size(const std::string& bytes, std::size_t offset) {
 
 struct Communicator::Traffic {
   struct Departure {
-    std::string bytes;
+    std::shared_ptr<const std::string> bytes;
+    std::size_t backlog = 0;  ///< its part of `unsent_bytes`
     std::vector<MPI_Request> requests;
   };
   struct Arrival {
@@ -64,7 +64,7 @@ struct Communicator::Traffic {
     double begun = now();
   };
 
-  void depart(int rank, std::string bytes);
+  void depart(int rank, const std::shared_ptr<const std::string>& bytes, std::size_t backlog);
   void forget_departed();
   [[nodiscard]] bool has_room() const;
   void begin_arrival();
@@ -82,20 +82,21 @@ struct Communicator::Traffic {
   std::vector<double> heard_at;  ///< by rank, on that clock
 };
 
-void Communicator::Traffic::depart(int rank, std::string bytes) {
-  Departure& departure = departures.emplace_back(Departure{std::move(bytes), {}});
-  const std::size_t size = departure.bytes.size();
+void Communicator::Traffic::depart(int rank, const std::shared_ptr<const std::string>& bytes,
+                                   std::size_t backlog) {
+  Departure& departure = departures.emplace_back(Departure{bytes, backlog, {}});
+  const std::size_t size = bytes->size();
   for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
     const int tag = offset + kPieceBytes < size ? kMorePieces : kLastPiece;
-    MPI_Isend(&departure.bytes[offset], piece_size(departure.bytes, offset), MPI_BYTE, rank, tag,
-              MPI_COMM_WORLD, &departure.requests.emplace_back());
+    MPI_Isend(&(*bytes)[offset], piece_size(*bytes, offset), MPI_BYTE, rank, tag, MPI_COMM_WORLD,
+              &departure.requests.emplace_back());
   }
-  unsent_bytes += size;
+  unsent_bytes += backlog;
 }
 
 void Communicator::Traffic::forget_departed() {
   while (!departures.empty() && std::ranges::all_of(departures.front().requests, finished)) {
-    unsent_bytes -= departures.front().bytes.size();
+    unsent_bytes -= departures.front().backlog;
     departures.pop_front();
   }
   // One that a silent rank never takes must not hide the others.
@@ -188,7 +189,15 @@ void Communicator::send(int rank, Message message) {
   if (rank == rank_) {
     traffic_->inbox.push_back({rank, std::move(message)});
   } else {
-    traffic_->depart(rank, encode(message));
+    const auto bytes = std::make_shared<const std::string>(encode(message));
+    traffic_->depart(rank, bytes, bytes->size());
+  }
+}
+
+void Communicator::send_to_others(const Message& message) {
+  const auto bytes = std::make_shared<const std::string>(encode(message));
+  for (int rank = 0; rank < size_; ++rank) {
+    if (rank != rank_) traffic_->depart(rank, bytes, 0);
   }
 }
 
@@ -211,20 +220,6 @@ std::size_t Communicator::unsent_bytes() const {
 
 bool Communicator::transferring() const {
   return !traffic_->departures.empty() || !traffic_->arrivals.empty();
-}
-
-std::string Communicator::broadcast(std::string bytes) const {
-  if (size_ == 1) return bytes;
-  MPI_Request request = MPI_REQUEST_NULL;
-  std::uint64_t size = bytes.size();
-  MPI_Ibcast(&size, 1, MPI_UINT64_T, 0, MPI_COMM_WORLD, &request);
-  sleep_until_finished(request);
-  bytes.resize(size);
-  for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
-    MPI_Ibcast(&bytes[offset], piece_size(bytes, offset), MPI_BYTE, 0, MPI_COMM_WORLD, &request);
-    sleep_until_finished(request);
-  }
-  return bytes;
 }
 
 double Communicator::minimum(double value) const {

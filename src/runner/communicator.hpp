@@ -35,6 +35,8 @@ class Communicator {
 
   /// Returns at once. Messages from one rank to another arrive in order.
   void send(int rank, Message message);
+  /// The same for all other ranks. They share one copy, which `unsent_bytes` leaves out.
+  void send_to_others(const Message& message);
   /// With `from_others` false, other ranks' messages stay with their senders for now.
   std::optional<Envelope> receive(bool from_others = true);
   /// Sent, but not yet taken by the receiver.
@@ -42,8 +44,8 @@ class Communicator {
   /// Whether a message is on its way, which it is only while both sides keep calling `receive`.
   [[nodiscard]] bool transferring() const;
 
-  /// All ranks call these two, and sleep until the others have.
-  std::string broadcast(std::string bytes) const;  ///< gives rank 0's bytes to all
+  /// All ranks call it, and sleep until the others have. So it is only for the start of MPI, which
+  /// waits for all ranks anyway.
   double minimum(double value) const;
 
   /// Ends all ranks at once.

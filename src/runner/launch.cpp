@@ -56,12 +56,17 @@ Launch detect_launch(const Environment& environment) {
   const int step_tasks = first_number(environment, {"SLURM_STEP_NUM_TASKS"}).value_or(1);
   const bool inherited = step_is_inherited(environment);
   const auto mpirun_rank = first_number(environment, {"OMPI_COMM_WORLD_RANK"});
-  const auto managed_rank = first_number(environment, {"PMIX_RANK", "PMI_RANK"});
+  auto managed_rank = first_number(environment, {"PMIX_RANK", "PMI_RANK"});
+  // Hydra's -pmi-port, which tells only how many ranks this node has.
+  if (!managed_rank && environment("PMI_PORT"))
+    managed_rank = first_number(environment, {"PMI_ID"});
   if (mpirun_rank || (managed_rank && !inherited)) {
     launch.kind = Launch::Kind::mpi;
     launch.rank = mpirun_rank ? *mpirun_rank : managed_rank.value_or(0);
     launch.ranks =
-        first_number(environment, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"}).value_or(step_tasks);
+        first_number(environment, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})
+            .value_or(std::max({step_tasks, launch.rank + 1,
+                                first_number(environment, {"MPI_LOCALNRANKS"}).value_or(1)}));
   } else if (step_tasks > 1 && !inherited) {
     launch.kind = Launch::Kind::copies;
     launch.rank = first_number(environment, {"SLURM_PROCID"}).value_or(0);

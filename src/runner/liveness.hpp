@@ -17,7 +17,8 @@ struct Liveness {
   double brief = 4 + 3 * interval;
   /// After this, its blocks go to others.
   double lasting = 20 + 3 * interval;
-  /// After this, the workers give up on rank 0. A file system's fail-over can hold it for minutes.
+  /// After this, the workers give up on rank 0, and all give up on the start of MPI. A file
+  /// system's fail-over can hold either for minutes.
   double final = 300 + 3 * interval;
 };
 

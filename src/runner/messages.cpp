@@ -62,6 +62,8 @@ void transfer(Coder& coder, T& x) {
     members(x.points, x.replicas);
   } else if constexpr (std::is_same_v<Type, Block>) {
     members(x.tiles, x.seconds, x.working_bytes, x.result_bytes, x.checkpoint_bytes);
+  } else if constexpr (std::is_same_v<Type, Round>) {
+    members(x.layout, x.data_places, x.memory, x.ranks_write);
   } else if constexpr (std::is_same_v<Type, Order>) {
     members(x.id, x.block, x.checkpoints);
   } else if constexpr (std::is_same_v<Type, Trajectory>) {

@@ -11,12 +11,21 @@
 #include "learnsweep/runner/scheduler.hpp"
 #include "runner/effort.hpp"
 
-// What the master and the workers say to each other. A run ends in three steps: the master sends
-// Stop, each worker delivers what it has and says Bye, and the master sends its Verdict.
+// What the master and the workers say to each other. The master begins a round with Round and ends
+// it with Stop, at which each worker delivers what it has and says Bye. After the last round, one
+// more Stop and Bye show that all are still there, and the master sends its Verdict.
 
 namespace learnsweep::runner {
 
 enum class StopCause : std::uint8_t { time_limit, warned, terminated, interrupted, silence, error };
+
+/// To a worker: begin to ask for orders.
+struct Round {
+  std::string layout;
+  std::string data_places;  ///< only the master knows where the data files are
+  double memory = 0;        ///< what the data leave of a rank's
+  bool ranks_write = false;
+};
 
 /// To a worker: compute this.
 struct Order {
@@ -28,13 +37,12 @@ struct Order {
 /// To a worker: save what is under way, and say Bye.
 struct Stop {};
 
-/// To a worker: the master is still there.
+/// From the master, or from a worker between rounds: the sender is still there.
 struct Beat {};
 
-/// To a worker: end with this code; or wait for another round, as for the first.
+/// To a worker: end with this code.
 struct Verdict {
   int exit_code = 0;
-  bool another_round = false;
 };
 
 /// To the master: send so many more orders.
@@ -77,7 +85,7 @@ struct Halt {
 
 struct Bye {};
 
-using Message = std::variant<Order, Stop, Beat, Verdict, Ask, Pulse, Delivery, Halt, Bye>;
+using Message = std::variant<Order, Stop, Beat, Verdict, Ask, Pulse, Delivery, Halt, Bye, Round>;
 
 /// All ranks run the same program, so numbers travel as they lie in memory.
 std::string encode(const Message& message);

@@ -173,10 +173,11 @@ int conclude(const Catalog& catalog, Job& job, const Outcome& outcome, double se
   const Counts counts = counts_of(job);
   const bool stopped = counts.pending > 0 || (ending.cause && lacks_theory(job)) ||
                        std::ranges::any_of(standings, is_doubling);
-  int code = counts.failed > 0 ? kExitSomeFailed : kExitComplete;
+  const bool failed = counts.failed > 0 || lacks_theory(job);
+  int code = failed ? kExitSomeFailed : kExitComplete;
   if (stopped) code = kExitStopped;
   if (began) {
-    const char* finish = counts.failed > 0 ? "failed" : "complete";
+    const char* finish = failed ? "failed" : "complete";
     job.file.report_silent(ending.silent);
     job.file.end_run(stopped ? "stopped" : finish);
   } else {
@@ -189,6 +190,8 @@ int conclude(const Catalog& catalog, Job& job, const Outcome& outcome, double se
     reporter.warn(fmt::format("stopped early. {}. Run again to continue", state));
   } else if (counts.failed > 0) {
     reporter.warn(state + ". `learnsweep status` gives the reasons, and `rerun` tries again");
+  } else if (failed) {
+    reporter.warn(state + ", but some theory is missing. Run again, or give --no-theory");
   } else {
     reporter.note(began ? fmt::format("{}, in {}", state, format_duration(seconds))
                         : state + "; nothing to compute");

@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <atomic>
+#include <chrono>
 #include <cmath>
+#include <future>
 #include <limits>
 #include <new>
 #include <utility>
@@ -16,6 +18,7 @@
 #include "runner/liveness.hpp"
 #include "runner/master.hpp"
 #include "runner/narration.hpp"
+#include "runner/roll_call.hpp"
 #include "runner/slurm.hpp"
 #include "runner/stopping.hpp"
 #include "runner/watchdog.hpp"
@@ -23,11 +26,6 @@
 
 namespace learnsweep::runner {
 namespace {
-
-// Rank 0's first word to the others is one of these, and the layout follows. If there is nothing to
-// compute, it is the exit code.
-constexpr std::string_view kRanksWrite = "ranks";
-constexpr std::string_view kMasterWrites = "master";
 
 /// One rank's run.
 class Run {
@@ -51,6 +49,7 @@ class Run {
           .threads = static_cast<std::size_t>(options_.threads.value_or(launch_.default_threads())),
           .memory = memory_};
       share_allowance();
+      watchdog_.note_start();
       exit_code_ = communicator_.rank() == 0 ? lead(open) : follow();
       watchdog_.reassure();
       watchdog_.expect_end();
@@ -86,18 +85,15 @@ class Run {
     watchdog_.set_end(allowance_.end());
   }
 
-  /// Only rank 0 knows where the data files are, and how much memory they leave for the rest.
-  void share_data(double bytes) {
-    shelf::note_places(communicator_.broadcast(shelf::places()));
-    resources_.memory = communicator_.minimum(memory_ - bytes);
-  }
-
   /// On the watchdog's thread, while the main one may be stuck anywhere.
   int give_up(StopCause cause) {
-    if (const int code = exit_code_; code != kUndecided) return code;
-    const bool leads = launch_.rank == 0;
-    const char* obstacle =
-        leads ? "the run is still busy, or waits for a silent rank or disk" : "rank 0 is silent";
+    if (const int code = exit_code_; code != kUndecided) {
+      reporter_.warn("the run has ended, but a silent rank keeps MPI from shutting down");
+      return code;
+    }
+    const char* obstacle = launch_.rank == 0 ? "the run is still busy, or waits for a silent disk"
+                                             : "rank 0 is silent";
+    if (!watchdog_.has_started()) obstacle = "a silent rank keeps MPI from starting";
     reporter_.warn(fmt::format(
         "stopping for {}, though {}. Run again to continue from the last commit and checkpoints",
         describe(cause), obstacle));
@@ -124,7 +120,7 @@ class Run {
   /// Rank 0 reports an error, and goes on to tell the other ranks.
   int attempt(const std::function<int()>& action) {
     try {
-      return action();
+      return communicator_.size() == 1 ? action() : keeping_in_touch(action);
     } catch (const InputError& error) {
       reporter_.error(error.what());
       return kExitRefused;
@@ -136,6 +132,36 @@ class Run {
     return kExitError;
   }
 
+  /// Opening or rebuilding a file can take minutes, in which rank 0 must not seem silent.
+  int keeping_in_touch(const std::function<int()>& action) {
+    std::future<int> result = std::async(std::launch::async, action);
+    while (result.wait_for(std::chrono::milliseconds(10)) == std::future_status::timeout) {
+      if (beat_is_due()) communicator_.send_to_others(Beat{});
+      while (communicator_.receive()) {
+      }
+    }
+    return result.get();
+  }
+
+  bool beat_is_due() {
+    if (now() < next_beat_) return false;
+    next_beat_ = now() + liveness().interval;
+    return true;
+  }
+
+  [[nodiscard]] Liveness liveness() const { return Liveness(resources_.ranks); }
+
+  /// MPICH's mpirun starts one process unless it is told otherwise.
+  void warn_of_lone_rank() {
+    if (!launch_.has_launcher() || resources_.ranks > 1 || options_.threads ||
+        !launch_.slurm_job.empty() || allowed_cores() == 1)
+      return;
+    reporter_.warn(
+        fmt::format("the launcher started one rank, which uses 1 of {0} cores. Give it `-n {0}`, "
+                    "or leave it out",
+                    allowed_cores()));
+  }
+
   int lead(const std::function<Job()>& open) {
     std::optional<Job> job;
     Outcome outcome;
@@ -144,7 +170,9 @@ class Run {
       job.emplace(open());
       plan = plan_job(catalog_, *job, memory_);
       if (plan.empty()) plan = next_round(*job, outcome);
-      if (!plan.empty()) commence(catalog_, *job, plan, launch_, resources_, reporter_);
+      if (plan.empty()) return kExitComplete;
+      warn_of_lone_rank();
+      commence(catalog_, *job, plan, launch_, resources_, reporter_);
       return kExitComplete;
     });
     while (code == kExitComplete && !plan.empty()) {
@@ -160,22 +188,35 @@ class Run {
     if (code == kExitComplete) {
       code = attempt([&] { return conclude(catalog_, *job, outcome, now() - start_, reporter_); });
     }
-    job.reset();
+    attempt([&] {
+      job.reset();
+      return code;
+    });
     if (code == kExitStopped) requeue_if_asked(ending);
     exit_code_ = code;
     // MPI's orderly end would wait for every rank.
-    if (!ending.silent.empty()) communicator_.abort(code);
-    if (workers_await_verdict_) {
-      send_verdict({code});
-    } else {
-      communicator_.broadcast(std::to_string(code));
-    }
+    if (!ending.silent.empty() || !all_answer(ending.cause.has_value())) communicator_.abort(code);
+    communicator_.send_to_others(Verdict{code});
     return code;
   }
 
-  void send_verdict(const Verdict& verdict) {
-    if (!std::exchange(workers_await_verdict_, false)) return;
-    for (int rank = 1; rank < communicator_.size(); ++rank) communicator_.send(rank, verdict);
+  /// The last roll call, which names any rank that has fallen silent since its last round.
+  bool all_answer(bool is_stopping) {
+    RollCall roll_call(communicator_, reporter_);
+    roll_call.said_bye(0);
+    communicator_.send_to_others(Stop{});
+    while (!roll_call.all_accounted_for()) {
+      watchdog_.reassure();
+      roll_call.take(is_stopping || signalled_stop() ||
+                     allowance_.end() - now() < liveness().lasting);
+      if (const auto envelope = communicator_.receive()) {
+        roll_call.heard_from(envelope->sender);
+        if (std::holds_alternative<Bye>(envelope->message)) roll_call.said_bye(envelope->sender);
+      } else {
+        doorbell_.wait(kShortestSleep);
+      }
+    }
+    return roll_call.describe_silent().empty();
   }
 
   /// Doubles the replicas of the points that are short of their precision. The plan is empty if
@@ -185,10 +226,9 @@ class Run {
     if (ending.cause == StopCause::error) return {};
     outcome.standings = standings_in(job);
     if (std::ranges::none_of(outcome.standings, is_doubling)) return {};
-    // A new layout is broadcast, which would wait for a silent rank.
+    // A silent rank that woke would go on with the old file and its checkpoints.
     if (!ending.cause && !ending.silent.empty()) ending.cause = StopCause::silence;
     if (ending.cause) return {};
-    send_verdict({.another_round = true});
     Plan plan = plan_doubling(catalog_, job, outcome.standings, memory_);
     if (outcome.began) commence_round(catalog_, job, plan, reporter_);
     return plan;
@@ -201,10 +241,11 @@ class Run {
       ranks_write = ranks_may_write(file_system_of(layout.path),
                                     communicator_.ranks_on_node() == communicator_.size());
     }
-    communicator_.broadcast(std::string(ranks_write ? kRanksWrite : kMasterWrites));
-    if (communicator_.size() > 1) communicator_.broadcast(layout.serialise());
-    share_data(plan.data_bytes);
-    workers_await_verdict_ = true;
+    resources_.memory = memory_ - plan.data_bytes;
+    if (communicator_.size() > 1) {
+      communicator_.send_to_others(
+          Round{layout.serialise(), shelf::places(), resources_.memory, ranks_write});
+    }
 
     Master master(catalog_, file, std::move(plan), resources_, allowance_, communicator_, reporter_,
                   doorbell_);
@@ -222,67 +263,72 @@ class Run {
         watchdog_.reassure();
       }
       if (master.finished()) return master.ending();
-      listen(worker, &master, news);
+      listen(&worker, &master, news);
     }
   }
 
   int follow() {
-    while (true) {
-      const std::string writers = communicator_.broadcast("");
-      if (writers != kRanksWrite && writers != kMasterWrites) return std::stoi(writers);
-      const Verdict verdict = work_a_round(writers == kRanksWrite);
-      if (!verdict.another_round) return verdict.exit_code;
-    }
-  }
-
-  Verdict work_a_round(bool writes) {
-    const Layout layout = Layout::deserialise(communicator_.broadcast(""));
-    share_data(0);
-    Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, writes}, communicator_,
-                  doorbell_);
-    last_news_ = now();
-    verdict_.reset();
     while (!verdict_) {
-      listen(worker, nullptr, worker.step());
-      if (worker.advanced()) advanced_ = true;
-      stop_without_master(worker);
+      if (round_) work(*std::exchange(round_, std::nullopt));
+      if (!dismissed_ && beat_is_due()) communicator_.send(0, Beat{});
+      listen(nullptr, nullptr, false);
+      stop_without_master(nullptr);
     }
-    return *verdict_;
+    return verdict_->exit_code;
   }
 
-  /// It saves the work, and the watchdog then ends the job.
-  void stop_without_master(Worker& worker) {
-    const Liveness liveness(static_cast<std::size_t>(communicator_.size()));
+  void work(const Round& round) {
+    const Layout layout = Layout::deserialise(round.layout);
+    shelf::note_places(round.data_places);
+    resources_.memory = round.memory;
+    Worker worker(catalog_, layout, {resources_, options_.checkpoint_every, round.ranks_write},
+                  communicator_, doorbell_);
+    while (true) {
+      const bool news = worker.step();
+      if (worker.advanced()) advanced_ = true;
+      if (worker.finished()) break;
+      listen(&worker, nullptr, news);
+      stop_without_master(&worker);
+    }
+    last_news_ = now();
+  }
+
+  /// It saves any work, and the watchdog then ends the job.
+  void stop_without_master(Worker* worker) {
     const double silence = communicator_.silence_of(0);
-    if (silence < liveness.brief) return;
+    if (silence < liveness().brief) return;
     const double left = allowance_.end() - now() - kTeardownSeconds;
     const bool out_of_time = std::isfinite(left) && left <= stop_margin(allowance_.seconds, 0);
-    const bool hopeless = silence > liveness.final;
+    const bool hopeless = silence > liveness().final;
     if (hopeless) watchdog_.expect_end();
-    if (!worker.stopping() && (out_of_time || hopeless)) {
-      worker.halt(out_of_time ? StopCause::time_limit : StopCause::silence);
+    if (worker != nullptr && !worker->stopping() && (out_of_time || hopeless)) {
+      worker->halt(out_of_time ? StopCause::time_limit : StopCause::silence);
     }
-    if (communicator_.rank() == 1 && (silence > liveness.lasting || worker.stopping())) {
+    if (communicator_.rank() == 1 &&
+        (silence > liveness().lasting || out_of_time || signalled_stop())) {
       reporter_.warn(communicator_.name_of(0) + " is silent");
     }
   }
 
-  /// Passes messages on, and sleeps the longer the longer nothing has happened. `master` is null
-  /// but on rank 0.
-  void listen(Worker& worker, Master* master, bool news) {
+  /// Passes messages on, and sleeps the longer the longer nothing has happened. `worker` is null
+  /// between rounds, and `master` is null but on rank 0.
+  void listen(Worker* worker, Master* master, bool news) {
     constexpr int kMessagesInOneGo = 256;
-    constexpr double kShortestSleep = 5e-4;
     int received = 0;
-    for (; received < kMessagesInOneGo; ++received) {
+    // What follows a Round is for its worker, which does not exist yet.
+    for (; received < kMessagesInOneGo && !round_; ++received) {
       auto envelope = communicator_.receive(master == nullptr || master->can_listen());
       if (!envelope) break;
       Message& message = envelope->message;
       news |= !std::holds_alternative<Pulse>(message) && !std::holds_alternative<Beat>(message);
       if (master == nullptr) watchdog_.reassure();
-      if (auto* order = std::get_if<Order>(&message)) {
-        worker.accept(std::move(*order));
+      if (auto* round = std::get_if<Round>(&message)) {
+        round_ = std::move(*round);
+      } else if (auto* order = std::get_if<Order>(&message);
+                 order != nullptr && worker != nullptr) {
+        worker->accept(std::move(*order));
       } else if (std::holds_alternative<Stop>(message)) {
-        worker.accept(Stop{});
+        accept_stop(worker);
       } else if (const auto* verdict = std::get_if<Verdict>(&message)) {
         verdict_ = *verdict;
       } else if (master != nullptr) {
@@ -295,6 +341,16 @@ class Run {
     doorbell_.wait(std::clamp((now() - last_news_) / 4, kShortestSleep, longest_sleep));
   }
 
+  void accept_stop(Worker* worker) {
+    if (worker != nullptr) {
+      worker->accept(Stop{});
+    } else {
+      dismissed_ = true;
+      communicator_.send(0, Bye{});
+    }
+  }
+
+  static constexpr double kShortestSleep = 5e-4;
   static constexpr int kUndecided = -1;
 
   const Catalog& catalog_;
@@ -311,8 +367,11 @@ class Run {
   Resources resources_;
   Doorbell doorbell_;
   double last_news_ = 0;
-  std::optional<Verdict> verdict_;      ///< what rank 0 has sent
-  bool workers_await_verdict_ = false;  ///< on rank 0; if not, they await a broadcast
+  double next_beat_ = 0;
+  // What rank 0 has sent to a worker between rounds.
+  std::optional<Round> round_;
+  bool dismissed_ = false;  ///< by the last Stop, after which nothing more may be sent
+  std::optional<Verdict> verdict_;
 };
 
 }  // namespace

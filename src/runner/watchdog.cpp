@@ -21,6 +21,7 @@ Watchdog::Watchdog(int rank, int ranks, double end, std::function<int(StopCause)
     : give_up_(std::move(give_up)),
       patience_(2 * Liveness(static_cast<std::size_t>(ranks)).brief),
       deference_(std::log2(1 + rank)),
+      latest_start_(now() + Liveness(static_cast<std::size_t>(ranks)).final),
       end_(end),
       reassured_(now()),
       thread_([this, released = released_.get_future()] { watch(released); }) {}
@@ -40,7 +41,8 @@ std::optional<StopCause> Watchdog::overdue() {
   const double time = now() - deference_;
   if (time < reassured_ + patience_) return std::nullopt;
   if (time > end_ - kTeardownSeconds) return signalled.value_or(StopCause::time_limit);
-  if (time > stopping_since_.value_or(time) + kSavingSeconds) {
+  if (time > stopping_since_.value_or(time) + kSavingSeconds ||
+      (!has_started_ && time > latest_start_)) {
     return signalled.value_or(StopCause::silence);
   }
   return std::nullopt;

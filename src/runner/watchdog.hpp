@@ -23,6 +23,9 @@ class Watchdog {
 
   /// Rank 0 has the run in hand. While such news keeps coming, the watchdog does nothing.
   void reassure();
+  /// All ranks have joined the run, so the limit on the time for that no longer applies.
+  void note_start() { has_started_ = true; }
+  [[nodiscard]] bool has_started() const { return has_started_; }
   /// The time limit, on the clock of `now`.
   void set_end(double end) { end_ = end; }
   /// The run is stopping, whatever the limit is.
@@ -35,6 +38,8 @@ class Watchdog {
   std::function<int(StopCause)> give_up_;
   double patience_;
   double deference_;
+  double latest_start_;
+  std::atomic<bool> has_started_ = false;
   std::atomic<double> end_;
   std::atomic<double> reassured_;
   std::atomic<bool> end_expected_ = false;

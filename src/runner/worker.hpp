@@ -33,6 +33,8 @@ class Worker {
   /// Saves what is under way, and asks the master to stop the run. Any thread may call it.
   void halt(StopCause cause, const std::string& error = "");
   [[nodiscard]] bool stopping() const { return stopping_; }
+  /// It has said Bye.
+  [[nodiscard]] bool finished() const { return finished_; }
   /// Whether one of its trajectories has finished, or got further.
   [[nodiscard]] bool advanced() const { return advanced_; }
 
@@ -54,7 +56,7 @@ class Worker {
   std::atomic<bool> stopping_ = false;
   std::atomic<bool> advanced_ = false;
   bool told_to_stop_ = false;
-  bool finished_ = false;  ///< it has said Bye
+  bool finished_ = false;
   std::size_t asked_ = 0;
   double next_pulse_ = 0;
 

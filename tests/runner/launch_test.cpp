@@ -47,6 +47,15 @@ TEST(Launch, TrustsMpirunOverTheStepThatStartedItsDaemons) {
   EXPECT_EQ(launch.default_threads(), 1);
 }
 
+TEST(Launch, KnowsHydrasPmiPort) {
+  const Launch launch =
+      detect_launch(with({{"PMI_PORT", "localhost:1"}, {"PMI_ID", "1"}, {"MPI_LOCALNRANKS", "3"}}));
+  EXPECT_EQ(launch.kind, Launch::Kind::mpi);
+  EXPECT_EQ(launch.rank, 1);
+  EXPECT_EQ(launch.ranks, 3);
+  EXPECT_FALSE(detect_launch(with({{"PMI_ID", "1"}})).has_launcher());
+}
+
 TEST(Launch, TellsTheThreeKindsOfSrunApart) {
   const Launch pmix = detect_launch(
       with({{"SLURM_STEP_NUM_TASKS", "4"}, {"PMIX_RANK", "3"}, {"SLURM_CPUS_PER_TASK", "6"}}));

@@ -5,6 +5,7 @@
 #include <chrono>
 #include <csignal>
 #include <filesystem>
+#include <new>
 #include <stdexcept>
 #include <thread>
 
@@ -23,7 +24,7 @@ class FaultyState final : public State {
       : sound_(std::move(sound)), fault_(std::move(fault)) {}
 
   void learn(const Example& example) override {
-    if (fault_ != "none" && armed()) {
+    if (fault_ != "none" && fault_ != "theory" && armed()) {
       if (fault_ == "throw") throw std::runtime_error("the fuse blew");
       if (fault_ == "kill") std::raise(SIGKILL);
       std::this_thread::sleep_for(std::chrono::milliseconds(20));
@@ -52,6 +53,10 @@ class FaultyProcess final : public Process {
   [[nodiscard]] bool provides(std::string_view quantity) const override {
     return quantity == "q" || quantity == "r" || quantity == "eg";
   }
+  void predict(std::span<const std::int64_t> /*steps*/,
+               std::span<const Recorder> /*recorders*/) const override {
+    if (fault_ == "theory" && armed()) throw std::bad_alloc();
+  }
   [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override {
     Cost cost = sound_->cost(engine, steps, quantities);
@@ -73,7 +78,7 @@ Catalog faulty_catalog() {
                       .meaning = "what goes wrong",
                       .kind = KeySpec::Kind::choice,
                       .fallback = "none",
-                      .choices = {"none", "throw", "kill", "dawdle"}});
+                      .choices = {"none", "throw", "kill", "dawdle", "theory"}});
   for (LearnerEntry entry : catalog.learners()) {
     if (entry.name != "perceptron") continue;
     entry.name = "faulty";

@@ -4,6 +4,7 @@ import os
 import signal
 import socket
 import subprocess
+import time
 
 import pytest
 from runs import DAWDLING, MIXED, Results, checkpoints, mock_commands, rank_pids
@@ -107,3 +108,64 @@ def test_a_rank_that_never_starts_cannot_outlast_the_limit(learnsweep):
     program, learnsweep.path = learnsweep.path, "node"
     run = [program, "run", learnsweep.write("sweep.yaml", MIXED), "--time-limit=15s"]
     assert "silent rank" in learnsweep(*run, ranks=2, expect=75).stderr
+
+
+# It has two rounds, so a worker's third Bye answers the last roll call.
+DOUBLED_ONCE = """
+replicas: 16
+max_replicas: 32
+precision: 1e-6
+alpha: [0, 2]
+sweep: {task: perceptron, learner: perceptron, N: [10, 20]}
+"""
+#: Where a rank freezes, the exit code, and whether it can be named. mpirun makes 1 of a 0 that
+#: comes without MPI's shutdown.
+PHASES = {
+    "1 before Init 1": (75, False),
+    "1 after Init 1": (75, False),
+    "1 before Beat 1": (75, True),
+    "1 after Ask 1": (75, True),
+    "1 before Bye 1": (75, True),
+    "1 after Bye 1": (0, True),
+    "1 before Bye 2": (0, True),
+    "1 after Bye 2": (0, True),
+    "1 before Finalize 1": (1, False),
+    "0 before Init 1": (75, False),
+    "0 before Round 1": (75, True),
+    "0 before Stop 1": (75, True),
+    "0 before Round 3": (75, True),
+    "0 before Verdict 1": (75, True),
+    "0 before Finalize 1": (1, False),
+}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", PHASES)
+def test_a_rank_that_freezes_in_any_phase_cannot_hang_the_run(faulty, place):
+    code, is_named = PHASES[place]
+    # These would otherwise take five minutes.
+    limit = ["--time-limit=15s"] if code == 75 and (place[0] == "0" or "Init" in place) else []
+    run = ["run", faulty.write("sweep.yaml", DOUBLED_ONCE), *limit]
+    errors = faulty(*run, ranks=3, env={"FREEZE": place}, expect=code, timeout=100).stderr
+    assert (f"rank {place[0]} on {HOST}" if is_named else "silent rank") in errors
+    assert f"rank 2 on {HOST}" not in errors
+    assert code == 75 or faulty.status("sweep.h5")["done"] == 64
+    assert_finishes_whole(faulty)
+
+
+@pytest.mark.slow
+def test_a_busy_rank_0_is_not_taken_for_silent(learnsweep):
+    os.mkfifo(learnsweep.folder / "sweep.yaml")
+    process = learnsweep.start("run", "sweep.yaml", ranks=2)
+    time.sleep(25)
+    learnsweep.write("sweep.yaml", MIXED)
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 0, errors
+    assert "silent" not in errors
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="no core would be idle")
+def test_a_launcher_that_starts_one_rank_is_remarked_on(learnsweep):
+    run = ["run", learnsweep.write("sweep.yaml", DOUBLED_ONCE), "--overwrite"]
+    assert "started one rank" in learnsweep(*run, ranks=1).stderr
+    assert "started one rank" not in learnsweep(*run, "--threads=1", ranks=1).stderr
