@@ -14,6 +14,7 @@
 
 #include "engines/ensemble.hpp"
 #include "engines/watch.hpp"
+#include "numerics/work.hpp"
 
 namespace learnsweep {
 namespace {
@@ -94,6 +95,7 @@ class EnsembleRun {
   template <class Action>
   void if_pending(std::size_t i, const Action& action) {
     if (!is_pending(members_[i])) return;
+    const InterruptibleAverages averages(interruption_);
     try {
       action(i);
     } catch (const Interrupted&) {

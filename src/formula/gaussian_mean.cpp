@@ -88,11 +88,12 @@ struct Ordering {
 
 class TermIntegral {
  public:
-  TermIntegral(const Graph& graph, Id term, std::span<const NormalField> fields, const Label* label)
+  TermIntegral(const Graph& graph, Id term, std::span<const NormalField> fields, const Label* label,
+               WorkBudget* budget)
       : label_(label != nullptr && graph[term].variables[fields.size()] ? label : nullptr),
         ordering_(graph, term, fields.size(), label_ != nullptr),
         origin_(fields.size() + 1),
-        partitioner_(graph, term, origin_.size(), Variables().set()) {
+        partitioner_(graph, term, origin_.size(), Variables().set(), budget) {
     for (const std::size_t n : ordering_.variables) origin_[n] = fields[n].mean;
     for (const Id id : graph.needed(term)) is_kinked_ |= is_sharp(graph[id].op);
     triangulate(fields);
@@ -164,7 +165,10 @@ class TermIntegral {
          draws_label ? label_->outcomes(0) : std::vector{Node{origin.back(), 1}}) {
       origin.back() = outcome.x;
       const Partition partition = partitioner_.normal({origin, level.direction});
-      if (depth + 1 == levels_.size()) error_ = std::max(error_, partition.error);
+      if (depth + 1 == levels_.size()) {
+        if (partition.exhausted) throw AverageGivenUp();
+        error_ = std::max(error_, partition.error);
+      }
       for (const double edge : partition.edges)
         found.push_back({edge, is_kinked_ ? level.blur : 0});
     }
@@ -245,14 +249,19 @@ std::pair<Graph, Id> alone(const Graph& graph, Id root) {
 }
 
 /// The means of the formula and of its parts' sizes; empty if it must be sampled.
-std::optional<Slice> by_quadrature(NormalTerm& whole, std::size_t most_nested) {
+std::optional<Slice> by_quadrature(NormalTerm& whole, std::size_t most_nested, WorkBudget& budget) {
   const std::vector<Id> terms = terms_of(whole.graph, whole.root);
   const bool may_sample = whole.label == nullptr;
   if (may_sample && needs_sampling(whole.graph, terms, most_nested)) return std::nullopt;
   Slice sum{};
   for (const Id term : terms) {
     const auto [own, copy] = alone(whole.graph, term);
-    add_to(sum, 1, TermIntegral(own, copy, whole.fields, whole.label).mean());
+    try {
+      budget.spend(static_cast<double>(whole.graph.size()));
+      add_to(sum, 1, TermIntegral(own, copy, whole.fields, whole.label, &budget).mean());
+    } catch (const AverageGivenUp&) {
+      return Slice{NAN, NAN};
+    }
   }
   const bool is_remote =
       may_sample && !(sum[1] > kRemote) && !boundaries_of(whole.graph, whole.root).empty();
@@ -264,14 +273,16 @@ std::optional<Slice> by_quadrature(NormalTerm& whole, std::size_t most_nested) {
 double gaussian_mean(std::vector<NormalTerm> terms, std::size_t most_nested, double aim) {
   Slice sum{};
   std::vector<SampledTerm> sampled;
+  WorkBudget budget;
   for (NormalTerm& term : terms) {
-    if (const std::optional<Slice> exact = by_quadrature(term, most_nested)) {
+    if (const std::optional<Slice> exact = by_quadrature(term, most_nested, budget)) {
       add_to(sum, term.weight, *exact);
+      if (std::isnan(sum[0])) return sum[0];
       continue;
     }
     // As a whole, since its parts may cancel.
     const auto [own, copy] = alone(term.graph, term.root);
-    TermIntegral(own, copy, term.fields, nullptr)
+    TermIntegral(own, copy, term.fields, nullptr, nullptr)
         .set_variables(sampled.emplace_back(SampledTerm{term.weight, own, copy}));
   }
   return sampled.empty() ? sum[0] : sum[0] + sampled_mean(std::move(sampled), aim, sum[1]);

@@ -36,8 +36,8 @@ struct NormalTerm {
 };
 
 /// The weighted sum of the terms' averages. It is good to about 10⁻⁸ of their parts, and NaN if it
-/// does not converge. If `mean_effort` says so, or if a formula is 0 but in a remote region, it is
-/// a `sampled_mean` with that `aim`.
+/// does not converge within one WorkBudget. If `mean_effort` says so, or if a formula is 0 but in a
+/// remote region, it is a `sampled_mean` with that `aim`.
 double gaussian_mean(std::vector<NormalTerm> terms, std::size_t most_nested = 3,
                      double aim = kUsualError);
 

@@ -15,6 +15,8 @@ namespace {
 constexpr double kResolution = 1e-10;
 constexpr int kMostStretches = 20'000;
 constexpr int kMostPanels = 2000;
+constexpr std::size_t kLandmarksInGroup = 16;
+constexpr double kEnclosureNanoseconds = 15;
 /// Cuts here do not fall on round numbers, where crossings tend to be.
 constexpr double kUnevenHalf = 0.48713;
 
@@ -123,45 +125,50 @@ class Partitioner::Refinement {
   bool is_normal_;
 };
 
-Partitioner::Partitioner(Graph graph, Id root, std::size_t variables, const Variables& moving)
+Partitioner::Partitioner(Graph graph, Id root, std::size_t variables, const Variables& moving,
+                         WorkBudget* budget)
     : graph_(std::move(graph)),
       program_(graph_, root),
       sampler_(program_, variables),
-      is_simple_(graph_.degree(root, moving, true) <= 3) {
+      is_simple_(graph_.degree(root, moving, true) <= 3),
+      budget_(budget) {
   for (const Id id : graph_.needed(root)) {
-    if ((graph_[id].variables & moving).any()) add_landmark(id);
+    if ((graph_[id].variables & moving).none()) continue;
+    const std::optional<Landmark> landmark = landmark_of(id);
+    if (!landmark || (graph_[landmark->argument].variables & moving).none()) continue;
+    if (groups_.empty() || groups_.back().landmarks.size() == kLandmarksInGroup)
+      groups_.emplace_back();
+    groups_.back().landmarks.push_back(*landmark);
   }
-  std::erase_if(landmarks_, [&](const Landmark& landmark) {
-    return (graph_[landmark.argument].variables & moving).none();
-  });
-  std::vector<Id> arguments;
-  for (const Landmark& landmark : landmarks_) arguments.push_back(landmark.argument);
-  order_ = graph_.needed(arguments);
+  for (Group& group : groups_) {
+    std::vector<Id> arguments;
+    for (const Landmark& landmark : group.landmarks) arguments.push_back(landmark.argument);
+    group.order = graph_.needed(arguments);
+  }
   enclosures_.resize(graph_.size());
 }
 
-void Partitioner::add_landmark(Id id) {
+std::optional<Partitioner::Landmark> Partitioner::landmark_of(Id id) {
   const Op op = graph_[id].op;
   const Id a = graph_[id].in[0];
   const Id b = graph_[id].in[1];
-  if (op >= Op::less && op <= Op::max) {
-    landmarks_.push_back({graph_.subtract(a, b), true, false});
-  } else if (op >= Op::floor && op <= Op::round) {
-    landmarks_.push_back({op == Op::round ? graph_.add(a, graph_.constant(0.5)) : a, true, true});
-  } else if (op == Op::divide) {
-    landmarks_.push_back({b, true, false});
-  } else if (op == Op::exp && graph_[a].op == Op::subtract &&
-             graph_[graph_[a].in[1]].op == Op::log_normal_cdf) {
-    return;  // its two parts cancel, which intervals cannot see, and have landmarks of their own
-  } else if (op == Op::exp || op >= Op::tanh || (is_product(op) && a == b)) {
-    landmarks_.push_back({a, false, false});
-  } else if (op == Op::power || (op >= Op::abs && op <= Op::log10)) {
-    landmarks_.push_back({a, true, false});
-  }
+  if (op >= Op::less && op <= Op::max) return Landmark{graph_.subtract(a, b), true, false};
+  if (op >= Op::floor && op <= Op::round)
+    return Landmark{op == Op::round ? graph_.add(a, graph_.constant(0.5)) : a, true, true};
+  if (op == Op::divide) return Landmark{b, true, false};
+  // The two parts of this cancel, which intervals cannot see, and have landmarks of their own.
+  if (op == Op::exp && graph_[a].op == Op::subtract &&
+      graph_[graph_[a].in[1]].op == Op::log_normal_cdf)
+    return std::nullopt;
+  if (op == Op::exp || op >= Op::tanh) return Landmark{a, false, false, true};
+  if (is_product(op) && a == b) return Landmark{a, false, false};
+  if (op == Op::power || (op >= Op::abs && op <= Op::log10)) return Landmark{a, true, false};
+  return std::nullopt;
 }
 
-void Partitioner::enclose_all(const Line& line, double from, double to) {
-  for (const Id id : order_) {
+void Partitioner::enclose_all(const Group& group, const Line& line, double from, double to) {
+  spend(kEnclosureNanoseconds * static_cast<double>(group.order.size()));
+  for (const Id id : group.order) {
     const auto& [op, in, value, depends] = graph_[id];
     if (op == Op::constant) {
       enclosures_[id] = Enclosure::line(value, value);
@@ -176,73 +183,109 @@ void Partitioner::enclose_all(const Line& line, double from, double to) {
   }
 }
 
-double Partitioner::root(const Line& line, Id argument, double level, double from, double to) {
+double Partitioner::root(const Group& group, const Line& line, Id argument, double level,
+                         double from, double to) {
   const Enclosure ends = enclosures_[argument];
   if (ends.linear) return std::lerp(from, to, (level - ends.first) / (ends.last - ends.first));
   for (int halving = 0; halving < 56; ++halving) {
     const double middle = (from + to) / 2;
-    enclose_all(line, middle, middle);
+    enclose_all(group, line, middle, middle);
     ((enclosures_[argument].first < level) == (ends.first < level) ? from : to) = middle;
   }
   return to;
 }
 
-std::vector<Partitioner::Crossing> Partitioner::crossings(const Line& line, double from, double to,
-                                                          bool& exhausted) {
+double Partitioner::level_of(const Landmark& landmark) const {
+  return landmark.at_integers ? std::floor(enclosures_[landmark.argument].low) + 1 : 0;
+}
+
+bool Partitioner::may_cross(const Landmark& landmark) const {
+  const Enclosure& bounds = enclosures_[landmark.argument];
+  const double level = level_of(landmark);
+  return std::isinf(level) || (bounds.low < level && level < bounds.high);
+}
+
+bool Partitioner::search(const Group& group, const Line& line, double from, double to,
+                         int& stretches, std::vector<Find>& found) {
   const double margin = kResolution * (to - from);
-  std::vector<Crossing> found;
   std::vector<std::pair<double, double>> open{{from, to}};
-  for (int stretches = 0; !open.empty() && !landmarks_.empty(); ++stretches) {
-    if (stretches == kMostStretches) {
-      exhausted = true;
-      break;
-    }
+  for (; !open.empty(); --stretches) {
+    if (stretches == 0) return false;
     const auto [start, end] = open.back();
     open.pop_back();
     if (!(end - start > margin)) continue;
-    enclose_all(line, start, end);
-    const auto level_of = [&](const Landmark& landmark) {
-      return landmark.at_integers ? std::floor(enclosures_[landmark.argument].low) + 1 : 0;
-    };
-    const auto may_cross = [&](const Landmark& landmark) {
-      const Enclosure& bounds = enclosures_[landmark.argument];
-      return std::isinf(level_of(landmark)) ||
-             (bounds.low < level_of(landmark) && level_of(landmark) < bounds.high);
-    };
-    const auto crosses = [&](const Landmark& landmark) {
-      const Enclosure& bounds = enclosures_[landmark.argument];
-      return (bounds.first - level_of(landmark)) * (bounds.last - level_of(landmark)) < 0;
-    };
+    enclose_all(group, line, start, end);
     // The innermost comes first: what lies outside it may only seem to cross, by jumping there.
-    const auto landmark = std::ranges::find_if(landmarks_, may_cross);
-    if (landmark == landmarks_.end()) continue;
-    if (!crosses(*landmark)) {
+    const auto landmark = std::ranges::find_if(
+        group.landmarks, [this](const Landmark& one) { return may_cross(one); });
+    if (landmark == group.landmarks.end()) continue;
+    const Enclosure& bounds = enclosures_[landmark->argument];
+    const double level = level_of(*landmark);
+    if (!((bounds.first - level) * (bounds.last - level) < 0)) {
       const double middle = std::lerp(start, end, kUnevenHalf);
       open.insert(open.end(), {{middle, end}, {start, middle}});
       continue;
     }
-    const double at = root(line, landmark->argument, level_of(*landmark), start, end);
-    enclose_all(line, at - margin, at + margin);
+    const double at = root(group, line, landmark->argument, level, start, end);
+    enclose_all(group, line, at - margin, at + margin);
     const auto is_sharp_here = [&](const Landmark& other) {
       return other.sharp && may_cross(other);
     };
-    found.push_back({at, landmark->sharp || std::ranges::any_of(landmarks_, is_sharp_here)});
+    found.push_back(
+        {{at, landmark->sharp || std::ranges::any_of(group.landmarks, is_sharp_here)}, &group});
     open.insert(open.end(), {{at + margin, end}, {start, at - margin}});
   }
+  return true;
+}
+
+std::vector<Partitioner::Find> Partitioner::find_all(const Line& line, double from, double to,
+                                                     bool& exhausted) {
+  std::vector<Find> found;
+  int stretches = kMostStretches;
+  for (const Group& group : groups_) exhausted |= !search(group, line, from, to, stretches, found);
+  if (groups_.size() > 1) std::ranges::sort(found, {}, &Find::at);
   return found;
+}
+
+std::vector<Partitioner::Crossing> Partitioner::crossings(const Line& line, double from, double to,
+                                                          bool& exhausted) {
+  std::vector<Crossing> distinct;
+  for (const Find& find : find_all(line, from, to, exhausted)) {
+    // Several groups may have found the same one.
+    if (distinct.empty() || std::abs(find.at - distinct.back().at) > kResolution * (to - from) / 2)
+      distinct.push_back({find.at, false});
+    distinct.back().sharp |= find.sharp;
+  }
+  return distinct;
+}
+
+bool Partitioner::is_gentle(const Group& group, const Line& line, double from, double to) {
+  enclose_all(group, line, from, to);
+  return std::ranges::all_of(group.landmarks, [this](const Landmark& landmark) {
+    const Enclosure& bounds = enclosures_[landmark.argument];
+    return !may_cross(landmark) || (landmark.has_unit_scale && bounds.high - bounds.low < 1);
+  });
 }
 
 Partition Partitioner::cut(const Line& line, double from, double to, double tolerance,
                            bool is_normal) {
+  const double margin = kResolution * (to - from);
   Partition partition;
-  for (const Crossing& crossing : crossings(line, from, to, partition.exhausted))
-    partition.edges.push_back(crossing.at);
+  for (const Find& find : find_all(line, from, to, partition.exhausted)) {
+    // Smooth steps that overlap share an edge, from which the refinement sees them all. Otherwise a
+    // long formula would have as many panels as terms.
+    const bool shares =
+        groups_.size() > 1 && !partition.edges.empty() &&
+        (find.at - partition.edges.back() < margin / 2 ||
+         (!find.sharp && is_gentle(*find.group, line, partition.edges.back(), find.at + margin)));
+    if (!shares) partition.edges.push_back(find.at);
+  }
   std::ranges::sort(partition.edges);
   if (!is_simple_) {
     std::vector<double> ends{from};
     ends.insert(ends.end(), partition.edges.begin(), partition.edges.end());
     ends.push_back(to);
-    Refinement(*this, line, kResolution * (to - from), tolerance, is_normal)
+    Refinement(*this, line, margin, tolerance, is_normal)
         .refine(is_normal ? normal_panels(as_kinks(partition.edges)) : ends, partition);
     std::erase_if(partition.edges, [&](double edge) { return edge <= from || edge >= to; });
     std::ranges::sort(partition.edges);

@@ -1,10 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "formula/enclosure.hpp"
 #include "formula/program.hpp"
+#include "numerics/work.hpp"
 
 namespace learnsweep::formula {
 
@@ -29,8 +31,10 @@ struct Partition {
 /// One thread uses it at a time.
 class Partitioner {
  public:
-  /// Lines have `variables` coordinates, and change only the `moving` ones.
-  Partitioner(Graph graph, Id root, std::size_t variables, const Variables& moving);
+  /// Lines have `variables` coordinates, and change only the `moving` ones. All work is charged to
+  /// `budget`, if there is one.
+  Partitioner(Graph graph, Id root, std::size_t variables, const Variables& moving,
+              WorkBudget* budget = nullptr);
   Partitioner(const Partitioner&) = delete;
   Partitioner& operator=(const Partitioner&) = delete;
 
@@ -48,6 +52,7 @@ class Partitioner {
   Partition plain(const Line& line, double from, double to, double tolerance = 1e-8);
 
   [[nodiscard]] std::span<const double> values(const Line& line, std::span<const double> places) {
+    spend(100 + static_cast<double>(places.size()) * (20 + program_.nanoseconds()));
     return sampler_.along(line.origin, line.direction, places);
   }
 
@@ -55,13 +60,35 @@ class Partitioner {
   struct Landmark {
     Id argument;
     bool sharp;
-    bool at_integers;  ///< and not only at 0
+    bool at_integers;             ///< and not only at 0
+    bool has_unit_scale = false;  ///< the operation changes little while its argument changes by 1
+  };
+  /// Landmarks that are searched for together, with the operations that they need. Searching for
+  /// all at once would compute the whole formula at each crossing.
+  struct Group {
+    std::vector<Landmark> landmarks;
+    std::vector<Id> order;
+  };
+  struct Find : Crossing {
+    const Group* group;
   };
   class Refinement;
 
-  void add_landmark(Id id);
-  void enclose_all(const Line& line, double from, double to);
-  double root(const Line& line, Id argument, double level, double from, double to);
+  void spend(double nanoseconds) {
+    if (budget_ != nullptr) budget_->spend(nanoseconds);
+  }
+  std::optional<Landmark> landmark_of(Id id);
+  void enclose_all(const Group& group, const Line& line, double from, double to);
+  double root(const Group& group, const Line& line, Id argument, double level, double from,
+              double to);
+  [[nodiscard]] double level_of(const Landmark& landmark) const;
+  [[nodiscard]] bool may_cross(const Landmark& landmark) const;
+  /// False if it ran out of `stretches`.
+  bool search(const Group& group, const Line& line, double from, double to, int& stretches,
+              std::vector<Find>& found);
+  std::vector<Find> find_all(const Line& line, double from, double to, bool& exhausted);
+  /// Whether all that the group crosses from `from` to `to` are smooth steps which change little.
+  bool is_gentle(const Group& group, const Line& line, double from, double to);
   Partition cut(const Line& line, double from, double to, double tolerance, bool is_normal);
 
   Graph graph_;
@@ -69,8 +96,8 @@ class Partitioner {
   Sampler sampler_;
   /// Pieces of low degree need no further cuts.
   bool is_simple_;
-  std::vector<Landmark> landmarks_;
-  std::vector<Id> order_;
+  WorkBudget* budget_;
+  std::vector<Group> groups_;
   std::vector<Enclosure> enclosures_;
 };
 

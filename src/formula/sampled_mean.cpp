@@ -16,6 +16,7 @@
 #include "formula/line_mean.hpp"
 #include "learnsweep/numerics/vector_math.hpp"
 #include "numerics/sobol.hpp"
+#include "numerics/work.hpp"
 
 namespace learnsweep::formula {
 namespace {
@@ -185,6 +186,7 @@ class Sampling {
 
   /// Leaves the weighted values of some points, and their sizes.
   void evaluate(std::span<const std::uint64_t> shifts, std::size_t first) {
+    note_work(kMaxLanes * nanoseconds());
     normals_.fill(shifts, first, points_);
     Lanes log_weights;
     for (std::size_t j = 0; j < points_.size(); ++j) {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include <fmt/format.h>
+
 #include "theory/fluctuations.hpp"
 #include "theory/validity.hpp"
 
@@ -16,9 +18,10 @@ constexpr double kLostAccuracy = 1e-3;
 constexpr double kTinyError = 1e-7;
 
 Columns columns_of(const Flow& flow, const FlowState& state, const Setup& setup, double time,
-                   double coarseness) {
+                   double coarseness, std::string* gap = nullptr) {
   Columns columns = blank_columns(setup.predictions, 1);
-  setup.record(Recorder(setup.predictions, columns, 0, "theory_"), time,
+  const Recorder values(setup.predictions, columns, 0, "theory_");
+  setup.record(gap != nullptr ? values.with_reason(*gap) : values, time,
                [&](const Recorder& recorder) { flow.report_at(time, state.at, recorder); });
   if (!state.covariance.empty()) {
     report_variances(flow, time, state.at, state.covariance, setup,
@@ -47,7 +50,10 @@ void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setu
                    std::size_t index, Columns& columns, Accuracy& accuracy) {
   const double time =
       static_cast<double>(setup.steps[index]) / static_cast<double>(setup.process().size());
-  const Columns own = columns_of(flow, sample.own, setup, time, 1);
+  std::string gap;
+  const Columns own = columns_of(flow, sample.own, setup, time, 1, &gap);
+  if (accuracy.first_gap.empty() && !gap.empty())
+    accuracy.first_gap = fmt::format("At alpha = {:.4g}, {}.", time, gap);
   const Columns twin = columns_of(flow, sample.twin, setup, time, kTwinExcess);
   // Errors of both signs count, since a value may be cut off at 0.
   const Columns mirrored = columns_of(flow, mirrored_twin(sample), setup, time, 1);

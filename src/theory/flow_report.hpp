@@ -23,6 +23,7 @@ struct Accuracy {
   Shortfall small_eg;   ///< with absolute errors
   Shortfall scattered;  ///< values that are not linear in coordinates which scatter
   bool has_rough_variances = false;
+  std::string first_gap;  ///< a sentence on the first value that was withheld with a reason
 };
 
 /// Sets the flow's columns at the recording time of that `index`, but for lost values, and notes

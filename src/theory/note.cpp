@@ -61,7 +61,8 @@ std::string on_variances(const CheckedFlow& flow, std::span<const double> times)
 std::string flow_note(std::vector<std::string> sentences, const Accuracy& accuracy) {
   sentences.insert(
       sentences.end(),
-      {on_shortfall(accuracy.lost, "NaN wherever lost to rounding or solver error"),
+      {accuracy.first_gap,
+       on_shortfall(accuracy.lost, "NaN wherever lost to rounding or solver error"),
        on_shortfall(accuracy.scattered, "NaN wherever runs scatter too widely to have it as mean"),
        on_shortfall(accuracy.inexact, "good only to about " + rounded_up(accuracy.inexact.error)),
        on_shortfall(accuracy.small_eg,

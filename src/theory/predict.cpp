@@ -9,6 +9,7 @@
 
 #include "models/likelihoods/tail_caveat.hpp"
 #include "models/measure/measures.hpp"
+#include "numerics/work.hpp"
 #include "theory/checked_flow.hpp"
 #include "theory/flow_report.hpp"
 #include "theory/note.hpp"
@@ -191,6 +192,7 @@ void fill(Prediction& prediction, const Setup& setup, SharedFlow& shared,
     recorders.emplace_back(setup.predictions, prediction.columns, time);
 
   const Interruption heed = interruption ? interruption : Interruption([] {});
+  const InterruptibleAverages averages(heed);
   const std::unique_ptr<Flow> flow = followed_flow(process);
   prediction.note = flow ? FlowColumns(setup, *flow, prediction.columns, heed).fill(shared)
                          : note_without_flow(process);

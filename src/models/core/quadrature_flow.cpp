@@ -187,6 +187,8 @@ class QuadratureFlow final : public RuleFlow {
           std::string(process_.traits().typed_key) + " is not a number for some examples";
     const bool is_unresolved = now.nodes.error > kLargestQuadratureError;
     if (is_unresolved) why_undefined_ = "the average over an example does not converge to 1e-5";
+    if (std::isinf(now.nodes.error))
+      why_undefined_ = "the average over an example takes too much work or memory";
     // Below this the variances, which go as q², would soon underflow.
     return is_unresolved || (q > 0 && q < 1e-100);
   }

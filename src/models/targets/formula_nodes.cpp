@@ -16,6 +16,8 @@ namespace {
 using formula::Op;
 
 constexpr formula::Variables kExample(0b11);
+/// For one average. With what a flow makes of them, they take about 100 MB.
+constexpr std::size_t kMostFormulaNodes = 1'000'000;
 
 }  // namespace
 
@@ -47,17 +49,30 @@ FormulaNodes::FormulaNodes(FieldSetting setting, const Expression& expression,
       method_(method_for(setting_, expression)),
       is_low_polynomial_(expression.graph.degree(expression.root, kExample, true) <= 3),
       program_(expression.graph, expression.root),
-      partitioner_(expression.graph, expression.root, variables, kExample) {}
+      partitioner_(expression.graph, expression.root, variables, kExample, &budget_) {}
 
 FormulaNodes::Result FormulaNodes::at(const Overlap& overlap, std::span<const double> values) {
   values_.assign(values.begin(), values.end());
   result_ = {};
   if (!std::isfinite(overlap.q())) return {setting_.nodes(overlap, 0)};
-  result_.nodes = method_ == Method::along_field      ? along_field(overlap)
-                  : method_ == Method::along_residual ? along_residual(overlap)
-                                                      : in_the_plane(overlap);
+  budget_ = {};
+  node_count_ = 0;
+  try {
+    result_.nodes = method_ == Method::along_field      ? along_field(overlap)
+                    : method_ == Method::along_residual ? along_residual(overlap)
+                                                        : in_the_plane(overlap);
+    if (method_ != Method::in_the_plane) count_nodes(result_.nodes.size());
+  } catch (const AverageGivenUp&) {
+    return {setting_.nodes(overlap, 0), HUGE_VAL, HUGE_VAL};
+  }
   if (!is_low_polynomial_) check_tails();
   return std::move(result_);
+}
+
+void FormulaNodes::count_nodes(std::size_t count) {
+  node_count_ += count;
+  if (node_count_ > kMostFormulaNodes) throw AverageGivenUp();
+  budget_.spend(static_cast<double>(count) * (100 + program_.nanoseconds()));
 }
 
 std::vector<double> FormulaNodes::values_at(std::span<const FieldNode> nodes) const {
@@ -86,6 +101,7 @@ std::vector<double> FormulaNodes::edges(std::array<double, 2> from, std::array<d
   formula::Partition partition =
       is_normal ? partitioner_.normal({values_, steps})
                 : partitioner_.plain({values_, steps}, -kLabelReach, kLabelReach);
+  if (partition.exhausted) throw AverageGivenUp();
   result_.error = std::max(result_.error, partition.error);
   result_.fourth_power_error = std::max(result_.fourth_power_error, partition.fourth_power_error);
   return std::move(partition.edges);
@@ -122,8 +138,11 @@ std::vector<FieldNode> FormulaNodes::over_labels(double field, double mean, doub
   if (spread == 0) return {{1, field, mean, mean, 0}};
   std::vector<double> kinks = edges({field, mean}, {0, spread}, truth.is_gaussian());
   for (double& kink : kinks) kink *= spread;
+  const std::vector<Node> misses = label_panels(truth, mean, variance, 0, kinks);
+  count_nodes(misses.size());
   std::vector<FieldNode> nodes;
-  for (const Node& miss : label_panels(truth, mean, variance, 0, kinks)) {
+  nodes.reserve(misses.size());
+  for (const Node& miss : misses) {
     const auto [log, g1, g2] = truth.averaged(mean + miss.x, mean, variance);
     nodes.push_back({miss.weight * std::exp(log), field, mean + miss.x, mean + variance * g1,
                      variance + variance * variance * g2});

@@ -21,7 +21,7 @@ class FormulaNodes {
 
   struct Result {
     std::vector<FieldNode> nodes;
-    /// As in formula::Partition.
+    /// As in formula::Partition. Infinite if the average would take too much work or memory.
     double error = 0;
     double fourth_power_error = 0;
   };
@@ -50,11 +50,14 @@ class FormulaNodes {
   /// Given h, and the normal law of b.
   std::vector<FieldNode> over_labels(double field, double mean, double variance);
   void check_tails();
+  void count_nodes(std::size_t count);
 
   FieldSetting setting_;
   Method method_;
   bool is_low_polynomial_;
   formula::Program program_;
+  WorkBudget budget_;
+  std::size_t node_count_ = 0;
   formula::Partitioner partitioner_;
   std::vector<double> values_;
   Result result_;
