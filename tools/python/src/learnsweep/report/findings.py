@@ -227,20 +227,30 @@ def _outcome(point: Point, observable: str) -> Outcome:
 
 
 def to_json(findings: Findings, provenance: Provenance, figures: list[str]) -> str:
-    """With one finding to a line."""
-    document = {"provenance": _plain(provenance), **_plain(findings), "figures": figures}
-    audits = findings.audits or []
+    return "".join(json_pieces(findings, provenance, figures))
+
+
+def json_pieces(findings: Findings, provenance: Provenance, figures: list[str]) -> Iterator[str]:
+    """With one finding to a line. Each is converted in its turn, which saves much memory."""
+    document = {"provenance": provenance, **vars(findings), "figures": figures}
     del document["audits"]
-    for entry, finding in zip(document["self_averaging"], findings.self_averaging, strict=True):
-        entry["audit"] = _plain(audit_of(finding.keys, audits))
     encode = json.JSONEncoder(allow_nan=False).encode
 
-    def lines(value: Any) -> str:
-        if isinstance(value, list) and value:
-            return "[\n  " + ",\n  ".join(map(encode, value)) + "\n ]"
-        return encode(value)
+    def line(finding: Any) -> str:
+        entry = _plain(finding)
+        if isinstance(finding, SelfAveraging):
+            entry["audit"] = _plain(audit_of(finding.keys, findings.audits or []))
+        return encode(entry)
 
-    return "{\n" + ",\n".join(f' "{name}": {lines(v)}' for name, v in document.items()) + "\n}\n"
+    for place, (name, value) in enumerate(document.items()):
+        yield (",\n" if place else "{\n") + f' "{name}": '
+        if isinstance(value, list) and value:
+            for index, finding in enumerate(value):
+                yield (",\n  " if index else "[\n  ") + line(finding)
+            yield "\n ]"
+        else:
+            yield line(value)
+    yield "\n}\n"
 
 
 def _plain(value: Any) -> Any:
