@@ -16,8 +16,8 @@ namespace {
 using formula::Op;
 
 constexpr formula::Variables kExample(0b11);
-/// For one average. With what a flow makes of them, they take about 100 MB.
-constexpr std::size_t kMostFormulaNodes = 1'000'000;
+/// For one average; they take 80 MB.
+constexpr std::size_t kMostFormulaNodes = 2'000'000;
 
 }  // namespace
 
