@@ -256,4 +256,4 @@ def test_the_theory_note_is_stored_and_outlasts_extension(learnsweep):
         learnsweep("run", sweep, f"--set=replicas={replicas}", ranks=2)
         ds = xarray.load_dataset(learnsweep.folder / "sweep.h5")
         assert [bool(note) for note in ds.theory_note.values] == [False, True]
-        assert ds.theory_eg.isnull().values.tolist() == [[False, False], [False, True]]
+        assert list(ds.theory_var_eg.isnull().all("alpha")) == [False, True]
