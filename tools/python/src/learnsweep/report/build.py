@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from .. import results
 from .._paths import expanded
@@ -18,7 +18,7 @@ from ..keys import select
 from ..plot import View
 from ..point import points
 from .figures import make_figures, render
-from .findings import analyse, to_json
+from .findings import analyse, json_pieces
 from .kinds import Wishes, choose_kinds
 from .page import page
 from .provenance import read_provenance
@@ -65,12 +65,11 @@ def write_report(
         findings = analyse(members, audits, team)
         figures = make_figures(choose_kinds(members, findings, wishes), members, view)
         files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
-        tasks: list[Callable[[], Any]] = [partial(to_json, findings, provenance, files)]
-        tasks += [partial(render, figure, folder) for figure in figures]
-        numbers, *images = team.run("drawing", tasks)
+        images = team.run("drawing", [partial(render, figure, folder) for figure in figures])
         html = page(members, findings, images, provenance)
     _remove_earlier_figures(folder, keep=files)
-    (folder / "findings.json").write_text(numbers, encoding="utf-8")
+    with (folder / "findings.json").open("w", encoding="utf-8") as file:
+        file.writelines(json_pieces(findings, provenance, files))
     (folder / "index.html").write_text(html, encoding="utf-8", errors="replace")
     return folder / "index.html"
 
@@ -85,7 +84,8 @@ def _selection(where: Mapping[str, object]) -> str:
 def _remove_earlier_figures(folder: Path, keep: list[str]) -> None:
     """A figure of an earlier report must not pass for one of this. Users' own files stay."""
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-        earlier = json.loads((folder / "findings.json").read_bytes())["figures"]
+        text = (folder / "findings.json").read_bytes()
+        earlier = json.loads(text, object_hook=lambda entry: entry.get("figures"))  # keeps no more
         for file in folder.iterdir():
             if file.suffix in (".png", ".pdf") and file.name in earlier and file.name not in keep:
                 file.unlink()

@@ -226,10 +226,6 @@ def _outcome(point: Point, observable: str) -> Outcome:
     )
 
 
-def to_json(findings: Findings, provenance: Provenance, figures: list[str]) -> str:
-    return "".join(json_pieces(findings, provenance, figures))
-
-
 def json_pieces(findings: Findings, provenance: Provenance, figures: list[str]) -> Iterator[str]:
     """With one finding to a line. Each is converted in its turn, which saves much memory."""
     document = {"provenance": provenance, **vars(findings), "figures": figures}
