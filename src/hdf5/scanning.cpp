@@ -88,7 +88,7 @@ Band check_chunks(const Dataset& dataset, const Handle& creation, const std::str
 fs::path find_source(const fs::path& source, const fs::path& from) {
   if (source == ".") return from;
   const fs::path relative = source.is_absolute() ? source.filename() : source;
-  const char* prefix = std::getenv("HDF5_VDS_PREFIX");
+  const char* prefix = std::getenv("HDF5_VDS_PREFIX");  // NOLINT(concurrency-*): nothing sets it
   for (const fs::path& place :
        {source.is_absolute() ? source : fs::path(),
         prefix != nullptr ? prefix / relative : fs::path(), from.parent_path() / relative, relative,

@@ -1,5 +1,7 @@
 #include "store/outdated.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "learnsweep/engines/revision.hpp"
@@ -29,8 +31,15 @@ std::string describe_outdated(const std::vector<Remark>& points, const Layout& l
 }
 
 std::string outdated_warning(const std::vector<Remark>& points, const Layout& layout) {
-  return "an earlier release got wrong numbers for " + describe_outdated(points, layout) +
-         ". `learnsweep status` names all such points, and `rerun --points` computes them again";
+  constexpr std::size_t kMostNumbers = 100;
+  std::string numbers;
+  for (std::size_t i = 0; i < std::min(points.size(), kMostNumbers); ++i)
+    numbers += fmt::format("{}{}", i > 0 ? "," : "", points[i].point);
+  return fmt::format(
+      "an earlier release got wrong numbers for {}. `learnsweep rerun {} --points {}` computes {} "
+      "again",
+      describe_outdated(points, layout), layout.path.string(), numbers,
+      points.size() > kMostNumbers ? "the first of them" : "them");
 }
 
 }  // namespace learnsweep

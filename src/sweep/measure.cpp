@@ -1,6 +1,5 @@
 #include "sweep/measure.hpp"
 
-
 #include <fmt/format.h>
 
 #include "models/measure/measures.hpp"

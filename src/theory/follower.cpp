@@ -48,7 +48,8 @@ Follower::Follower(const Flow& flow, std::vector<double> stops, Care care, Inter
 }
 
 std::int64_t Follower::leaps_by(double time) const {
-  return static_cast<std::int64_t>(std::min(time / stride_ * (1 + 1e-15), double{kNever}));
+  return static_cast<std::int64_t>(
+      std::min(time / stride_ * (1 + 1e-15), static_cast<double>(kNever)));
 }
 
 // Rounding must not put it before a jump at the same time.

@@ -162,7 +162,7 @@ class FlowColumns {
         columns_[column][index] = is_early(wanted_[index]) ? NAN : values[column][index];
     }
     accuracy_.has_rough_variances = true;
-    const std::string sentence = judge_variances(limit, plain, count);
+    std::string sentence = judge_variances(limit, plain, count);
     if (!sentence.empty()) return sentence;
     if (count < samples.size()) {
       return fmt::format("The variances end at alpha = {:.4g}: the batch or momentum changes them.",

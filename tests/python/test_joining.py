@@ -114,7 +114,9 @@ def test_the_points_of_the_first_release_are_those_of_today(shell):
     shell("run", RELEASE / "finished.yaml", "--set", "seed=99", "--no-theory")
     with learnsweep.open(old) as alone:
         right = np.array([not point.fault for point in learnsweep.points(alone)])
-    with pytest.warns(UserWarning, match="got wrong"), learnsweep.open([old, "finished.h5"]) as ds:
+    with pytest.warns(UserWarning, match="got wrong"):
+        ds = learnsweep.open([old, "finished.h5"])
+    with ds:
         np.testing.assert_array_equal(ds["replicas"], (1 + right) * values(old, "replicas"))
         np.testing.assert_array_equal(ds["theory_eg"][right], values(old, "theory_eg")[right])
 

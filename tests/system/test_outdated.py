@@ -11,6 +11,7 @@ from runs import Results
 
 import learnsweep as package
 from learnsweep.report import write_report
+from learnsweep.report.findings import main_observable
 
 FIXTURES = ROOT / "tests" / "fixtures"
 RELEASES = ["150285d", "cff785e"]
@@ -94,3 +95,40 @@ def test_the_report_judges_a_classifier_by_its_error_rate(learnsweep):
     assert best["observable"] == "eg_sign"
     assert best["mean"]["value"] == pytest.approx(lowest)
     assert "lowest error rate" in page.read_text()
+    assert "Mean eg_sign" in page.read_text()
+
+
+def as_released(path):
+    """Makes a new file look like one of the second release, as far as the package can tell."""
+    with h5py.File(path, "r+") as file:
+        file["revision"][:] = 1
+        file.attrs["format_version"] = 2
+        file["theory_eg"][:] = 0.059
+
+
+def test_a_join_knows_wrong_data_results_by_the_corrected_ones(learnsweep):
+    random = np.random.default_rng(1)
+    rows = np.tile(random.standard_normal((20, 4)), (3, 1))
+    package.write_data(learnsweep.folder / "table.h5", rows, np.arange(60) % 2)
+    sweep = """
+    replicas: 2
+    alpha: [1]
+    sweep: [{task: data, file: table.h5, learner: hebb}, {task: linear, learner: sgd, N: 10}]
+    """
+    learnsweep("run", learnsweep.write("old.yaml", sweep))
+    learnsweep("run", "old.yaml", "--set=seed=2", "-o", "new.h5")
+    as_released(learnsweep.folder / "old.h5")
+    with pytest.warns(UserWarning, match=r"got wrong.*old\.h5, point 0"):
+        joined = package.open([learnsweep.folder / "old.h5", learnsweep.folder / "new.h5"])
+    with joined:
+        assert list(joined.replicas.values) == [2, 4]
+        assert joined.theory_eg.values[1, 0] == pytest.approx(np.exp(-1))
+
+
+def test_the_report_keeps_old_replicas_that_have_no_error_rate(learnsweep):
+    shutil.copytree(FIXTURES / "cff785e", learnsweep.folder, dirs_exist_ok=True)
+    learnsweep("run", "finished.yaml", "--set=replicas=3", "--no-theory")
+    with package.open(learnsweep.folder / "finished.h5") as results:
+        [point] = package.points(package.select(results, target="sign(b)", loss="hinge"))
+        assert np.isfinite(point.samples("eg_sign", -1)).tolist() == [False, False, True]
+        assert main_observable(point) == "eg"

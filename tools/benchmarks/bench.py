@@ -208,7 +208,8 @@ def scale(build: Path) -> None:
 
 def against_release(build: Path) -> None:
     """Each command on 10,000 points. LEARNSWEEP_RELEASE may name a program to compare with."""
-    programs = [*filter(None, [os.environ.get("LEARNSWEEP_RELEASE")]), build / "learnsweep"]
+    release = os.environ.get("LEARNSWEEP_RELEASE")
+    programs = [*([Path(release)] if release else []), build / "learnsweep"]
     times = "alpha: {from: 0, to: 1, points: 11}"
     hebb = "task: perceptron, learner: hebb, N: 10"
     etas = "eta: {from: 0.1, to: 1, points: 5000}"

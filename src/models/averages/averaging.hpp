@@ -19,6 +19,7 @@ inline constexpr double kLeastError = 1e-28;
 inline constexpr double kMostDraws = 1e10;
 
 /// Computes a function for kMaxLanes inputs at a time.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of their construction
 class Evaluator {
  public:
   Evaluator(const FieldFunction& function, std::size_t fields, const StreamKey& key);
@@ -42,6 +43,7 @@ class Evaluator {
 
 /// Averages for normal fields with several loadings. Without a closed form they are estimates from
 /// the same few points, so that their differences have little noise, and no bias.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of their construction
 class NormalMeans {
  public:
   NormalMeans(const FieldFunction& function, std::size_t fields, const StreamKey& key);

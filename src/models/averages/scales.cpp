@@ -89,6 +89,7 @@ class SingleEffects {
   std::vector<std::array<double, 2>> lines_;
 };
 
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of their construction
 class ScaleDraws {
  public:
   explicit ScaleDraws(const Averaging& averaging)

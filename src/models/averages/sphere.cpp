@@ -6,6 +6,7 @@
 #include <bit>
 #include <cmath>
 #include <numbers>
+#include <utility>
 
 #include "formula/sampled_mean.hpp"
 #include "models/averages/components.hpp"
@@ -42,6 +43,7 @@ std::optional<Average> by_radius(const Averaging& averaging) {
   std::array<double, kMostDegree + 1> product{1};
   double mean = averaging.normal_mean;
   double before = mean;
+  double last_change = 0;
   for (std::size_t n = 1; n <= kMostDegree; ++n) {
     places[n] = std::cos(std::numbers::pi * kOrder[n] / kMostDegree);
     differences[n] = averaging.function.closed_form(
@@ -53,9 +55,12 @@ std::optional<Average> by_radius(const Averaging& averaging) {
       product[k] = (k > 0 ? product[k - 1] : 0) - places[n - 1] * product[k];
     for (std::size_t k = 0; k <= n; ++k) mean += differences[n] * product[k] * moments[k];
     if (!std::has_single_bit(n) || n == 1) continue;
-    if (n > 2 && std::abs(mean - before) <= formula::kUsualError * std::abs(mean) + kLeastError)
+    // The errors fall geometrically, so the last one is far below the last change.
+    const double change = std::abs(mean - std::exchange(before, mean));
+    const double error = n < kMostDegree ? change : change * std::min(change / last_change, 1.0);
+    if (n > 4 && error <= formula::kUsualError * std::abs(mean) + kLeastError)
       return Average{std::max(mean, 0.0)};
-    before = mean;
+    last_change = change;
   }
   return std::nullopt;
 }

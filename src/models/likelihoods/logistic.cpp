@@ -42,14 +42,14 @@ struct PackedRule {
 };
 
 /// ⟨σ(m + s u)⟩ and its two derivatives by m.
-struct Average {
+struct LogisticAverage {
   double value;
   double first;
   double second;
 };
 
 /// For s ≤ 1, where σ's poles at ±iπ are far enough for Gauss–Hermite rules.
-Average narrow_average(double margin, double deviation) {
+LogisticAverage narrow_average(double margin, double deviation) {
   static const std::array rules{PackedRule(hermite_nodes(8)), PackedRule(hermite_nodes(16)),
                                 PackedRule(hermite_nodes(32))};
   const PackedRule& rule = rules[deviation < 0.25 ? 0 : deviation < 0.6 ? 1 : 2];
@@ -67,7 +67,7 @@ Average narrow_average(double margin, double deviation) {
 }
 
 /// For s > 1. σ is a step, whose average is Φ(m/s), plus the odd remainder ∓σ(−|z|).
-Average wide_average(double margin, double deviation) {
+LogisticAverage wide_average(double margin, double deviation) {
   static const PackedRule rule([] {
     constexpr std::array kEdges{0.0, 2.0, 4.5, 8.0, 12.0, 18.0, 26.0, 38.0, 56.0};
     std::vector<Node> nodes;
@@ -126,7 +126,7 @@ class Logistic final : public Likelihood {
     const double near = tilt < 0 ? margin - 2 * tilt : margin;
     if (near < -30 * deviation) return Likelihood::averaged(label, field, variance);
 
-    const Average average =
+    const LogisticAverage average =
         deviation > 1 ? wide_average(near, deviation) : narrow_average(near, deviation);
     const double g1 = average.first / average.value;
     return finished(label, {std::log(average.value) + std::min(tilt, 0.0), tilt < 0 ? 1 - g1 : g1,

@@ -177,11 +177,10 @@ double Network::orientation(const RuleState& state) const {
 
 Average Network::error_rate(const RuleState& state) const {
   if (orientation(state) <= 0) return mean(wrong_side(state), state);
-  const FieldFunction function = sign_error();
   Matrix loadings = Matrix::scaled_identity(2, 1);
   loadings(1, 0) = state.overlaps.along(0, 0);
   loadings(1, 1) = state.overlaps.across(0, 0);
-  return on_real_inputs(state, function.closed_form(loadings), [&] { return function; });
+  return on_real_inputs(state, sign_error().closed_form(loadings), sign_error);
 }
 
 double Network::error_rate_seconds() const {

@@ -105,7 +105,7 @@ std::optional<Situation> singular_place(const Flow& flow, Chord chord) {
       return Chord(flow, chord.alpha, between(chord.from, chord.to, start),
                    between(chord.from, chord.to, start + 0.5));
     };
-    chord = std::ranges::max({half(0), half(0.25), half(0.5)}, {}, &Chord::bend);
+    chord = std::ranges::max(std::array{half(0), half(0.25), half(0.5)}, {}, &Chord::bend);
   }
   return std::nullopt;
 }

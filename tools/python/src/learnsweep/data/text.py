@@ -149,9 +149,12 @@ def read_arff(path: Path, options: Options, say: Say) -> Table:
     with _opened(path, options) as stream:
         try:
             records, about = arff.loadarff(stream)
-        except (NotImplementedError, UnicodeEncodeError) as error:
+        except UnicodeDecodeError:
+            raise
+        except (NotImplementedError, ValueError, IndexError) as error:
             raise InputError(
-                f"SciPy cannot read this ARFF file ({error}). Save it as CSV, for example from Weka"
+                f"SciPy cannot read this ARFF file ({error}). It reads neither strings nor sparse "
+                "rows, and no quotes that the first row lacks. Save it as CSV, as Weka can"
             ) from error
     cells = pd.DataFrame(records, index=pd.RangeIndex(1, len(records) + 1))
     texts = []

@@ -14,7 +14,7 @@ from .._status import Status
 from .._types import Array
 from ..errors import InputError
 from .matching import key_columns, match_points
-from .pooling import Axes, Pool, Source, lay_out, pool
+from .pooling import Axes, Copy, Pool, Source, lay_out, pool
 
 #: Datasets that only the program has a use for.
 BOOKKEEPING = ("checksum", "point_checksum", "theory_checksum", "state", "state_size")
@@ -64,7 +64,7 @@ def join(files: dict[str, xr.Dataset]) -> xr.Dataset:
             data[name].attrs = _attributes(variables)
     data["source_points"] = xr.Variable(
         "point",
-        np.array([_origin(point) for point in pools], object),
+        np.array([_origin(point.copies) for point in pools], object),
         {"long_name": "the files that have the point, and its number in each"},
     )
     joined = xr.Dataset(data, coords, _file_attributes(files))
@@ -118,12 +118,13 @@ def _column(values: Sequence[Any], like: Sequence[xr.Variable]) -> xr.Variable:
 
 
 def _first_value(point: Pool, name: str) -> object:
-    values = (copy.value(name) for copy in point.copies)
+    copies = point.theory_copies if name.startswith("theory_") else point.copies
+    values = (copy.value(name) for copy in copies)
     return next((value for value in values if value is not None and value != ""), None)
 
 
-def _origin(point: Pool) -> str:
-    return "; ".join(f"{copy.source.name}, point {copy.position}" for copy in point.copies)
+def _origin(copies: Sequence[Copy]) -> str:
+    return "; ".join(f"{copy.source.name}, point {copy.position}" for copy in copies)
 
 
 def _made_afresh(pools: Sequence[Pool], sources: Sequence[Source], axes: Axes) -> dict[str, Array]:
@@ -156,11 +157,9 @@ def _read(
     points, *wanted = (np.arange(n)[s] for n, s in zip(sizes.values(), selection, strict=True))
     values = np.full((points.size, *(indices.size for indices in wanted)), np.nan)
     for block, point in zip(values, (pools[number] for number in points), strict=True):
-        for copy in point.copies:
+        for copy in point.theory_copies if name.startswith("theory_") else point.copies:
             variable = copy.source.ds.variables.get(name)
-            if variable is None or (
-                name.startswith("theory_") and not copy.value("theory_status", 1)
-            ):
+            if variable is None:
                 continue
             maps = {"replica": copy.replicas, "alpha": copy.times}
             stored = [
@@ -211,12 +210,12 @@ def _warn_of_unequal_runs(pools: Sequence[Pool]) -> None:
         "have `until`, and runs of different lengths. Each ends with its shortest run, so that "
         "all its runs had the same time in which to stop": [p for p in pools if p.shortened],
         "have results that an earlier release got wrong, beside correct ones. Only the correct "
-        "ones are taken": [p for p in pools if p.has_wrong_copies],
+        "ones are taken": [p for p in pools if p.left_out],
     }
     for cause, affected in causes.items():
         if affected:
             warnings.warn(
                 f"{len(affected)} of the {len(pools)} joined points {cause}. "
-                f"The first is {_origin(affected[0])}",
+                f"The first is {_origin(affected[0].left_out or affected[0].copies)}",
                 stacklevel=4,
             )

@@ -68,8 +68,15 @@ class Pool:
     uneven: bool
     #: Whether its longer runs were ended with the shortest.
     shortened: bool
-    #: Whether a file was left out, since an earlier release got its numbers wrong.
-    has_wrong_copies: bool
+    #: The copies that an earlier release got wrong, if there are correct ones.
+    left_out: list[Copy]
+
+    @property
+    def theory_copies(self) -> list[Copy]:
+        """Those of the newest format that have a theory. It may withhold what older ones gave."""
+        solved = [copy for copy in self.copies if copy.value("theory_status", 1)]
+        formats = [copy.source.ds.attrs["format_version"] for copy in solved]
+        return [copy for copy, own in zip(solved, formats, strict=True) if own == max(formats)]
 
 
 @dataclass(frozen=True)
@@ -106,13 +113,8 @@ def _seed(ds: xr.Dataset) -> int:
 
 def pool(match: Match, sources: Sequence[Source], axes: Axes) -> Pool:
     copies = [_copy(sources[number], position, axes) for number, position in match.places]
-    held_copies = len(copies)
-    sound = [copy for copy in copies if not fault_of(copy.source.ds, match.keys, copy.revision)]
-    if any(
-        is_finished(copy.source.ds.variables["status"].values[copy.position]).any()
-        for copy in sound
-    ):
-        copies = sound
+    wrong = _wrong_copies(copies, match.keys)
+    copies = [copy for copy in copies if not any(copy is other for other in wrong)]
     copies.sort(key=lambda copy: (-copy.last_time, -copy.revision))
     status = np.full(axes.seeds.size, Status.NOT_REQUESTED.value, np.int8)
     revisions = np.zeros(status.size, int)
@@ -149,8 +151,20 @@ def pool(match: Match, sources: Sequence[Source], axes: Axes) -> Pool:
         last_time=last_time,
         uneven=len({times[: last_time + 1].tobytes() for times in coverage}) > 1,
         shortened=shortened,
-        has_wrong_copies=len(copies) < held_copies,
+        left_out=wrong,
     )
+
+
+def _wrong_copies(copies: Sequence[Copy], keys: Keys) -> list[Copy]:
+    def is_wrong(copy: Copy) -> bool:
+        # The keys cannot tell whether data have equal rows, but a corrected copy does.
+        outdone = "checksum_of_file" in keys and copy.revision < CORRECTED <= newest
+        return outdone or bool(fault_of(copy.source.ds, keys, copy.revision))
+
+    newest = max(copy.revision for copy in copies)
+    sound = (copy for copy in copies if not is_wrong(copy))
+    has_results = any(is_finished(np.asarray(copy.value("status"))).any() for copy in sound)
+    return [copy for copy in copies if is_wrong(copy)] if has_results else []
 
 
 def _copy(source: Source, position: int, axes: Axes) -> Copy:

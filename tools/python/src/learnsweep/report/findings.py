@@ -81,7 +81,7 @@ class Findings:
 def main_observable(point: Point) -> str:
     """`eg`; but `eg_sign` for a classifier that has it, `eg_train` where no examples are kept for
     a test, and `q` without a learner."""
-    if ERROR_RATE in point.ds.variables and _has([point], ERROR_RATE):
+    if ERROR_RATE in point.ds.variables and _has_from_the_start(point, ERROR_RATE):
         return ERROR_RATE
     if point.keys.get("test_share") == 0 and TRAINING_ERROR in point.ds.variables:
         return TRAINING_ERROR
@@ -191,6 +191,14 @@ def _of_rivals(ranked_sizes: set[int], group: Sequence[Point]) -> Iterator[_Part
 
 def _has(family: Sequence[Point], observable: str) -> bool:
     return any(point.counts.done and point.recorded(observable).any() for point in family)
+
+
+def _has_from_the_start(point: Point, observable: str) -> bool:
+    """In every run that is done. Those of an earlier release may lack it."""
+    if not _has([point], observable):
+        return False
+    first = point.samples(observable, 0)
+    return not (np.isnan(first) & np.isfinite(point.samples("q", 0))).any()
 
 
 def _text_of(point: Point, name: str) -> str:

@@ -8,6 +8,7 @@ from ..audit import CONDITIONS, Audit, audit_of
 from ..bootstrap import Estimate, format_measurement
 from ..curves import BestRate
 from ..keys import describe, labels
+from ..ranking import Ranking
 from ..scaling import SelfAveraging
 from ..stopping import StopTime
 from .findings import Findings, Outcome
@@ -160,7 +161,14 @@ class Tables:
                         *(f"{rank.n:,}", str(rank.counts)),
                     ]
                 )
-        header = ["Examples", "Learner", "α", "Mean eg", "Above the lowest", "Verdict"]
+        header = [
+            "Examples",
+            "Learner",
+            "α",
+            _mean_of(self._findings.rankings),
+            "Above the lowest",
+            "Verdict",
+        ]
         return table([*header, "Mean eg_train", "Pairs", "Runs left out"], rows)
 
     def stop_times(self) -> Html:
@@ -207,7 +215,7 @@ class Tables:
             "Best η",
             "Wins",
             "Interpolated η (99%)",
-            "Mean eg",
+            _mean_of(self._findings.best_rates),
             "Runs left out",
         ]
         return table(header, rows, len(self._findings.best_rates))
@@ -356,3 +364,7 @@ def _audit(audit: Audit | None) -> Html:
             "details", tag("summary", summary), (tag("p", line) for line in evidence), class_="note"
         ),
     )
+
+
+def _mean_of(found: Sequence[Ranking | BestRate]) -> str:
+    return f"Mean {' or '.join(dict.fromkeys(each.observable for each in found))}"
