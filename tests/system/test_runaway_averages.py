@@ -1,6 +1,7 @@
 """Averages that would take too long give up or are interrupted, and exit code 0 means complete."""
 
-import os
+import subprocess
+import sys
 import time
 
 import h5py
@@ -10,6 +11,11 @@ import pytest
 HEAD = "replicas: 2\nalpha: [0, 1]\n"
 STAIRS = """sweep:
   {task: linear, noise: 0.5, learner: formula, rule: "round(8*(y-h)*abs(h))/8", eta: 0.1, N: 100}
+"""
+# A child inherits its parent's peak memory, so a small parent has to measure it.
+PRINT_PEAK = """import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
 """
 
 
@@ -25,10 +31,11 @@ def texts_of(learnsweep, name):
 
 
 def test_a_theory_with_too_many_jumps_gives_up_within_its_memory(learnsweep):
-    process = learnsweep.start("run", learnsweep.write("s.yaml", HEAD + STAIRS), "--memory=200M")
-    _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0
-    assert usage.ru_maxrss < 200e3
+    run = learnsweep.command("run", learnsweep.write("s.yaml", HEAD + STAIRS), "--memory=200M")
+    printed = subprocess.check_output(
+        [sys.executable, "-c", PRINT_PEAK, *run], cwd=learnsweep.folder, env=learnsweep.environment
+    )
+    assert int(printed.split()[-1]) < 200e3
     assert learnsweep.status("s.h5")["complete"]
     assert "too much work or memory" in texts_of(learnsweep, "theory_note")
 
