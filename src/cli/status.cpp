@@ -109,7 +109,8 @@ Json remarks_as_json(const std::vector<Remark>& remarks, const Layout& layout) {
 }
 
 Json short_points_as_json(const std::vector<Standing>& standings, const Layout& layout) {
-  constexpr std::array kStates{"reached", "unfinished", "doubling", "at_limit", "no_values"};
+  constexpr std::array kStates{"reached",  "unfinished", "doubling",
+                               "at_limit", "no_values",  "lost_runs"};
   Json list = Json::array();
   for (const Standing& standing : standings) {
     const Request& request = layout.requests[standing.point];

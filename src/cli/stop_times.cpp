@@ -40,10 +40,13 @@ struct StopDistribution {
   }
 
   /// The number of runs before the true median is binomial, with a standard deviation of √runs / 2.
-  /// The runs that lie about two such deviations away give the scale.
+  /// The runs at the ends of its 99% interval give the scale, as in the Python package.
   [[nodiscard]] double median_error() const {
+    constexpr double kMargin = 2.5758293035489004;
+    constexpr std::uint64_t kFewestRuns = 5;
+    if (runs < kFewestRuns) return kUnset;
     const auto count = static_cast<double>(runs);
-    const double low = std::round((count - 1) / 2 - std::sqrt(count));
+    const double low = std::max(std::floor((count - 1 - kMargin * std::sqrt(count)) / 2), 0.0);
     const double high = count - 1 - low;
     const double per_rank = (ranked(high) - ranked(low)) / (high - low);
     return std::hypot(per_rank * std::sqrt(count) / 2, stop_resolution(keys, quantile(0.5)) / 2);
@@ -53,7 +56,7 @@ struct StopDistribution {
   [[nodiscard]] std::vector<double> numbers() const {
     std::vector<double> cut = times;
     cut.resize(runs, last_time);
-    const SampleMean restricted(cut);
+    const SampleStatistics restricted(cut);
     const bool all = times.size() == runs;
     return {static_cast<double>(times.size()),
             static_cast<double>(runs - times.size()),
@@ -74,8 +77,8 @@ StopDistribution stop_distribution(const ResultsReader& results, std::size_t poi
   const double size = request.point.number("N");
   const std::int64_t steps =
       results.steps(point).at(times_of(results.layout().protocol, request) - 1);
-  return {stop_times(results, point, statuses), counts.done + counts.diverged,
-          static_cast<double>(steps) / size, request.point};
+  return {stop_times(results.values("alpha_stop", point, 0, 1), statuses),
+          counts.done + counts.diverged, static_cast<double>(steps) / size, request.point};
 }
 
 struct MedianAtSize {
@@ -97,13 +100,11 @@ std::array<double, 4> growth_between(const MedianAtSize& small, const MedianAtSi
 
 }  // namespace
 
-std::vector<double> stop_times(const ResultsReader& results, std::size_t point,
-                               std::span<const Status> statuses) {
-  const std::vector<double> all = results.values("alpha_stop", point, 0, 1);
+std::vector<double> stop_times(std::span<const double> stops, std::span<const Status> statuses) {
   std::vector<double> times;
-  for (std::size_t replica = 0; replica < all.size(); ++replica) {
-    if (statuses[replica] == Status::done && std::isfinite(all[replica]))
-      times.push_back(all[replica]);
+  for (std::size_t replica = 0; replica < stops.size(); ++replica) {
+    if (statuses[replica] == Status::done && std::isfinite(stops[replica]))
+      times.push_back(stops[replica]);
   }
   std::ranges::sort(times);
   return times;

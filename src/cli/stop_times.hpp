@@ -15,9 +15,8 @@
 
 namespace learnsweep::cli {
 
-/// Ascending, of the runs that have stopped. `statuses` are the point's.
-std::vector<double> stop_times(const ResultsReader& results, std::size_t point,
-                               std::span<const Status> statuses);
+/// Ascending, of the runs that have stopped. Both arguments are by replica.
+std::vector<double> stop_times(std::span<const double> stops, std::span<const Status> statuses);
 
 /// The columns that describe each point's distribution, and how its median grows with N.
 class StopColumns {

@@ -8,6 +8,7 @@
 #include "store/damage_report.hpp"
 #include "store/outdated.hpp"
 #include "sweep/rewriting.hpp"
+#include "text/phrases.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -27,6 +28,21 @@ std::map<Point, Point> spellings_of(const Catalog& catalog, const ResultsReader&
   }
 }
 
+void explain(const Withheld& withheld) {
+  if (withheld.means > 0) {
+    print_warning(fmt::format(
+        "runs had stopped or diverged, and the rest are no fair sample, which leaves {} empty. Use "
+        "earlier times, or run without until",
+        counted(withheld.means, "mean")));
+  }
+  if (withheld.errors > 0) {
+    print_warning(fmt::format(
+        "a few runs carry the mean, which leaves {} empty. Such a mean may be far off: add "
+        "replicas, or use the median",
+        counted(withheld.errors, "standard error")));
+  }
+}
+
 int run_summary(const Catalog& catalog, const Arguments& arguments) {
   const ResultsReader results(arguments.value("RESULTS").value());
   const Verification verification = verify(results.layout().path, catalog);
@@ -41,7 +57,8 @@ int run_summary(const Catalog& catalog, const Arguments& arguments) {
   }
   if (const auto outdated = outdated_points(catalog, results); !outdated.empty())
     print_warning(outdated_warning(outdated, results.layout()));
-  write_summary(results, print_result, kSummaryValuesAtOnce, spellings_of(catalog, results));
+  explain(
+      write_summary(results, print_result, kSummaryValuesAtOnce, spellings_of(catalog, results)));
   return 0;
 }
 
@@ -51,10 +68,11 @@ Command summary_command() {
   return {.name = "summary",
           .summary = "Print ensemble statistics and theory as CSV, a row for each point and time",
           .details =
-              "The statistics are over the finite values of finished trajectories. An empty\n"
-              "field has no value. It works during a run. With until, further columns give\n"
-              "the distribution of alpha_stop and its growth with N, and mean_over marks the\n"
-              "means over the runs that remain. A damaged file gives no table, and exit code 1.\n\n"
+              "The statistics are over the finite values of finished trajectories. They are\n"
+              "empty once a run has stopped or diverged, and the error is also where a few\n"
+              "runs carry the mean. It works during a run. With until, further columns give\n"
+              "the distribution of alpha_stop and its growth with N. A damaged file gives no\n"
+              "table, and exit code 1.\n\n"
               "Example:\n  learnsweep summary demo.h5 > demo.csv",
           .options = {{Option::Kind::positional, "RESULTS", "The results file"}},
           .run = run_summary};

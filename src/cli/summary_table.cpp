@@ -2,13 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include <fmt/format.h>
 
-#include <optional>
 #include "cli/stop_times.hpp"
 #include "store/addressing.hpp"
 #include "store/precision.hpp"
@@ -38,22 +37,6 @@ Names scalars(const Layout& layout, QuantitySpec::Scope scope) {
     if (array.scope == scope && array.extents.empty()) names.push_back(array.name);
   }
   return names;
-}
-
-double median(std::vector<double>& sample) {
-  const auto middle = sample.begin() + static_cast<std::ptrdiff_t>(sample.size() / 2);
-  std::ranges::nth_element(sample, middle);
-  if (sample.size() % 2 == 1) return *middle;
-  return std::midpoint(*std::max_element(sample.begin(), middle), *middle);
-}
-
-/// ",n,mean,sem,var,median". It reorders the sample.
-std::string statistics(std::vector<double>& sample) {
-  if (sample.empty()) return ",0,,,,";
-  const SampleMean moments(sample);
-  return fmt::format(",{},{},{},{},{}", sample.size(), csv_number(moments.mean),
-                     csv_number(moments.error), csv_number(moments.variance),
-                     csv_number(median(sample)));
 }
 
 class Summary {
@@ -88,8 +71,9 @@ class Summary {
     counts_ = count_statuses(statuses_);
     has_theory_ = results_.has_theory(point);
     steps_ = results_.steps(point);
-    stop_times_ =
-        has_stops(layout_, point) ? stop_times(results_, point, statuses_) : std::vector<double>();
+    stops_ = has_stops(layout_, point) ? results_.values("alpha_stop", point, 0, 1)
+                                       : std::vector<double>(statuses_.size(), kUnset);
+    stop_times_ = stop_times(stops_, statuses_);
     key_fields_.clear();
     for (const std::string& key : keys_) {
       if (const Value* value = layout_.requests[point].point.find(key)) {
@@ -99,7 +83,9 @@ class Summary {
     }
   }
 
-  [[nodiscard]] std::string rows(std::size_t first, std::size_t times) const {
+  [[nodiscard]] const Withheld& withheld() const { return withheld_; }
+
+  [[nodiscard]] std::string rows(std::size_t first, std::size_t times) {
     std::vector<std::string> lines = beginnings(first, times);
     for (const std::string& name : observables_) add_statistics(name, first, lines);
     for (const std::string& name : predictions_) {
@@ -163,20 +149,29 @@ class Summary {
         lacks_some ? "remaining" : "all");
   }
 
-  void add_statistics(const std::string& name, std::size_t first,
-                      std::vector<std::string>& lines) const {
+  /// ",n,mean,sem,var,median" on each line.
+  void add_statistics(const std::string& name, std::size_t first, std::vector<std::string>& lines) {
     const auto values = columns(name, first, lines.size());
     std::vector<double> sample;
     for (std::size_t i = 0; i < lines.size(); ++i) {
       sample.clear();
+      bool is_fair = true;
       for (std::size_t replica = 0; replica < statuses_.size(); ++replica) {
         const double value = values[replica * lines.size() + i];
         const Status status = statuses_[replica];
-        if ((status == Status::done || status == Status::diverged) && std::isfinite(value)) {
+        if (status != Status::done && status != Status::diverged) continue;
+        if (std::isfinite(value)) {
           sample.push_back(value);
+        } else if (status == Status::diverged || std::isfinite(stops_[replica])) {
+          is_fair = false;
         }
       }
-      lines[i] += statistics(sample);
+      const SampleStatistics found(is_fair ? sample : std::span<double>());
+      withheld_.means += !is_fair && !sample.empty() ? 1 : 0;
+      withheld_.errors += found.has_heavy_tail ? 1 : 0;
+      lines[i] += fmt::format(",{},{},{},{},{}", sample.size(), csv_number(found.mean),
+                              csv_number(found.error), csv_number(found.variance),
+                              csv_number(found.median));
     }
   }
 
@@ -186,20 +181,23 @@ class Summary {
   Names observables_;
   Names predictions_;
   std::optional<StopColumns> stop_columns_;
+  Withheld withheld_;
 
   std::size_t point_ = 0;
   std::vector<Status> statuses_;
   Counts counts_;
   bool has_theory_ = false;
   std::vector<std::int64_t> steps_;
+  std::vector<double> stops_;  ///< by replica
   std::vector<double> stop_times_;
   std::string key_fields_;
 };
 
 }  // namespace
 
-void write_summary(const ResultsReader& results, const std::function<void(std::string_view)>& print,
-                   std::size_t values_at_once, const std::map<Point, Point>& written) {
+Withheld write_summary(const ResultsReader& results,
+                       const std::function<void(std::string_view)>& print,
+                       std::size_t values_at_once, const std::map<Point, Point>& written) {
   const Layout& layout = results.layout();
   const std::size_t times = layout.protocol.alpha.size();
   Summary summary(results, written);
@@ -212,6 +210,7 @@ void write_summary(const ResultsReader& results, const std::function<void(std::s
       print(summary.rows(first, std::min(stride, times - first)));
     }
   }
+  return summary.withheld();
 }
 
 }  // namespace learnsweep::cli

@@ -31,6 +31,7 @@ std::vector<double> last_values(const ResultsReader& results, std::size_t point,
 Standing::State state_of(const Standing& standing, std::uint64_t replicas, const Request& wanted) {
   using enum Standing::State;
   if (standing.finished < replicas) return unfinished;
+  if (standing.lost > 0) return standing.values == 0 ? no_values : lost_runs;
   if (standing.error <= wanted.precision) return reached;
   if (standing.values == 0 && replicas >= kReplicasToGiveUp) return no_values;
   return replicas < wanted.max_replicas ? doubling : at_limit;
@@ -50,14 +51,19 @@ bool has_stops(const Layout& layout, std::size_t point) {
 Standing standing_of(const ResultsReader& results, std::size_t point, const Request& wanted) {
   const std::vector<Status> statuses = results.statuses(point);
   const Counts counts = count_statuses(statuses);
+  const bool stops = has_stops(results.layout(), point);
   Standing standing{.point = point,
-                    .quantity = has_stops(results.layout(), point) ? "alpha_stop" : "eg",
+                    .quantity = stops ? "alpha_stop" : "eg",
                     .finished = counts.done + counts.diverged,
                     .next_replicas = statuses.size()};
-  const std::vector<double> values = last_values(results, point, standing.quantity, statuses);
+  std::vector<double> values = last_values(results, point, standing.quantity, statuses);
   standing.values = values.size();
-  const SampleMean sample(values);
-  standing.error = sample.error == 0 ? 0 : sample.error / std::abs(sample.mean);
+  standing.lost = stops ? standing.finished - standing.values : counts.diverged;
+  if (standing.lost == 0) {
+    const SampleStatistics sample(values);
+    standing.error = sample.error == 0 ? 0 : sample.error / std::abs(sample.mean);
+    standing.has_heavy_tail = sample.has_heavy_tail;
+  }
   standing.state = state_of(standing, statuses.size(), wanted);
   if (standing.state == Standing::State::doubling)
     standing.next_replicas = std::min(2 * standing.next_replicas, wanted.max_replicas);
@@ -79,6 +85,13 @@ std::string describe_standing(const Standing& standing, const Request& request) 
     return fmt::format("none of its {} replicas has a value of {}, so no more are tried",
                        standing.finished, standing.quantity);
   }
+  if (standing.lost > 0) {
+    return fmt::format("{} of its {} replicas {}, so {} has no mean and no more are tried",
+                       standing.lost, standing.finished,
+                       standing.quantity == "eg" ? "diverged" : "never stopped",
+                       standing.quantity) +
+           (standing.quantity == "eg" ? ". Lower the rate, or end earlier" : ". Run for longer");
+  }
   const bool is_close = std::abs(standing.error - request.precision) < 0.01 * request.precision;
   std::string text = fmt::format(
       "the relative error of {} is {} and should be {}, after {} of at most {}", standing.quantity,
@@ -88,6 +101,7 @@ std::string describe_standing(const Standing& standing, const Request& request) 
       counted(std::max(request.max_replicas, request.replicas), "replica"));
   if (standing.values < standing.finished)
     text += fmt::format(", of which {} gave a value", standing.values);
+  if (standing.has_heavy_tail) text += ". A few runs carry the mean: raise max_replicas";
   return text;
 }
 

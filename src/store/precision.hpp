@@ -26,7 +26,8 @@ struct Standing {
     unfinished,  ///< some of its replicas are pending or have failed
     doubling,    ///< it is due for more replicas
     at_limit,    ///< it has its `max_replicas`
-    no_values    ///< so many replicas have given none that more are not tried
+    no_values,   ///< so many replicas have given none that more are not tried
+    lost_runs    ///< some diverged or never stopped, which more replicas would not mend
   };
 
   std::size_t point = 0;
@@ -34,7 +35,9 @@ struct Standing {
   std::string quantity;  ///< eg or alpha_stop
   std::uint64_t finished = 0;
   std::uint64_t values = 0;  ///< the finite ones among the finished replicas
-  /// The relative standard error of their mean; NaN with fewer than two.
+  std::uint64_t lost = 0;    ///< those that diverged, or never met their `until`
+  bool has_heavy_tail = false;
+  /// The relative standard error of the mean; NaN wherever `summary` has none.
   double error = std::numeric_limits<double>::quiet_NaN();
   std::uint64_t next_replicas = 0;  ///< twice as many if it is doubling, and else those that it has
 };

@@ -7,7 +7,7 @@ from scipy import stats
 import learnsweep
 from learnsweep import bootstrap, statistics
 
-from .synthetic import dataset, sizes_with_variance
+from .synthetic import committees, dataset, sizes_with_variance
 
 SIZES = [100, 1000, 10_000, 100_000]
 
@@ -142,15 +142,6 @@ def test_only_two_groups_count_as_a_split(rng):
     ds = dataset([{"N": n} for n in range(2, 7)], [1], eg=np.array(shapes)[..., None])
     (found,) = learnsweep.splits(ds)
     assert (found.point, [group.runs for group in found.groups]) == (4, [50, 150])
-
-
-def committees(sizes, escapes, alpha):
-    """Overlaps whose specialisation rises in a straight line through ½ at the given times."""
-    level = np.clip(0.5 + (alpha - escapes[..., None]) / 20, 0, 1)[..., None, None]
-    r = (1 - level) / 2 + level * np.eye(2)
-    r[:, ::2] = r[:, ::2, :, ::-1]
-    table = [{"N": n, "K": 2, "M": 2} for n in sizes]
-    return dataset(table, alpha, Q=np.broadcast_to(np.eye(2), r.shape), R=r)
 
 
 def test_sorting_undoes_the_order_of_the_units():

@@ -7,7 +7,7 @@ from scipy import stats
 import learnsweep
 from learnsweep import Status
 
-from .synthetic import dataset
+from .synthetic import stopping
 
 SIZES = np.array([100, 1000, 10_000, 100_000])
 
@@ -15,18 +15,6 @@ SIZES = np.array([100, 1000, 10_000, 100_000])
 @pytest.fixture
 def rng():
     return np.random.default_rng(3)
-
-
-def stopping(times, limit=100, sizes=SIZES, status=None):
-    """Runs that would stop at these times, and are followed up to `limit`."""
-    alpha = np.linspace(0, limit, 11)
-    values = np.where(alpha <= times[..., None], 1 + times[..., None], np.nan)
-    table = [
-        {"learner": "sgd", "N": int(n), "until": "eg < 0.1", "until_every": 0.01}
-        for n in sizes[: len(times)]
-    ]
-    ds = dataset(table, alpha, status, eg=values, q=values)
-    return ds.assign(alpha_stop=(("point", "replica"), np.where(times <= limit, times, np.nan)))
 
 
 def contains(found, value):

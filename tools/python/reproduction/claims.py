@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from learnsweep.bootstrap import Estimate, format_measurement
+from learnsweep.estimates import Estimate, format_measurement
 
 #: With under a hundred rows, chance alone then fails under 1% of the seeds.
 STANDARD_ERRORS = 4

@@ -4,13 +4,13 @@ Start with `run`, or with `open` for results that exist. The figures are in `lea
 """
 
 from .audit import Audit, audit_of, read_audit
-from .bootstrap import Estimate
 from .committee import EscapeScaling, escape_scaling, escape_times, sorted_overlaps
 from .comparison import Efficiency, efficiency
 from .curves import BestRate, PowerLaw, best_rates, power_laws
 from .data import write_data
 from .driver import check, optimise, rerun, run, run_audit, status, submit, theory
 from .errors import ProgramError
+from .estimates import Estimate
 from .gridding import grid
 from .keys import select
 from .point import Counts, Point, families, points

@@ -1,4 +1,4 @@
-"""Errors of derived quantities, by resampling whole replicas.
+"""Errors of what is derived from several times or points of one size, by resampling whole replicas.
 
 Replica i sees the same examples at every point of one size N, and is one trajectory through all
 times. So each resample gives it one weight everywhere, and the weights of different N are
@@ -11,60 +11,32 @@ formula applied to draws gives draws again.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from scipy import sparse, special
+from scipy import special
 
 from ._types import Floats
+from .estimates import RISK, Estimate, margin
 
-#: A report holds dozens of intervals, and at 95% some would miss in every one.
-CONFIDENCE = 0.99
-_TAIL = (1 - CONFIDENCE) / 2
+_TAIL = RISK / 2
 RESAMPLES = 2000
 #: Beyond this many, replicas are pooled and share a weight. They are independent, so that
 #: leaves the errors right, and the cost no longer grows with their number.
 _POOLS = 512
 _FEW_POOLS = 64
-_QUANTILE_LEVELS = 256
-
-
-@dataclass(frozen=True)
-class Estimate:
-    """A value with its standard error and its 99% interval."""
-
-    value: float
-    error: float
-    interval: tuple[float, float]
-
-    def __str__(self) -> str:
-        return format_measurement(self.value, self.error)
-
-
-#: In place of a number that the data do not support.
-UNKNOWN = Estimate(math.nan, math.nan, (math.nan, math.nan))
-
-
-def format_measurement(value: float, error: float) -> str:
-    """Such as "0.1253 ± 0.0012": two digits of the error, and the value to match."""
-    if not (math.isfinite(value) and math.isfinite(error) and error > 1e-13 * abs(value)):
-        return f"{value:.4g}"
-    decimals = 1 - math.floor(math.log10(error))
-    power = math.floor(math.log10(max(abs(value), error)))
-    if -4 <= power < 5:
-        return f"{value:.{max(decimals, 0)}f} ± {error:.{max(decimals, 0)}f}"
-    return f"({format_measurement(value / 10**power, error / 10**power)})e{power}"
 
 
 def estimate(draws: Floats, replicas: int) -> Estimate:
     """Sums up the draws of one number. `replicas` is the smallest sample behind it."""
     value, ordered = float(draws[0]), np.sort(draws[1:])  # NaN goes last
     if replicas < 2 or not all(map(math.isfinite, (value, ordered[0], ordered[-1]))):
-        return Estimate(value, math.nan, (math.nan, math.nan))
+        return Estimate(value)
     unbiased, widening = _corrections(replicas)
     low, middle, high = (_quantile(ordered, share) for share in (_TAIL, 0.5, 1 - _TAIL))
-    interval = (value + widening * (low - middle), value + widening * (high - middle))
+    below, above = widening * (middle - low), widening * (high - middle)
+    # The samples that miss are those that understate their skew, so it counts twice.
+    interval = (value - max(below, 2 * below - above), value + max(above, 2 * above - below))
     ordered -= ordered.sum() / ordered.size
     return Estimate(value, unbiased * math.sqrt(ordered @ ordered / ordered.size), interval)
 
@@ -73,7 +45,7 @@ def estimate(draws: Floats, replicas: int) -> Estimate:
 def _corrections(replicas: int) -> tuple[float, float]:
     """A small sample's resamples spread too little, and its error is itself uncertain."""
     unbiased = math.sqrt((replicas + 1) / (replicas - 1))
-    return unbiased, unbiased * float(special.stdtrit(replicas - 1, _TAIL) / special.ndtri(_TAIL))
+    return unbiased, unbiased * margin(replicas - 1) / -float(special.ndtri(_TAIL))
 
 
 def _quantile(ordered: Floats, share: float) -> float:
@@ -126,45 +98,6 @@ def _pooled(pools: Floats, block: Floats, first: int) -> Floats:
     pooled: Floats = padded.reshape(-1, _POOLS, block.shape[1]).sum(axis=0)
     pooled[: len(pools)] += pools
     return pooled[: first + len(block)]
-
-
-def moment_draws(samples: Floats, size: int) -> tuple[Floats, Floats]:
-    """Draws of the mean and the unbiased variance of two or more finite samples."""
-    finite = samples[np.isfinite(samples)]
-    with np.errstate(all="ignore"):
-        mean = finite.sum() / finite.size
-        centred = samples - mean
-        first, second = mean_draws([np.array([centred, centred**2]).T], size).T
-        return mean + first, (second - first**2) * (finite.size / (finite.size - 1))
-
-
-def quantile_draws(times: Floats, share: float, size: int) -> Floats | None:
-    """Draws of the time by which this share of the runs had an event.
-
-    `times` is infinite for a run that had none, and NaN for one that does not count. There are
-    no draws if the share is not reached in every resample.
-    """
-    known = np.sort(times[np.isfinite(times)])
-    runs = int(np.count_nonzero(~np.isnan(times)))
-    if not known.size:
-        return None
-    # No resample moves the quantile further than this in rank.
-    reach = 4 * math.sqrt(runs) + 8
-    ranks = np.linspace(share * runs - reach, share * runs + reach, _QUANTILE_LEVELS)
-    levels = known[np.unique(ranks.clip(0, known.size - 1).astype(int))]
-    counted = np.flatnonzero(~np.isnan(times))
-    pools = min(int(counted[-1]) + 1, _POOLS)
-    cells = (np.searchsorted(levels, times[counted]), counted % _POOLS)
-    tally = sparse.csr_array((np.ones(runs), cells), (levels.size + 1, pools))
-    reached = tally @ _weights(size, pools)
-    for level in range(levels.size):  # much faster than cumsum along this axis
-        reached[level + 1] += reached[level]
-    short = (reached[:-1] < share * reached[-1]).sum(axis=0)
-    if short.max() == levels.size:
-        return None
-    draws: Floats = levels[short]
-    draws[0] = known[[math.ceil(share * runs) - 1, min(int(share * runs), known.size - 1)]].mean()
-    return draws
 
 
 def fit_line(x: Floats, draws: Floats, weights: Floats | None = None) -> tuple[Floats, Floats]:

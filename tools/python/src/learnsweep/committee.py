@@ -1,14 +1,15 @@
 """Networks: overlaps with the hidden units in order, and the escape from the plateau."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
 from ._types import Floats, Keys
-from .bootstrap import Estimate, estimate, fit_line, quantile_draws
+from .estimates import Estimate, Finding
+from .growth import Events, Verdict, blurred, growth_of, quantile
 from .keys import swept_keys
 from .point import (
     BLOCK_VALUES,
@@ -24,25 +25,34 @@ from .results import InputError, is_finished
 from .roles import having
 from .symmetry import Symmetry, symmetry_of
 
+#: A median is given only if the recordings place it to this share of itself.
+_COARSEST = 0.25
 
-@dataclass(frozen=True)
-class Escape:
-    """The median time of escape at one N; None unless clearly more than half the runs escaped."""
+
+@dataclass(frozen=True, repr=False)
+class Escape(Finding):
+    """The median time of escape at one N, or None with a `reason`."""
 
     N: int
     escaped: int
     median: Estimate | None
     counts: Counts
+    reason: str = ""
 
 
-@dataclass(frozen=True)
-class EscapeScaling:
-    """The fit `median = intercept + slope · ln N`; None without two sizes that have a median."""
+@dataclass(frozen=True, repr=False)
+class EscapeScaling(Finding):
+    """The fit `median = intercept + slope · ln N`; None unless that law was tested and held.
+
+    `verdict` and `reason` are those of `stop_scaling`.
+    """
 
     keys: Keys
-    sizes: list[Escape]
+    sizes: list[Escape] = field(repr=False)
     intercept: Estimate | None
     slope: Estimate | None
+    verdict: Verdict = "undecided"
+    reason: str = ""
 
 
 def is_committee(point: Point) -> bool:
@@ -162,16 +172,21 @@ def escape_times(source: Source, threshold: float = 0.5) -> Floats:
 
     It is infinite for a run that diverged or had not escaped by its end; NaN if unfinished.
     """
-    point = one_committee(source)
+    times: Floats = _escapes(one_committee(source), threshold)[0]
+    return times
+
+
+def _escapes(point: Point, threshold: float) -> Floats:
+    """Three rows: each run's time, and the earliest and the latest that its recordings allow."""
     if obstacle := _obstacle(point):
         raise InputError(f"this point has no time of escape: {obstacle}")
     symmetry = symmetry_of(point)
-    times = np.full(point.status.size, np.nan)
+    times = np.full((3, point.status.size), np.nan)
     recorded = point.recorded("q")
     if recorded.any():
         for rows, q, r, v in _overlap_blocks(point):
             level = specialisation(q, symmetry.progress(r, v), v)[:, recorded]
-            times[rows] = _last_crossing(point.alpha[recorded], level, threshold)
+            times[:, rows] = _last_crossing(point.alpha[recorded], level, threshold)
     return np.where(is_finished(point.status), times, np.nan)
 
 
@@ -199,9 +214,24 @@ def _last_crossing(alpha: Floats, level: Floats, threshold: float) -> Floats:
     after = np.minimum(before + 1, alpha.size - 1)
     runs = np.arange(len(level))
     with np.errstate(all="ignore"):
-        part = (threshold - level[runs, before]) / (level[runs, after] - level[runs, before])
-        crossing = alpha[before] + np.nan_to_num(part, nan=1) * (alpha[after] - alpha[before])
-    return np.select([below[:, -1], ~below.any(axis=1)], [np.inf, alpha[0]], crossing)
+        jump = np.nan_to_num(level[runs, after] - level[runs, before], nan=1)
+        part = np.nan_to_num((threshold - level[runs, before]) / jump, nan=1)
+    # The more of its rise lies between two recordings, the less a straight line says of it.
+    doubt = np.outer([0, -1, 1], np.minimum(1, 2 * jump**2))
+    crossings = alpha[before] + (part + doubt).clip(0, 1) * (alpha[after] - alpha[before])
+    return np.select([below[:, -1], ~below.any(axis=1)], [np.inf, alpha[0]], crossings)
+
+
+def _escape(point: Point, threshold: float) -> Escape:
+    times, earliest, latest = _escapes(point, threshold)
+    median, reason = quantile(times, 0.5), "Too few runs escaped: run for longer."
+    if median:
+        early, late = median.value - np.nanmedian(earliest), np.nanmedian(latest) - median.value
+        median, reason = blurred(median, float(early), float(late)), ""
+        # Runs that had escaped by the first recording may have done so at any earlier time.
+        if max(early, late) > _COARSEST * median.value or 0 < point.alpha[0] == median.value:
+            median, reason = None, "The recordings are too far apart: record more often."
+    return Escape(point.size, int(np.isfinite(times).sum()), median, point.counts, reason)
 
 
 def escape_scaling(source: Source, threshold: float = 0.5) -> list[EscapeScaling]:
@@ -214,19 +244,18 @@ def escape_scaling(source: Source, threshold: float = 0.5) -> list[EscapeScaling
     _require_matrices(members)
     found = []
     for family in families([point for point in members if point.counts.finished], "N"):
-        sizes, fitted = [], []
-        for point in family:
-            times = escape_times(point, threshold)
-            draws = quantile_draws(times, 0.5, point.size)
-            median = None if draws is None else estimate(draws, point.counts.finished)
-            sizes.append(Escape(point.size, int(np.isfinite(times).sum()), median, point.counts))
-            if draws is not None:
-                fitted.append((point, draws))
+        sizes = [_escape(point, threshold) for point in family]
+        ends = [float(point.alpha[point.recorded("q")].max(initial=0)) for point in family]
+        verdict, reason, line, _, _ = growth_of(
+            [
+                Events(size.N, size.counts.finished, size.escaped, end, size.median)
+                for size, end in zip(sizes, ends, strict=True)
+            ]
+        )
+        reason = " ".join(dict.fromkeys([reason, *(size.reason for size in sizes)])).strip()
         intercept = slope = None
-        if len(fitted) > 1:
-            replicas = np.array([point.counts.finished for point, _ in fitted], dtype=float)
-            log_sizes = np.log([float(point.size) for point, _ in fitted])
-            line = fit_line(log_sizes, np.stack([d for _, d in fitted], axis=1), replicas)
-            intercept, slope = (estimate(draws, int(replicas.min())) for draws in line)
-        found.append(EscapeScaling(common_keys(family, "N"), sizes, intercept, slope))
+        if line and np.isfinite(line.growth.value):
+            intercept, slope = line.coefficient, line.growth
+        keys = common_keys(family, "N")
+        found.append(EscapeScaling(keys, sizes, intercept, slope, verdict, reason))
     return found

@@ -9,18 +9,22 @@ import numpy as np
 
 from ._formula import names_in
 from ._types import Floats, Keys
-from .bootstrap import Estimate, estimate, mean_draws
+from .bootstrap import estimate, mean_draws
+from .estimates import UNKNOWN, Estimate, Finding
+from .observables import chosen
 from .point import Counts, Point, Source, points_with, shared_time
 from .roles import Roles, having
+from .sample import samples_of
 from .scales import rounding_floor
 
 
-@dataclass(frozen=True)
-class Efficiency:
+@dataclass(frozen=True, repr=False)
+class Efficiency(Finding):
     """The error of `reference` over the learner's mean error: 1 if they do equally well.
 
     `reference` is an off-line learner on the same examples, or a theory column. Both means are
-    over the same `n` replicas: those in which both learners have a value.
+    over the same `n` replicas: those in which both learners have a value. `reason` says why a
+    number is missing.
     """
 
     keys: Keys
@@ -31,6 +35,7 @@ class Efficiency:
     ratio: Estimate
     n: int
     counts: Counts
+    reason: str = ""
 
 
 def is_bayesian_or_offline(point: Point) -> bool:
@@ -43,7 +48,7 @@ def bound_column(observable: str, roles: Roles | None = None) -> str:
 
 
 def efficiency(
-    source: Source, observable: str = "eg", alpha: float | None = None
+    source: Source, observable: str | None = None, alpha: float | None = None
 ) -> list[Efficiency]:
     """Each learner against its bound, and each on-line learner against each off-line one.
 
@@ -58,7 +63,7 @@ def efficiency(
     for point in members:
         if point.counts.done:
             rivals = [] if point.is_offline else offline[examples_of(point)]
-            found += _comparisons(point, rivals, observable, alpha)
+            found += _comparisons(point, rivals, chosen([point, *rivals], observable), alpha)
     return found
 
 
@@ -93,26 +98,30 @@ def _comparisons(
         time = shared_time(pair, observable, alpha)
         if time is None:
             continue
-        samples = [member.samples(observable, time) for member in pair]
-        paired = paired_samples(samples)
+        samples = samples_of(pair, observable, time)
+        paired = paired_samples([sample.values for sample in samples])
         n = int(np.isfinite(paired[:, 0]).sum())
         if not n:
             continue
-        draws = mean_draws([paired], point.size)
+        draws = samples[0].widened(mean_draws([paired], point.size))
         column = bound_column(observable, point.roles)
         reference = point.column(column)[time] if rival is None else draws[:, 1]
         with np.errstate(all="ignore"):
             ratio = reference / draws[:, 0]
         if np.isfinite(ratio[0]) and abs(draws[0, 0]) > rounding_floor(point, observable, time):
+            found, reason = estimate(ratio, n), max(sample.obstacle for sample in samples)
+            if reason:
+                found = Estimate(found.value) if all(s.is_fair for s in samples) else UNKNOWN
             yield Efficiency(
                 keys=point.keys,
                 point=point.number,
                 observable=observable,
                 alpha=float(point.alpha[time]),
                 reference=column if rival is None else str(rival.keys["learner"]),
-                ratio=estimate(ratio, n),
+                ratio=found,
                 n=n,
-                counts=sum(map(Point.counts_given, pair, samples), Counts()),
+                counts=sum((sample.counts for sample in samples), Counts()),
+                reason=reason,
             )
 
 

@@ -7,21 +7,25 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ._types import Array, Floats, Keys
-from .bootstrap import UNKNOWN, Estimate, estimate, fit_line, mean_draws
+from .bootstrap import estimate, fit_line, mean_draws
 from .decay import Decay, Shape, classify
+from .estimates import UNKNOWN, Estimate, Finding
 from .minimum import lowest_rate
+from .observables import chosen
 from .point import Counts, Point, Source, common_keys, families, points_with, shared_time
 from .results import InputError
 from .roles import used_with
 from .rounding import same_value
+from .sample import HEAVY_TAIL, history_of, samples_of
 from .scales import ran_away, rounding_floor, rounding_floors
 from .symmetry import target_changes
 
 _MOST_FITTED_TIMES = 64
+_JUDGED_TIMES = 3
 
 
-@dataclass(frozen=True)
-class PowerLaw:
+@dataclass(frozen=True, repr=False)
+class PowerLaw(Finding):
     """The law of a learning curve over `window`: a power, an exponential or neither.
 
     `exponent` and `prefactor` are those of `mean = prefactor · alpha^(−exponent)`, and NaN where
@@ -44,8 +48,8 @@ class PowerLaw:
     theory_decay_rate: float = math.nan
 
 
-@dataclass(frozen=True)
-class BestRate:
+@dataclass(frozen=True, repr=False)
+class BestRate(Finding):
     """The swept `eta` with the lowest mean.
 
     `confidence` is the share of resamples in which it wins. `interpolated` is the minimum of a
@@ -54,7 +58,8 @@ class BestRate:
     which runs diverged or ran away do not compete, and nor do those whose runs had stopped.
 
     If several means are zero to rounding, `tied_rates` lists their rates. `eta` is then the middle
-    one, and there is no confidence or interpolation.
+    one, and there is no confidence or interpolation. If a heavy tail may hide that another rate is
+    better, `eta` is NaN. `reason` says why a number is missing.
     """
 
     keys: Keys
@@ -70,10 +75,11 @@ class BestRate:
     counts: Counts
     #: The number of the point with that rate.
     point: int = -1
+    reason: str = ""
 
 
 def power_laws(
-    source: Source, observable: str = "eg", window: tuple[float, float] | None = None
+    source: Source, observable: str | None = None, window: tuple[float, float] | None = None
 ) -> list[PowerLaw]:
     """A verdict for each point that has three means above rounding in `window`, a range of alpha.
 
@@ -84,14 +90,15 @@ def power_laws(
         raise InputError("window must be a pair: the first and the last alpha of the fit")
     found = []
     for point in points_with(source, observable):
-        times = _fitted_times(point, observable, window)
+        name = chosen([point], observable)
+        times = _fitted_times(point, name, window)
         if times.size < 3 or (window is None and target_changes(point.keys)):
             continue
-        draws = mean_draws(point.blocks(observable, times), point.size)
-        floors = rounding_floors(point, observable, times)
+        draws = mean_draws(point.blocks(name, times), point.size)
+        floors = rounding_floors(point, name, times)
         resolved = (draws.min(axis=0) > 0) & (draws[0] > floors) & (draws.max(axis=0) < math.inf)
         if np.unique(point.column("step")[times[resolved]]).size >= 3:
-            found.append(_law(point, observable, times[resolved], np.log(draws.T[resolved].T)))
+            found.append(_law(point, name, times[resolved], np.log(draws.T[resolved].T)))
     return found
 
 
@@ -103,9 +110,13 @@ def _law(point: Point, observable: str, times: Array, logs: Floats) -> PowerLaw:
     replicas, runs = int(np.isfinite(sums).sum()), point.counts.finished
     alpha = point.column("step")[times] / point.size
     decay = classify(alpha, logs, replicas)
+    # Tails grow with time, and one of many times may look heavy by chance.
+    late = history_of(point, observable, times[-_JUDGED_TIMES:])
     if replicas < runs:
-        reason = f"The mean is over the runs that remain: {replicas:,} of {runs:,} throughout."
-        decay = Decay("undecided", reason, decay.has_exponent and 2 * replicas > runs)
+        reason = f"Only {replicas:,} of {runs:,} runs last through the window: take an earlier one."
+        decay = Decay("undecided", reason)
+    elif 2 * sum(stats["heavy_tail"] for stats in late) > len(late):
+        decay = Decay("undecided", HEAVY_TAIL)
     law = PowerLaw(
         keys=point.keys,
         point=point.number,
@@ -152,7 +163,7 @@ def _fitted_times(point: Point, observable: str, window: tuple[float, float] | N
 
 
 def best_rates(
-    source: Source, observable: str = "eg", alpha: float | None = None
+    source: Source, observable: str | None = None, alpha: float | None = None
 ) -> list[BestRate]:
     """The best learning rate of each family that differs only in its rate: so, for each noise."""
     members = points_with(source, observable)
@@ -160,7 +171,7 @@ def best_rates(
         best
         for rate in used_with((point.keys for point in members), "rate")
         for family in families([point for point in members if rate in point.keys], rate)
-        if (best := best_rate(family, rate, observable, alpha))
+        if (best := best_rate(family, rate, chosen(family, observable), alpha))
     ]
 
 
@@ -173,40 +184,45 @@ def best_rate(
     if time is None:
         return None
     stable = [point for point in stable if not ran_away(point, observable, time)]
-    samples = {point: point.samples(observable, time) for point in stable}
-    rivals = [p for p in stable if p.is_whole[time] and np.isfinite(samples[p]).any()]
+    samples = dict(zip(stable, samples_of(stable, observable, time), strict=True))
+    rivals = [sample for sample in samples.values() if sample.n and sample.is_fair]
     if not rivals:
         return None
-    draws = np.hstack([mean_draws([samples[p][:, None]], p.size) for p in rivals])
-    rates = np.array([float(point.keys[rate]) for point in rivals])
+    draws = np.hstack([s.widened(mean_draws([s.values[:, None]], s.point.size)) for s in rivals])
+    rates = np.array([float(sample.point.keys[rate]) for sample in rivals])
     winners = draws.argmin(axis=1)
     best = int(winners[0])
-    at_zero = np.abs(draws[0]) < [rounding_floor(point, observable, time) for point in rivals]
+    at_zero = np.abs(draws[0]) < [rounding_floor(s.point, observable, time) for s in rivals]
     tied = np.flatnonzero(at_zero).tolist() if at_zero[best] and at_zero.sum() > 1 else []
     if tied:
         best = tied[len(tied) // 2]
-    replicas = min(int(np.isfinite(samples[point]).sum()) for point in rivals)
-    counts = [p.counts_given(samples[p]) if p in samples else p.counts for p in family]
-    at_edge = best in (0, rates.size - 1)
-    interpolated = None
-    if not at_edge and not at_zero[best] and rates[best - 1] > 0:
-        positive = rates > 0
-        interpolated = lowest_rate(rates[positive], draws[:, positive], replicas)
-    return BestRate(
+    winner = rivals[best]
+    found = BestRate(
         keys=common_keys(family, rate),
         observable=observable,
         alpha=float(family[0].alpha[time]),
         eta=float(rates[best]),
-        mean=estimate(draws[:, best], replicas),
+        mean=winner.mean(len(rivals)),
         confidence=math.nan if tied else float(np.mean(winners[1:] == best)),
-        at_edge=at_edge,
-        interpolated=interpolated,
+        at_edge=best in (0, rates.size - 1),
+        interpolated=None,
         diverged_rates=[
             float(point.keys[rate])
             for point in family
             if point.counts.diverged or (point.counts.done and point not in samples)
         ],
         tied_rates=rates[tied].tolist(),
-        counts=sum(counts, Counts()),
-        point=rivals[best].number,
+        counts=sum((samples[p].counts if p in samples else p.counts for p in family), Counts()),
+        point=winner.point.number,
     )
+    if winner.is_heavy and not tied:
+        found = replace(found, reason=HEAVY_TAIL)
+        if all(s is winner or s.bounds[0] > winner.bounds[1] for s in rivals):
+            return found
+        return replace(found, eta=math.nan, confidence=math.nan, at_edge=False, point=-1)
+    if at_zero[best]:
+        return found
+    if found.at_edge or rates[best - 1] <= 0:
+        return replace(found, reason="The optimum may lie outside the sweep: add rates beyond it.")
+    replicas = min(sample.n for sample in rivals)
+    return replace(found, interpolated=lowest_rate(rates[rates > 0], draws[:, rates > 0], replicas))

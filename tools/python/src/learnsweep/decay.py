@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
-from scipy import special
 
 from ._types import Floats
-from .bootstrap import CONFIDENCE, Estimate, estimate
+from .bootstrap import estimate
+from .estimates import Estimate, margin
 
 Shape = Literal["power law", "exponential", "no power law", "undecided"]
 
@@ -18,6 +18,8 @@ _MOST_DRIFT = 0.3
 #: The *bend* is the drift for each unit of ln alpha. It is 0 for a power law, 1 for an exponential
 #: and −1 for an approach to a limit as 1/alpha.
 _MOST_BEND, _RIVAL_BEND = 0.22, 0.9
+#: A curve is flat if its exponent is surely smaller than this.
+_FLAT = 0.1
 #: A power is named only over this factor in alpha, and an exponential over this one in the mean.
 _LEAST_SPAN, _LEAST_FALL = 2, 4
 
@@ -53,9 +55,10 @@ def _line(x: Floats, logs: Floats, covariance: Floats, replicas: int) -> _Line:
     # This matrix takes values to their residuals from the least-squares line.
     residual = np.eye(x.size) - 1 / x.size - np.outer(centred, along)
     noise = np.sqrt(np.abs((residual @ covariance * residual).sum(axis=1)))
-    margin = -special.stdtrit(replicas - 1, (1 - CONFIDENCE) / (2 * x.size))
     with np.errstate(all="ignore"):
-        misfit = (np.abs(residual @ logs[0]) - margin * noise).max() / abs(rise[0])
+        misfit = (np.abs(residual @ logs[0]) - margin(replicas - 1, x.size) * noise).max() / abs(
+            rise[0]
+        )
         return _Line(estimate(rise, replicas), estimate(2 * curvature / slope, replicas), misfit)
 
 
@@ -70,16 +73,16 @@ def classify(alpha: Floats, logs: Floats, replicas: int) -> Decay:
         return Decay("undecided", "One run gives no errors to test a law with.", straight)
     low, high = power.rise.interval
     if low <= 0 <= high or abs(power.rise.value) < 1e-9:
-        return Decay("no power law", "The mean shows no clear trend.")
+        if max(-low, high) < _FLAT * width:
+            return Decay("no power law", "The mean is flat.")
+        return Decay("undecided", "The errors hide any trend: add replicas.")
     if power.fails(min(_MOST_DRIFT, _MOST_BEND * width)):
         exponential = _line(alpha, logs, covariance, replicas)
-        far = abs(exponential.rise.value) > math.log(_LEAST_FALL)
-        if (
-            far
-            and abs(exponential.drift.value) < _MOST_DRIFT
-            and not exponential.fails(_MOST_DRIFT)
-        ):
-            return Decay("exponential", "The logarithm of the mean is linear in α.")
+        falls = sorted(map(abs, exponential.rise.interval))
+        if falls[1] > math.log(_LEAST_FALL) and not exponential.fails(_MOST_DRIFT):
+            if falls[0] > math.log(_LEAST_FALL) and abs(exponential.drift.value) < _MOST_DRIFT:
+                return Decay("exponential", "The logarithm of the mean is linear in α.")
+            return Decay("undecided", "It is no power law, and may be exponential: add replicas.")
         low, high = power.drift.interval
         trend = "levels off" if high < 0 else "steepens" if low > 0 else "is not straight"
         if straight and not low <= 0 <= high:
@@ -89,7 +92,7 @@ def classify(alpha: Floats, logs: Floats, replicas: int) -> Decay:
             trend += f": its local exponent drifts from {first:.2f} to {last:.2f}"
         return Decay("no power law", f"On logarithmic axes the curve {trend}.")
     if width < math.log(_LEAST_SPAN):
-        return Decay("undecided", f"The times span less than a factor {_LEAST_SPAN}.", straight)
+        return Decay("undecided", f"Widen the window to a factor {_LEAST_SPAN} in α.", straight)
     if not max(map(abs, power.drift.interval)) < _RIVAL_BEND * width:
-        return Decay("undecided", "The errors are too large to tell a law.", straight)
+        return Decay("undecided", "The errors are too large to tell a law: add replicas.", straight)
     return Decay("power law", "On logarithmic axes the curve is straight.", True)

@@ -57,7 +57,9 @@ def key_table(ds: xr.Dataset) -> list[Keys]:
                     keys[name] = value
             elif not math.isnan(value):
                 keys[name] = int(value) if is_count else value
-    return [FileKeys(keys, roles) for keys in _respelt(table, names)]
+    rows: list[Keys] = [FileKeys(keys, roles) for keys in _respelt(table, names)]
+    roles.swept = swept_keys(rows)
+    return rows
 
 
 def _respelt(table: list[Keys], names: Sequence[str]) -> list[Keys]:

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from ._types import Floats
-from .bootstrap import Estimate, estimate
+from .bootstrap import estimate
+from .estimates import Estimate
 
 #: The shift that one more place causes is only the first term of the parabola's error.
 _SAFETY = 3

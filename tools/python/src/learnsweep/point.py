@@ -239,9 +239,10 @@ def _require_whole(ds: xr.Dataset) -> None:
         raise InputError(f"the dimensions must be {', '.join(_HISTORY)}, in that order")
 
 
-def points_with(source: Source, observable: str) -> list[Point]:
+def points_with(source: Source, observable: str | None) -> list[Point]:
     """The points, for an analysis that needs one number for each run and time."""
     members = points(source)
+    observable = "eg" if observable is None else observable
     for ds in {id(point.ds): point.ds for point in members}.values():
         require_history(ds, observable)
         if observable == STOP:
@@ -304,10 +305,6 @@ def common_keys(members: Sequence[Point], *without: str) -> Keys:
     shared = {**written, **shared_keys(table)}
     names = [name for name in table[0] if name in shared and name not in without]
     return FileKeys({name: shared[name] for name in names}, roles_of(written))
-
-
-def total_counts(members: Sequence[Point]) -> Counts:
-    return sum((point.counts for point in members), Counts())
 
 
 def shared_time(members: Sequence[Point], observable: str, alpha: float | None) -> int | None:

@@ -1,33 +1,39 @@
 """Which of the learners that saw the same examples has the lowest error."""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from ._types import Keys
-from .bootstrap import UNKNOWN, Estimate, estimate, mean_draws
+from ._types import Floats, Keys
 from .comparison import by_examples, paired_samples
+from .estimates import UNKNOWN, Estimate, Finding
+from .observables import chosen
 from .point import Counts, Point, Source, common_keys, points_with, shared_time
+from .sample import Sample, mean_from, samples_of, table_factor
 from .scales import ran_away, rounding_floor
+from .statistics import moments_of_each
 
 
-@dataclass(frozen=True)
-class Rank:
+@dataclass(frozen=True, repr=False)
+class Rank(Finding):
     """One learner. `excess` is its error less the best one's, over the `n` replicas of both."""
 
     keys: Keys
-    point: int
+    point: int = field(repr=False)
     mean: Estimate
     excess: Estimate
-    #: Whether the 99% interval of the excess lies above zero.
+    #: Whether the excess is surely positive. The 1% risk is for all pairs of learners together.
     is_worse: bool
-    n: int
+    n: int = field(repr=False)
     counts: Counts
+    #: Why a number is missing.
+    reason: str = ""
 
 
-@dataclass(frozen=True)
-class Ranking:
+@dataclass(frozen=True, repr=False)
+class Ranking(Finding):
     """`ranks` has the best learner first.
 
     The learners in `unranked` blew up or lost runs, so their means are not comparable.
@@ -40,7 +46,9 @@ class Ranking:
     unranked: list[Rank]
 
 
-def rankings(source: Source, observable: str = "eg", alpha: float | None = None) -> list[Ranking]:
+def rankings(
+    source: Source, observable: str | None = None, alpha: float | None = None
+) -> list[Ranking]:
     """Compares the points that saw the same examples, replica by replica.
 
     Such points differ in the learner or its settings. Pairing removes the noise that they share,
@@ -49,9 +57,9 @@ def rankings(source: Source, observable: str = "eg", alpha: float | None = None)
     found = []
     members = points_with(source, observable)
     for group in by_examples(p for p in members if "learner" in p.keys and p.counts.finished):
-        done = [point for point in group if point.counts.done]
-        time = shared_time(done, observable, alpha) if done and len(group) > 1 else None
-        if time is not None and (ranking := _ranking(group, observable, time)):
+        done, name = [point for point in group if point.counts.done], chosen(group, observable)
+        time = shared_time(done, name, alpha) if done and len(group) > 1 else None
+        if time is not None and (ranking := _ranking(group, name, time)):
             found.append(ranking)
     return found
 
@@ -61,36 +69,45 @@ def _by_excess(rank: Rank) -> tuple[bool, float]:
 
 
 def _ranking(group: Sequence[Point], observable: str, time: int) -> Ranking | None:
-    samples = {point: point.samples(observable, time) for point in group}
-    valued = {point: int(np.isfinite(samples[point]).sum()) for point in group}
-    means = {
-        point: estimate(mean_draws([samples[point][:, None]], point.size)[:, 0], valued[point])
-        for point in group
-    }
+    samples = samples_of(group, observable, time)
     whole = dict.fromkeys(
-        p for p in group if valued[p] == p.counts.finished and not ran_away(p, observable, time)
+        s for s in samples if s.n == s.counts.finished and not ran_away(s.point, observable, time)
     )
     if not whole:
         return None
-    best, *others = sorted(whole, key=lambda point: means[point].value)
+    best, *others = sorted(whole, key=lambda sample: sample.stats["mean"])
     # Means over different numbers of replicas may owe their order to the further ones.
     for other in others:
-        if np.nansum(np.diff(paired_samples([samples[best], samples[other]]))) < 0:
+        if np.nansum(np.diff(paired_samples([best.values, other.values]))) < 0:
             best = other
 
-    def rank(point: Point) -> Rank:
-        pair = paired_samples([samples[point], samples[best]])
-        n, excess = int(np.isfinite(pair[:, 0]).sum()), UNKNOWN
-        if point in whole and n:
-            excess = estimate(mean_draws([pair[:, :1] - pair[:, 1:]], point.size)[:, 0], n)
-        is_worse = excess.interval[0] > rounding_floor(point, observable, time)
-        counts = point.counts_given(samples[point])
-        return Rank(point.keys, point.number, means[point], excess, is_worse, n, counts)
+    def rank(sample: Sample) -> Rank:
+        point, pair = sample.point, paired_samples([best.values, sample.values])
+        n, excess, is_worse = int(np.isfinite(pair[:, 0]).sum()), UNKNOWN, False
+        if sample in whole and n:
+            excess, lowest = _excess(best, sample, pair, max(1, math.comb(len(whole), 2)))
+            is_worse = lowest > rounding_floor(point, observable, time)
+        mean, reason = sample.mean(len(whole)), sample.obstacle
+        return Rank(point.keys, point.number, mean, excess, is_worse, n, sample.counts, reason)
 
     return Ranking(
         keys=common_keys(group),
         observable=observable,
         alpha=float(group[0].alpha[time]),
-        ranks=[rank(best), *sorted((rank(p) for p in whole if p is not best), key=_by_excess)],
-        unranked=[rank(point) for point in group if point not in whole],
+        ranks=[rank(best), *sorted((rank(s) for s in whole if s is not best), key=_by_excess)],
+        unranked=[rank(sample) for sample in samples if sample not in whole],
     )
+
+
+def _excess(best: Sample, other: Sample, pair: Floats, among: int) -> tuple[Estimate, float]:
+    """The paired difference, and what it surely exceeds."""
+    (stats,) = moments_of_each([pair[:, 1] - pair[:, 0]])
+    # Close learners on a small test set differ in few replicas, which is no heavy tail.
+    stats["sem"] = math.sqrt(stats["var"] / stats["n"])
+    excess = mean_from(stats, among, table_factor(stats, best, other))
+    if not (best.is_heavy or other.is_heavy):
+        return excess, excess.interval[0]
+    lowest = other.bounds[0] - best.bounds[1]
+    if not best.is_heavy and other.stats["skewness"] > 0:  # the hidden runs only raise the excess
+        lowest = max(lowest, excess.interval[0])
+    return Estimate(excess.value), lowest

@@ -25,6 +25,8 @@ class Roles:
         self._declared: dict[tuple[str, str], str] = {}
         self._of_key: dict[str, Mapping[str, str]] = {}
         self._holders: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+        #: The keys in which the dataset's points differ, once `key_table` has read them.
+        self.swept: list[str] = []
         #: The keys that the sweep made up, and those that its formulas made from other keys.
         self.own_keys: list[str] = []
         self.derived_keys: list[str] = []

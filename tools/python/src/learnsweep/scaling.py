@@ -1,27 +1,19 @@
 """Finite-size scaling: does the variance vanish as N grows, and where do the means go?"""
 
+import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
-from scipy import special
 
 from ._types import Floats, Keys
-from .bootstrap import Estimate, estimate, fit_line, moment_draws
-from .point import (
-    Counts,
-    Point,
-    Source,
-    common_keys,
-    families,
-    points_with,
-    shared_time,
-    total_counts,
-)
+from .estimates import UNKNOWN, Estimate, Finding
+from .fitting import Measured, Polynomial
+from .observables import chosen
+from .point import Counts, Point, Source, common_keys, families, points_with, shared_time
+from .sample import Sample, samples_of
 from .scales import ran_away, resolution
-from .statistics import moments_of_each
 
 Verdict = Literal["self-averaging", "not self-averaging", "undecided"]
 
@@ -35,11 +27,20 @@ FEWEST_REPLICAS = 16
 SMALLEST_SPAN = 4
 #: The variance counts as falling above the first exponent, and as flat below the second.
 FALLING, FLAT = 0.5, 0.25
+#: For each factor e in N, a settled mean moves by less than the first share of the runs' spread,
+#: and is not seen to move by more than the second.
+_MOST_DRIFT, _MOST_SEEN_DRIFT = 0.25, 0.05
+_UNLIKELY = 0.001
+_LONG_TAIL = "Too few runs carry the variance: add replicas."
+_UNSETTLED = (
+    "The mean may still be moving with N, as it does while runs leave a plateau, so these sizes "
+    "cannot tell: add much larger N and more replicas, or take an earlier time."
+)
 
 
-@dataclass(frozen=True)
-class Size:
-    """The ensemble at one N. `resolution` is the spread that rounding alone can cause."""
+@dataclass(frozen=True, repr=False)
+class Size(Finding):
+    """The runs that remain at one N. `resolution` is the spread that rounding alone can cause."""
 
     N: int
     n: int
@@ -52,14 +53,16 @@ class Size:
     ran_away: bool
     resolution: float
     stopped: int = 0
+    #: Why the fits leave it out; empty if they do not.
+    reason: str = ""
 
     @property
     def fluctuates(self) -> bool:
         return self.var > self.resolution * self.resolution
 
 
-@dataclass(frozen=True)
-class SelfAveraging:
+@dataclass(frozen=True, repr=False)
+class SelfAveraging(Finding):
     """How the variance falls with N: as N to the power of minus `exponent`."""
 
     keys: Keys
@@ -69,14 +72,18 @@ class SelfAveraging:
     interval: tuple[float, float] | None
     verdict: Verdict
     reason: str
-    sizes: list[Size]
+    sizes: list[Size] = field(repr=False)
     counts: Counts
-    caveat: str = CAVEAT
+    caveat: str = field(default=CAVEAT, repr=False)
 
 
-@dataclass(frozen=True)
-class Extrapolation:
-    """The fit `mean = limit + slope / N`. A small `p_value` says that this form does not hold."""
+@dataclass(frozen=True, repr=False)
+class Extrapolation(Finding):
+    """The series `mean = limit + slope / N + …`, or NaN with a `reason`.
+
+    `p_value` tests the shortest series that fits, or else the straight line. The numbers are those
+    of a series with one term more, so their errors allow for what the data cannot rule out.
+    """
 
     keys: Keys
     observable: str
@@ -85,42 +92,41 @@ class Extrapolation:
     slope: Estimate
     p_value: float
     theory: float
+    sizes: list[Size] = field(repr=False)
+    counts: Counts
+    reason: str = ""
+
+
+class _Family(NamedTuple):
+    members: Sequence[Point]
+    observable: str
+    time: int | None
     sizes: list[Size]
     counts: Counts
 
 
-@dataclass(frozen=True)
-class _Runs:
-    samples: Floats
-    size: int
-
-    @cached_property
-    def draws(self) -> tuple[Floats, Floats]:
-        """Of the mean and the variance."""
-        return moment_draws(self.samples, self.size)
-
-
-_Ensembles = list[tuple[Size, _Runs]]
-
-
-class _Measured(NamedTuple):
-    family: Sequence[Point]
-    observable: str
-    time: int | None
-    ensembles: _Ensembles
-    counts: Counts
-
-
 def self_averaging(
-    source: Source, observable: str = "eg", alpha: float | None = None
+    source: Source, observable: str | None = None, alpha: float | None = None
 ) -> list[SelfAveraging]:
     """A verdict for each family of points that differ only in N.
 
     `alpha` defaults to the last time that all sizes share. Read `caveat` with the verdict.
     """
     return [
-        _self_averaging(_measure(family, observable, alpha))
+        _self_averaging(_measure(family, chosen(family, observable), alpha))
         for family in families(points_with(source, observable), "N")
+    ]
+
+
+def extrapolate(
+    source: Source, observable: str | None = None, alpha: float | None = None
+) -> list[Extrapolation]:
+    """The mean at N = ∞, for each family with two or more sizes whose runs differ."""
+    return [
+        found
+        for family in families(points_with(source, observable), "N")
+        if family[1:]
+        and (found := _extrapolation(_measure(family, chosen(family, observable), alpha)))
     ]
 
 
@@ -132,136 +138,141 @@ def scaling_of(
     return _self_averaging(measured), _extrapolation(measured)
 
 
-def _measure(family: Sequence[Point], observable: str, alpha: float | None) -> _Measured:
-    time = shared_time(family, observable, alpha)
+def _measure(members: Sequence[Point], observable: str, alpha: float | None) -> _Family:
+    time = shared_time(members, observable, alpha)
     if time is None:
-        return _Measured(family, observable, time, [], total_counts(family))
-    return _Measured(family, observable, time, *_ensembles(family, observable, time))
+        return _Family(members, observable, time, [], sum((p.counts for p in members), Counts()))
+    samples = samples_of(members, observable, time)
+    sizes = [_size(s, observable, time) for s in samples if s.n or not s.is_fair]
+    return _Family(members, observable, time, sizes, sum((s.counts for s in samples), Counts()))
 
 
-def _self_averaging(measured: _Measured) -> SelfAveraging:
-    family, observable, time, ensembles, counts = measured
-    exponent, verdict, reason = _judge(ensembles)
-    if counts.stopped or (time is None and not all(p.is_whole.all() for p in family)):
+def _size(sample: Sample, observable: str, time: int) -> Size:
+    point, stats = sample.point, sample.stats
+    return Size(
+        *(point.size, sample.n, stats["mean"], stats["sem"], stats["var"], stats["var_sem"]),
+        theory_var=float(point.column(f"theory_var_{observable}")[time]) / point.size,
+        diverged=sample.diverged,
+        ran_away=ran_away(point, observable, time),
+        resolution=resolution(point, observable, time, stats["mean"]),
+        stopped=sample.counts.stopped,
+        reason=sample.obstacle or _LONG_TAIL * math.isnan(stats["var_sem"]),
+    )
+
+
+def _self_averaging(family: _Family) -> SelfAveraging:
+    members, observable, time, sizes, counts = family
+    exponent, verdict, reason = _judge(sizes)
+    if counts.stopped or (time is None and not all(p.is_whole.all() for p in members)):
         exponent, verdict = None, "undecided"
-        reason = "Runs had stopped, and those that remain are no random sample."
+        reason = "Runs had stopped, and the rest are no fair sample: run it without until."
     return SelfAveraging(
-        keys=common_keys(family, "N"),
+        keys=common_keys(members, "N"),
         observable=observable,
-        alpha=None if time is None else float(family[0].alpha[time]),
+        alpha=None if time is None else float(members[0].alpha[time]),
         exponent=exponent.value if exponent else None,
         interval=exponent.interval if exponent else None,
         verdict=verdict,
         reason=reason,
-        sizes=[size for size, _ in ensembles],
-        counts=counts,
-    )
-
-
-def _ensembles(family: Sequence[Point], observable: str, time: int) -> tuple[_Ensembles, Counts]:
-    ensembles, counts = [], Counts()
-    every = [point.samples(observable, time) for point in family]
-    for point, samples, stats in zip(family, every, moments_of_each(every), strict=True):
-        given = point.counts_given(samples)
-        counts += given
-        lost = int(np.isinf(point.samples("q", time)).sum()) if point.counts.diverged else 0
-        size = Size(
-            N=point.size,
-            n=int(stats["n"]),
-            mean=stats["mean"],
-            sem=stats["sem"],
-            var=stats["var"],
-            var_sem=stats["var_sem"],
-            theory_var=float(point.column(f"theory_var_{observable}")[time]) / point.size,
-            diverged=lost,
-            ran_away=ran_away(point, observable, time),
-            resolution=resolution(point, observable, time, stats["mean"]),
-            stopped=given.stopped,
-        )
-        if size.n or size.diverged or size.stopped:
-            ensembles.append((size, _Runs(samples, size.N)))
-    return ensembles, counts
-
-
-def _judge(ensembles: _Ensembles) -> tuple[Estimate | None, Verdict, str]:
-    if not ensembles:
-        return None, "undecided", "No finished run has this observable."
-    largest = ensembles[-1][0]
-    if largest.diverged:
-        reason = f"{largest.diverged} runs diverged at the largest size, so it has no variance."
-        return None, "undecided", reason
-    usable = [(s, runs) for s, runs in ensembles if s.n >= FEWEST_REPLICAS and not s.diverged]
-    if len(usable) >= FEWEST_SIZES and not any(size.fluctuates for size, _ in usable):
-        return None, "self-averaging", "It is the same in every run, to rounding."
-    rounded = ", ".join(str(size.N) for size, _ in usable if not size.fluctuates)
-    note = f" At N = {rounded} the runs agree to rounding, and are not fitted." if rounded else ""
-    usable = [(size, runs) for size, runs in usable if size.fluctuates]
-    if len(usable) < FEWEST_SIZES or usable[-1][0].N < SMALLEST_SPAN * usable[0][0].N:
-        reason = (
-            f"A verdict needs {FEWEST_SIZES} sizes that span a factor {SMALLEST_SPAN}, each with "
-            f"{FEWEST_REPLICAS} runs and none diverged."
-        )
-        return _exponent(usable) if len(usable) > 1 else None, "undecided", reason + note
-
-    overall = _exponent(usable)
-    verdict, reason = _verdict(overall, _exponent(usable[len(usable) // 2 :]))
-    if verdict == "not self-averaging" and largest.ran_away:
-        # In a blow-up, the corrections to the mean at finite N outweigh the factor 1/N.
-        verdict, reason = "undecided", "The runs are blowing up, so their variance says little."
-    if left_out := [str(size.N) for size, _ in ensembles if size.diverged]:
-        reason += f" Runs diverged at N = {', '.join(left_out)}, which the fit leaves out."
-    return overall, verdict, reason + note
-
-
-def _verdict(overall: Estimate, large: Estimate) -> tuple[Verdict, str]:
-    """The larger sizes are fitted apart, since a variance a + b/N falls before it levels off."""
-    if large.interval[1] < FLAT or (overall.interval[1] < FLAT and large.interval[0] < FLAT):
-        return "not self-averaging", "The variance does not fall at the larger sizes."
-    if overall.interval[0] > FALLING and large.interval[1] > FALLING:
-        return "self-averaging", "The variance falls as a power of N."
-    return "undecided", "The variance is neither clearly falling nor flat: add sizes or replicas."
-
-
-def _exponent(ensembles: _Ensembles) -> Estimate:
-    draws = np.array([runs.draws[1] for _, runs in ensembles]).T
-    sizes = np.array([size.N for size, _ in ensembles], dtype=float)
-    replicas = np.array([size.n for size, _ in ensembles], dtype=float)
-    with np.errstate(all="ignore"):
-        _, slope = fit_line(np.log(sizes), np.log(draws), replicas)
-    return estimate(-slope, int(replicas.min()))
-
-
-def extrapolate(
-    source: Source, observable: str = "eg", alpha: float | None = None
-) -> list[Extrapolation]:
-    """The mean at N = ∞, for each family with two or more sizes at which no run was lost."""
-    return [
-        found
-        for family in families(points_with(source, observable), "N")
-        if len(family) > 1 and (found := _extrapolation(_measure(family, observable, alpha)))
-    ]
-
-
-def _extrapolation(measured: _Measured) -> Extrapolation | None:
-    family, observable, time, ensembles, counts = measured
-    usable = [(s, x) for s, x in ensembles if s.fluctuates and not (s.diverged or s.stopped)]
-    if time is None or len(usable) < 2:
-        return None
-    sizes = [size for size, _ in usable]
-    draws = np.array([runs.draws[0] for _, runs in usable]).T
-    inverse = np.array([1 / size.N for size in sizes])
-    weights = np.array([size.sem**-2 for size in sizes])
-    limit, slope = fit_line(inverse, draws, weights)
-    chi_square = weights @ (draws[0] - limit[0] - slope[0] * inverse) ** 2
-    replicas = min(size.n for size in sizes)
-    return Extrapolation(
-        keys=common_keys(family, "N"),
-        observable=observable,
-        alpha=float(family[0].alpha[time]),
-        limit=estimate(limit, replicas),
-        slope=estimate(slope, replicas),
-        p_value=float(special.chdtrc(len(sizes) - 2, chi_square) if sizes[2:] else np.nan),
-        theory=float(family[-1].column(f"theory_{observable}")[time]),
         sizes=sizes,
         counts=counts,
     )
+
+
+def _judge(sizes: Sequence[Size]) -> tuple[Estimate | None, Verdict, str]:
+    if not sizes:
+        return None, "undecided", "No finished run has this observable."
+    enough = [size for size in sizes if size.n >= FEWEST_REPLICAS and not size.diverged]
+    largest = sizes[-1]
+    if len(enough) >= FEWEST_SIZES and not (largest.diverged or any(s.fluctuates for s in enough)):
+        return None, "self-averaging", "It is the same in every run, to rounding."
+    blown = "The runs are blowing up, so their variance says little: take an earlier time."
+    if largest.diverged or (largest.reason and largest.fluctuates):
+        return None, "undecided", blown if largest.ran_away else _left_out([largest]).strip()
+    usable = [size for size in enough if size.fluctuates and not size.reason]
+    note = _left_out(sizes)
+    if len(usable) < FEWEST_SIZES or usable[-1].N < SMALLEST_SPAN * usable[0].N:
+        reason = (
+            f"A verdict needs {FEWEST_SIZES} sizes that span a factor {SMALLEST_SPAN}, each with "
+            f"{FEWEST_REPLICAS} runs."
+        )
+        return None, "undecided", reason + note
+
+    # The larger sizes are fitted apart, since a variance a + b/N falls before it levels off.
+    fit, large = _variances(usable), _variances(usable[len(usable) // 2 :]).term(1)
+    exponent = fit.term(1) if fit.holds else large
+    if exponent.interval[0] > FLAT and large.value > FALLING:
+        return exponent, "self-averaging", "The variance falls as a power of N." + note
+    if largest.ran_away:  # the corrections to the mean at finite N then outweigh the factor 1/N
+        return None, "undecided", blown
+    if not _is_settled(usable):
+        return None, "undecided", _UNSETTLED + note
+    if min(exponent.interval[1], large.interval[1]) < FLAT and large.interval[0] < FLAT:
+        return exponent, "not self-averaging", "The variance does not fall at large N." + note
+    reason = "The variance is neither clearly falling nor flat: add sizes or replicas."
+    return exponent, "undecided", reason + note
+
+
+def _left_out(sizes: Sequence[Size]) -> str:
+    reasons: dict[str, list[str]] = {}
+    for size in sizes:
+        if size.diverged or size.fluctuates:
+            reason = size.reason
+        else:
+            reason = "The runs agree to rounding." * (size.n > 1)
+        reasons.setdefault(reason, []).append(f"{size.N:,}")
+    return "".join(f" N = {'; '.join(at)} is left out. {why}" for why, at in reasons.items() if why)
+
+
+def _logs(sizes: Sequence[Size]) -> Floats:
+    return np.log([float(size.N) for size in sizes])
+
+
+def _means(sizes: Sequence[Size]) -> list[Measured]:
+    return [Measured(s.mean, s.sem, min(s.n - 1, 2 * (s.var / s.var_sem) ** 2)) for s in sizes]
+
+
+def _variances(sizes: Sequence[Size]) -> Polynomial:
+    """The line whose slope is the exponent."""
+    logs = [Measured(size.var, size.var_sem, size.n - 1).logarithm() for size in sizes]
+    return Polynomial(-_logs(sizes), logs)
+
+
+def _is_settled(sizes: Sequence[Size]) -> bool:
+    """Whether the mean is known to move little with N, for the spread of the runs."""
+    drift, spread = Polynomial(_logs(sizes), _means(sizes)).term(1), math.sqrt(sizes[-1].var)
+    low, high = drift.interval
+    is_unseen = low <= 0 <= high or abs(drift.value) < _MOST_SEEN_DRIFT * spread
+    return is_unseen and abs(drift.value) + 2 * drift.error < _MOST_DRIFT * spread
+
+
+def _extrapolation(family: _Family) -> Extrapolation | None:
+    members, observable, time, sizes, counts = family
+    if time is None or sum(size.fluctuates for size in sizes) < 2:
+        return None
+    usable = [size for size in sizes if size.fluctuates and not size.reason]
+    found = Extrapolation(
+        *(common_keys(members, "N"), observable, float(members[0].alpha[time])),
+        *(UNKNOWN, UNKNOWN, math.nan),
+        theory=float(members[-1].column(f"theory_{observable}")[time]),
+        sizes=usable,
+        counts=counts,
+    )
+    if len(usable) < FEWEST_SIZES:
+        reason = f"The form limit + slope/N can be tested only with {FEWEST_SIZES} sizes."
+        return replace(found, reason=reason + _left_out(sizes))
+    # A series in 1/N describes the sizes at which the variance goes as 1/N too.
+    if not (_variances(usable).term(1).value > FALLING or _is_settled(usable)):
+        return replace(found, reason=_UNSETTLED)
+    inverse, means = np.exp(_logs(usable[:1]) - _logs(usable)), _means(usable)
+    for degree in (1, 2):
+        if (short := Polynomial(inverse, means, degree)).holds:
+            longer = Polynomial(inverse, means, degree + 1)
+            doubts = [abs(longer.term(k).value - short.term(k).value) for k in (0, 1)]
+            # A kink, or a start of order 1/√N, gives corrections in 1/√N.
+            if (root := Polynomial(np.sqrt(inverse), means, degree)).p_value > _UNLIKELY:
+                doubts[0] = max(doubts[0], abs(longer.term(0).value - root.term(0).value) / 2)
+            limit, slope = longer.term(0, doubts[0]), longer.term(1, doubts[1]).times(usable[0].N)
+            return replace(found, limit=limit, slope=slope, p_value=short.p_value)
+    reason = "The means do not follow limit + slope/N: add larger N."
+    return replace(found, p_value=Polynomial(inverse, means).p_value, reason=reason)

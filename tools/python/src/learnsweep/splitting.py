@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ._types import Floats, Keys
+from .estimates import Finding
+from .observables import chosen
 from .point import Counts, Source, points_with, shared_time
 from .scales import resolution
 
@@ -16,14 +18,14 @@ _SMALLEST_SHARE = 0.05
 _RANGE_IN_SPREADS = 100
 
 
-@dataclass(frozen=True)
-class Group:
+@dataclass(frozen=True, repr=False)
+class Group(Finding):
     runs: int
     mean: float
 
 
-@dataclass(frozen=True)
-class Split:
+@dataclass(frozen=True, repr=False)
+class Split(Finding):
     """The runs of a point, cut at `threshold`."""
 
     keys: Keys
@@ -35,24 +37,27 @@ class Split:
     counts: Counts
 
 
-def splits(source: Source, observable: str = "eg", alpha: float | None = None) -> list[Split]:
+def splits(
+    source: Source, observable: str | None = None, alpha: float | None = None
+) -> list[Split]:
     """The points at which one cut explains over 90% of the variance, by default at the end."""
     found = []
     for point in points_with(source, observable):
-        time = shared_time([point], observable, alpha)
+        name = chosen([point], observable)
+        time = shared_time([point], name, alpha)
         if time is None:
             continue
-        samples = point.samples(observable, time)
+        samples = point.samples(name, time)
         ordered = np.sort(samples[np.isfinite(samples)])
         if ordered.size < _FEWEST_RUNS:
             continue
-        if cut := _best_cut(ordered, resolution(point, observable, time, float(ordered.mean()))):
+        if cut := _best_cut(ordered, resolution(point, name, time, float(ordered.mean()))):
             low, high = ordered[:cut], ordered[cut:]
             found.append(
                 Split(
                     keys=point.keys,
                     point=point.number,
-                    observable=observable,
+                    observable=name,
                     alpha=float(point.alpha[time]),
                     threshold=float(low[-1] + high[0]) / 2,
                     groups=(

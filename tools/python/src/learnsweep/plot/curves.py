@@ -183,7 +183,7 @@ def _mean_curves(
 
 
 def _mean_curve(point: Point, name: str, observable: str, frame: Frame, is_best: bool) -> Curve:
-    stats = ensemble(point.ds.isel(point=point.position), observable)
+    stats = ensemble(point.ds.isel(point=point.position), observable, remaining=True)
     alpha, mean = true_times(point, frame), stats["mean"].values
     kept = np.where(np.isfinite(alpha), stats["n"].values, 0)
     counts = replace(point.counts, stopped=int(np.isfinite(point.stops).sum()))

@@ -13,7 +13,8 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from .._types import Array, Floats, Keys, KeyValue
-from ..bootstrap import Estimate, estimate, quantile_draws
+from ..estimates import Estimate
+from ..growth import quantile
 from ..keys import find_key, format_value, labels
 from ..point import (
     STOP,
@@ -145,8 +146,8 @@ def _sample_value(point: Point, observable: str, time: int, statistic: Statistic
         error = stats["var_sem"]
         theory = float(point.column(f"theory_var_{observable}")[time]) / point.size
     elif statistic == "median":
-        draws = quantile_draws(np.where(np.isfinite(samples), samples, np.nan), 0.5, point.size)
-        error = math.nan if draws is None else estimate(draws, int(stats["n"])).error
+        found = quantile(np.where(np.isfinite(samples), samples, np.nan), 0.5)
+        error = found.error if found else math.nan
     counts = point.counts_given(samples)
     return _Value(
         *(point.keys, stats[statistic], error, theory, counts),

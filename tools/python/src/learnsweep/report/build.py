@@ -42,9 +42,10 @@ def write_report(
 ) -> Path:
     """Writes the report on one or several results files into `folder`, and returns its page.
 
-    `where` chooses the points, as `select` does. `observable` is drawn in place of the error,
-    against time and against the swept keys, or only the key `against`. The scales and limits apply
-    to the figure against that key, or else to the curves. With a `size`, each panel is a figure.
+    `where` chooses the points, as `select` does. `observable` takes the place of the error in the
+    headlines, tables and figures. It is drawn against the swept keys, or only the key `against`.
+    The scales and limits apply to the figure against that key, or else to the curves. With a
+    `size`, each panel is a figure.
     `workers` is the number of processes, and `quiet` hides the progress bar.
 
     The program checks the values first. If they are damaged, this raises InputError.
@@ -62,7 +63,7 @@ def write_report(
             raise results.InputError(f"{folder} is not a folder: name another with -o")
         provenance = read_provenance(whole, paths, _selection(where or {}))
         folder.mkdir(parents=True, exist_ok=True)
-        findings = analyse(members, audits, team)
+        findings = analyse(members, audits, team, observable)
         figures = make_figures(choose_kinds(members, findings, wishes), members, view)
         files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
         images = team.run("drawing", [partial(render, figure, folder) for figure in figures])

@@ -11,24 +11,24 @@ from typing import Any
 import numpy as np
 
 from .._types import Keys
+from ..agreement import Agreement, agreement
 from ..audit import Audit, audit_of
 from ..committee import EscapeScaling, escape_scaling, is_committee
 from ..comparison import Efficiency, by_examples, efficiency
 from ..curves import BestRate, PowerLaw, best_rate, power_laws
-from ..point import Counts, Point, families, shared_time
+from ..observables import TRAINING_ERROR, any_has, main_observable, shared_observable
+from ..point import STOP, Counts, Point, families, shared_time
 from ..ranking import Ranking, rankings
 from ..results import measures
 from ..roles import FileKeys, used_with
+from ..sample import samples_of
 from ..scaling import Extrapolation, SelfAveraging, scaling_of
 from ..splitting import Split, splits
-from ..statistics import moments
 from ..stopping import StopScaling, StopTime, stop_scaling, stop_times
 from .provenance import Provenance, as_text
 from .workers import Workers
 
 _ORDER_PARAMETERS = ("eg_sign", "eg", "q", "r")
-TRAINING_ERROR = "eg_train"
-ERROR_RATE = "eg_sign"
 #: A worker takes about so many points at once.
 _BATCH = 32
 _INFINITIES = frozenset((math.inf, -math.inf))
@@ -57,6 +57,8 @@ class Outcome:
     origin: str = ""
     #: What an earlier release got wrong in it.
     fault: str = ""
+    #: Why the mean or its error is missing.
+    reason: str = ""
 
 
 @dataclass(frozen=True)
@@ -76,32 +78,19 @@ class Findings:
     rankings: list[Ranking] = dataclasses.field(default_factory=list)
     stop_times: list[StopTime] = dataclasses.field(default_factory=list)
     stop_scaling: list[StopScaling] = dataclasses.field(default_factory=list)
-
-
-def main_observable(point: Point) -> str:
-    """`eg`; but `eg_sign` for a classifier that has it, `eg_train` where no examples are kept for
-    a test, and `q` without a learner."""
-    if ERROR_RATE in point.ds.variables and _has_from_the_start(point, ERROR_RATE):
-        return ERROR_RATE
-    if point.keys.get("test_share") == 0 and TRAINING_ERROR in point.ds.variables:
-        return TRAINING_ERROR
-    return "eg" if "learner" in point.keys and "eg" in point.ds.variables else "q"
-
-
-def shared_observable(group: Sequence[Point]) -> str:
-    """The main observable by which these points can be compared."""
-    names = {main_observable(point) for point in group if point.counts.done}
-    if len(names) > 1 and ERROR_RATE in names:
-        return "eg"
-    return names.pop() if len(names) == 1 else main_observable(group[0])
+    agreement: list[Agreement] = dataclasses.field(default_factory=list)
 
 
 def analyse(
-    members: Sequence[Point], audits: list[Audit] | None, workers: Workers | None = None
+    members: Sequence[Point],
+    audits: list[Audit] | None,
+    workers: Workers | None = None,
+    observable: str | None = None,
 ) -> Findings:
+    """`observable` governs the findings of the points that have it."""
     tasks = [
         partial(_perform, analysis, batch)
-        for analysis, groups in _plan(members)
+        for analysis, groups in _plan(members, None if observable == STOP else observable)
         for batch in _batches(groups)
     ]
     fields = [f.name for f in dataclasses.fields(Findings) if f.name not in ("counts", "audits")]
@@ -116,17 +105,20 @@ def analyse(
     return Findings(dataclasses.replace(counts, stopped=stopped), audits=audits, **found)
 
 
-def _plan(members: Sequence[Point]) -> Iterator[tuple[_Analysis, Sequence[Sequence[Point]]]]:
+def _plan(
+    members: Sequence[Point], wish: str | None
+) -> Iterator[tuple[_Analysis, Sequence[Sequence[Point]]]]:
     """Each analysis, with the groups of points that it can take one at a time."""
-    learners = [point for point in members if main_observable(point) != "q"]
+    learners = [point for point in members if "learner" in point.keys]
     by_size = families(members, "N")
-    yield _of_points, [members[at : at + _BATCH] for at in range(0, len(members), _BATCH)]
-    yield _of_sizes, by_size
+    batches = [members[at : at + _BATCH] for at in range(0, len(members), _BATCH)]
+    yield partial(_of_points, wish), batches
+    yield partial(_of_sizes, wish), by_size
     for rate in used_with((point.keys for point in learners), "rate"):
         rated = [point for point in learners if rate in point.keys]
-        yield partial(_of_rates, rate), families(rated, rate)
+        yield partial(_of_rates, wish, rate), families(rated, rate)
     largest = {family[-1].size for family in by_size}
-    yield partial(_of_rivals, largest), by_examples(learners)
+    yield partial(_of_rivals, wish, largest), by_examples(learners)
 
 
 def _batches(groups: Sequence[Sequence[Point]]) -> Iterator[list[Sequence[Point]]]:
@@ -144,61 +136,48 @@ def _perform(analysis: _Analysis, batch: Sequence[Sequence[Point]]) -> list[_Par
     return [part for group in batch for part in analysis(group)]
 
 
-def _of_points(members: Sequence[Point]) -> Iterator[_Part]:
-    held, measured = members[0].ds.variables, measures(members[0].ds)
-    curves: dict[str, list[Point]] = {"eg": [], ERROR_RATE: []}
+def _of_points(wish: str | None, members: Sequence[Point]) -> Iterator[_Part]:
+    measured = measures(members[0].ds)
     for point in members:
-        main = main_observable(point)
+        main = main_observable(point, wish)
         yield "points", [_outcome(point, main)]
         yield "splits", splits([point], main)
-        yield "measures", [_outcome(point, name) for name in measured if _has([point], name)]
-        if TRAINING_ERROR in held and _has([point], TRAINING_ERROR):
+        yield "measures", [_outcome(point, name) for name in measured if any_has([point], name)]
+        if any_has([point], TRAINING_ERROR):
             yield "training_errors", [_outcome(point, TRAINING_ERROR)]
         # A table of data has one size and a finite supply of examples, so it has no asymptotics.
-        if main in curves and point.has_teacher and point.is_whole.all():
-            curves[main].append(point)
-    for observable, chosen in curves.items():
-        yield "learning_curves", power_laws(chosen, observable) if chosen else []
+        if (main != "q" or wish == "q") and point.has_teacher and point.is_whole.all():
+            yield "learning_curves", power_laws([point], main)
     yield "stop_times", stop_times(members)
 
 
-def _of_sizes(family: Sequence[Point]) -> Iterator[_Part]:
+def _of_sizes(wish: str | None, family: Sequence[Point]) -> Iterator[_Part]:
     yield "stop_scaling", stop_scaling(family)
     if not family[0].has_teacher:
         return
-    ds, main = family[0].ds, shared_observable(family)
-    for observable in (*_ORDER_PARAMETERS, *measures(ds)):
-        if observable == main or (observable in ds.variables and _has(family, observable)):
+    main = shared_observable(family, wish)
+    for observable in dict.fromkeys((main, *_ORDER_PARAMETERS, *measures(family[0].ds))):
+        if observable == main or any_has(family, observable):
             verdict, limit = scaling_of(family, observable)
             yield "self_averaging", [verdict]
             yield "extrapolations", [limit] if limit else []
+    if found := agreement(family[-1], main):  # the theory should hold best at the largest N
+        yield "agreement", [found]
     yield "escape", escape_scaling([point for point in family if is_committee(point)])
 
 
-def _of_rates(rate: str, family: Sequence[Point]) -> Iterator[_Part]:
-    if best := best_rate(family, rate, shared_observable(family)):
+def _of_rates(wish: str | None, rate: str, family: Sequence[Point]) -> Iterator[_Part]:
+    if best := best_rate(family, rate, shared_observable(family, wish)):
         yield "best_rates", [best]
 
 
-def _of_rivals(ranked_sizes: set[int], group: Sequence[Point]) -> Iterator[_Part]:
+def _of_rivals(wish: str | None, ranked_sizes: set[int], group: Sequence[Point]) -> Iterator[_Part]:
     for observable in ("fisher_error", "eg"):
         if observable in group[0].ds.variables:
             yield "efficiency", efficiency(group, observable)
     if group[0].size in ranked_sizes:
         unstopped = [point for point in group if not point.condition]
-        yield "rankings", rankings(unstopped, shared_observable(group))
-
-
-def _has(family: Sequence[Point], observable: str) -> bool:
-    return any(point.counts.done and point.recorded(observable).any() for point in family)
-
-
-def _has_from_the_start(point: Point, observable: str) -> bool:
-    """In every run that is done. Those of an earlier release may lack it."""
-    if not _has([point], observable):
-        return False
-    first = point.samples(observable, 0)
-    return not (np.isnan(first) & np.isfinite(point.samples("q", 0))).any()
+        yield "rankings", rankings(unstopped, shared_observable(group, wish))
 
 
 def _text_of(point: Point, name: str) -> str:
@@ -221,15 +200,16 @@ def _outcome(point: Point, observable: str) -> Outcome:
         return outcome
     if time is None:
         return dataclasses.replace(outcome, counts=point.counts_given(np.empty(0)))
-    samples = point.samples(observable, time)
-    stats = moments(samples)
+    (sample,) = samples_of([point], observable, time)
+    mean = sample.mean()
     return dataclasses.replace(
         outcome,
-        counts=point.counts_given(samples),
+        counts=sample.counts,
         alpha=float(point.alpha[time]),
-        n=int(stats["n"]),
-        mean=float(stats["mean"]),
-        sem=float(stats["sem"]),
+        n=sample.n,
+        mean=mean.value,
+        sem=mean.error,
+        reason=sample.obstacle,
         theory=float(point.column(f"theory_{observable}")[time]),
     )
 

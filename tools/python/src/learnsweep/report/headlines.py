@@ -1,21 +1,21 @@
 """The few sentences at the top of the page: what is missing, and what the sweep found."""
 
-import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from ..agreement import severity
 from ..audit import audit_of
 from ..keys import describe, labels
+from ..observables import in_words
 from ..ranking import Ranking
 from ..stopping import StopScaling
-from .findings import ERROR_RATE, Findings
+from .findings import Findings
 from .markup import Content, tag
 from .tables import span
 
 #: With more findings of one kind than this, the tables must speak.
 _MOST_ANSWERS = 4
 _MOST_NUMBERS = 20
-_AGREEMENT = 3
 
 
 def headlines(findings: Findings, swept: Sequence[str], unstored: Sequence[str]) -> list[Content]:
@@ -23,14 +23,15 @@ def headlines(findings: Findings, swept: Sequence[str], unstored: Sequence[str])
         [_scaling(found, swept) for found in findings.stop_scaling],
         [_ranking(found, swept) for found in findings.rankings],
         [
-            f"{_place(describe(best.keys, swept))}the best rate at α = {best.alpha:g} is "
+            f"{_place(describe(best.keys, swept))}the best rate for the "
+            f"{in_words(best.observable, best.keys)} at α = {best.alpha:g} is "
             f"{span(best.interpolated)}."
             for best in findings.best_rates
             if best.interpolated
         ],
     ]
     lines = [line for kind in answers if len(kind) <= _MOST_ANSWERS for line in kind]
-    lines = [line[0].upper() + line[1:] for line in (*lines, *_agreement(findings))]
+    lines = [line[0].upper() + line[1:] for line in (*lines, *_agreement(findings, swept))]
     return [*_state(findings), *lines, *_verdicts(findings, unstored)]
 
 
@@ -47,7 +48,7 @@ def _state(findings: Findings) -> Iterator[Content]:
     warnings = {
         "pending: the sweep is unfinished, and its numbers will change.": counts.pending,
         "failed, and have no result.": counts.failed,
-        "diverged. Means at later times are those of the survivors.": counts.diverged,
+        "diverged. Their points have no means at later times.": counts.diverged,
         "are done but end without a value. Means are those of the rest.": counts.undefined,
         "never met their condition, and count as censored at their last time.": censored,
     }
@@ -63,7 +64,7 @@ def _state(findings: Findings) -> Iterator[Content]:
     if counts.stopped:
         yield (
             f"{counts.stopped:,} met their condition and stopped. "
-            "Means at later times are those of the runs that remain."
+            "A point has no means after its first stop."
         )
 
 
@@ -83,11 +84,11 @@ def _scaling(found: StopScaling, swept: Sequence[str]) -> str:
 
 def _ranking(found: Ranking, swept: Sequence[str]) -> str:
     names = labels([rank.keys for rank in (*found.ranks, *found.unranked)])
-    error = "error rate" if found.observable == ERROR_RATE else "error"
+    best, error = found.ranks[0], in_words(found.observable, found.ranks[0].keys)
     line = (
         f"{_place(describe(found.keys, swept))}the lowest {error} at α = {found.alpha:g} is "
-        f"{found.ranks[0].mean}, with {names[0]}."
-    )
+        f"{best.mean}, with {names[0]}. {best.reason}"
+    ).strip()
     others = list(zip(found.ranks[1:], names[1:], strict=False))
     if len(others) > _MOST_ANSWERS:
         worse = sum(rank.is_worse for rank, _ in others)
@@ -98,21 +99,19 @@ def _ranking(found: Ranking, swept: Sequence[str]) -> str:
     return line
 
 
-def _agreement(findings: Findings) -> Iterator[str]:
-    """At the largest N only, where the theory should hold best."""
-    compared = [
-        p
-        for p in findings.points
-        if math.isfinite(p.theory) and p.sem > 1e-11 and p.theory and p.n == p.counts.finished
-    ]
-    size = max((int(point.keys["N"]) for point in compared), default=0)
-    if compared := [point for point in compared if point.keys["N"] == size]:
-        close = sum(abs(p.mean - p.theory) < _AGREEMENT * p.sem for p in compared)
-        worst = max(abs(point.mean / point.theory - 1) for point in compared)
-        gap = f"{100 * worst:.2g}%" if worst < 0.995 else f"a factor {1 + worst:.2g}"
+def _agreement(findings: Findings, swept: Sequence[str]) -> Iterator[str]:
+    size = max((int(found.keys["N"]) for found in findings.agreement), default=0)
+    if compared := [found for found in findings.agreement if found.keys["N"] == size]:
+        worst = max(compared, key=severity)
+        words = " or ".join(dict.fromkeys(in_words(f.observable, f.keys) for f in compared))
+        place = describe(worst.keys, [name for name in swept if name != "N"])
+        gap = f"{100 * worst.gap:.2g}%" if worst.gap < 0.995 else f"a factor {1 + worst.gap:.2g}"
         yield (
-            f"At N = {size:,}, the last mean is within {_AGREEMENT} standard errors of the theory "
-            f"at {close:,} of {len(compared):,} points. The largest difference is {gap}."
+            f"At N = {size:,}, the {words} agrees with the theory at all times, within its errors, "
+            f"at {sum(found.agrees for found in compared):,} of {len(compared):,} points. "
+            f"The largest difference{' beyond the errors' * (not worst.agrees)} is "
+            f"{f'{gap}, ' * bool(worst.theory)}at α = {worst.alpha:g}"
+            f"{f' for {place}' * bool(place)}: {worst.mean} against {worst.theory:.4g}."
         )
 
 

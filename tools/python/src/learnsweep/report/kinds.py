@@ -12,6 +12,7 @@ from .._types import Keys
 from ..committee import has_output_weights, is_committee
 from ..comparison import is_bayesian_or_offline
 from ..keys import find_key, swept_keys
+from ..observables import ERROR_RATE, TRAINING_ERROR, main_observable, shared_observable
 from ..plot import View
 from ..plot.frame import Frame
 from ..plot.rates import noise_keys
@@ -23,7 +24,7 @@ from ..scaling import SelfAveraging
 from ..spellings import as_written
 from ..stopping import stopping_points
 from .figures import Kind
-from .findings import ERROR_RATE, TRAINING_ERROR, Findings, main_observable, shared_observable
+from .findings import Findings
 from .panels import MOST_SERIES, into_panels, spread
 
 _MOST_KEYS = 3

@@ -20,8 +20,8 @@ from .tables import Tables
 
 _MOST_VALUES = 12
 _ON_SPLITS = (
-    " On data, each replica is another split of the same table. The errors cover the luck of the "
-    "split, and not that of the table itself, so a new table may order close learners differently."
+    " On data, each replica is another split of the same table, so the errors are widened for the "
+    "luck of the table itself."
 )
 
 
@@ -126,7 +126,7 @@ def _sections(
         "Learning curves": join(
             figures("learning-curves"),
             _explained(
-                "Each mean eg is tested against prefactor / α^exponent and exp(−decay rate · α). "
+                "Each mean is tested against prefactor / α^exponent and exp(−decay rate · α). "
                 "An exponent is a local slope, which may still be far from the asymptotic one.",
                 tables.power_laws(),
             ),
@@ -135,7 +135,7 @@ def _sections(
             figures("differences"),
             _explained(
                 "Learners that saw the same examples, compared replica by replica. “Worse” means "
-                "that the 99% interval of the paired difference lies above zero."
+                "that the paired difference lies above zero, at 99% confidence for all pairs."
                 + on_data
                 * _ON_SPLITS,
                 tables.rankings(),
@@ -156,7 +156,7 @@ def _sections(
                 "γ is the power of 1/N with which the variance falls, with its 99% interval.",
                 tables.verdicts(),
             ),
-            _explained("Fits of mean = limit + coefficient / N.", tables.extrapolations()),
+            _explained("Fits of mean = limit + coefficient / N + …", tables.extrapolations()),
         )
         if has_verdicts(findings)
         else Html(),
@@ -180,9 +180,16 @@ def _sections(
             ),
         ),
         "Networks": join(figures("overlaps", "output-weights", "escape"), tables.escape()),
-        "Theory": _explained(
-            "Why points have no theory, or theory that ends early or is less accurate.",
-            tables.theory_notes(),
+        "Theory": join(
+            _explained(
+                "Each family's largest N against the theory for N → ∞, at all times together. With "
+                "many replicas, even the corrections of order 1/N count as a difference.",
+                tables.agreement(),
+            ),
+            _explained(
+                "Why points have no theory, or theory that ends early or is less accurate.",
+                tables.theory_notes(),
+            ),
         ),
         "Failures": tables.troubles() or tag("p", "No trajectory failed or diverged."),
         "All points": _explained(last_time, tables.outcomes()),

@@ -4,9 +4,10 @@ import math
 from collections.abc import Sequence
 
 from .._types import Keys
+from ..agreement import severity
 from ..audit import CONDITIONS, Audit, audit_of
-from ..bootstrap import Estimate, format_measurement
 from ..curves import BestRate
+from ..estimates import Estimate, format_measurement
 from ..keys import describe, labels
 from ..ranking import Ranking
 from ..scaling import SelfAveraging
@@ -48,6 +49,10 @@ def _law(verdict: str, reason: str) -> Html:
 def _known(found: Estimate | None) -> Content:
     """Empty where there is no number, so that a column without any is left out."""
     return _figure(found) if found and math.isfinite(found.value) else ""
+
+
+def _with_reason(found: object, reason: str) -> Html:
+    return join(_figure(found), _small(reason))
 
 
 def _optional(value: float) -> str:
@@ -101,8 +106,8 @@ class Tables:
         header = ["Points", "Observable", "α", "Mean at N = ∞", "Theory", "Coefficient of 1/N"]
         rows = (
             [
-                *(self.name(f.keys), f.observable, _number(f.alpha), _figure(f.limit)),
-                *(_number(f.theory), _figure(f.slope)),
+                *(self.name(f.keys), f.observable, _number(f.alpha)),
+                *(_with_reason(f.limit, f.reason), _number(f.theory), _figure(f.slope)),
                 _p_value(f.p_value),
                 str(f.counts),
             ]
@@ -128,7 +133,8 @@ class Tables:
     def power_laws(self) -> Html:
         rows = (
             [
-                *(self.name(f.keys), _figure(f"{f.window[0]:.4g} to {f.window[1]:.4g}")),
+                *(self.name(f.keys), f.observable),
+                _figure(f"{f.window[0]:.4g} to {f.window[1]:.4g}"),
                 _law(f.verdict, f.reason if f.verdict in _LAW_CLASSES else ""),
                 *(_known(f.exponent), _known(f.prefactor), _known(f.decay_rate)),
                 _optional(f.theory_exponent) or _optional(f.theory_decay_rate),
@@ -136,8 +142,10 @@ class Tables:
             ]
             for f in self._findings.learning_curves
         )
-        header = ["Point", "α", "Law", "Exponent", "Prefactor", "Decay rate", "In theory"]
-        return table([*header, "Runs left out"], rows, len(self._findings.learning_curves))
+        header = ["Point", "Observable", "α", "Law", "Exponent", "Prefactor", "Decay rate"]
+        return table(
+            [*header, "In theory", "Runs left out"], rows, len(self._findings.learning_curves)
+        )
 
     def rankings(self) -> Html:
         training = {(p.point, p.alpha): p for p in self._findings.training_errors}
@@ -154,7 +162,7 @@ class Tables:
                 rows.append(
                     [
                         "" if place else describe(ranking.keys, self._swept),
-                        *(name, _number(ranking.alpha), _figure(rank.mean)),
+                        *(name, _number(ranking.alpha), _with_reason(rank.mean, rank.reason)),
                         _known(rank.excess) if place else "",
                         _badge(*verdict) if place else _badge("lowest", "good"),
                         _figure(format_measurement(train.mean, train.sem)) if train else "",
@@ -178,7 +186,7 @@ class Tables:
                 f"{f.censored:,} at α = {_number(f.limit)}" if f.censored else "",
                 _quantile(f, f.median, 0.5),
                 _quartiles(f),
-                _figure(f.mean or f"over {_number(f.restricted_mean.value)}"),
+                _with_reason(f.mean or f"over {_number(f.restricted_mean.value)}", f.reason),
                 str(f.counts),
             ]
             for f in self._findings.stop_times
@@ -205,7 +213,7 @@ class Tables:
         rows = (
             [
                 *(self.name(f.keys), _number(f.alpha), *_winner(f)),
-                *(_figure(f.mean), str(f.counts)),
+                *(_with_reason(f.mean, f.reason), str(f.counts)),
             ]
             for f in self._findings.best_rates
         )
@@ -225,7 +233,7 @@ class Tables:
         rows = (
             [
                 *(self.name(f.keys), f.observable, _REFERENCES.get(f.reference, f.reference)),
-                *(_number(f.alpha), _figure(f.ratio), f"{f.n:,}", str(f.counts)),
+                *(_number(f.alpha), _with_reason(f.ratio, f.reason), f"{f.n:,}", str(f.counts)),
             ]
             for f in found
         )
@@ -243,7 +251,8 @@ class Tables:
                     f"{size.N:,}",
                     f"{size.escaped:,} of {size.counts.finished:,}",
                 ),
-                *(_figure(size.median), _figure(f.slope) if size is f.sizes[0] else ""),
+                _figure(size.median),
+                _with_reason(f.slope, f.reason) if size is f.sizes[0] else "",
             ]
             for f in self._findings.escape
             for size in f.sizes
@@ -276,6 +285,19 @@ class Tables:
             for note, points in noted.items()
         ]
         return table(["Note", "Points", "First No.", "First point"], rows)
+
+    def agreement(self) -> Html:
+        found = sorted(self._findings.agreement, key=severity, reverse=True)
+        rows = (
+            [
+                *(self.name(f.keys), f.observable, f"{f.times:,}"),
+                _badge("agrees", "good") if f.agrees else _badge("differs", "bad"),
+                *(_number(f.alpha), _figure(f.mean), _number(f.theory)),
+            ]
+            for f in found
+        )
+        header = ["Point", "Observable", "Times tested", "Verdict", "Worst α", "Mean", "Theory"]
+        return table(header, rows, len(found))
 
     def outcomes(self) -> Html:
         return self._outcomes(self._findings.points)
@@ -317,9 +339,9 @@ def _quartiles(found: StopTime) -> Html:
 
 
 def _mean(outcome: Outcome) -> Html:
-    runs = outcome.counts.finished
-    remark = f"only of the {outcome.n:,} of {runs:,} runs that remain" * (0 < outcome.n < runs)
-    return join(_figure(format_measurement(outcome.mean, outcome.sem)), _small(remark))
+    runs, mean = outcome.counts.finished, format_measurement(outcome.mean, outcome.sem)
+    remark = f"Of the {outcome.n:,} of {runs:,} runs that have a value." * (0 < outcome.n < runs)
+    return _with_reason(mean, outcome.reason or remark)
 
 
 def _winner(best: BestRate) -> list[Content]:
@@ -328,7 +350,7 @@ def _winner(best: BestRate) -> list[Content]:
     optimum = _figure(best.interpolated and span(best.interpolated))
     if best.at_edge:
         optimum = _badge("at the edge", "open")
-    return [_number(best.eta), f"{best.confidence:.0%}", optimum]
+    return [_number(best.eta), "–" if math.isnan(best.eta) else f"{best.confidence:.0%}", optimum]
 
 
 def _verdict(finding: SelfAveraging, first: SelfAveraging) -> Html:
