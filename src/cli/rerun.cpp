@@ -5,6 +5,7 @@
 #include "cli/run_options.hpp"
 #include "cli/selection.hpp"
 #include "store/damage_report.hpp"
+#include "store/opening.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -12,6 +13,7 @@ namespace {
 Job open_results_job(const Catalog& catalog, const Arguments& arguments) {
   const std::filesystem::path path = arguments.value("RESULTS").value_or("");
   const FreshStart fresh_start(path, arguments);
+  if (arguments.has("--upgrade")) upgrade(path, catalog);
   Job job{.file = ResultsFile(path),
           .afresh = fresh_start.due,
           .fresh_start = fresh_start.name,
@@ -41,8 +43,10 @@ Command rerun_command() {
                   "  learnsweep rerun results.h5 --where N=1000 --where noise=0.5\n"
                   "  learnsweep rerun results.h5 --points 3,7\n"
                   "To continue a stopped rerun, leave out --where and --points.\n\n",
-       .options = joined(
-           {{{Option::Kind::positional, "RESULTS", "The results file"}}, selection_options()})},
+       .options = joined({{{Option::Kind::positional, "RESULTS", "The results file"},
+                           {Option::Kind::flag, "--upgrade",
+                            "First convert a file of an earlier release, for the analysis"}},
+                          selection_options()})},
       open_results_job);
 }
 

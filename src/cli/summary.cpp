@@ -6,8 +6,8 @@
 #include "learnsweep/runner/run.hpp"
 #include "store/addressing.hpp"
 #include "store/damage_report.hpp"
+#include "store/facts.hpp"
 #include "store/outdated.hpp"
-#include "sweep/rewriting.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -18,10 +18,10 @@ std::map<Point, Point> spellings_of(const Catalog& catalog, const ResultsReader&
   if (find_array(layout, "alpha_stop") == nullptr || layout.protocol.derived_keys.empty())
     return {};
   try {
-    return points_as_written(catalog, results.sweep_text());
+    return points_as_written(catalog, layout.path);
   } catch (const InputError&) {
     print_warning(
-        "this program cannot read the file's sweep here, so alpha_stop has no slope where a key is "
+        "this program cannot read the file's formulas, so alpha_stop has no slope where a key is "
         "a formula of N");
     return {};
   }

@@ -1,12 +1,14 @@
 find_package(HDF5 ${minimum_HDF5} REQUIRED COMPONENTS C HL)
+find_package(nlohmann_json ${minimum_nlohmann_json} REQUIRED)
 find_package(Threads REQUIRED)
 find_package(ZLIB ${minimum_ZLIB} REQUIRED)
 
 learnsweep_layer(store
   PUBLIC learnsweep_engines learnsweep_os learnsweep_sweep
-  PRIVATE learnsweep_hdf5 hdf5::hdf5_hl hdf5::hdf5 Threads::Threads ZLIB::ZLIB
-  SHARES addressing.hpp damage_report.hpp descriptions.hpp identity.hpp inspection.hpp lease.hpp outdated.hpp
-    plan.hpp precision.hpp sample.hpp stored_point.hpp text_records.hpp verification.hpp)
+  PRIVATE learnsweep_formula learnsweep_hdf5 hdf5::hdf5_hl hdf5::hdf5 Threads::Threads ZLIB::ZLIB
+  HEADER_ONLY nlohmann_json::nlohmann_json
+  SHARES addressing.hpp damage_report.hpp descriptions.hpp facts.hpp identity.hpp inspection.hpp lease.hpp
+    opening.hpp outdated.hpp plan.hpp precision.hpp sample.hpp stored_point.hpp text_records.hpp verification.hpp)
 
 # A parallel HDF5's header includes mpi.h, though no call here is parallel.
 if(HDF5_IS_PARALLEL)

@@ -8,17 +8,21 @@
 namespace learnsweep {
 namespace {
 
+double text_bytes(std::size_t length) {
+  constexpr std::size_t kOverhead = 32;  // a reference, and an entry in HDF5's heap
+  const std::size_t words = (length + kWord - 1) / kWord;
+  return static_cast<double>(kOverhead + words * kWord);
+}
+
 double key_bytes(const Header& plan) {
-  constexpr double kTextOverhead = 32;  // a reference, and an entry in HDF5's heap
   double bytes = 0;
   for (const KeySpec& key : plan.keys) {
     for (const Request& request : plan.layout.requests) {
       const auto* text = std::get_if<std::string>(request.point.find(key.name));
-      bytes += key.is_numeric() ? kWord : kTextOverhead;
-      const std::size_t words = text == nullptr ? 0 : (text->size() + kWord - 1) / kWord;
-      bytes += static_cast<double>(words * kWord);
+      bytes += key.is_numeric() ? kWord : text_bytes(text == nullptr ? 0 : text->size());
     }
   }
+  for (const std::string& facts : plan.facts) bytes += text_bytes(facts.size());
   return bytes;
 }
 
@@ -35,7 +39,7 @@ double packed_bytes(const Layout::Packing& packing, double element_bytes) {
 double planned_bytes(const Header& plan) {
   constexpr double kBytesPerDataset = 720;  // HDF5's own metadata, as measured
   constexpr double kBytesPerRoles = 130;
-  constexpr double kOtherDatasets = 22;
+  constexpr double kOtherDatasets = 23;
   // Its message and theory note, two statuses, four counts, two checksums and its revision.
   constexpr double kBytesPerPoint = kMessageLength + kNoteLength + 2 + 7 * kWord;
   const Layout& layout = plan.layout;

@@ -17,6 +17,7 @@ namespace learnsweep {
 
 inline constexpr std::uint64_t kFormatVersion = 3;
 inline constexpr const char* kFormatName = "learnsweep results";
+inline constexpr const char* kFactsName = "learnsweep_facts";
 inline constexpr std::size_t kMessageLength = 512;
 inline constexpr std::size_t kNoteLength = 256;
 inline constexpr std::size_t kRunLength = 384;
@@ -45,6 +46,8 @@ struct Header {
   std::map<std::string, std::size_t> axes;  ///< the lengths of their further dimensions
   /// Of a planned file: what the models declare for the analysis, by dataset and attribute.
   std::map<std::pair<std::string, std::string>, std::string> roles;
+  /// By point, as facts.hpp states them. Files before format version 3 have none.
+  std::vector<std::string> facts;
   /// Of a planned file, by point. Null for an old point that the sweep does not name.
   std::vector<std::shared_ptr<const Needs>> needs;
   Offsets offsets;

@@ -8,6 +8,7 @@
 #include <csignal>
 #include <functional>
 #include <system_error>
+#include <tuple>
 
 #include <fmt/format.h>
 
@@ -16,6 +17,7 @@
 #include "os/posix_file.hpp"
 #include "store/checkpoint_index.hpp"
 #include "store/descriptions.hpp"
+#include "store/facts.hpp"
 #include "store/filler.hpp"
 #include "store/packing.hpp"
 #include "store/plan.hpp"
@@ -220,6 +222,14 @@ Opening open_as_it_is(const fs::path& path) {
   const fs::path target = resolved(path);
   return {.lease = take_lease(target, [&] { return static_cast<double>(fs::file_size(target)); }),
           .header = within_size_limit(read_writable(target))};
+}
+
+void upgrade(const fs::path& path, const Catalog& catalog) {
+  const Opening old = open_as_it_is(path);
+  if (!old.header.facts.empty()) return;
+  check_writable(old.header.layout.path);
+  std::ignore = stored_formulas(catalog, old.header);
+  rebuild_with_replicas(*old.lease, old.header.layout.path, catalog, {});
 }
 
 }  // namespace learnsweep

@@ -27,6 +27,10 @@ Opening open_for_sweep(const std::filesystem::path& path, const Catalog& catalog
                        const Sweep& sweep, const StoreOptions& options);
 Opening open_as_it_is(const std::filesystem::path& path);
 
+/// Rebuilds a file of an earlier format in the present one. Throws an InputError if the formulas
+/// of its keys would be lost.
+void upgrade(const std::filesystem::path& path, const Catalog& catalog);
+
 /// Rebuilds a leased file so that some points have more replicas, and gives its new header.
 Header rebuild_with_replicas(const Lease& lease, const std::filesystem::path& path,
                              const Catalog& catalog,

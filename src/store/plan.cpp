@@ -10,6 +10,7 @@
 #include "models/catalog/point_index.hpp"
 #include "models/catalog/rounding.hpp"
 #include "store/addressing.hpp"
+#include "store/facts.hpp"
 #include "store/inspection.hpp"
 #include "store/needs.hpp"
 #include "text/phrases.hpp"
@@ -153,9 +154,14 @@ class Planner {
     layout_.protocol = std::move(protocol);
     plan_.sweep_text = sweep.text;
     plan_.needs.assign(layout_.requests.size(), nullptr);
+    try {
+      if (old != nullptr) formulas_ = stored_formulas(catalog, *old);
+    } catch (const InputError&) {
+      formulas_.resize(layout_.requests.size());  // the points that the sweep names get them anew
+    }
   }
 
-  void add(Request wanted, bool keep_state) {
+  void add(Request wanted, KeyFormulas formulas, bool keep_state) {
     wanted.alpha_max = reaching(wanted.alpha_max, layout_.protocol.alpha);
     const std::size_t first = known_.index.enter(wanted.point, layout_.requests.size());
     if (first == layout_.requests.size()) {
@@ -164,7 +170,9 @@ class Planner {
       layout_.requests.push_back(wanted);
       layout_.states.emplace_back();
       plan_.needs.emplace_back();
+      formulas_.emplace_back();
     }
+    formulas_[first].merge(formulas);
     for (const std::size_t point : known_.with_twins(first)) grow(point, wanted, keep_state);
   }
 
@@ -195,6 +203,7 @@ class Planner {
       layout_.arrays.push_back({spec.name, spec.scope, extents});
     }
     declare_roles(catalog_, plan_);
+    state_facts(plan_, formulas_);
     return std::move(plan_);
   }
 
@@ -266,6 +275,7 @@ class Planner {
   Layout& layout_;
   KnownPoints known_;
   NeedsPool needs_;
+  std::vector<KeyFormulas> formulas_;  ///< by point
   std::set<std::string> provided_;
   std::uint64_t not_shortened_ = 0;  ///< points whose alpha_max is below the file's
   std::string first_not_shortened_;
@@ -276,7 +286,10 @@ class Planner {
 Header plan_file(const Catalog& catalog, const Sweep& sweep, bool keep_state, const Header* old,
                  std::vector<std::string>* warnings) {
   Planner planner(catalog, sweep, old);
-  for (const Request& request : sweep.requests) planner.add(request, keep_state);
+  for (std::size_t i = 0; i < sweep.requests.size(); ++i) {
+    planner.add(sweep.requests[i], i < sweep.formulas.size() ? sweep.formulas[i] : KeyFormulas(),
+                keep_state);
+  }
   Header plan = planner.finish();
   if (warnings != nullptr) planner.warn(*warnings);
   return plan;

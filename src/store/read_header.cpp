@@ -65,6 +65,10 @@ class HeaderReader {
     }
     if (version_ >= 2) read_version_2();
     if (version_ >= 3) header_.own_datasets.insert(kPackedGroup);
+    if (version_ >= 3 && file_.contains(kFactsName)) {
+      expect(length(kFactsName) == points_, kFactsName);
+      header_.facts = open(kFactsName).read_texts();
+    }
   }
 
  private:

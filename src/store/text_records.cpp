@@ -88,8 +88,8 @@ std::string format_reasons(const Reasons& reasons) {
   for (const auto& [member, verb] : kReasonVerbs) {
     const auto& reason = reasons.*member;
     if (!reason) continue;
-    row += (row.empty() ? "" : "\n") +
-           clean_line(fmt::format("replica {} {}: {}", reason->replica, verb, reason->text),
+    if (!row.empty()) row += '\n';
+    row += clean_line(fmt::format("replica {} {}: {}", reason->replica, verb, reason->text),
                       count > 1 ? kMessageLength / count - 1 : kMessageLength);
   }
   row.resize(kMessageLength);

@@ -42,6 +42,7 @@ class HeaderWriter {
     add_dimensions();
     for (const KeySpec& key : header_.keys) add_key(key);
     add_requests();
+    add_facts();
     if (has_precision(layout_.requests)) add_precision();
     add_bookkeeping();
     add_annotations();
@@ -198,6 +199,14 @@ class HeaderWriter {
         .write(Type::uint64, replicas.data());
     add_variable("alpha_max", Type::float64, {"point"}, "time at which the point stops")
         .write(Type::float64, alpha_max.data());
+  }
+
+  void add_facts() {
+    std::vector<const char*> texts(layout_.requests.size(), "");
+    std::ranges::transform(header_.facts, texts.begin(),
+                           [](const std::string& text) { return text.c_str(); });
+    add_variable(kFactsName, Type::text, {"point"}, "what the point's formulas imply, as JSON")
+        .write(Type::text, static_cast<const void*>(texts.data()));
   }
 
   void add_precision() {

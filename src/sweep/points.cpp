@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -29,9 +30,11 @@ void add_distinct(const Catalog& catalog, std::span<const std::string> record,
     if (number == requests.size()) {
       request.point = packer.packed(index.respelt(catalog, record, std::move(request.point)));
       requests.push_back(std::move(request));
+      points.formulas.push_back(std::exchange(mention.formulas, {}));
       points.first_mentions.push_back(std::move(mention));
       continue;
     }
+    points.formulas[number].merge(mention.formulas);
     Request& first = requests[number];
     first.replicas = std::max(first.replicas, request.replicas);
     first.alpha_max = std::max(first.alpha_max, request.alpha_max);
@@ -100,15 +103,20 @@ Points collect_points(const Catalog& catalog, std::span<const Grid> grids,
         [&](const Position& position, Expansion::Built&& built, bool automatic) {
           const Model& model = built.model;
           advice.note(model, automatic);
-          for (const auto& [key, value] : built.derived.values()) {
-            if (built.request.point.find(key) != nullptr) points.derived_keys.insert(key);
-          }
+          Mention mention{i, position};
           for (std::size_t a = 0; a < position.size(); ++a) {
-            const Axis& axis = grids[i].axes[a];
-            if (!axis.values[position[a]]) advice.note_unset(model.point, axis.key->name);
+            const std::string& key = grids[i].axes[a].key->name;
+            const std::optional<Value>& value = grids[i].axes[a].values[position[a]];
+            if (!value) {
+              advice.note_unset(model.point, key);
+            } else if (built.derived.find(key) != nullptr &&
+                       built.request.point.find(key) != nullptr) {
+              points.derived_keys.insert(key);
+              mention.formulas.emplace(key, to_text(*value));
+            }
           }
           built.request.point = packer.packed(built.request.point);
-          mentions.emplace_back(Mention{i, position}, std::move(built.request));
+          mentions.emplace_back(std::move(mention), std::move(built.request));
         },
         trials_left);
     std::sort(mentions.begin() + first, mentions.end(),

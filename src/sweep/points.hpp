@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "learnsweep/engines/setup.hpp"
+#include "learnsweep/sweep/sweep.hpp"
 #include "sweep/grid_source.hpp"
 
 namespace learnsweep::sweep_file {
@@ -20,11 +20,13 @@ struct IdleOverride {
 struct Mention {
   std::size_t grid;
   Position position;
+  KeyFormulas formulas;
 };
 
 struct Points {
   std::vector<Request> requests;
   std::vector<Mention> first_mentions;  ///< one for each request
+  std::vector<KeyFormulas> formulas;    ///< likewise, from all mentions
   std::vector<std::string> warnings;
   std::set<std::string> derived_keys;
   std::vector<IdleOverride> idle_overrides;

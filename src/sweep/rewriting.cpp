@@ -108,10 +108,10 @@ std::string rewritten_sweep(const Catalog& catalog, const Sweep& sweep,
     std::vector<std::string> order;
     std::map<std::string, std::vector<std::string>> comments;
     for (std::size_t i = 0; i < mentions.size(); ++i) {
-      const auto& [grid, position] = mentions[i];
+      const std::size_t grid = mentions[i].grid;
       const auto [item, is_new] = comments.try_emplace(
-          emit_document(point_node(catalog, sweep.protocol, *typed[grid], grids[grid], position,
-                                   sweep.requests[i], amendments[i])));
+          emit_document(point_node(catalog, sweep.protocol, *typed[grid], grids[grid],
+                                   mentions[i].position, sweep.requests[i], amendments[i])));
       if (is_new) order.push_back(item->first);
       std::ranges::copy(amendments[i].comments, std::back_inserter(item->second));
     }
@@ -120,33 +120,8 @@ std::string rewritten_sweep(const Catalog& catalog, const Sweep& sweep,
     text = emit_document(top) + "sweep:";
     for (const std::string& grid : order) text += list_item(grid, comments[grid]);
   };
-  std::ignore = parse_inspecting(catalog, sweep.text, "the sweep", {}, write);
+  std::ignore = parse_for(Goal::theory, catalog, sweep.text, "the sweep", {}, write);
   return text;
-}
-
-std::map<Point, Point> points_as_written(const Catalog& catalog, std::string_view text) {
-  using namespace sweep_file;
-  std::vector<Point> formulas;
-  const auto collect = [&](const Node& /*root*/, std::span<const Grid> grids,
-                           std::span<const Mention> mentions) {
-    for (const Mention& mention : mentions) {
-      Point& own = formulas.emplace_back();
-      for (std::size_t i = 0; i < mention.position.size(); ++i) {
-        const Axis& axis = grids[mention.grid].axes[i];
-        const std::optional<Value>& value = axis.values[mention.position[i]];
-        if (value && axis.formulas.contains(to_text(*value))) own.set(axis.key->name, *value);
-      }
-    }
-  };
-  const Sweep sweep = parse_inspecting(catalog, text, "the sweep", {}, collect);
-  std::map<Point, Point> written;
-  for (std::size_t i = 0; i < formulas.size(); ++i) {
-    Point& point = written[sweep.requests[i].point] = sweep.requests[i].point;
-    for (const auto& [key, formula] : formulas[i].values()) {
-      if (point.find(key) != nullptr) point.set(key, formula);
-    }
-  }
-  return written;
 }
 
 bool has_formula_naming(const Sweep& sweep, std::string_view key, std::string_view except) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -21,10 +20,6 @@ struct Amendment {
 /// Formulas stay formulas, and a key that the amended point no longer uses is left out.
 std::string rewritten_sweep(const Catalog& catalog, const Sweep& sweep,
                             std::span<const Amendment> amendments);
-
-/// For each point of a sweep file: the point again, with formulas in place of the numbers that they
-/// gave. It throws as `parse_sweep` does.
-std::map<Point, Point> points_as_written(const Catalog& catalog, std::string_view text);
 
 /// Whether a formula of the sweep names this key, apart from those under `except`.
 bool has_formula_naming(const Sweep& sweep, std::string_view key, std::string_view except);

@@ -261,13 +261,17 @@ std::vector<std::string> record_names(const Catalog& catalog) {
 
 Sweep parse_sweep(const Catalog& catalog, std::string_view text, std::string_view file_name,
                   std::span<const std::string> overrides) {
-  return sweep_file::parse_inspecting(catalog, text, file_name, overrides, {});
+  return parse_for(sweep_file::Goal::simulation, catalog, text, file_name, overrides);
 }
 
-Sweep sweep_file::parse_inspecting(const Catalog& catalog, std::string_view text,
-                                   std::string_view file_name,
-                                   std::span<const std::string> overrides,
-                                   const Inspector& inspect) {
+Sweep parse_sweep_for_theory(const Catalog& catalog, std::string_view text,
+                             std::string_view file_name, std::span<const std::string> overrides) {
+  return parse_for(sweep_file::Goal::theory, catalog, text, file_name, overrides);
+}
+
+Sweep sweep_file::parse_for(Goal goal, const Catalog& catalog, std::string_view text,
+                            std::string_view file_name, std::span<const std::string> overrides,
+                            const Inspector& inspect) {
   Faults faults(file_name);
   Sweep sweep{.text = checked_text(text, faults)};
   const NodePtr root = read_root(sweep.text, faults);
@@ -283,7 +287,9 @@ Sweep sweep_file::parse_inspecting(const Catalog& catalog, std::string_view text
   faults.throw_if_any();
 
   sweep.requests = std::move(points.requests);
-  if (!inspect) refuse_small_steps(catalog, grids, points.first_mentions, sweep, faults);
+  sweep.formulas = std::move(points.formulas);
+  if (goal == Goal::simulation)
+    refuse_small_steps(catalog, grids, points.first_mentions, sweep, faults);
   const auto has_data = [](const Request& request) {
     return request.point.find(shelf::kChecksumKey) != nullptr;
   };
@@ -313,8 +319,7 @@ Sweep read_sweep(const Catalog& catalog, const std::filesystem::path& path,
 
 Sweep read_sweep_for_theory(const Catalog& catalog, const std::filesystem::path& path,
                             std::span<const std::string> overrides) {
-  return sweep_file::parse_inspecting(catalog, sweep_file::bytes_of(path), path.string(), overrides,
-                                      [](const auto&... /*workings*/) {});
+  return parse_sweep_for_theory(catalog, sweep_file::bytes_of(path), path.string(), overrides);
 }
 
 }  // namespace learnsweep

@@ -1,21 +1,15 @@
 """The analyses of networks respect their symmetries, and assume no others."""
 
 import json
-import shutil
 
-import h5py
 import numpy as np
 import pytest
 
 import learnsweep
 from learnsweep import plot, select
-from learnsweep._formula import _FUNCTIONS, UnknownFormula, evaluate
 from learnsweep.plot.style import literal
 from learnsweep.report.cli import main
 from learnsweep.scales import ran_away
-from learnsweep.symmetry import symmetry_of
-
-from .synthetic import dataset
 
 SWEEP = """
 replicas: 32
@@ -110,16 +104,16 @@ def test_students_of_similar_teachers_escape(ds):
 
 @pytest.mark.parametrize(
     ("activation", "learnt"),
-    [("relu", False), ("erf", False), ("u^2 + 1e-3*u", False), ("cosh(u)", True), ("new", False)],
+    [("relu", False), ("erf", False), ("u^2 + 1e-3*u", False), ("cosh(u)", True)],
 )
-def test_minus_b_counts_only_for_an_even_unit(activation, learnt):
-    keys = {"N": 10, "K": 1, "M": 1, "activation": activation}
-    ones = np.ones((1, 1, 2, 1, 1))
-    point = dataset([keys], [0, 1], Q=ones, R=-ones)
-    assert (learnsweep.sorted_overlaps(point)["R"] > 0).all() == learnt
-    (found,) = learnsweep.escape_scaling(point) or [None]
-    assert (found is None) == (activation == "new")
-    assert bool(found and found.sizes[0].escaped) == learnt
+def test_minus_b_counts_only_for_an_even_unit(program, activation, learnt):
+    grid = {"task": "committee", "learner": "network", "N": 10, "K": 1, "M": 1, "eta": 0}
+    grid |= {"activation": activation, "start": {"Q": [[1]], "R": [[-1]]}}
+    sweep = json.dumps({"replicas": 1, "alpha": [0, 1], "sweep": grid})
+    with learnsweep.open(run(program, f"opposite-{activation[:3]}", sweep)) as point:
+        assert (learnsweep.sorted_overlaps(point)["R"] > 0).all() == learnt
+        (found,) = learnsweep.escape_scaling(point)
+    assert bool(found.sizes[0].escaped) == learnt
 
 
 @pytest.mark.parametrize(
@@ -148,42 +142,6 @@ def test_formulas_that_are_numbers_are_selected_as_numbers(ds):
 def test_momentum_is_no_runaway(ds):
     (point,) = learnsweep.points(select(ds, momentum=0.9))
     assert not ran_away(point, "eg", 30)
-
-
-def test_declared_roles_replace_the_implied_ones(path, tmp_path):
-    copy = shutil.copy(path, tmp_path)
-    with h5py.File(copy, "r+") as file:
-        file.move("teacher_lengths", "sizes")
-        for owner in (file, *file.values()):
-            for name in {"keys", "coordinates"} & set(owner.attrs):
-                owner.attrs[name] = owner.attrs[name].replace("teacher_lengths", "sizes")
-        file["sizes"].attrs["learnsweep_roles"] = "formula teacher_lengths"
-        file["activation"].attrs["learnsweep_roles_formula_erf"] = "abs(u)"
-    with learnsweep.open(copy) as renamed:
-        symmetry = symmetry_of(*learnsweep.points(select(renamed, sizes="unit", K=2)))
-    assert (symmetry.lengths.tolist(), symmetry.parity) == ([1, 2], 1)
-
-
-def test_the_package_evaluates_formulas_as_the_program_does(program):
-    special = {"if": "x > 1, x, -1", "hermite": "3, x", "interpolate": "x, 0.5, 1, 2, -3"}
-    special |= dict.fromkeys(("min", "max", "mod"), "x - 1, 0.7")
-    listed = program("models").stdout.split("Functions in formulas")[1].split("\n\n")[0]
-    assert {line.split()[0] for line in listed.strip().splitlines()[1:]} <= {*_FUNCTIONS, "mean"}
-    formulas = [f"x = unit/2; {name}({special.get(name, 'x')})" for name in _FUNCTIONS]
-    formulas += [
-        "-unit^2 + 2^unit^0.5 * N^-0.5 + 1e-3*pi",
-        "(not unit > 2 and unit != 1 or unit == 5) - (unit <= 3) + round(0.5 - unit)",
-    ]
-    sweep = {"task": "committee", "learner": "network", "N": 16, "K": 5, "output_weights": formulas}
-    text = json.dumps({"replicas": 1, "alpha": [0], "sweep": sweep})
-    with learnsweep.open(run(program, "evaluated", text)) as found:
-        for point, v in zip(learnsweep.points(found), found["v"].values, strict=True):
-            own = evaluate(point.keys["output_weights"], point.keys, unit=np.arange(1.0, 6))
-            np.testing.assert_allclose(own, v[0, 0], 1e-10, 1e-12, err_msg=str(point.keys))
-    assert evaluate("2*lambda", {"lambda": 3.0}) == 6
-    for bad in ("", "1/0", "open(1)", "u.real", "1 < 2 < 3", "(", "nothing"):
-        with pytest.raises(UnknownFormula):
-            evaluate(bad, {}, u=np.ones(1))
 
 
 def test_the_figures_show_unlike_teachers_apart(ds):

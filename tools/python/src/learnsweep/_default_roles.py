@@ -27,7 +27,6 @@ KEYS = {
     "M": "count examples teachers",
     "activation": "choice examples self_explaining student_activation",
 }
-FORMULAS = {"erf": "erf(u/sqrt(2))", "relu": "relu(u)", "linear": "u"}
 _OBSERVABLES = {
     "r": "scale=overlap",
     "eg": "scale=task_error bound=theory_eg_batch",

@@ -9,6 +9,7 @@ from typing import Any
 from ._paths import expanded
 from ._types import Keys
 from .results import InputError
+from .roles import FileKeys, roles_of
 from .rounding import same_value
 from .spellings import gives
 
@@ -66,7 +67,7 @@ def audit_of(keys: Keys, audits: Sequence[Audit]) -> Audit | None:
     for audit in audits:
         if audit.keys.keys() - {"N", "engine"} == wanted.keys() and all(
             same_value(audit.keys[name], value)
-            or (isinstance(value, str) and gives(value, audit.keys, name))
+            or (isinstance(value, str) and gives(value, FileKeys(audit.keys, roles_of(keys)), name))
             for name, value in wanted.items()
         ):
             return audit

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ._formula import names_in
+from ._facts import words_in
 from ._types import Floats, Keys
 from .bootstrap import Estimate, estimate, mean_draws
 from .point import Counts, Point, Source, points_with, shared_time
@@ -68,8 +68,8 @@ def examples_of(point: Point) -> tuple[Any, ...]:
     if not point.has_teacher:  # no teacher is modelled on the student
         for role in ("students", "student_activation"):
             deciding = {n: v for n, v in deciding.items() if n not in having(point.keys, role)}
-    named = {name for value in deciding.values() for name in names_in(str(value))}
-    own = {n: v for n, v in point.keys.items() if n in point.roles.own_keys and n.lower() in named}
+    named = {name for value in deciding.values() for name in words_in(str(value))}
+    own = {n: v for n, v in point.keys.items() if n in point.roles.own_keys and n in named}
     return tuple(sorted((deciding | own).items()))
 
 

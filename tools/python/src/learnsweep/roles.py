@@ -7,6 +7,7 @@ from typing import Any
 import xarray as xr
 
 from . import _default_roles
+from ._facts import formulas_in
 from ._types import Keys, KeyValue
 
 _ATTRIBUTE = "learnsweep_roles"
@@ -25,16 +26,13 @@ class Roles:
         self._declared: dict[tuple[str, str], str] = {}
         self._of_key: dict[str, Mapping[str, str]] = {}
         self._holders: dict[tuple[str, tuple[str, ...]], list[str]] = {}
+        attributes = {} if ds is None else ds.attrs
         #: The keys that the sweep made up, and those that its formulas made from other keys.
-        self.own_keys: list[str] = []
-        self.derived_keys: list[str] = []
-        #: The text of the sweep file, which has the formulas of the derived keys.
-        self.sweep = ""
+        self.own_keys = str(attributes.get("own_keys", "")).split()
+        self.derived_keys = str(attributes.get("derived_keys", "")).split()
+        self.formulas, self.knows_formulas = formulas_in(ds, self.derived_keys)
         if ds is None:
             return
-        self.own_keys = str(ds.attrs.get("own_keys", "")).split()
-        self.derived_keys = str(ds.attrs.get("derived_keys", "")).split()
-        self.sweep = str(ds.attrs.get("sweep", ""))
         # What a user derives from a dataset inherits its attributes, but not its meaning.
         listed = f"{ds.attrs.get('keys', '')} {ds.attrs.get('quantities', '')}".split()
         for name, variable in ds.variables.items():
@@ -69,11 +67,6 @@ class Roles:
         learner = str(keys.get("learner", ""))
         place = ("learner", f"_of_{learner}_on_{keys.get('task')}")
         return _parsed(self._declared.get(place, _default_roles.of_learner(learner)))
-
-    def formula_of(self, choice: str) -> str:
-        """What a named choice, such as an activation, stands for. A formula stands for itself."""
-        declared = (text for (_, at), text in self._declared.items() if at == f"_formula_{choice}")
-        return next(declared, _default_roles.FORMULAS.get(choice, choice))
 
     def keys_with(self, role: str, among: Iterable[str] | None = None) -> list[str]:
         """The keys that have the role, the most telling first. By default, of all that it knows."""

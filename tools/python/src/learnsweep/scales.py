@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from ._formula import UnknownFormula, evaluate
+from ._facts import facts_at, lacking
 from ._types import Floats
 from .keys import matrices_in
 from .point import Point
@@ -64,13 +64,13 @@ def resolution(point: Point, observable: str, time: int, mean: float) -> float:
 
 def _gain(point: Point, time: int) -> float:
     """By how much a schedule and momentum have raised the rate up to this time, if at all."""
-    times = np.linspace(0, point.alpha[time], 65)[1:]
-    try:
-        schedule = evaluate(str(value_with(point.keys, "rate_factor", 1)), point.keys, alpha=times)
-    except UnknownFormula:
-        schedule = np.ones(1)
-    momentum = float(value_with(point.keys, "momentum", 0))
-    return max(1, float(np.abs(schedule).mean())) / (1 - momentum)
+    factor = 1.0
+    if schedule := facts_at(point.ds, point.position).get("schedule"):
+        factor = float(np.interp(point.alpha[time], schedule["alpha"], schedule["mean"]))
+    elif value_with(point.keys, "rate_factor", "1") != "1":
+        lacking("the size of the schedule, so no runaway is reported")
+        return math.inf
+    return max(1, factor) / (1 - float(value_with(point.keys, "momentum", 0)))
 
 
 def ran_away(point: Point, observable: str, time: int) -> bool:

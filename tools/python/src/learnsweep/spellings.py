@@ -1,52 +1,21 @@
 """The formulas behind derived keys. A file holds `batch: sqrt(N)` as a number for each point."""
 
-import contextlib
-import math
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from collections.abc import Sequence
 
-import yaml
-
-from ._formula import UnknownFormula, evaluate, names_in
+from ._facts import lacking, words_in
 from ._types import Keys, KeyValue
 from .roles import FileKeys, roles_of
-
-#: The program keeps 12 digits of a formula's value.
-_TOLERANCE = 1e-9
+from .rounding import same_value
 
 
-@lru_cache(maxsize=8)
-def _typed_values(sweep: str) -> Mapping[str, list[str]]:
-    """What the sweep's grids give for each key, as text. Ranges are left out."""
-    typed: dict[str, list[str]] = {}
-    with contextlib.suppress(yaml.YAMLError, AttributeError):
-        for document in yaml.load_all(sweep, yaml.BaseLoader):
-            grids = {_folded(name): value for name, value in document.items()}.get("sweep", [])
-            for grid in grids if isinstance(grids, list) else [grids]:
-                for name, given in grid.items():
-                    values = given if isinstance(given, list) else [given]
-                    texts = typed.setdefault(_folded(name), [])
-                    texts += [v.strip() for v in values if isinstance(v, str) and v not in texts]
-    return typed
-
-
-def _folded(name: str) -> str:
-    return name.lower().replace("-", "_")
-
-
-def gives(formula: str, keys: Keys, name: str) -> bool:
-    """Whether the formula comes to the point's value of that key."""
-    held = keys.get(name)
-    if held is None or isinstance(held, str):
-        return False
-    try:
-        value = float(evaluate(formula, keys))
-    except UnknownFormula:
-        return False
-    if isinstance(held, int):
-        value = math.floor(value + 0.5)
-    return math.isclose(value, held, rel_tol=_TOLERANCE)
+def _options(keys: Keys, name: str) -> list[KeyValue | None]:
+    return [
+        formula or keys.get(name)
+        for formula, values in roles_of(keys).formulas.get(name, {}).items()
+        if tuple(map(keys.get, (name, *words_in(formula)))) in values
+    ] or [keys.get(name)]
 
 
 def spellings(keys: Keys, name: str) -> list[KeyValue | None]:
@@ -54,14 +23,18 @@ def spellings(keys: Keys, name: str) -> list[KeyValue | None]:
 
     There can be several: `batch: [10, sqrt(N)]` has only one point at N = 100.
     """
-    roles = roles_of(keys)
-    if name not in roles.derived_keys or name not in keys:
-        return [keys.get(name)]
-    known = {key.lower() for key in keys}
-    found = [t for t in _typed_values(roles.sweep).get(_folded(name), []) if gives(t, keys, name)]
-    return list(dict.fromkeys(t if names_in(t) & known else keys[name] for t in found)) or [
-        keys[name]
-    ]
+    if name in roles_of(keys).derived_keys and not roles_of(keys).knows_formulas:
+        lacking(f"the formulas behind {name}, so its values count as plain numbers")
+    return _options(keys, name)
+
+
+def gives(text: str, keys: Keys, name: str) -> bool:
+    """Whether the text is a formula behind this key, or its value as a power or a fraction."""
+    squeezed = "".join(text.lower().split()).replace("**", "^")
+    if found := re.fullmatch(r"([1-9]\d{0,2})(?:\^(-?\d\d?)|/([1-9]\d*))", squeezed):
+        base, power, divisor = found.groups()
+        return same_value(keys[name], float(base) ** int(power or 1) / int(divisor or 1))
+    return any(str(f).lower().replace(" ", "") == squeezed for f in spellings(keys, name))
 
 
 def as_written(table: Sequence[Keys]) -> list[Keys]:
@@ -71,7 +44,7 @@ def as_written(table: Sequence[Keys]) -> list[Keys]:
         return list(table)
     written: list[Keys] = [FileKeys(keys, roles) for keys in table]
     for name in roles.derived_keys:
-        options = [spellings(keys, name) for keys in table]
+        options = [_options(keys, name) for keys in table]
         uses = Counter(option for row in options for option in row)
         for keys, row in zip(written, options, strict=True):
             if (chosen := max(row, key=uses.__getitem__)) is not None:
