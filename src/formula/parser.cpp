@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -12,20 +13,39 @@
 namespace learnsweep::formula {
 namespace {
 
+/// Familiar functions that the language lacks. Several are one letter away from another function.
+constexpr auto kWrittenAs = std::to_array<std::pair<std::string_view, std::string_view>>({
+    {"pow", "a^b"},
+    {"square", "a^2"},
+    {"where", "if(c, a, b)"},
+    {"clip", "min(max(a, low), high)"},
+    {"tan", "sin(a)/cos(a)"},
+    {"sinh", "(exp(a) - exp(-a))/2"},
+    {"sech", "1/cosh(a)"},
+    {"log1p", "log(1 + a)"},
+    {"expm1", "exp(a) - 1"},
+    {"gelu", "a*normal_cdf(a)"},
+    {"silu", "a*sigmoid(a)"},
+    {"elu", "if(a > 0, a, exp(a) - 1)"},
+    {"theta", "(a > 0)"},
+    {"heaviside", "(a > 0)"},
+    {"step", "(a > 0)"},
+});
+
 const Function& function_named(const Token& token) {
   const auto found = std::ranges::find(functions(), folded(token.text), &Function::name);
   if (found != functions().end()) return *found;
   const std::string typed = folded(token.text);
   std::vector<std::string> names;
   for (const Function& function : functions()) names.emplace_back(function.name);
-  const std::string nearest = typed == "where" ? "if" : nearest_name(typed, names);
+  const std::string nearest = nearest_name(typed, names);
   std::string remedy =
       "For a product, write \"*\" before the bracket. \"learnsweep models\" lists "
       "the functions.";
   if (!nearest.empty()) remedy = "Did you mean " + nearest + "?";
-  if (typed == "pow") remedy = "Write a^b.";
-  if (typed == "theta" || typed == "heaviside" || typed == "step")
-    remedy = "A condition is 1 or 0, so write (x > 0).";
+  for (const auto& [name, text] : kWrittenAs) {
+    if (typed == name) remedy = fmt::format("Write it as {}.", text);
+  }
   throw Mistake(token.at, "unknown function " + in_quotes(token.text), remedy);
 }
 

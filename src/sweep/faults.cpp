@@ -1,9 +1,12 @@
 #include "sweep/faults.hpp"
 
+#include <algorithm>
+
 #include <fmt/format.h>
 
 #include "learnsweep/models/errors.hpp"
 #include "text/phrases.hpp"
+#include "text/spelling.hpp"
 
 namespace learnsweep::sweep_file {
 
@@ -14,6 +17,28 @@ Place Faults::add_option(std::string_view option, std::string_view argument) {
 }
 
 void Faults::add(Fault fault) {
+  const auto name = [](const Fault& of) {
+    return folded(of.problem.substr(0, of.problem.find(' ')));
+  };
+  for (auto& [kind, entry] : entries_) {
+    // The model blames the key, and the formula may stand on a later line.
+    const Fault& own = entry.fault;
+    if (entry.is_wrong_name && own.key == fault.key && own.place.option == fault.place.option &&
+        own.place.line >= fault.place.line && name(own) == name(fault)) {
+      if (entry.models_remedy.empty())
+        entry.models_remedy = fault.remedy.substr(0, fault.remedy.find('\n'));
+      return;
+    }
+  }
+  enter({std::move(fault)});
+}
+
+void Faults::add_wrong_name(Fault fault) {
+  enter({.fault = std::move(fault), .is_wrong_name = true});
+}
+
+void Faults::enter(Entry entry) {
+  const Fault& fault = entry.fault;
   if (entries_.size() == kMostKept) return;
   std::string wording = fault.problem;
   std::erase_if(wording, [](char c) { return (c >= '0' && c <= '9') || c == '.'; });
@@ -22,7 +47,7 @@ void Faults::add(Fault fault) {
       fmt::format("{:9} {:9} {} {}", fault.place.option ? *fault.place.option + 1 : 0,
                   fault.place.line, fault.key, wording);
   if (const auto known = entries_.find(kind); known == entries_.end()) {
-    entries_.emplace(kind, Entry{std::move(fault)});
+    entries_.emplace(kind, std::move(entry));
   } else if (known->second.fault.problem != fault.problem) {
     known->second.has_likes = true;
   }
@@ -46,9 +71,12 @@ std::string Faults::report() const {
       return text + fmt::format("\n... and {} more", entries_.size() - kMostShown);
     }
     const Fault& fault = entry.fault;
+    std::string remedy = fault.remedy;
+    if (!entry.models_remedy.empty())
+      remedy.insert(std::min(remedy.find('\n'), remedy.size()), " " + entry.models_remedy);
     text += fmt::format("{}{}: {}{}{}. {}", several ? "\n" : "", describe(fault.place),
                         fault.key.empty() ? "" : fault.key + ": ", fault.problem,
-                        entry.has_likes ? " (and likewise for other values)" : "", fault.remedy);
+                        entry.has_likes ? " (and likewise for other values)" : "", remedy);
   }
   return text;
 }

@@ -31,6 +31,9 @@ class Faults {
   Place add_option(std::string_view option, std::string_view argument);
   /// Faults of one place and key that differ only in their numbers are reported once.
   void add(Fault fault);
+  /// For a formula with a wrong name, with which the problem begins. Only the model knows what the
+  /// formula may name. If it refuses the same name later, its remedy joins this fault's.
+  void add_wrong_name(Fault fault);
 
   [[nodiscard]] bool empty() const { return entries_.empty(); }
   /// "sweep.yaml:12"
@@ -47,8 +50,11 @@ class Faults {
   struct Entry {
     Fault fault;
     bool has_likes = false;
+    bool is_wrong_name = false;
+    std::string models_remedy;
   };
 
+  void enter(Entry entry);
   [[nodiscard]] std::string report() const;
 
   std::string file_name_;

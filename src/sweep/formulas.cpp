@@ -27,6 +27,9 @@ constexpr auto kFrameNames =
                                      "step",          "precision",      "max_replicas",
                                      "n_stopped",     "mean_over"});
 
+constexpr auto kTimeWords =
+    std::to_array<std::string_view>({"alpha", "t", "time", "step", "steps"});
+
 /// The spelling of `word` as one of `variables`, in which h1 stands for h2 too and Q[1,1] for
 /// Q[1,2].
 std::optional<std::string> as_variable(const std::string& word,
@@ -87,6 +90,8 @@ Vocabulary::Vocabulary(const Catalog& catalog, const Node& root, Faults& faults)
       for (const Entry& entry : grid->entries) {
         const KeySpec* key = find(entry.key);
         if (key == nullptr) unknown.push_back(&entry);
+        if (key != nullptr && key->is_numeric() && std::ranges::count(given_, key->name) == 0)
+          given_.push_back(key->name);
         if (key == nullptr || key->is_numeric() || !key->variables.empty() ||
             key->kind == KeySpec::Kind::formula)
           add_words(*entry.value, named);
@@ -95,9 +100,10 @@ Vocabulary::Vocabulary(const Catalog& catalog, const Node& root, Faults& faults)
   }
   for (const Entry* entry : unknown) {
     if (find(entry->key) != nullptr || !formula::is_identifier(entry->key)) continue;
-    if (!named.contains(folded(entry->key))) {
-      if (strangers_.size() < kMaxOwnKeys) strangers_.push_back(entry->key);
-    } else if (own_keys_.size() == kMaxOwnKeys) {
+    if (given_.size() < catalog.keys().size() + kMaxOwnKeys && why_taken(entry->key).empty())
+      given_.push_back(entry->key);
+    if (!named.contains(folded(entry->key))) continue;
+    if (own_keys_.size() == kMaxOwnKeys) {
       faults.stop({entry->place, entry->key,
                    fmt::format("the sweep has over {} keys of its own, the limit", kMaxOwnKeys),
                    "Define the rest inside the formulas, as in \"a = 2; a*h\"."});
@@ -119,7 +125,8 @@ bool Vocabulary::is_dataset(std::string_view name) const {
     return spec.name == name || std::ranges::count(spec.axes, name) > 0;
   };
   const KeySpec* key = find(name);
-  return name.starts_with("theory_") || std::ranges::count(kFrameNames, name) > 0 ||
+  return name.starts_with("theory_") || name == "learnsweep_facts" ||
+         std::ranges::count(kFrameNames, name) > 0 ||
          std::ranges::any_of(catalog_.quantities(), is_it) || (key != nullptr && key->name == name);
 }
 
@@ -153,57 +160,76 @@ std::string Vocabulary::canonical(std::string_view text, const KeySpec& key, Use
     return named != nullptr && named->is_numeric() ? std::optional(named->name) : std::nullopt;
   };
   const formula::Formula parsed = formula::parse(text);
+  std::string spelt = formula::print(
+      parsed, [&](const std::string& word) { return spelling(word).value_or(word); });
   for (const formula::Syntax* name : parsed.free_names()) {
-    if (!spelling(folded(name->text))) refuse_name(*name, key, use);
+    if (spelling(folded(name->text))) continue;
+    if (use == Use::variables) throw WrongName(misplaced(parsed, *name, key, use), spelt);
+    throw misplaced(parsed, *name, key, use);
   }
-  return formula::print(parsed,
-                        [&](const std::string& word) { return spelling(word).value_or(word); });
+  return spelt;
 }
 
-void Vocabulary::refuse_name(const formula::Syntax& name, const KeySpec& key, Use use) const {
+// No remedy here lists `key.variables`: those are of all models, and each model has only some.
+formula::Mistake Vocabulary::misplaced(const formula::Formula& parsed, const formula::Syntax& name,
+                                       const KeySpec& key, Use use) const {
   const std::string word = folded(name.text);
   const auto refusal = [&](std::string_view problem, const std::string& remedy) {
     return formula::Mistake(name.at, fmt::format("{} {}", name.text, problem), remedy);
   };
   const KeySpec* named = find(word);
   if (named != nullptr && !named->is_numeric())
-    throw refusal("is not a numeric key", "Name only keys whose values are numbers.");
+    return refusal("is not a numeric key", "Name only keys whose values are numbers.");
   if (named != nullptr) {
-    throw refusal("differs between points, and cannot stand here",
-                  "Use a constant. To scale a range, give it to a key of your own, as in "
-                  "\"gamma: {from: 1, to: 4, step: 1}\" with \"eta: gamma/N\".");
+    return refusal("differs between points, and cannot stand here",
+                   "Use a constant. To scale a range, give it to a key of your own, as in "
+                   "\"gamma: {from: 1, to: 4, step: 1}\" with \"eta: gamma/N\".");
   }
-  std::vector<std::string> names = key.variables;
+  const bool means_time = std::ranges::count(kTimeWords, word) > 0;
+  if (means_time && use == Use::number) {
+    return refusal("changes during a run, while this key is worked out once",
+                   key.name.starts_with("eta")
+                       ? "For a rate that changes, keep eta constant and add a factor, as in "
+                         "\"schedule: 1/(1 + alpha)\"."
+                       : "It cannot depend on time. Give it a value that holds for the whole run.");
+  }
+  if (means_time && as_variable("alpha", key.variables))
+    return refusal("is unknown", "Time is alpha, the number of examples over N.");
   if (const std::vector<std::string> homes = homes_of(catalog_, word); !homes.empty()) {
-    if (word == "alpha" && use == Use::number) {
-      throw refusal("changes during a run, while this key is worked out once",
-                    "For a rate that changes, keep eta constant and add a factor, as in "
-                    "\"schedule: 1/(1 + alpha)\".");
-    }
-    names.emplace_back(use == Use::constant ? "constants" : "numeric keys");
-    throw refusal("does not exist here", fmt::format("It exists in {}. Here, use {}.",
-                                                     listed(homes, "and"), listed(names, "and")));
+    return refusal("does not exist here",
+                   fmt::format("Some models have it in {}.{}", listed(homes, "and"),
+                               use == Use::number     ? " Here, use numeric keys."
+                               : use == Use::constant ? " Here, use constants."
+                                                      : ""));
   }
-  if (word == "e") throw refusal("is unknown", "Write exp(x).");
-  if (use != Use::constant) {
-    for (const auto& [spelt, spec] : keys_) {
-      if (spec->is_numeric()) names.push_back(spec->name);
-    }
-    names.insert(names.end(), strangers_.begin(), strangers_.end());
-  }
-  std::string remedy =
-      use == Use::constant
-          ? "Write a number such as 0.5 or 1e-3."
-          : fmt::format("Write a number, or add a key of this name to the grid, as in \"{}: 0.5\".",
-                        name.text);
-  // Any single letter is a slip for any other.
-  const std::string nearest = word.size() > 1 ? nearest_name(word, names) : "";
-  if (!nearest.empty()) remedy = "Did you mean " + nearest + "?";
-  if (word.size() == 2 && as_variable(word.substr(0, 1), key.variables) &&
-      as_variable(word.substr(1), key.variables)) {
-    remedy = fmt::format("For a product, write {}*{}.", word[0], word[1]);
-  }
-  throw refusal("is unknown", remedy);
+  return refusal("is unknown", remedy_for_unknown(parsed, name.text, key, use));
+}
+
+std::string Vocabulary::remedy_for_unknown(const formula::Formula& parsed, const std::string& name,
+                                           const KeySpec& key, Use use) const {
+  const std::string word = folded(name);
+  const auto is_variable = [&](const std::string& text) {
+    return as_variable(folded(text), key.variables).has_value();
+  };
+  if (word == "e") return "Write exp(x).";
+  if (word.size() == 2 && is_variable(word.substr(0, 1)) && is_variable(word.substr(1)))
+    return fmt::format("For a product, write {}*{}.", word[0], word[1]);
+  std::vector<std::string> names = key.variables;
+  if (use != Use::constant) names.insert(names.end(), given_.begin(), given_.end());
+  if (const std::string nearest = nearest_name(word, names); !nearest.empty())
+    return "Did you mean " + nearest + "?";
+
+  const bool is_alone = parsed.result.kind == formula::Syntax::Kind::name;
+  const bool may_be_own = !is_alone && use != Use::constant && why_taken(name).empty();
+  std::string own_key =
+      fmt::format("If it is a constant, add it to the grid, as in \"{}: 0.5\".", name);
+  if (use != Use::variables) return may_be_own ? own_key : "Write a number such as 0.5 or 1e-3.";
+  // In a formula that has no variable, the unknown name is meant as one.
+  if (std::ranges::none_of(parsed.free_names(), is_variable, &formula::Syntax::text))
+    return "It is none of this key's variables.";
+  if (word == "x" || word == "w")
+    return "A formula cannot name the input or the weights themselves.";
+  return may_be_own ? own_key : "It is none of this key's variables.";
 }
 
 }  // namespace learnsweep::sweep_file

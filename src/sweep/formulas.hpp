@@ -23,6 +23,15 @@ std::vector<std::pair<std::string, std::vector<std::string>>> variables_by_key(
 /// Adds what looks like a name in the values below `node`, folded.
 void add_words(const Node& node, std::set<std::string>& words);
 
+/// A name that no model has for a formula of variables. The formula should still go to its model,
+/// which knows the names that it does have.
+struct WrongName : formula::Mistake {
+  WrongName(const Mistake& mistake, std::string formula)
+      : Mistake(mistake), spelt(std::move(formula)) {}
+
+  std::string spelt;
+};
+
 /// The names that the formulas of one sweep may use, and how each is spelt.
 class Vocabulary {
  public:
@@ -54,13 +63,18 @@ class Vocabulary {
   [[nodiscard]] std::string canonical(std::string_view text, const KeySpec& key, Use use) const;
 
  private:
-  [[noreturn]] void refuse_name(const formula::Syntax& name, const KeySpec& key, Use use) const;
+  [[nodiscard]] formula::Mistake misplaced(const formula::Formula& parsed,
+                                           const formula::Syntax& name, const KeySpec& key,
+                                           Use use) const;
+  [[nodiscard]] std::string remedy_for_unknown(const formula::Formula& parsed,
+                                               const std::string& name, const KeySpec& key,
+                                               Use use) const;
 
   const Catalog& catalog_;
   std::deque<KeySpec> own_keys_;
   std::vector<std::string> measured_keys_;
   std::map<std::string, const KeySpec*> keys_;  ///< by folded name
-  std::vector<std::string> strangers_;          ///< the unknown keys that no formula names
+  std::vector<std::string> given_;              ///< the grids' keys that are numeric or unknown
 };
 
 }  // namespace learnsweep::sweep_file

@@ -1,14 +1,16 @@
 #include "sweep/grid.hpp"
 
 #include <algorithm>
+#include <array>
+#include <iterator>
 
 #include <fmt/format.h>
 
-#include <array>
-#include <iterator>
 #include "models/catalog/rounding.hpp"
 #include "sweep/plain_text.hpp"
+#include "text/phrases.hpp"
 #include "text/spelling.hpp"
+#include "text/split.hpp"
 
 namespace learnsweep::sweep_file {
 namespace {
@@ -51,6 +53,47 @@ void check_longest(const Grid& grid, Faults& faults) {
     if (blamed != nullptr)
       faults.add({blamed->place, refusal.key, refusal.problem, refusal.remedy});
   }
+}
+
+/// For a name that is no slip. The keys come with their meanings, so that the user can judge.
+std::string related_keys(const Catalog& catalog, const std::string& typed) {
+  constexpr std::size_t kMostShown = 3;
+  const std::vector<std::string> words = split(folded(typed), "_");
+  std::multimap<int, std::string, std::greater<>> found;
+  for (const KeySpec& key : catalog.keys()) {
+    int score = 0;
+    for (const std::string& word : words) {
+      if (word.size() < 4 && word != "eta") continue;
+      const auto has_it = [&](const std::string& text, std::string_view between) {
+        return std::ranges::count(split(text, between), word) > 0;
+      };
+      score += has_it(key.name, "_") ? 2 : static_cast<int>(has_it(key.meaning, " "));
+    }
+    // One word of several in a meaning is chance.
+    if (score > (words.size() > 1 ? 1 : 0))
+      found.emplace(score, fmt::format("{} ({})", key.name, key.meaning));
+  }
+  std::vector<std::string> best;
+  for (const auto& [score, text] : found) {
+    if (score == found.begin()->first && best.size() < kMostShown) best.push_back(text);
+  }
+  return (best.empty() ? "" : "See " + listed(best) + ". ") +
+         "\"learnsweep models\" lists the keys.";
+}
+
+Fault unknown_grid_key(const Vocabulary& vocabulary, const Entry& entry,
+                       std::span<const std::string> names) {
+  Fault fault = unknown_key(entry, names);
+  if (entry.key.find(':') != std::string::npos) return fault;
+  const bool is_slip = !nearest_name(entry.key, names).empty();
+  if (!is_slip) fault.remedy = related_keys(vocabulary.catalog(), entry.key);
+  if (const std::string taken = vocabulary.why_taken(entry.key); !taken.empty()) {
+    fault.problem += ", with the name of " + taken;
+    fault.remedy += " A key of your own needs another name.";
+  } else if (!is_slip) {
+    fault.remedy += " A key of your own must be named in a formula.";
+  }
+  return fault;
 }
 
 }  // namespace
@@ -144,15 +187,7 @@ Grid read_grid(const Vocabulary& vocabulary, const Node& node, std::span<const A
       faults.add({entry.place, *top, "all grids share this key",
                   "Move it to the top of the file, outside \"sweep\"."});
     } else {
-      Fault fault = unknown_key(entry, names);
-      if (const std::string taken = vocabulary.why_taken(entry.key); !taken.empty()) {
-        fault.problem += ", with the name of " + taken;
-        fault.remedy =
-            (nearest_name(entry.key, names).empty() || entry.key.size() == 1 ? ""
-                                                                             : fault.remedy + " ") +
-            "A key of your own needs another name.";
-      }
-      faults.add(std::move(fault));
+      faults.add(unknown_grid_key(vocabulary, entry, names));
       // A misspelt key should not be reported a second time, as missing.
       const KeySpec* meant = catalog.find_key(nearest_name(entry.key, names));
       if (meant != nullptr && node.find(meant->name) == nullptr &&

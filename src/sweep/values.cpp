@@ -73,6 +73,19 @@ const Node* doubtful_comma(const KeySpec& key, const std::vector<NodePtr>& items
   return has_spaced_comma && key.kind != KeySpec::Kind::count ? tight : nullptr;
 }
 
+std::string choice_remedy(const KeySpec& key, const std::string& typed) {
+  if (typed.find(',') != std::string::npos)
+    return fmt::format("Put several values in brackets: [{}].", shown_key(typed));
+  if (key.variables.empty()) return suggest_name(typed, key.choices);
+  const auto function =
+      std::ranges::find(formula::functions(), folded(typed), &formula::Function::name);
+  if (key.variables.size() == 1 && function != formula::functions().end() &&
+      function->least_arguments == 1)
+    return fmt::format("Write it as a formula: {}({}).", function->name, key.variables[0]);
+  return fmt::format("{} A formula of {} works too.", suggest_name(typed, key.choices),
+                     listed(key.variables, "and"));
+}
+
 /// Keeps the first of equal values, in their order.
 void remove_repeats(std::vector<std::optional<Value>>& values) {
   if (std::ranges::adjacent_find(values, std::greater_equal{}) == values.end()) return;
@@ -156,6 +169,9 @@ std::optional<std::string> ValueReader::formula_text(const KeySpec& key, const N
   } else {
     try {
       return vocabulary_.canonical(text, key, use);
+    } catch (const WrongName& mistake) {
+      faults_.add_wrong_name({node.place, key.name, mistake.what(), mistake.shown_in(text)});
+      return mistake.spelt;
     } catch (const formula::Mistake& mistake) {
       const std::string lead = key.is_numeric() ? in_quotes(text) + " is not a number: " : "";
       faults_.add({node.place, key.name, lead + mistake.what(), mistake.shown_in(text)});
@@ -252,12 +268,7 @@ std::optional<Value> ValueReader::single(const KeySpec& key, const Node& node, U
   const bool is_word = formula::is_identifier(node.text) && !match_name(node.text, key.variables);
   if (!key.variables.empty() && !is_word) return formula_text(key, node, Use::variables);
   faults_.add({node.place, key.name, "unknown value " + in_quotes(node.text),
-               node.text.find(',') == std::string::npos
-                   ? suggest_name(node.text, key.choices) +
-                         (key.variables.empty()
-                              ? ""
-                              : " A formula of " + listed(key.variables, "and") + " works too.")
-                   : fmt::format("Put several values in brackets: [{}].", shown_key(node.text))});
+               choice_remedy(key, node.text)});
   return std::nullopt;
 }
 

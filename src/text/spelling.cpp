@@ -25,6 +25,15 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
   return cost.back().back();
 }
 
+/// Short words that differ by a letter are mostly different words: ema, beta and eta.
+bool is_slip(std::string_view typed, std::string_view name) {
+  const std::size_t distance = edit_distance(typed, name);
+  const std::size_t length = std::max(typed.size(), name.size());
+  if (distance != 1) return distance == 0 || (distance == 2 && length >= 10);
+  if (length >= 6 || std::ranges::is_permutation(typed, name)) return true;
+  return length >= 3 && typed[0] == name[0] && (typed.size() != name.size() || length == 5);
+}
+
 }  // namespace
 
 std::string nearest_name(std::string_view typed, std::span<const std::string> names) {
@@ -32,18 +41,16 @@ std::string nearest_name(std::string_view typed, std::span<const std::string> na
   const std::string slip = folded(typed.substr(0, kLongest));
   std::string nearest;
   std::size_t best = kLongest;
+  std::vector<std::string> completions;
   for (const std::string& name : names) {
     const std::string target = folded(name);
-    const std::size_t distance = edit_distance(slip, target);
-    const bool shares_stem = std::min(slip.size(), target.size()) >= 3 &&
-                             (target.starts_with(slip) || slip.starts_with(target));
-    const bool close = 3 * distance <= std::max(slip.size(), target.size()) + 1;
-    if ((close || shares_stem) && distance < best) {
-      best = distance;
+    if (slip.size() >= 3 && target.starts_with(slip)) completions.push_back(name);
+    if (is_slip(slip, target) && edit_distance(slip, target) < best) {
+      best = edit_distance(slip, target);
       nearest = name;
     }
   }
-  return nearest;
+  return nearest.empty() && completions.size() == 1 ? completions[0] : nearest;
 }
 
 std::string folded(std::string_view name) {

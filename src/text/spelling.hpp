@@ -6,7 +6,7 @@
 
 namespace learnsweep {
 
-/// The name that `typed` is most likely a slip for; empty if none is close.
+/// The name that `typed` is a slip for, or the only one that it begins; otherwise empty.
 std::string nearest_name(std::string_view typed, std::span<const std::string> names);
 /// Lower case, with "_" for "-": names that fold alike are the same name.
 std::string folded(std::string_view name);

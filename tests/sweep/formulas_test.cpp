@@ -108,8 +108,9 @@ TEST(KeyFormulas, FaultsAreMarkedAndExplained) {
       {typed + "  rule: y * (h < 0",
        "s.yaml:6: rule: this bracket is never closed. Add the \")\".\n    y * (h < 0\n        ^"},
       {typed + "  rule: y*kapa\n  kappa: 1",
-       "kapa is unknown. Did you mean kappa?\n    y*kapa\n      ^"},
-      {typed + "  rule: y*eg", "eg does not exist here. It exists in until and measure."},
+       "kapa is unknown. Did you mean kappa? Here a formula may name h, y, q, r, alpha, x2 and the "
+       "point's numeric keys.\n    y*kapa\n      ^"},
+      {typed + "  rule: y*eg", "eg does not exist here. Some models have it in until and measure."},
       {typed + "  rule: y*signal", "signal does not exist in this model"},
       {typed + "  rule: [max(0, h), y]",
        "split this formula at its commas. Put it in quotes, as in \"max(0, h)\""},
