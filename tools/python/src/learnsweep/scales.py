@@ -64,12 +64,12 @@ def resolution(point: Point, observable: str, time: int, mean: float) -> float:
 
 def _gain(point: Point, time: int) -> float:
     """By how much a schedule and momentum have raised the rate up to this time, if at all."""
-    factor = 1.0
-    if schedule := facts_at(point.ds, point.position).get("schedule"):
-        factor = float(np.interp(point.alpha[time], schedule["alpha"], schedule["mean"]))
-    elif value_with(point.keys, "rate_factor", "1") != "1":
-        lacking("the size of the schedule, so no runaway is reported")
+    facts, scaling = facts_at(point.ds, point.position), ("rate_factor", "teacher_lengths")
+    if not facts and any(value_with(point.keys, role, "1") != "1" for role in scaling):
+        lacking("the size of a schedule or a teacher, so no runaway is reported")
         return math.inf
+    schedule = facts.get("schedule", {"alpha": [0], "mean": [1]})
+    factor = float(np.interp(point.alpha[time], schedule["alpha"], schedule["mean"]))
     return max(1, factor) / (1 - float(value_with(point.keys, "momentum", 0)))
 
 
