@@ -305,6 +305,40 @@ def test_row_names_with_a_missing_label_shift_no_column(convert):
     assert (data.x, data.y) == ([[4, 7], [6, 8]], [-1, 1])
 
 
+ROW_NAMES = {"counts": [1, 2, 3, 4], "a subset": [3, 7, 8, 20], "words": list("pqrs")}
+
+
+@pytest.mark.parametrize("rows", ROW_NAMES.values(), ids=ROW_NAMES)
+@pytest.mark.parametrize("separator", ",; \t")
+@pytest.mark.parametrize("remarks", [[None] * 4, [None, "late", None, None]], ids=["empty", "rare"])
+def test_row_names_and_an_empty_last_column_shift_no_column(convert, rows, separator, remarks):
+    frame = clean_frame().set_axis(rows).assign(remark=remarks)
+    table = frame.to_csv(sep=separator, index_label=False)
+    for label, options in (("diagnosis", ""), ("dose", "--drop remark"), ("remark", "")):
+        message = convert(table, options, label=label, expect=2)
+        assert "--row-names no" in message
+    assert_clean(convert(table, f"{RAW} --drop remark {advised(message, '--row-names')}"))
+
+
+@pytest.mark.parametrize("separator", " \t")
+def test_row_names_and_an_empty_column_between_blanks_shift_no_column(convert, separator):
+    frame = clean_frame().set_axis(ROW_NAMES["counts"])
+    frame.insert(1, "remark", None)
+    table = frame.to_csv(sep=separator, index_label=False)
+    advice = advised(convert(table, "--drop remark", expect=2), "--row-names")
+    assert_clean(convert(table, f"{RAW} --drop remark {advice}"))
+
+
+@pytest.mark.parametrize("separator", ", \t")
+@pytest.mark.parametrize("quoting", [0, 1])
+def test_a_counter_and_closing_separators_are_not_taken_for_row_names(convert, separator, quoting):
+    frame = clean_frame().set_axis(ROW_NAMES["counts"])
+    names, _, rows = frame.to_csv(sep=separator, index_label="no", quoting=quoting).partition("\n")
+    table = names + "\n" + rows.replace("\n", separator + "\n")
+    assert "--row-names no" in convert(table, expect=2)
+    assert_clean(convert(table, f"{RAW} --row-names no --drop no"))
+
+
 def test_no_advice_shifts_a_column(convert):
     """Decimal commas push a row's last cell beyond the names."""
     assert "--drop" not in convert("a,y\n7,5,0\n2,25,1\n4,5,1\n", label="y", expect=2)

@@ -85,6 +85,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = parser.add_argument_group("how the table is written").add_argument
     add("--header", type=_header, metavar="ROW", help="the row of names; none numbers the columns")
+    add("--row-names", choices=("yes", "no"), help="whether a cell too many is the row's name")
     add("--separator", type=_mark, metavar="MARK", help="needed for any but , ; | or white space")
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
     add("--thousands", type=_mark, metavar="MARK", help="the mark between thousands")

@@ -23,6 +23,7 @@ class Options:
     skip_rows: Sequence[int]
     #: The row of the column names: 0 if there is none, and None to look for it.
     header: int | None
+    row_names: str | None
     separator: str | None
     decimal: str | None
     thousands: str | None

@@ -17,8 +17,9 @@ import pandas as pd
 from scipy.io import arff
 
 from ..results import InputError
+from . import layout
 from .cells import Notation, as_text, notations_for
-from .layout import TOP_ROWS, Rows, Table, body, filled, fit, has_fractions, header_row, say_header
+from .layout import TOP_ROWS, Rows, Table, filled, fit, matching
 from .options import Options, Say
 from .wording import shown
 
@@ -88,18 +89,37 @@ def _refuse_libsvm(path: Path, top: list[str]) -> None:
     )
 
 
-def _has_row_names(grid: pd.DataFrame, width: int, separator: str, is_quoted: bool) -> bool:
-    """Of rows with one cell more than the `width` names. R gives its row names no name."""
-    first = grid[0][grid[0] != ""]
-    if not first.is_unique or has_fractions(first):
+def _has_row_names(names: list[str], lines: list[str], mark: str, options: Options) -> bool:
+    """Whether these rows begin with a cell that has no heading, as R writes its row names."""
+    rows = [row for row in csv.reader(lines, delimiter=mark) if any(map(as_text, row))]
+    if not rows or statistics.mode(map(len, rows)) != len(names) + 1:
+        return False
+    if options.row_names:
+        return options.row_names == "yes"
+    cells = pd.DataFrame(itertools.zip_longest(*rows, fillvalue="")).T.map(as_text)
+    first = cells[0][cells[0] != ""]
+    if first.empty or not first.is_unique or layout.has_fractions(first):
         return False
     numbers = list(map(Notation().number, first))
     counts = numbers == list(range(1, len(first) + 1))
-    # A separator that only closes each row makes no column.
-    if 2 * (grid[width] != "").sum() < len(first):
-        return counts and is_quoted
-    # Other whole numbers may as well be the first halves of numbers with decimal commas.
-    return separator != "," or is_quoted or counts or None in numbers
+    is_quoted = next(line for line in lines if line.strip()).startswith('"')
+    # An empty cell may as well be a separator that closes the row, or a second blank.
+    width = max(place + 1 for place, name in enumerate(["?", *names[1:]]) if name)
+    doubtful = cells.iloc[:, 1:] if mark.isspace() else cells[[width]]
+    if (2 * (doubtful != "").sum() >= len(first)).all():
+        # Other whole numbers may as well be the first halves of numbers with decimal commas.
+        return mark != "," or is_quoted or counts or None in numbers
+    # Only R quotes its row numbers and leaves other numbers bare.
+    if counts and is_quoted and re.search(rf"{re.escape(mark)}-?\d", "".join(lines)):
+        return True
+    is_unordered = None not in numbers and not first.map(Notation().number).is_monotonic_increasing
+    if is_unordered and not is_quoted and matching(names[width - 1 : width], options.label):
+        return False
+    raise InputError(
+        "the rows have one cell more than there are names, and one cell is usually empty. Give "
+        f"--row-names yes if the first cell, such as {shown(first.iloc[0])}, names its row, as R "
+        f"writes it. Give --row-names no if that cell belongs to {shown(names[0])}"
+    )
 
 
 def read_text(path: Path, options: Options, say: Say) -> Table:
@@ -110,19 +130,23 @@ def read_text(path: Path, options: Options, say: Say) -> Table:
         splits = {mark: _split(top, mark) for mark in options.separator or SEPARATORS}
         separator = options.separator or _separator(splits, options)
         rows = splits[separator]
-        header = header_row(rows, options)
+        header = layout.header_row(rows, options)
+        names = layout.say_header(rows, header, say)
+        # R puts one blank between cells, so there two blanks enclose an empty cell.
+        mark = "\t" if separator == " " and "\t" in top[header - 1] else separator
+        is_shifted = bool(names and _has_row_names(names, top[header:], mark, options))
         stream.seek(0)
         try:
             grid = pd.read_csv(
                 stream,
-                sep=r"\s+" if separator == " " else separator,
+                sep=r"\s+" if separator == " " and not is_shifted else mark,
                 skiprows=header,
                 # One more than is needed, so that a cell too many gets a message of its own.
-                names=range(max(map(len, rows)) + 1),
+                names=range(max(map(len, rows)) + 1 + is_shifted),
                 dtype=object,
                 na_filter=False,
                 skip_blank_lines=False,
-                skipinitialspace=True,
+                skipinitialspace=mark != " ",
             )
         except pd.errors.ParserError as error:
             raise InputError(
@@ -132,17 +156,13 @@ def read_text(path: Path, options: Options, say: Say) -> Table:
     if separator != ",":
         say(f"The columns are separated by {SEPARATORS.get(separator, shown(separator))}.")
     grid.index = pd.RangeIndex(header + 1, header + 1 + len(grid))
-    names = say_header(rows, header, say)
-    lengths = [len(row) for row in rows[header:] if any(row)]
-    if names and lengths and max(lengths) > len(names):
-        is_shifted = statistics.mode(lengths) == len(names) + 1
+    if names and any(any(row) and len(row) > len(names) for row in rows[header:]):
         # A closing separator must not pass for an unnamed column, which --drop could leave out.
         names = names[: max((place + 1 for place, name in enumerate(names) if name), default=0)]
-        is_quoted = next(line for line in top[header:] if line.strip()).startswith('"')
-        if is_shifted and _has_row_names(grid, len(names), separator, is_quoted):
-            say("Left out the first cell of each row, which has no heading and so names the row.")
-            grid = grid.drop(columns=0)
-    return Table(body(grid, names, options, say), separator)
+    if is_shifted:
+        say("Left out the first cell of each row, which has no heading and so names the row.")
+        grid = grid.drop(columns=0)
+    return Table(layout.body(grid, names, options, say), separator)
 
 
 def read_arff(path: Path, options: Options, say: Say) -> Table:
