@@ -5,8 +5,9 @@ import hashlib
 import json
 import math
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import pairwise
+from itertools import pairwise, zip_longest
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,10 @@ from .roles import FileKeys, Roles, roles_of
 from .rounding import rounding_floor, same_value, typed
 from .spellings import as_written, gives
 
-_LONGEST_LABEL = 64
+#: Characters of a value, in a table and in a legend.
+_LONGEST_LABEL, _LONGEST_BRIEF = 64, 24
+_WORD = re.compile(r"[\w.]+\W*|\W+")
+_CHECKSUM = "checksum_of_file"
 
 
 def require_dataset(given: object) -> None:
@@ -230,11 +234,62 @@ def describe(keys: Keys, names: Iterable[str] | None = None) -> str:
     )
 
 
-def labels(table: Sequence[Keys], without: str | None = None) -> list[str]:
-    """A label for each row, made of what tells it from the others."""
-    table = as_written(table)
-    names = [name for name in swept_keys(table) if name != without]
-    return [describe(keys, names) for keys in table]
+def labels(table: Sequence[Keys], *without: str | None) -> list[str]:
+    """A short label for each row, made of what tells it from the others."""
+    table = briefly(as_written(table))
+    names = [name for name in swept_keys(table) if name not in without]
+    rows = [{name: keys[name] for name in names if name in keys} for keys in table]
+    found = []
+    for keys, row in zip(table, rows, strict=True):
+        # Only the lack of a key may tell a row from another, as with `pool: [none, 2]`.
+        fuller = (other for other in rows if len(row) < len(names) and row.items() < other.items())
+        lacking = [f"no {name}" for name in next(fuller, ()) if name not in row]
+        found.append(", ".join(filter(None, [describe(keys, names), *lacking[:1]])))
+    return found
+
+
+def briefly(table: Sequence[Keys], among: Sequence[Keys] = ()) -> list[Keys]:
+    """With excerpts in place of long texts, and a version number in place of a file's checksum.
+
+    They tell the rows from each other, or from those of a whole sweep that they are `among`.
+    """
+    brief: list[Keys] = [FileKeys(keys, roles_of(keys)) for keys in table]
+    among = among or table
+    for name in {name for keys in table for name in keys}:
+        short = excerpts(keys[name] for keys in among if name in keys)
+        for keys in (keys for keys in brief if keys.get(name) in short):
+            keys[name] = short[keys[name]]
+    files = dict.fromkeys((keys.get("file"), keys.get(_CHECKSUM)) for keys in among)
+    for keys, row in zip(table, brief, strict=True):
+        versions = [checksum for file, checksum in files if file == keys.get("file")]
+        if row.pop(_CHECKSUM, None) and len(versions) > 1:
+            row["version"] = versions.index(keys[_CHECKSUM]) + 1
+    return brief
+
+
+def excerpts(values: Iterable[KeyValue]) -> dict[KeyValue, str]:
+    """For each long text, the part in which it differs from the others."""
+    texts = {v: _spelt_out(v) for v in values if isinstance(v, str)}
+    words = {v: _WORD.findall(text) for v, text in texts.items() if len(text) > _LONGEST_BRIEF}
+    differing = (i for i, column in enumerate(zip_longest(*words.values())) if len(set(column)) > 1)
+    start = max(0, next(differing, 0) - 2)  # the words before a difference say what it is
+    found: dict[KeyValue, str] = {}
+    for value, parts in words.items():
+        rest = "".join(parts[start:])
+        cut = f"{rest[:_LONGEST_BRIEF].rstrip()}…" if len(rest) > _LONGEST_BRIEF else rest
+        found[value] = "…" * (start > 0) + cut
+    if len(set(found.values())) < len(found):
+        return {value: f"{cut} ({n})" for n, (value, cut) in enumerate(found.items(), 1)}
+    return {value: text for value, text in texts.items() if text != value} | found
+
+
+def _spelt_out(text: str) -> str:
+    elements = [
+        f"{name}{i + 1}{j + 1}: {number:g}"
+        for name, matrix in matrices_in(text).items()
+        for (i, j), number in np.ndenumerate(matrix)
+    ]
+    return ", ".join(elements) or text
 
 
 def sort_order(keys: Keys, name: str) -> tuple[int, KeyValue]:

@@ -91,12 +91,12 @@ def _refuse_libsvm(path: Path, top: list[str]) -> None:
 
 def _has_row_names(names: list[str], lines: list[str], mark: str, options: Options) -> bool:
     """Whether these rows begin with a cell that has no heading, as R writes its row names."""
-    rows = [row for row in csv.reader(lines, delimiter=mark) if any(map(as_text, row))]
+    rows = list(filter(any, (list(map(as_text, row)) for row in csv.reader(lines, delimiter=mark))))
     if not rows or statistics.mode(map(len, rows)) != len(names) + 1:
         return False
     if options.row_names:
         return options.row_names == "yes"
-    cells = pd.DataFrame(itertools.zip_longest(*rows, fillvalue="")).T.map(as_text)
+    cells = pd.DataFrame(itertools.zip_longest(*rows, fillvalue="")).T
     first = cells[0][cells[0] != ""]
     if first.empty or not first.is_unique or layout.has_fractions(first):
         return False

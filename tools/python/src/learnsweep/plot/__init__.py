@@ -1,18 +1,16 @@
 """Figures. Each function draws into the Matplotlib axes `ax`, or new ones, and returns them.
 
-All take the keywords of `View`, for the scales, the limits, the size and the legend. Legends stand
-beside the axes by default, so give your own figures `layout="constrained"`.
+All take the keywords of `View`, for the scales, the limits, the size, the legend and its labels.
+Legends stand beside the axes by default, so give your own figures `layout="constrained"`.
 """
 
-from .committee import escape_times, output_weights, overlaps
-from .curves import efficiency, learning_curves
-from .distributions import histogram, variance_scaling
+from .committee import output_weights, overlaps
+from .curves import differences, efficiency, learning_curves
+from .distributions import histogram, stop_times
 from .frame import View
-from .paired import differences
-from .rates import rate_map
-from .stopping import stop_scaling, stop_times
+from .maps import map, rate_map
 from .style import STYLE
-from .swept import against
+from .swept import against, escape_times, stop_scaling, variance_scaling
 
 __all__ = [
     "STYLE",
@@ -23,6 +21,7 @@ __all__ = [
     "escape_times",
     "histogram",
     "learning_curves",
+    "map",
     "output_weights",
     "overlaps",
     "rate_map",

@@ -1,36 +1,35 @@
 """Figures against time."""
 
-from __future__ import annotations
-
-import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Literal
 
 import numpy as np
 import xarray as xr
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
 from .._types import Floats
-from ..comparison import bound_column, is_bayesian_or_offline
-from ..keys import key_table, labels
-from ..point import Point, Source, points_with
+from ..committee import unit_counts
+from ..comparison import bound_column, examples_of, is_bayesian_or_offline, paired_samples
+from ..keys import swept_keys
+from ..point import Counts, Point, Source, shared_time
 from ..results import InputError
 from ..roles import having
 from ..rounding import same_value
-from ..scales import ran_away, rounding_floor, rounding_floors
-from ..statistics import ensemble
+from ..scales import rounding_floor, rounding_floors
+from ..statistics import ensemble, moments
 from . import style
-from .frame import Frame, View
+from .frame import Frame, Scale, Unpack, View
+from .series import Series, draw, guide
+from .theory import drawable, is_theory
+from .ticks import is_geometric
+from .values import is_unstable
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
+Clock = Literal["alpha", "step", "compute"]
 
-_MOST_MARKERS = 24
-#: Between fewer times, the straight edges of a band would cut across the curve.
-_FEWEST_FOR_BAND = 9
+_CLOCKS = {"alpha": style.ALPHA_LABEL, "step": "examples $t$", "compute": "compute: $t$ × weights"}
+#: Paired differences are read from the file one time after another.
+_MOST_PAIRED_TIMES = 24
 #: A curve that falls faster than this power of alpha is on its way to rounding.
 _STEEPEST_POWER = 5
 _BEST_CURVES = {
@@ -39,129 +38,149 @@ _BEST_CURVES = {
 }
 
 
-class Curve(NamedTuple):
-    """`strength` is each mean's opacity. Unstable and plunging curves may leave the axes."""
-
-    label: str
-    alpha: Floats
-    mean: Floats
-    sem: Floats
-    strength: Floats | None = None
-    unstable: bool = False
-    plunging: bool = False
-
-
 def learning_curves(
     source: Source,
     observable: str = "eg",
     ax: Axes | None = None,
     *,
+    x: Clock = "alpha",
     theory: xr.Dataset | bool = True,
     best: Collection[int] = (),
     **view: Unpack[View],
 ) -> Axes:
     """Each point's mean, with two standard errors, over its theory.
 
+    `x` may also be "step", the number of examples, or "compute", that times the number of weights.
     The theory is interpolated between the recording times. `theory` may be a Dataset of the same
     points at more times, or False. The legend marks the points whose numbers are in `best`.
     """
     frame = Frame(**view)
-    members = points_with(source, observable)
-    curves = _mean_curves(members, observable, frame, best)
-    theories = [_theory(point, observable, theory, frame) for point in members]
-    ax = frame.axes(ax)
-    time_axis(ax, members, frame)
-    lines: list[Artist] = [style.line_key("theory")] if style.theory_lines(ax, theories) else []
-    ceiling = _ceiling(members, curves)
-    shown = [np.clip(curve.mean, -ceiling, ceiling) for curve in curves]
-    plunging = [curve.plunging for curve in curves]
-    if (floor := style.floor(shown, plunging)) and any(plunging) and not frame.ylim:
-        shown = [np.where(values >= 0, np.maximum(values, floor), values) for values in shown]
-    if observable == "eg" and theory is not False and any(map(is_bayesian_or_offline, members)):
-        shown += _best_curves(ax, members, lines, frame)
-    if frame.yscale != "linear":
-        style.choose_y_scale(ax, shown)
-    if ax.get_yscale() == "linear" and any((np.abs(c.mean) > ceiling).any() for c in curves):
-        ax.set_ylim(np.nanmin(np.concatenate(shown)), np.nanmax(np.concatenate(shown)))
-    _end_with_the_curves(ax, curves, frame)
-    frame.fit(ax)
+    members, observable = drawable(source, observable)
+    flows = members
+    if isinstance(theory, xr.Dataset):
+        offered, _ = drawable(theory, f"theory_{observable}")
+        flows = [_twin(point, offered) for point in members]
+    ax = time_axis(ax, members, frame, x)
     ax.set_ylabel(style.axis_label(observable, members))
-    return frame.finish(ax, [*draw_means(ax, curves), *lines])
+    curves = []
+    for point, name, flow in zip(members, style.names_of(members), flows, strict=True):
+        curve = _mean_curve(point, name, observable, times_of(point, ax, x))
+        line = times_of(flow, ax, x), flow.column("" if theory is False else f"theory_{observable}")
+        notes = [*curve.notes, "best rate" * (point.number in best)]
+        curves.append(curve._replace(theory=line, notes=notes))
+    keys, bounds = [], []
+    tasks = {frozenset(having(point.keys, "difficulty").items()) for point in members}
+    # Against steps, each size would have its own best curves.
+    is_shared = len(tasks) == 1 and (x == "alpha" or len({point.size for point in members}) == 1)
+    if (
+        observable == "eg"
+        and theory is not False
+        and is_shared
+        and any(map(is_bayesian_or_offline, members))
+    ):
+        for name, (label, dashes) in _BEST_CURVES.items():
+            longest = max(members, key=lambda p: (np.isfinite(p.column(name)).sum(), p.size))
+            times, values = times_of(longest, ax, x), longest.column(name)
+            if np.isfinite(times + values).any():
+                guide(ax, times, values, color=style.GREY, linewidth=1.1, linestyle=dashes)
+                keys.append(style.line_key(label, dashes))
+                bounds.append(values[np.isfinite(times)])
+    if all(curve.unstable for curve in curves):
+        # One run that is about to diverge must not flatten the mean of the survivors.
+        diverged = (c for c, point in zip(curves, members, strict=True) if point.counts.diverged)
+        bounds += [curve.y[curve.y > 0][:1] for curve in diverged]
+    return draw(ax, frame, curves, keys, showing=bounds, only_theory=is_theory(members))
 
 
-def _theory(
-    point: Point, observable: str, given: xr.Dataset | bool, frame: Frame
-) -> tuple[Floats, Floats]:
-    name = f"theory_{observable}"
-    if not isinstance(given, xr.Dataset):
-        alpha = true_times(point, frame)
-        return alpha, np.where(np.isfinite(alpha) & given, point.column(name), np.nan)
+def _twin(point: Point, offered: Sequence[Point]) -> Point:
     own = {key: value for key, value in point.keys.items() if key != "engine"}
-    for position, keys in enumerate(key_table(given)):
-        if name in given and all(same_value(keys.get(key), own[key]) for key in own):
-            alpha = (
-                given["step"].values[position] / point.size
-                if "step" in given
-                else given["alpha"].values
-            )
-            alpha = np.where(alpha > 0 if _is_log(point, frame) else alpha >= 0, alpha, np.nan)
-            return alpha, np.asarray(given[name].values[position], float)
-    raise InputError(f"the theory has no {name} for point {point.number}: use the same keys")
-
-
-def _end_with_the_curves(ax: Axes, curves: Sequence[Curve], frame: Frame) -> None:
-    """Leaves out the times at which all the curves lie below the axes, or have ended."""
-    if frame.xlim or frame.ylim or ax.get_xscale() == "log" or not curves:
-        return
-    low = ax.get_ylim()[0] if ax.get_yscale() == "log" else -np.inf
-    inside = np.concatenate([curve.alpha[curve.mean >= low] for curve in curves])
-    times = np.concatenate([curve.alpha for curve in curves])
-    later = times[times > np.nanmax(inside, initial=0)]
-    if later.size and 1.1 * later.min() < later.max():
-        ax.set_xlim(-0.03 * later.min(), 1.1 * later.min())
+    for other in offered:
+        if all(same_value(other.keys.get(key), own[key]) for key in own):
+            return other
+    raise InputError(f"the theory lacks point {point.number}: use the same keys")
 
 
 def efficiency(
     source: Source, observable: str = "fisher_error", ax: Axes | None = None, **view: Unpack[View]
 ) -> Axes:
     """The bound over each point's mean error: Cramér and Rao's, or for `eg` the best off-line."""
-    members = points_with(source, observable)
+    members, observable = drawable(source, observable)
     frame = Frame(**view)
-    ax = frame.axes(ax)
-    curves = []
-    for point, curve in zip(members, _mean_curves(members, observable, frame), strict=True):
-        floors = rounding_floors(point, observable, range(point.alpha.size))
-        known = (curve.alpha > 0) & (np.abs(curve.mean) > floors)
-        with np.errstate(all="ignore"):
-            ratio = np.where(
-                known, point.column(bound_column(observable, point.roles)) / curve.mean, np.nan
-            )
-            curves.append(curve._replace(mean=ratio, sem=ratio * curve.sem / curve.mean))
-    for index, curve in enumerate(curves):
-        ax.plot(curve.alpha, curve.mean, color=style.colour(index), linewidth=0.6)
-    if observable == "eg":
-        bound = "best off-line"
-    elif observable in ("error", "fisher_error") and all(map(_is_realizable, members)):
-        bound = "Cramér–Rao bound"
-    else:
-        bound = "asymptote"
-    ax.axhline(1, color=style.GREY, linewidth=1.1, linestyle="--")
-    time_axis(ax, members, frame)
-    # The efficiency of a blow-up falls without end.
-    with np.errstate(all="ignore"):
-        floor = 1 / style.ceiling([1 / c.mean for c in curves], [c.unstable for c in curves])
-    style.choose_y_scale(ax, [np.ones(1), *(np.maximum(curve.mean, floor) for curve in curves)])
+    ax = time_axis(ax, members, frame)
     ax.set_ylabel(f"efficiency: bound / mean {style.symbol(observable)}")
-    frame.fit(ax)
-    return frame.finish(ax, [*draw_means(ax, curves), style.line_key(bound, "--")])
+    curves = []
+    for point, name in zip(members, style.names_of(members), strict=True):
+        curve = _mean_curve(point, name, observable, times_of(point, ax))
+        floors = rounding_floors(point, observable, range(point.alpha.size))
+        mean = np.where((curve.x > 0) & (np.abs(curve.y) > floors), curve.y, np.nan)
+        ratio = point.column(bound_column(observable, point.roles)) / mean
+        curves.append(curve._replace(y=ratio, error=ratio * curve.error / mean, plunging=False))
+    bound = "best off-line" if observable == "eg" else "asymptote"
+    if observable in ("error", "fisher_error") and all(map(_is_realizable, members)):
+        bound = "Cramér–Rao bound"
+    return _around(1, bound, ax, frame, curves, is_theory(members))
 
 
-def _ceiling(members: Sequence[Point], curves: Sequence[Curve]) -> float:
-    if not all(curve.unstable for curve in curves):
-        return style.ceiling([c.mean for c in curves], [c.unstable for c in curves])
-    # One run that is about to diverge must not flatten the mean of the survivors.
-    starts = [curve.mean[curve.mean > 0][:1] for curve in curves]
-    return style.ceiling(starts, [not point.counts.diverged for point in members])
+def differences(
+    source: Source,
+    observable: str = "eg",
+    ax: Axes | None = None,
+    *,
+    reference: Source | None = None,
+    **view: Unpack[View],
+) -> Axes:
+    """Each learner's error less that of `reference`, replica by replica, against time.
+
+    The points must have seen the same examples. By default the reference is the best at the end.
+    """
+    frame = Frame(**view)
+    members, name = drawable(source, observable)
+    chosen = _best(members, name) if reference is None else drawable(reference, observable)[0]
+    if len({examples_of(point) for point in (*members, *chosen)}) > 1:
+        swept = ", ".join(swept_keys([point.keys for point in (*members, *chosen)]))
+        raise InputError(f"the points saw different examples: choose among {swept} with select")
+    if len(chosen) != 1 or not (others := [p for p in members if p.number != chosen[0].number]):
+        raise InputError("this needs two learners with results, and one point as the reference")
+    (base,) = chosen
+    members += [base] * (len(others) == len(members))
+    ax = time_axis(ax, members, frame)
+    ax.set_ylabel(f"excess {style.axis_label(name, members)}")
+    times = np.flatnonzero(np.isfinite(times_of(base, ax)) & base.recorded(name))
+    times = times[:: -max(1, -(-times.size // _MOST_PAIRED_TIMES))][::-1]
+    alpha, own = times_of(base, ax)[times], {t: base.samples(name, t) for t in times.tolist()}
+    curves = []
+    for point, label in zip(members, style.names_of(members), strict=True):
+        pairs = (paired_samples([point.samples(name, time), own[time]]) for time in own)
+        stats = [moments(pair[:, 0] - pair[:, 1]) for pair in pairs]
+        mean, sem, kept = (np.array([s[column] for s in stats]) for column in ("mean", "sem", "n"))
+        runs = min(point.counts.finished, base.counts.finished)
+        notes = [point.counts, style.remainder(kept, runs), "reference" * (point not in others)]
+        sem = sem if point in others else np.nan * sem
+        curve = Series(label, alpha, mean, sem, strength=style.strengths(kept, runs), notes=notes)
+        curves.append(curve._replace(unstable=bool(own) and is_unstable(point, name, max(own))))
+    return _around(0, "", ax, frame, curves, is_theory(members))
+
+
+def _best(members: Sequence[Point], observable: str) -> list[Point]:
+    whole = [point for point in members if point.counts.done and not point.counts.diverged]
+    if not whole or (time := shared_time(whole, observable, None)) is None:
+        return []
+    means = np.array([point.samples(observable, time).mean() for point in whole])
+    return [whole[np.nan_to_num(means, nan=np.inf).argmin()]]
+
+
+def _around(
+    level: float, name: str, ax: Axes, frame: Frame, curves: Sequence[Series], only_theory: bool
+) -> Axes:
+    """Draws curves that are compared with a level."""
+    ax.axhline(level, color=style.GREY, linewidth=1.1, linestyle="--")
+    for index, curve in enumerate(() if only_theory else curves):
+        ax.plot(curve.x, curve.y, color=style.colour(index), linewidth=0.6)
+    if only_theory:
+        curves = [curve._replace(theory=(curve.x, curve.y)) for curve in curves]
+    keys, showing = [style.line_key(name, "--")] * bool(name), [np.full(1, level)]
+    scale: Scale | None = None if level else "linear"
+    return draw(ax, frame, curves, keys, scale=scale, showing=showing, only_theory=only_theory)
 
 
 def _is_realizable(point: Point) -> bool:
@@ -172,36 +191,24 @@ def _is_realizable(point: Point) -> bool:
     )
 
 
-def _mean_curves(
-    members: Sequence[Point], observable: str, frame: Frame, best: Collection[int] = ()
-) -> list[Curve]:
-    names = labels([point.keys for point in members])
-    return [
-        _mean_curve(point, name, observable, frame, point.number in best)
-        for point, name in zip(members, names, strict=True)
-    ]
+def counts_of(point: Point) -> Counts:
+    return replace(point.counts, stopped=int(np.isfinite(point.stops).sum()))
 
 
-def _mean_curve(point: Point, name: str, observable: str, frame: Frame, is_best: bool) -> Curve:
+def _mean_curve(point: Point, name: str, observable: str, times: Floats) -> Series:
     stats = ensemble(point.ds.isel(point=point.position), observable)
-    alpha, mean = true_times(point, frame), stats["mean"].values
-    kept = np.where(np.isfinite(alpha), stats["n"].values, 0)
-    counts = replace(point.counts, stopped=int(np.isfinite(point.stops).sum()))
-    runs = counts.finished + counts.failed
-    remarks = ["best rate" * is_best, style.remainder(kept, runs)]
-    runaway = plunging = False
-    if kept.any():
-        last = int(np.flatnonzero(kept)[-1])
-        if runaway := not counts.diverged and ran_away(point, observable, last):
-            remarks.append(f"ran away to {mean[last]:.0e}")
-        plunging = _plunges(
-            alpha[kept > 0], mean[kept > 0], rounding_floor(point, observable, last)
-        )
-    elif not counts.stopped:
-        counts = replace(counts, undefined=counts.done)
-    label = style.series_label(name, counts, *remarks)
-    strength, unstable = style.strengths(kept, runs), runaway or counts.diverged > 0
-    return Curve(label, alpha, mean, stats["sem"].values, strength, unstable, plunging)
+    kept, counts = np.where(np.isfinite(times), stats["n"].values, 0), counts_of(point)
+    mean, runs = stats["mean"].values, counts.finished + counts.failed
+    curve = Series(name, times, mean, stats["sem"].values, strength=style.strengths(kept, runs))
+    if not kept.any():
+        counts = replace(counts, undefined=0 if counts.stopped else counts.done)
+        return curve._replace(notes=["no theory" if is_theory([point]) else counts])
+    last = int(np.flatnonzero(kept)[-1])
+    unstable = is_unstable(point, observable, last)
+    runaway = f"ran away to {mean[last]:.0e}" * (unstable and not counts.diverged)
+    plunging = _plunges(times[kept > 0], mean[kept > 0], rounding_floor(point, observable, last))
+    notes = [counts, style.remainder(kept, runs), runaway]
+    return curve._replace(notes=notes, unstable=unstable, plunging=plunging)
 
 
 def _plunges(alpha: Floats, mean: Floats, rounding: float) -> bool:
@@ -211,85 +218,26 @@ def _plunges(alpha: Floats, mean: Floats, rounding: float) -> bool:
     return bool(0 <= mean[-1] < max(rounding, steep))
 
 
-def _is_log(point: Point, frame: Frame) -> bool:
-    return frame.xscale == "log" if frame.xscale else style.is_geometric(point.alpha)
+def time_axis(ax: Axes | None, members: Sequence[Point], frame: Frame, x: Clock = "alpha") -> Axes:
+    """Logarithmic if that suits the recording times, or if the points' clocks are far apart."""
+    if x not in _CLOCKS:
+        raise InputError(f"x must be alpha, step or compute, and is {x}")
+    ax = frame.axes(ax)
+    ax.set_xlabel(_CLOCKS[x])
+    paces = [_pace(point, x) * point.size for point in members]
+    suits_log = bool(members) and (is_geometric(members[0].alpha) or max(paces) > 10 * min(paces))
+    ax.set_xscale(frame.xscale or ("log" if suits_log else "linear"))
+    return ax
 
 
-def true_times(point: Point, frame: Frame) -> Floats:
-    """step / N, which differs from alpha at small N. NaN at the times that the axis leaves out."""
-    alpha = point.column("step") / point.size
-    return np.where(alpha <= 0 if _is_log(point, frame) else alpha < 0, np.nan, alpha)
+def _pace(point: Point, x: Clock) -> float:
+    """By how much one example advances the clock."""
+    weights = point.size * max(1, unit_counts(point)[0])
+    return {"alpha": 1 / point.size, "step": 1, "compute": weights}[x]
 
 
-def time_axis(ax: Axes, members: Sequence[Point], frame: Frame) -> None:
-    ax.set_xlabel(style.ALPHA_LABEL)
-    if members and _is_log(members[0], frame):
-        ax.set_xscale("log")
-
-
-def error_range(ax: Axes, mean: Floats, sem: Floats) -> tuple[Floats, Floats]:
-    """Two standard errors. On a logarithmic axis a difference could reach below zero."""
-    if ax.get_yscale() != "log":
-        return mean - 2 * sem, mean + 2 * sem
-    with np.errstate(all="ignore"):
-        return mean * np.exp(-2 * sem / mean), mean * np.exp(2 * sem / mean)
-
-
-def draw_means(ax: Axes, curves: Sequence[Curve]) -> list[Artist]:
-    """Draws measured series on axes whose scales are set, and returns the legend's entries."""
-    handles: list[Artist] = []
-    with_bars = all(
-        np.isfinite(curve.alpha + curve.mean).sum() < _FEWEST_FOR_BAND for curve in curves
-    )
-    for index, curve in enumerate(curves):
-        alpha, mean = curve.alpha, np.where(np.isfinite(curve.alpha), curve.mean, np.nan)
-        strength = np.ones(mean.size) if curve.strength is None else curve.strength
-        band = error_range(ax, mean, curve.sem)
-        if with_bars:
-            style.draw_bars(ax, index, alpha, band, strength)
-        else:
-            for level, tint in ((1, 0.14), (style.FAINT, 0.07)):  # the two overlap
-                where = (strength >= level).tolist()
-                look = {"color": style.colour(index), "alpha": tint, "linewidth": 0}
-                ax.fill_between(alpha, *band, where=where, **look)  # type: ignore[arg-type]
-        visible = np.isfinite(mean)
-        if not ax.get_autoscaley_on():
-            if curve.unstable or curve.plunging:
-                style.mark_exit(ax, index, alpha, mean)
-            visible &= mean >= min(ax.get_ylim())
-        if not ax.get_autoscalex_on():
-            visible &= (alpha >= min(ax.get_xlim())) & (alpha <= max(ax.get_xlim()))
-        # Thinned markers take turns, so that a series does not hide an equal one.
-        every = max(1, math.ceil(visible.sum() / _MOST_MARKERS))
-        turn = (index * max(1, every // len(curves)) % every, every)
-        for level in (style.FAINT, style.FAINTEST):
-            if (faint := visible & (strength == level)).any():
-                ax.plot(
-                    alpha[faint][::every], mean[faint][::every], alpha=level, **style.dots(index)
-                )
-        whole = np.where(strength == 1, mean, np.nan)
-        handles += ax.plot(alpha, whole, markevery=turn, label=curve.label, **style.dots(index))
-    if any(np.isfinite(curve.sem).any() for curve in curves):
-        shaded = Patch(color=style.GREY, alpha=0.2, linewidth=0, label=style.ERRORS)
-        handles.append(style.mark_key(style.ERRORS) if with_bars else shaded)
-    return handles
-
-
-def _best_curves(
-    ax: Axes, members: Sequence[Point], handles: list[Artist], frame: Frame
-) -> list[Floats]:
-    """Draws the task's best curves, if all the points have the same task."""
-    drawn: list[Floats] = []
-    if len({frozenset(having(point.keys, "difficulty").items()) for point in members}) > 1:
-        return drawn
-    for name, (label, dashes) in _BEST_CURVES.items():
-        longest = max(members, key=lambda p: (np.isfinite(p.column(name)).sum(), p.size))
-        alpha = true_times(longest, frame)
-        curve = np.where(np.isfinite(alpha), longest.column(name), np.nan)
-        if np.isfinite(curve).any():
-            ax.plot(
-                *style.smooth(ax, alpha, curve), color=style.GREY, linewidth=1.1, linestyle=dashes
-            )
-            handles.append(style.line_key(label, dashes))
-            drawn.append(curve)
-    return drawn
+def times_of(point: Point, ax: Axes, x: Clock = "alpha") -> Floats:
+    """From the steps, so not quite `alpha` at small N. NaN at times that the axis leaves out."""
+    steps = point.column("step")
+    times = steps / point.size if x == "alpha" else steps * _pace(point, x)
+    return np.where(times <= 0 if ax.get_xscale() == "log" else times < 0, np.nan, times)

@@ -1,86 +1,21 @@
 """Figures of how the runs scatter."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from numbers import Integral
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from ..keys import labels
+from .._types import Floats
 from ..point import Source, points_with, shared_time
 from ..results import InputError
-from ..scaling import SelfAveraging
+from ..stopping import censored_times, last_time, stopping_points
 from . import style
-from .frame import Frame, View
+from .frame import Frame, Unpack, View
 
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-_BINS = 40
-
-
-def variance_scaling(
-    findings: Sequence[SelfAveraging],
-    ax: Axes | None = None,
-    names: Sequence[str] | None = None,
-    **view: Unpack[View],
-) -> Axes:
-    """The variance against N, with the predicted line, from what `self_averaging` returns.
-
-    `names` replaces the labels that are made from the keys.
-    """
-    style.require_findings(findings, SelfAveraging, "self_averaging")
-    if names and len(names) != len(findings):
-        raise InputError(f"there are {len(names)} names for {len(findings)} findings")
-    frame = Frame(**view)
-    ax = frame.axes(ax)
-    handles: list[Artist] = []
-    times = {finding.alpha for finding in findings if finding.alpha is not None}
-    theories, series = [], []
-    names = names or labels([finding.keys for finding in findings])
-    for index, (finding, label) in enumerate(zip(findings, names, strict=True)):
-        rows = [(s.N, s.var, s.var_sem, s.theory_var) for s in finding.sizes if s.fluctuates]
-        sizes, var, error, theory = np.array(rows, dtype=float).reshape(-1, 4).T
-        if len(times) > 1 and finding.alpha is not None:
-            label += f", α = {finding.alpha:g}"
-        remarks = []
-        if unstable := [str(s.N) for s in finding.sizes if s.ran_away]:
-            remarks.append(f"ran away at N = {', '.join(unstable)}")
-        if rounded := [str(s.N) for s in finding.sizes if s.n > 1 and not s.fluctuates]:
-            remarks.append(f"only rounding at N = {', '.join(rounded)}")
-        drawn = [s for s in finding.sizes if s.fluctuates]
-        kept, runs = np.array([(s.n, s.n + s.diverged + s.stopped) for s in drawn]).reshape(-1, 2).T
-        label = style.series_label(label, finding.counts, style.remainder(kept, runs), *remarks)
-        series.append((sizes, var))
-        # Errors are drawn as factors: a difference could reach below a logarithmic axis.
-        factor = np.exp(error / var)
-        bars = (var / factor, var * factor)
-        handles.append(
-            style.draw_values(ax, index, label, sizes, var, bars, style.strengths(kept, runs))
-        )
-        theories.append((sizes, np.where(theory > 0, theory, np.nan)))
-    ax.set_xscale("log")
-    if style.theory_lines(ax, theories):
-        handles.append(style.line_key("theory, $\\propto 1/N$"))
-    if drawn := [size for finding in findings for size in finding.sizes if size.fluctuates]:
-        ax.set_yscale("log")
-        variances = np.array([size.var for size in drawn])
-        ceiling = style.ceiling(list(variances[:, None]), [size.ran_away for size in drawn])
-        if variances.max() > ceiling:
-            style.choose_y_scale(ax, [np.minimum(variances, ceiling)])
-            for index, (sizes, var) in enumerate(series):
-                style.mark_exit(ax, index, sizes, var)
-        low, high = ax.get_ylim()
-        if high < 10 * low:  # or a flat variance would look as if it varied
-            ax.set_ylim(np.sqrt(low * high / 10), np.sqrt(low * high * 10))
-        style.log_size_axis(ax, [size.N for size in drawn])
-    at = rf" at $\alpha$ = {times.pop():g}" if len(times) == 1 else ""
-    ax.set_ylabel(f"variance of {style.symbol(findings[0].observable)}{at}" if findings else "")
-    return frame.finish(ax, handles)
+_MOST_STEPS = 500
 
 
 def histogram(
@@ -88,38 +23,89 @@ def histogram(
     observable: str = "eg",
     alpha: float | None = None,
     ax: Axes | None = None,
+    *,
+    bins: int | Sequence[float] = 40,
     **view: Unpack[View],
 ) -> Axes:
-    """Each point's distribution over the runs, by default at the last time that all share."""
-    members = points_with(source, observable)
+    """Each point's distribution over the runs, by default at the last time that all share.
+
+    `bins` is their number, or their edges. They are equally wide on the scale of the axis.
+    """
+    members, frame = points_with(source, observable), Frame(**view)
     time = shared_time(members, observable, alpha) if members else None
     if time is None:
         raise InputError(f"no finished run has {observable}, or runs had stopped: name an alpha")
-    frame = Frame(**view)
-    ax = frame.axes(ax)
     values = [point.samples(observable, time) for point in members]
-    finite = [samples[np.isfinite(samples)] for samples in values]
-    edges = np.histogram_bin_edges(np.concatenate(finite), _BINS)
+    edges = _edges(np.concatenate(values), bins, frame)
+    names = frame.names(style.names_of(members))
+    ax = frame.axes(ax)
     handles: list[Artist] = []
-    names = labels([point.keys for point in members])
-    for index, (point, samples, name) in enumerate(zip(members, finite, names, strict=True)):
-        shares = np.histogram(samples, edges)[0] / max(1, samples.size)
-        label = style.series_label(name, point.counts_given(values[index]))
+    for index, (point, samples, name) in enumerate(zip(members, values, names, strict=True)):
+        finite = samples[np.isfinite(samples)]
+        counts = np.histogram(finite, edges)[0]
+        outside = finite.size - counts.sum()
+        notes = point.counts_given(samples), f"{outside} outside the bins" if outside else ""
+        shares, label = counts / max(1, finite.size), style.noted(name, *notes)
         ax.stairs(shares, edges, fill=True, color=style.colour(index), alpha=0.15)
-        dashes = ("-", "--", ":", "-.")[index % 4]
-        handles.append(
-            ax.stairs(
-                shares,
-                edges,
-                label=label,
-                color=style.colour(index),
-                linewidth=1.2,
-                linestyle=dashes,
-            )
-        )
-    ax.set_xlabel(
-        rf"{style.axis_label(observable, members)} at $\alpha$ = {members[0].alpha[time]:g}"
-    )
-    ax.set_ylabel("share of the runs")
+        handles.append(ax.stairs(shares, edges, label=label, **style.line(index)))
+    at = rf" at $\alpha$ = {members[0].alpha[time]:g}"
+    ax.set(xlabel=style.axis_label(observable, members) + at, ylabel="share of the runs")
+    ax.yaxis.set_major_formatter(PercentFormatter(1))
+    return frame.finish(ax, handles)
+
+
+def _edges(samples: Floats, bins: int | Sequence[float], frame: Frame) -> Floats:
+    if not isinstance(bins, Integral) or int(bins) < 1:
+        edges = np.asarray(bins)
+        if (
+            edges.dtype.kind not in "iuf"
+            or edges.ndim != 1
+            or edges.size < 2
+            or not (np.diff(edges) > 0).all()
+        ):
+            raise InputError(f"bins must be a count of at least 1 or rising edges, and is {bins}")
+        return edges
+    is_log = frame.xscale == "log"
+    known = samples[np.isfinite(samples) & ((samples > 0) | (not is_log))]
+    if not known.size:
+        raise InputError(f"no run has a {'positive' if is_log else 'finite'} value at this time")
+    limits = zip(frame.xlim or (None, None), (known.min(), known.max()), strict=True)
+    ends = np.sort([own if given is None else given for given, own in limits])
+    edges = np.histogram_bin_edges(np.log(ends) if is_log else ends, bins)
+    edges = np.exp(edges) if is_log else edges
+    # Rounding must not push the extreme runs out.
+    return np.concatenate([[min(edges[0], ends[0])], edges[1:-1], [max(edges[-1], ends[1])]])
+
+
+def stop_times(source: Source, ax: Axes | None = None, **view: Unpack[View]) -> Axes:
+    """The share of each point's runs that had stopped by each time.
+
+    A curve that ends below 100% ends with a bar, at the time beyond which nothing is known.
+    """
+    members, frame = stopping_points(source), Frame(**view)
+    if not members:
+        raise InputError("no finished run has an until")
+    names = frame.names(style.names_of(members))
+    ax = frame.axes(ax)
+    handles: list[Artist] = []
+    for index, (point, name) in enumerate(zip(members, names, strict=True)):
+        times, runs = censored_times(point), point.counts.finished
+        stops = np.sort(times[np.isfinite(times)])
+        x = np.unique(stops[:: -max(1, stops.size // _MOST_STEPS)])
+        if stops.size < runs:
+            x = np.append(x, last_time(point))
+        shares = np.searchsorted(stops, x, side="right") / runs
+        censored = point.counts.done - stops.size
+        label = style.noted(name, point.counts, f"{censored} never stopped" * (censored > 0))
+        look = style.dots(index)
+        look.update(linestyle="-", linewidth=1.1, drawstyle="steps-post")
+        marked = [1 + int(np.searchsorted(shares, shares[-1] * part)) for part in (0.25, 0.5, 0.75)]
+        start = x[0] if frame.xscale == "log" else 0
+        handles += ax.plot([start, *x], [0, *shares], label=label, markevery=marked, **look)
+        if stops.size < runs:
+            ax.plot(x[-1], shares[-1], "|", color=style.colour(index), markersize=9)
+    conditions = {point.condition for point in members}
+    reached = f" with {style.literal(conditions.pop(), 30)}" if len(conditions) == 1 else " stopped"
+    ax.set(xlabel=style.ALPHA_LABEL, ylabel=f"share of the runs{reached}", ylim=(-0.03, 1.03))
     ax.yaxis.set_major_formatter(PercentFormatter(1))
     return frame.finish(ax, handles)

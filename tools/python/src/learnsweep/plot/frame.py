@@ -1,15 +1,22 @@
-"""The choices that every figure leaves to its user: scales, limits, size and legend."""
+"""The choices that every figure leaves to its user: scales, limits, size, legend and labels."""
 
 import math
+import typing
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
-from typing import Literal, TypedDict
+from typing import TYPE_CHECKING, Literal, TypedDict
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from ..results import InputError
-from . import style
+from . import style, ticks
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack as Unpack
+else:  # Python 3.10 lacks it, and only type checkers read it
+    Unpack = getattr(typing, "Unpack", typing.Optional)
 
 Scale = Literal["linear", "log"]
 Place = Literal["beside", "inside", "none"]
@@ -28,6 +35,7 @@ class View(TypedDict, total=False):
     ylim: Limits | None
     size: tuple[float, float] | None
     legend: Place | None
+    labels: Sequence[str] | None
 
 
 def _is_number(value: object) -> bool:
@@ -44,6 +52,7 @@ class Frame:
     ylim: Limits | None = None
     size: tuple[float, float] | None = None
     legend: Place | None = None
+    labels: Sequence[str] | None = None
 
     def __post_init__(self) -> None:
         for axis, scale, limits in (("x", self.xscale, self.xlim), ("y", self.yscale, self.ylim)):
@@ -67,7 +76,19 @@ class Frame:
             )
 
     def axes(self, ax: Axes | None) -> Axes:
-        return style.axes_or_new(ax, self.size)
+        return ax or style.new_axes(self.size)
+
+    def names(self, usual: Sequence[str], unnamed: str = "simulation") -> list[str]:
+        """The user's labels in place of the usual names of the series."""
+        given: object = self.labels
+        usual = [name or unnamed for name in usual]
+        if given is None:
+            return list(usual)
+        texts = list(given) if isinstance(given, Iterable) else []
+        if isinstance(given, str | Mapping) or len(texts) != len(usual):
+            series = "; ".join(" ".join(name.replace("$", "").split()) for name in usual)
+            raise InputError(f"labels must be a list of {len(usual)} texts, for: {series}")
+        return [str(text).replace("$", r"\$") for text in texts]
 
     def fit(self, ax: Axes) -> None:
         """Overrides the scales and limits that the figure chose."""
@@ -80,12 +101,12 @@ class Frame:
             if limits:
                 ax.set(**{f"{axis}lim": limits})
 
-    def finish(self, ax: Axes, handles: style.Handles) -> Axes:
+    def finish(self, ax: Axes, handles: style.Handles, *, below: bool = False) -> Axes:
         self.fit(ax)
-        style.plain_log_ticks(ax)
-        if self.legend == "inside" or (not self.legend and self.size and self.size[0] < _NARROW):
-            texts = [str(handle.get_label()) for handle in handles]
-            ax.legend(handles, texts, frameon=False, handlelength=1.4, labelspacing=0.3)
-        elif self.legend != "none":
-            style.legend(ax, handles)
+        ticks.plain_log_ticks(ax)
+        is_narrow = self.size and self.size[0] < _NARROW and not below
+        if self.legend == "inside" or (is_narrow and not self.legend):
+            ax.legend(handles=handles, frameon=False, handlelength=1.4, labelspacing=0.3)
+        elif self.legend != "none" and handles:
+            style.legend(ax, handles, below=below)
         return ax

@@ -1,64 +1,28 @@
-"""Any result against any key."""
+"""Any result against any key, and the findings against N."""
 
-from __future__ import annotations
-
-import dataclasses
-import math
-from collections import defaultdict
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
-from .._types import Array, Floats, Keys, KeyValue
-from ..bootstrap import Estimate, estimate, quantile_draws
-from ..keys import find_key, format_value, labels
-from ..point import (
-    STOP,
-    Counts,
-    Point,
-    Source,
-    common_keys,
-    families,
-    points,
-    points_with,
-    shared_time,
-)
+from .._types import Array, Floats
+from ..committee import EscapeScaling
+from ..point import STOP, Counts, Source
 from ..results import InputError
-from ..scales import ran_away, rounding_floor
-from ..statistics import moments
-from ..stopping import stop_times, stopping_points
+from ..scaling import SelfAveraging
+from ..stopping import StopScaling
 from . import style
-from .curves import error_range
-from .frame import Frame, View
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
-
-Statistic = Literal["mean", "median", "var"]
+from .frame import Frame, Unpack, View
+from .series import Series, draw
+from .ticks import key_axis
+from .values import Group, Results, Statistic, Value, measured, median_stop, results_over
 
 _FEWEST_FOR_CURVE = 5
-_WORDS = {"mean": "", "median": "median ", "var": "variance of the "}
-_FIELD_LABELS = {"eta": "best swept rate", "interpolated": "best rate", "ratio": "efficiency"}
-
-
-class _Value(NamedTuple):
-    keys: Keys
-    value: float
-    error: float = math.nan
-    theory: float = math.nan
-    counts: Counts = Counts()
-    kept: int = 1
-    runs: int = 1
-    unstable: bool = False
-    rounded: bool = False
-    #: Whether the result is only known to lie above `value`.
-    is_bound: bool = False
-
-
-_Series = list[tuple[str, list[_Value]]]
+_AT_LEAST = r"$\uparrow$"
+_LAWS = {"logarithmic": (r"fit, $a + b\,\ln N$", "--"), "power law": ("fit, $c\\,N^k$", ":")}
 
 
 def against(
@@ -79,192 +43,140 @@ def against(
     findings, such as `best_rates` returns, `result` is the name of one of their numbers.
     """
     frame = Frame(**view)
-    if statistic not in (None, *_WORDS):
-        raise InputError(f"statistic must be mean, median or var, and is {statistic}")
-    if isinstance(source, list | tuple) and source and all(map(_is_finding, source)):
-        key = find_key([finding.keys for finding in source], key)
-        series = _of_findings(source, key, result)
-        label = _FIELD_LABELS.get(result, style.literal(result.replace("_", " ")))
-    else:
-        members = points(source) if result == STOP else points_with(source, result)
-        key = find_key([point.keys for point in members], key)
-        members = [point for point in members if key in point.keys]
-        series, label = _of_points(members, key, result, alpha, statistic)
-    ax = frame.axes(ax)
-    ax.set_ylabel(label)
-    return frame.finish(ax, _draw(ax, series, key, frame, theory))
+    results = results_over(source, [key], result, alpha, statistic)
+    if any(value.word for group in results.groups for value in group.values):
+        raise InputError(f"{result} is not a number: draw it with plot.map")
+    return _draw(frame.axes(ax), frame, results, with_theory=theory)
 
 
-def _is_finding(item: object) -> bool:
-    return dataclasses.is_dataclass(item) and hasattr(item, "keys") and not isinstance(item, Point)
+def variance_scaling(
+    findings: Sequence[SelfAveraging],
+    ax: Axes | None = None,
+    names: Sequence[str] | None = None,
+    **view: Unpack[View],
+) -> Axes:
+    """The variance against N, with the predicted line, from what `self_averaging` returns.
 
-
-def _of_points(
-    members: list[Point], key: str, result: str, alpha: float | None, statistic: Statistic | None
-) -> tuple[_Series, str]:
-    label = style.axis_label(result, members)
-    if result == STOP:
-        statistic = statistic or "median"
-        members = stopping_points(members)
-        if not members or statistic == "var":
-            raise InputError(f"{STOP} needs finished runs with an until, and a mean or a median")
-        values = {point: _stop_value(point, statistic) for point in members}
-    else:
-        statistic = statistic or "mean"
-        done = [point for point in members if point.counts.done] or members
-        time = shared_time(done, result, alpha)
-        if time is None:
-            raise InputError(f"no finished run has {result}, or runs had stopped: name an alpha")
-        values = {point: _sample_value(point, result, time, statistic) for point in members}
-        label += rf" at $\alpha$ = {members[0].alpha[time]:g}"
-    groups = families(members, key)
-    names = labels([common_keys(group, key) for group in groups])
-    series = [(n, [values[point] for point in g]) for n, g in zip(names, groups, strict=True)]
-    return series, _WORDS[statistic] + label
-
-
-def _stop_value(point: Point, statistic: Statistic) -> _Value:
-    (found,) = stop_times(point)
-    if known := found.median if statistic == "median" else found.mean:
-        return _Value(point.keys, known.value, known.error, counts=point.counts)
-    bound = found.restricted_mean.value
-    if statistic == "median" and 2 * found.stopped <= point.counts.finished:
-        bound = found.limit
-    elif statistic == "median":  # barely reached, so only its lower end is known
-        times = np.sort(point.stops[np.isfinite(point.stops)])
-        runs = point.counts.finished
-        bound = float(times[max(0, int(runs / 2 - math.sqrt(runs)))])
-    return _Value(point.keys, bound, counts=point.counts, is_bound=True)
-
-
-def _sample_value(point: Point, observable: str, time: int, statistic: Statistic) -> _Value:
-    samples = point.samples(observable, time)
-    stats = {name: float(value) for name, value in moments(samples).items()}
-    error, theory = stats["sem"], float(point.column(f"theory_{observable}")[time])
-    if statistic == "var":
-        error = stats["var_sem"]
-        theory = float(point.column(f"theory_var_{observable}")[time]) / point.size
-    elif statistic == "median":
-        draws = quantile_draws(np.where(np.isfinite(samples), samples, np.nan), 0.5, point.size)
-        error = math.nan if draws is None else estimate(draws, int(stats["n"])).error
-    counts = point.counts_given(samples)
-    return _Value(
-        *(point.keys, stats[statistic], error, theory, counts),
-        kept=int(stats["n"]),
-        runs=counts.finished + counts.failed,
-        unstable=counts.diverged > 0 or (counts.done > 0 and ran_away(point, observable, time)),
-        rounded=0 <= stats["mean"] < rounding_floor(point, observable, time),
-    )
-
-
-def _of_findings(findings: Sequence[Any], key: str, field: str) -> _Series:
-    numbers = [
-        name.name
-        for name in dataclasses.fields(findings[0])
-        if any(isinstance(getattr(f, name.name, None), Estimate | float) for f in findings)
-    ]
-    if field not in numbers:
-        raise InputError(f"these findings have no number {field}; they have {', '.join(numbers)}")
-    findings = [finding for finding in findings if key in finding.keys]
-    references = {getattr(finding, "reference", "") for finding in findings}
-    series: dict[str, list[_Value]] = defaultdict(list)
-    for finding, name in zip(findings, labels([f.keys for f in findings], key), strict=True):
-        number = getattr(finding, field)
-        value, error = (
-            (number.value, number.error) if isinstance(number, Estimate) else (number, math.nan)
+    `names` is another name for `labels`.
+    """
+    named = _named(findings, SelfAveraging, "self_averaging")
+    frame = replace(Frame(**view), labels=view.get("labels", names))
+    times = {finding.alpha for finding in findings if finding.alpha is not None}
+    groups = []
+    for name, finding in named:
+        values = [
+            Value(
+                {"N": s.N}, s.var, s.var_sem, s.theory_var or np.nan, unstable=s.ran_away
+            )._replace(kept=s.n, runs=s.n + s.diverged + s.stopped)
+            for s in finding.sizes
+            if s.fluctuates
+        ]
+        rounded = [s.N for s in finding.sizes if s.n > 1 and not s.fluctuates]
+        time = f"α = {finding.alpha:g}" if len(times) > 1 and finding.alpha is not None else ""
+        groups.append(
+            Group(name, values, [time, str(finding.counts), _at("only rounding", rounded)])
         )
-        theory = getattr(finding, "theory" if field == "limit" else f"theory_{field}", math.nan)
-        if len(references) > 1:
-            name = f"{name} against {finding.reference}".strip()
-        counts = getattr(finding, "counts", Counts())
-        series[name].append(
-            _Value(finding.keys, math.nan if value is None else value, error, theory, counts)
-        )
-    return list(series.items())
+    at = rf" at $\alpha$ = {times.pop():g}" if len(times) == 1 else ""
+    label = f"variance of {style.symbol(findings[0].observable)}{at}" if findings else ""
+    # The axis spans a decade, or a flat variance would look as if it varied.
+    stable = [value.value for group in groups for value in group.values if not value.unstable]
+    decade = np.median(stable or np.nan) * np.array([0.3, 3.3])
+    results = Results(["N"], label, groups)
+    return _draw(frame.axes(ax), frame, results, fewest=2, scale="log", showing=[decade])
 
 
-def _places(ax: Axes, series: _Series, key: str, frame: Frame) -> dict[KeyValue, float]:
-    """Sets up the horizontal axis, and gives the place of each of the key's values."""
-    held = list(dict.fromkeys(value.keys[key] for _, values in series for value in values))
-    ax.set_xlabel(style.axis_label(key))
-    if any(isinstance(value, str) for value in held):
-        names = [style.literal(format_value(value), max(10, 48 // len(held))) for value in held]
-        ax.set_xticks(range(len(held)), names)
-        ax.set_xlim(-0.5, len(held) - 0.5)
-        return {value: place for place, value in enumerate(held)}
-    numbers = np.sort(np.array(held, dtype=float))
-    if frame.xscale == "log" and numbers[0] <= 0:
-        raise InputError(f"{key} = {numbers[0]:g} has no place on a logarithmic axis: use select")
-    if frame.xscale == "log" or (
-        not frame.xscale and numbers[0] > 0 and (key == "N" or style.is_geometric(numbers))
-    ):
-        ax.set_xscale("log")
-        if key == "N":
-            style.log_size_axis(ax, [int(size) for size in numbers])
-    return {value: float(value) for value in held}
+def escape_times(
+    findings: Sequence[EscapeScaling], ax: Axes | None = None, **view: Unpack[View]
+) -> Axes:
+    """The median time of escape from the plateau against N, from what `escape_scaling` returns."""
+    named, frame = _named(findings, EscapeScaling, "escape_scaling"), Frame(**view)
+    ax, groups, keys = frame.axes(ax), [], []
+    for index, (name, finding) in enumerate(named):
+        values = [measured({"N": size.N}, size.median, size.counts) for size in finding.sizes]
+        stuck = [size.N for size in finding.sizes if not size.median]
+        groups.append(Group(name, values, [_at("too few escapes", stuck)]))
+        if finding.slope and finding.intercept:
+            sizes = np.array([size.N for size in finding.sizes if size.median], float)
+            fit = finding.intercept.value + finding.slope.value * np.log(sizes)
+            keys += _fit(ax, index, "logarithmic", sizes, fit)
+    results = Results(["N"], r"median $\alpha$ of escape", groups)
+    return _draw(ax, frame, results, keys, scale="linear")
 
 
-def _draw(ax: Axes, series: _Series, key: str, frame: Frame, with_theory: bool) -> list[Artist]:
-    places = _places(ax, series, key, frame)
+def stop_scaling(
+    findings: Sequence[StopScaling], ax: Axes | None = None, **view: Unpack[View]
+) -> Axes:
+    """The median `alpha_stop` against N with its fits, from what `stop_scaling` returns.
+
+    A verdict's own law is drawn, and both laws where there is none.
+    """
+    named, frame = _named(findings, StopScaling, "stop_scaling"), Frame(**view)
+    ax, groups, keys = frame.axes(ax), [], []
+    for index, (name, finding) in enumerate(named):
+        groups.append(Group(name, list(map(median_stop, finding.sizes)), [finding.verdict]))
+        for fit in (finding.logarithmic, finding.power_law):
+            if fit and finding.verdict in (fit.law, "neither", "undecided"):
+                sizes = np.geomspace(finding.fitted[0], finding.fitted[-1])
+                keys += _fit(ax, index, fit.law, sizes, fit.at(sizes))
+    scale = "log" if any(finding.verdict == "power law" for finding in findings) else "linear"
+    results = Results(["N"], f"median {style.axis_label(STOP)}", groups)
+    return _draw(ax, frame, results, keys, scale=scale)
+
+
+def _named(findings: Sequence[Any], kind: type, maker: str) -> Iterator[tuple[str, Any]]:
+    if not isinstance(findings, Sequence) or not all(isinstance(f, kind) for f in findings):
+        raise InputError(f"this figure takes the list that learnsweep.{maker} returns")
+    return zip(style.names_of(findings), findings, strict=True)
+
+
+def _at(remark: str, sizes: Sequence[int]) -> str:
+    return f"{remark} at N = {', '.join(map(str, sizes))}" if sizes else ""
+
+
+def _fit(ax: Axes, index: int, law: str, sizes: Floats, fit: Floats) -> list[Artist]:
+    text, dashes = _LAWS[law]
+    ax.plot(sizes, fit, color=style.colour(index), linewidth=1.1, linestyle=dashes)
+    return [style.line_key(text, dashes)] if np.isfinite(fit).any() else []
+
+
+def _draw(
+    ax: Axes,
+    frame: Frame,
+    results: Results,
+    keys: style.Handles = (),
+    with_theory: bool = True,
+    fewest: int = _FEWEST_FOR_CURVE,
+    **axis: Any,
+) -> Axes:
+    """The theory is drawn as a curve if it has at least the `fewest` values."""
+    (key,), groups = results.axes, results.groups
+    places = key_axis(ax, "x", key, (v.keys[key] for g in groups for v in g.values), frame.xscale)
+    ax.set_ylabel(results.label)
     is_choice = any(isinstance(value, str) for value in places)
-    every = [value for _, values in series for value in values]
-    heights = np.array([value.value for value in every])
-    ceiling = style.ceiling(list(heights[:, None]), [value.unstable for value in every])
-    shown = np.clip(heights, -ceiling, ceiling)
-    if any(value.rounded for value in every):
-        shown = np.maximum(shown, style.floor([shown], [True]))
-    if frame.yscale != "linear":
-        style.choose_y_scale(ax, [shown])
-    if ax.get_yscale() == "linear" and (np.abs(heights) > ceiling).any():
-        ax.set_ylim(np.nanmin(shown), np.nanmax(shown))
-    frame.fit(ax)
-    handles: list[Artist] = []
-    theories = []
-    for index, (name, values) in enumerate(series):
-        values = sorted(values, key=lambda value: places[value.keys[key]])
-        x = np.array([places[value.keys[key]] for value in values], dtype=float)
+    series = []
+    for index, (name, values, remarks) in enumerate(groups):
+        rows = sorted((places[v.keys[key]], *v[1:4], *v[5:10]) for v in values)
+        x, y, error, theory, *counted = np.array(rows, dtype=float).reshape(-1, 9).T
+        kept, runs = np.array(counted[:2], int)
+        unstable, rounded, is_bound = np.array(counted[2:], bool)
         if is_choice:  # side by side
-            x += 0.5 * (index - (len(series) - 1) / 2) / len(series)
-        handles.append(_draw_series(ax, index, name, x, values))
-        y = np.array([value.theory if with_theory else math.nan for value in values])
-        joined = _joined(y, values) & (not is_choice)
-        theories.append((x, np.where(joined, y, np.nan)))
-        if (apart := np.isfinite(y) & ~joined).any():
-            look: dict[str, Any] = {"color": style.colour(index), "markersize": 14}
-            ax.plot(x[apart], y[apart], "_", gid=style.THEORY, **look)
-    if style.theory_lines(ax, theories):
-        handles.append(style.line_key("theory"))
-    if any(math.isfinite(value.error) for value in every):
-        handles.append(style.mark_key(style.ERRORS))
-    if any(value.is_bound for value in every):
-        handles.append(style.mark_key("at least: runs had\nnot stopped", style.AT_LEAST))
-    return handles
+            x += 0.5 * (index - (len(groups) - 1) / 2) / len(groups)
+        if is_bound.any():
+            ax.plot(x[is_bound], y[is_bound], ls="", marker=_AT_LEAST, ms=9, c=style.colour(index))
+            keys = [*keys, style.mark_key("at least: runs had\nnot stopped", _AT_LEAST)]
+            axis["showing"] = [*axis.get("showing", ()), y[is_bound]]
+        notes = [sum((v.counts for v in values), Counts()), style.remainder(kept, runs), *remarks]
+        notes += ["some ran away"] * any(v.unstable and not v.counts.diverged for v in values)
+        flow = _parted(x, theory if with_theory else np.nan * x, unstable | is_choice, fewest)
+        y, strength = np.where(is_bound, np.nan, y), style.strengths(kept, runs)
+        series.append(Series(name, x, y, error, flow, strength, notes, unstable, rounded.any()))
+    return draw(ax, frame, series, keys, in_time=False, only_theory=results.only_theory, **axis)
 
 
-def _joined(theory: Floats, values: list[_Value]) -> Array:
-    """Which predictions a curve may join. It would make up the place of a blow-up or a minimum."""
-    stable: Array = np.isfinite(theory) & np.array([not value.unstable for value in values])
-    is_flat = stable.sum() > 1 and np.allclose(theory[stable], theory[stable][0], 1e-6, 0)
-    beside = np.pad(stable, 1)
-    stable &= (beside[:-2] | beside[2:]) & (is_flat or stable.sum() >= _FEWEST_FOR_CURVE)
-    return stable
-
-
-def _draw_series(ax: Axes, index: int, name: str, x: Floats, values: list[_Value]) -> Artist:
-    y, error, kept, runs, bound = np.array(
-        [(v.value, v.error, v.kept, v.runs, v.is_bound) for v in values], dtype=float
-    ).T
-    kept, runs = kept.astype(int), runs.astype(int)
-    remarks = [style.remainder(kept, runs)]
-    if any(value.unstable and not value.counts.diverged for value in values):
-        remarks.append("some ran away")
-    label = style.series_label(name, sum((value.counts for value in values), Counts()), *remarks)
-    if not ax.get_autoscaley_on():
-        style.mark_exit(ax, index, x, y)
-    if bound.any():
-        look: dict[str, Any] = {"marker": style.AT_LEAST, "markersize": 9, "linestyle": "none"}
-        ax.plot(x[bound > 0], y[bound > 0], color=style.colour(index), **look)
-    y = np.where(bound > 0, np.nan, y)
-    return style.draw_values(
-        ax, index, label, x, y, error_range(ax, y, error), style.strengths(kept, runs)
-    )
+def _parted(x: Floats, theory: Floats, apart: Array, fewest: int) -> tuple[Floats, Floats]:
+    """Puts gaps where a curve would make up the place of a blow-up or a minimum."""
+    joined = theory[np.isfinite(theory) & ~apart]
+    if joined.size < fewest and not np.allclose(joined, joined[:1], 1e-6, 0):
+        apart = np.ones_like(apart)
+    gaps = np.flatnonzero(apart[1:] | apart[:-1]) + 1
+    return np.insert(x, gaps, np.nan), np.insert(theory, gaps, np.nan)

@@ -1,31 +1,29 @@
 """Lays out panels as figures, and draws them."""
 
 import math
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import matplotlib
 import matplotlib.figure
 from matplotlib.axes import Axes
 
 from .. import plot
-from ..keys import describe, shared_keys, swept_keys
+from ..keys import briefly, describe, shared_keys, swept_keys
 from ..plot import View, style
 from ..point import Point
 from ..spellings import as_written
-from .panels import spread
+from .panels import into_panels, spread
 
 _PANELS_PER_FIGURE = 6
 #: For the page, and for a figure of a size that the user chose for print.
 _DOTS_PER_INCH, _PRINT_DOTS_PER_INCH = 150, 300
 
 
-@dataclass(frozen=True)
-class Kind:
-    """`groups` holds each panel's series, chosen from `available` ones.
+class Kind(NamedTuple):
+    """Draws `series`, in the panels `groups` or else in those that `into_panels` makes.
 
     `on_theory` joins the caption of a figure that draws a theory. No `wanted` series is left out
     in favour of another.
@@ -34,21 +32,19 @@ class Kind:
     name: str
     caption: str
     draw: Callable[..., Axes]
-    groups: Sequence[Sequence[Any]]
-    available: int
+    series: Sequence[Any]
+    groups: Sequence[Sequence[Any]] | None = None
     most_panels: int = _PANELS_PER_FIGURE
     on_theory: str = "Lines are the theory for N → ∞, interpolated smoothly."
     wanted: Callable[[Any], bool] = lambda _: False
 
 
-@dataclass(frozen=True)
-class Panel:
+class Panel(NamedTuple):
     title: str
     draw: Callable[..., Axes]
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(NamedTuple):
     kind: str
     name: str
     caption: str
@@ -57,8 +53,7 @@ class Figure:
     size: tuple[float, float] | None = None
 
 
-@dataclass(frozen=True)
-class Image:
+class Image(NamedTuple):
     kind: str
     name: str
     panels: int
@@ -66,38 +61,28 @@ class Image:
     png: bytes
 
 
-def make_figures(kinds: Sequence[Kind], members: Sequence[Point], view: View) -> list[Figure]:
-    swept = swept_keys(as_written([point.keys for point in members]))
-    look = View(size=view.get("size"), legend=view.get("legend"))
-    return [figure for kind in kinds for figure in _figures(kind, swept, look)]
-
-
-def _figures(kind: Kind, swept: Sequence[str], look: View) -> list[Figure]:
-    groups = spread(kind.groups, kind.most_panels, lambda group: any(map(kind.wanted, group)))
-    panels = [
-        Panel(
-            describe(shared_keys(as_written([item.keys for item in group])), swept),
-            partial(kind.draw, group, **look),
-        )
-        for group in groups
-    ]
-    shown = sum(map(len, groups))
-    caption = kind.caption
-    if shown < kind.available:
-        caption += f" Shown: {shown} of {kind.available}, spread over the sweep."
-    each = 1 if look["size"] else _PANELS_PER_FIGURE
-    count = math.ceil(len(panels) / each)
-    return [
-        Figure(
-            kind.name,
-            kind.name if count == 1 else f"{kind.name}-{index + 1}",
-            caption,
-            panels[index * each : (index + 1) * each],
-            kind.on_theory,
-            look["size"],
-        )
-        for index in range(count)
-    ]
+def make_figures(kinds: Iterable[Kind], members: Sequence[Point], view: View) -> list[Figure]:
+    table = as_written([point.keys for point in members])
+    size, legend, swept = view.get("size"), view.get("legend"), swept_keys(briefly(table))
+    each = 1 if size else _PANELS_PER_FIGURE
+    figures = []
+    for kind in kinds:
+        groups = into_panels(kind.series) if kind.groups is None else kind.groups
+        wanted = [group for group in groups if any(map(kind.wanted, group))]
+        groups = spread(groups, kind.most_panels, wanted.__contains__)
+        shared = [shared_keys(as_written([item.keys for item in group])) for group in groups]
+        panels = [
+            Panel(describe(keys, swept), partial(kind.draw, group, size=size, legend=legend))
+            for keys, group in zip(briefly(shared, table), groups, strict=True)
+        ]
+        caption = kind.caption
+        if (shown := sum(map(len, groups))) < len(kind.series):
+            caption += f" Shown: {shown} of {len(kind.series)}, spread over the sweep."
+        for number, start in enumerate(range(0, len(panels), each), 1):
+            name = kind.name if len(panels) <= each else f"{kind.name}-{number}"
+            chosen = panels[start : start + each]
+            figures.append(Figure(kind.name, name, caption, chosen, kind.on_theory, size))
+    return figures
 
 
 def render(figure: Figure, folder: Path) -> Image:

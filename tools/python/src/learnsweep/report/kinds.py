@@ -1,7 +1,6 @@
 """Chooses the report's figures by what was swept."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -14,11 +13,10 @@ from ..comparison import is_bayesian_or_offline
 from ..keys import find_key, swept_keys
 from ..plot import View
 from ..plot.frame import Frame
-from ..plot.rates import noise_keys
+from ..plot.maps import noise_keys
 from ..point import STOP, Point, common_keys, families, points_with, require_history, shared_time
-from ..results import measures
+from ..results import InputError, measures
 from ..roles import used_with
-from ..scales import ran_away
 from ..scaling import SelfAveraging
 from ..spellings import as_written
 from ..stopping import stopping_points
@@ -29,10 +27,13 @@ from .panels import MOST_SERIES, into_panels, spread
 _MOST_KEYS = 3
 #: A key with fewer values gets no figure of its own, unless the user asks.
 _FEWEST_VALUES = 3
+_UNITS = (
+    "at the largest N, with each run's units put in the teacher's order. "
+    "Signs are aligned only where that is a symmetry of the network or the task."
+)
 
 
-@dataclass(frozen=True)
-class Wishes:
+class Wishes(NamedTuple):
     """What the user asked of the figures. Of `axes`, the scales and limits serve one kind."""
 
     observable: str | None
@@ -43,7 +44,8 @@ class Wishes:
     def checked(
         cls, members: Sequence[Point], observable: str | None, against: str | None, view: View
     ) -> "Wishes":
-        Frame(**view)
+        if Frame(**view).labels is not None:
+            raise InputError("labels are for a single figure: draw it with learnsweep.plot")
         if observable == STOP:
             require_history(members[0].ds, STOP)
         elif observable is not None:
@@ -53,33 +55,47 @@ class Wishes:
         return cls(observable, against, view)
 
 
-class _Series(NamedTuple):
+class _Family(NamedTuple):
     keys: Keys
     members: list[Point]
 
 
-def choose_kinds(members: Sequence[Point], findings: Findings, wishes: Wishes) -> list[Kind]:
+def choose_kinds(members: Sequence[Point], findings: Findings, wishes: Wishes) -> Iterator[Kind]:
     started = [point for point in members if point.counts.finished]
-    extras = {
-        f"measure-{name}": (name, f"Ensemble means of {name} = {formula}.")
-        for name, formula in measures(members[0].ds).items()
-    }
+    done = [point for point in members if point.counts.done]
+    observable = None if wishes.observable == STOP else wishes.observable
+
+    caption = "The share of the runs that had met their condition by each time."
+    yield Kind("stop-times", caption, plot.stop_times, stopping_points(started))
+    scaled = [finding for finding in findings.stop_scaling if len(finding.sizes) > 1]
+    caption = "The median time at which the runs stopped."
+    yield Kind("stop-scaling", caption, plot.stop_scaling, scaled)
+
+    axes = View() if wishes.against else wishes.axes
+    yield _curves("learning-curves", "Ensemble means.", started, observable, findings, axes)
+    for name, formula in measures(members[0].ds).items():
+        yield _curves(
+            f"measure-{name}", f"Ensemble means of {name} = {formula}.", done, name, findings
+        )
     if TRAINING_ERROR in members[0].ds:
-        extras["training-error"] = (TRAINING_ERROR, "The mean error on the training examples.")
-    return [
-        *_stopping(started, findings),
-        _learning_curves(started, findings, wishes),
-        *(_extra(started, name, *entry) for name, entry in extras.items()),
-        _differences(members, findings),
-        *(_against(started, key, wishes) for key in _keys_to_draw(started, wishes)),
-        _variance(findings),
-        _histograms(members, findings),
-        _rate_maps(members),
-        _efficiency(members, findings, "fisher_error"),
-        _efficiency(members, findings, "eg"),
-        *_units(started),
-        _escape(findings),
-    ]
+        caption = "The mean error on the training examples."
+        yield _curves("training-error", caption, done, TRAINING_ERROR, findings)
+
+    yield _differences(members, findings)
+    yield from (_against(started, key, wishes) for key in _keys_to_draw(started, wishes))
+    yield _variance(findings)
+    yield _histograms(members, findings)
+    yield _rate_maps(members, observable)
+    yield from _efficiencies(members, findings)
+
+    networks = [family[-1] for family in families(list(filter(is_committee, done)), "N")]
+    yield Kind(
+        "overlaps", f"Mean overlaps {_UNITS}", plot.overlaps, networks, [[p] for p in networks]
+    )
+    weighted, caption = list(filter(has_output_weights, networks)), f"Mean output weights {_UNITS}"
+    yield Kind("output-weights", caption, plot.output_weights, weighted, [[p] for p in weighted])
+    caption = "The median time at which the units find their teachers."
+    yield Kind("escape", caption, plot.escape_times, [f for f in findings.escape if f.slope])
 
 
 def _largest_sizes(members: Sequence[Point]) -> list[Point]:
@@ -90,38 +106,31 @@ def _largest_sizes(members: Sequence[Point]) -> list[Point]:
     return [family[-1] for family in by_size]
 
 
-def _having(members: Sequence[Point], observable: str) -> list[Point]:
-    return [point for point in members if point.recorded(observable).any()]
+def _curves(
+    name: str,
+    caption: str,
+    members: Sequence[Point],
+    observable: str | None,
+    findings: Findings,
+    axes: View | None = None,
+) -> Kind:
+    """The main curves are those with `axes`, and get more panels."""
 
-
-def _learning_curves(started: Sequence[Point], findings: Findings, wishes: Wishes) -> Kind:
     def draw(group: Sequence[Point], **look: Any) -> Axes:
         shown = observable or shared_observable(group)
-        view: dict[str, Any] = {**({} if wishes.against else wishes.axes), **look}
-        return plot.learning_curves(group, shown, best=best if shown == "eg" else (), **view)
+        best = {found.point for found in rates if found.observable == shown}
+        view: dict[str, Any] = {**(axes or {}), **look}
+        return plot.learning_curves(group, shown, best=best, **view)
 
-    def wanted(point: Point) -> bool:
-        return point.number in best or point.number in winners
-
-    observable = None if wishes.observable == STOP else wishes.observable
-    best = {found.point for found in findings.best_rates if not found.tied_rates}
-    winners = {ranking.ranks[0].point for ranking in findings.rankings}
-    started = _having(started, observable) if observable else started
-    chosen = _largest_sizes(started)
-    caption = "Ensemble means."
-    thinned = len(chosen) < len(started)
-    if thinned:
+    rates = [found for found in findings.best_rates if not found.tied_rates]
+    winners = {found.point for found in rates} | {r.ranks[0].point for r in findings.rankings}
+    wanted = {point for point in members if point.number in winners}.__contains__
+    members = [point for point in members if not observable or point.recorded(observable).any()]
+    chosen = _largest_sizes(members)
+    if thinned := len(chosen) < len(members):
         caption += " Each curve is that of the largest N."
     panels = into_panels(chosen, "N" if thinned else None, wanted)
-    return Kind("learning-curves", caption, draw, panels, len(chosen), 12, wanted=wanted)
-
-
-def _extra(started: Sequence[Point], name: str, observable: str, caption: str) -> Kind:
-    having = _having([point for point in started if point.counts.done], observable)
-    chosen = _largest_sizes(having)
-    panels = into_panels(chosen, ignoring="N" if len(chosen) < len(having) else None)
-    draw = partial(plot.learning_curves, observable=observable)
-    return Kind(name, caption, draw, panels, len(chosen))
+    return Kind(name, caption, draw, chosen, panels, 6 if axes is None else 12, wanted=wanted)
 
 
 def _keys_to_draw(started: Sequence[Point], wishes: Wishes) -> list[str]:
@@ -148,10 +157,10 @@ def _against(started: Sequence[Point], key: str, wishes: Wishes) -> Kind:
         done = [point for point in members if point.counts.done]
         return bool(done) and shared_time(done, result(members[0]), None) is not None
 
-    def flattened(group: Sequence[_Series]) -> list[Point]:
+    def flattened(group: Sequence[_Family]) -> list[Point]:
         return list(dict.fromkeys(point for each in group for point in each.members))
 
-    def draw(group: Sequence[_Series], **look: Any) -> Axes:
+    def draw(group: Sequence[_Family], **look: Any) -> Axes:
         view: dict[str, Any] = {**(wishes.axes if wishes.against else {}), **look}
         return plot.against(flattened(group), key, result(group[0].members[0]), **view)
 
@@ -165,7 +174,7 @@ def _against(started: Sequence[Point], key: str, wishes: Wishes) -> Kind:
         largest = {family[-1] for family in families(users, "N")}
         if len(fewer := [f for f in found if largest.issuperset(f)]) not in (0, len(found)):
             found, caption = fewer, f"{caption} Each series is that of the largest N."
-    series = [_Series(common_keys(family, key), family) for family in found]
+    series = [_Family(common_keys(family, key), family) for family in found]
     panels = [
         panel
         for stops in (True, False)
@@ -173,55 +182,34 @@ def _against(started: Sequence[Point], key: str, wishes: Wishes) -> Kind:
         if is_drawable(flattened(panel))
     ]
     on_theory = "Lines and dashes are the theory for N → ∞, solved only at the swept values."
-    most = 12 if wishes.against else 4
-    return Kind(f"against-{key}", caption, draw, panels, len(series), most, on_theory)
-
-
-def _stopping(started: Sequence[Point], findings: Findings) -> list[Kind]:
-    stopping = stopping_points(started)
-    scaled = [finding for finding in findings.stop_scaling if len(finding.sizes) > 1]
-    return [
-        Kind(
-            "stop-times",
-            "The share of the runs that had met their condition by each time.",
-            plot.stop_times,
-            into_panels(stopping),
-            len(stopping),
-        ),
-        Kind(
-            "stop-scaling",
-            "The median time at which the runs stopped, with two standard errors.",
-            plot.stop_scaling,
-            into_panels(scaled),
-            len(scaled),
-        ),
-    ]
+    return Kind(
+        f"against-{key}", caption, draw, series, panels, 12 if wishes.against else 4, on_theory
+    )
 
 
 def _differences(members: Sequence[Point], findings: Findings) -> Kind:
     """The leading learners, against the best off-line one or else the best of all."""
 
     def draw(group: Sequence[Point], **look: Any) -> Axes:
-        reference = next((p for p in group if p.is_offline), group[0])
+        look["reference"] = next((p for p in group if p.is_offline), group[0])
         # In the file's order, so that the learners keep the colours of their learning curves.
-        return plot.differences(sorted(group, key=lambda p: p.number), reference=reference, **look)
+        return plot.differences(sorted(group, key=members.index), ranked_by[group[0]], **look)
 
     numbered = {point.number: point for point in members}
-    contests = [
-        [numbered[rank.point] for rank in ranking.ranks]
-        for ranking in findings.rankings
-        if len(ranking.ranks) > 1 and not numbered[ranking.ranks[0].point].has_teacher
-    ]
+    ranked_by: dict[Point, str] = {}
     groups = []
-    for contest in contests:
-        leaders = {point.keys["learner"]: point for point in reversed(contest)}.values()
-        group = sorted(contest, key=lambda point: point not in leaders)[:MOST_SERIES]
-        groups.append(sorted(group, key=contest.index))
+    for ranking in findings.rankings:
+        contest = [numbered[rank.point] for rank in ranking.ranks]
+        if len(contest) > 1 and not contest[0].has_teacher:
+            leaders = {point.keys["learner"]: point for point in reversed(contest)}.values()
+            group = sorted(contest, key=lambda point: point not in leaders)[:MOST_SERIES]
+            groups.append(sorted(group, key=contest.index))
+            ranked_by |= dict.fromkeys(contest, ranking.observable)
     caption = (
         "Each learner's test error less the reference's on the same split, averaged over the "
         "splits. Below zero, the learner is the better one."
     )
-    return Kind("differences", caption, draw, groups, sum(map(len, contests)))
+    return Kind("differences", caption, draw, list(ranked_by), groups)
 
 
 def _variance(findings: Findings) -> Kind:
@@ -229,96 +217,53 @@ def _variance(findings: Findings) -> Kind:
     for finding in findings.self_averaging:  # each family's main observable comes first
         leading.setdefault(repr(finding.keys), finding)
     scaled = [f for f in leading.values() if sum(size.fluctuates for size in f.sizes) > 1]
-    caption = "The variance over the runs, with its standard error."
-    return Kind("variance", caption, plot.variance_scaling, into_panels(scaled), len(scaled))
+    return Kind("variance", "The variance over the runs.", plot.variance_scaling, scaled)
 
 
 def _histograms(members: Sequence[Point], findings: Findings) -> Kind:
     def draw(group: Sequence[Point], **look: Any) -> Axes:
-        return plot.histogram(
-            group, shared_observable(group), min(times[p.number] for p in group), **look
-        )
+        first = min((splits[point.number] for point in group), key=lambda split: split.alpha)
+        return plot.histogram(group, first.observable, first.alpha, **look)
 
-    times = {split.point: split.alpha for split in findings.splits}
-    split = [point for point in members if point.number in times]
-    groups = [spread(family, 3) for family in families(split, "N")]
+    splits = {split.point: split for split in findings.splits}
+    chosen = [point for point in members if point.number in splits]
     caption = "Points whose runs fall into two groups, so that the mean describes neither."
-    return Kind("histograms", caption, draw, groups, len(split))
+    return Kind("histograms", caption, draw, chosen, [spread(f, 3) for f in families(chosen, "N")])
 
 
-def _rate_maps(members: Sequence[Point]) -> Kind:
+def _rate_maps(members: Sequence[Point], observable: str | None) -> Kind:
+    def draw(group: Sequence[Point], **look: Any) -> Axes:
+        return plot.rate_map(group, observable or shared_observable(group), **look)
+
     learners = [point for point in members if main_observable(point) in ("eg", ERROR_RATE)]
     maps: list[list[Point]] = []
-    rate = against = ""
-    for rate in used_with((point.keys for point in learners), "rate"):
+    for rate in used_with((point.keys for point in learners), "rate")[:1]:
         rated = [point for point in learners if rate in point.keys]
         swept = swept_keys([point.keys for point in rated])
-        against = next((key for key in noise_keys(rated[0].roles) if key in swept), "")
-        maps = [
-            family
-            for family in families([p for p in rated if against in p.keys], against, rate)
-            if all(len({point.keys[key] for point in family}) > 1 for key in (against, rate))
-            and any(point.counts.done for point in family)
-            and shared_time(family, shared_observable(family), None) is not None
-        ]
-        if maps:
-            break
-    largest = {p.number for p in _largest_sizes([family[0] for family in maps])}
-    maps = [family for family in maps if family[0].number in largest] if len(maps) > 2 else maps
-    caption = "The mean error at the last time that all cells share."
-    if any(
-        p.counts.diverged or not p.counts.done or ran_away(p, "eg", -1) for m in maps for p in m
-    ):
-        caption += " Grey cells have no stable mean."
-
-    def draw(group: Sequence[Point], **look: Any) -> Axes:
-        return plot.rate_map(group, shared_observable(group), against=against, rate=rate, **look)
-
-    return Kind("rate-map", caption, draw, maps, sum(map(len, maps)))
+        for key in [key for key in noise_keys(rated[0].roles) if key in swept][:1]:
+            maps += [
+                family
+                for family in families([p for p in rated if key in p.keys], key, rate)
+                if all(len({point.keys[name] for point in family}) > 1 for name in (key, rate))
+                and (done := [point for point in family if point.counts.done])
+                and shared_time(done, observable or shared_observable(done), None) is not None
+            ]
+    largest = _largest_sizes([family[0] for family in maps])
+    maps = [family for family in maps if family[0] in largest]
+    caption = "The mean at the last time that all cells share. A cell without a stable one is grey."
+    return Kind("rate-map", caption, draw, [point for family in maps for point in family], maps)
 
 
-def _efficiency(members: Sequence[Point], findings: Findings, observable: str) -> Kind:
+def _efficiencies(members: Sequence[Point], findings: Findings) -> Iterator[Kind]:
     bounded = {
-        found.point
-        for found in findings.efficiency
-        if found.observable == observable and found.reference.startswith("theory_")
+        (f.point, f.observable) for f in findings.efficiency if f.reference.startswith("theory_")
     }
-    chosen = [point for point in members if point.number in bounded]
-    if observable == "eg":
-        chosen = [point for point in chosen if is_bayesian_or_offline(point)]
-        name = "efficiency-eg"
-        caption = "The best off-line error for N → ∞, over each learner's mean error."
-    else:
-        name = "efficiency"
-        caption = (
-            "The asymptote of the Fisher error, over each learner's mean. For a realizable rule "
-            "it is the Cramér–Rao bound N/t, which a prior can beat at early times."
-        )
-    draw = partial(plot.efficiency, observable=observable)
-    return Kind(name, caption, draw, into_panels(chosen), len(chosen))
-
-
-def _units(started: Sequence[Point]) -> list[Kind]:
-    committees = [point for point in started if is_committee(point) and point.counts.done]
-    groups = [family[-1:] for family in families(committees, "N")]
-    weighted = [group for group in groups if has_output_weights(group[0])]
     caption = (
-        "Mean {} at the largest N, with each run's units put in the teacher's order. "
-        "Signs are aligned only where that is a symmetry of the network or the task."
+        "The asymptote of the Fisher error, over each learner's mean. For a realizable rule "
+        "it is the Cramér–Rao bound N/t, which a prior can beat at early times."
     )
-    return [
-        Kind("overlaps", caption.format("overlaps"), plot.overlaps, groups, len(groups)),
-        Kind(
-            "output-weights",
-            caption.format("output weights"),
-            plot.output_weights,
-            weighted,
-            len(weighted),
-        ),
-    ]
-
-
-def _escape(findings: Findings) -> Kind:
-    fitted = [finding for finding in findings.escape if finding.slope]
-    caption = "The median time at which the units find their teachers, with its standard error."
-    return Kind("escape", caption, plot.escape_times, into_panels(fitted), len(fitted))
+    chosen = [point for point in members if (point.number, "fisher_error") in bounded]
+    yield Kind("efficiency", caption, plot.efficiency, chosen)
+    caption = "The best off-line error for N → ∞, over each learner's mean error."
+    chosen = [p for p in members if (p.number, "eg") in bounded and is_bayesian_or_offline(p)]
+    yield Kind("efficiency-eg", caption, partial(plot.efficiency, observable="eg"), chosen)

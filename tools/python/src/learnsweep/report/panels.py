@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -14,19 +14,9 @@ from ..spellings import as_written
 
 MOST_SERIES = len(COLOURS)
 
-
-class _Keyed(Protocol):
-    @property
-    def keys(self) -> Keys: ...
-
-
 T = TypeVar("T")
-K = TypeVar("K", bound=_Keyed)
-
-
-class _Written(NamedTuple):
-    keys: Keys
-    item: Any
+#: The keys of each series, by its place among all.
+_Rows = dict[int, Keys]
 
 
 def spread(items: Sequence[T], most: int, wanted: Callable[[T], bool] | None = None) -> list[T]:
@@ -41,42 +31,37 @@ def spread(items: Sequence[T], most: int, wanted: Callable[[T], bool] | None = N
 
 
 def into_panels(
-    series: Sequence[K], ignoring: str | None = None, wanted: Callable[[K], bool] | None = None
-) -> list[list[K]]:
+    series: Sequence[Any], ignoring: str | None = None, wanted: Callable[[Any], bool] | None = None
+) -> list[list[Any]]:
     """Panels that each hold one task, and within which one key varies unless the series are few."""
-    written = map(_Written, as_written([item.keys for item in series]), series)
-    panels = _panels(list(written), ignoring)
-    return [spread([each.item for each in panel], MOST_SERIES, wanted) for panel in panels]
+    tasks = _grouped(dict(enumerate(as_written([item.keys for item in series]))), ["task"])
+    panels = [panel for task in tasks for panel in _panels(task, ignoring)]
+    return [spread([series[place] for place in panel], MOST_SERIES, wanted) for panel in panels]
 
 
-def _panels(series: Sequence[K], ignoring: str | None) -> list[list[K]]:
-    panels = []
-    for task in _grouped(series, ["task"]):
-        names = [name for name in swept_keys([item.keys for item in task]) if name != ignoring]
-        if len(task) <= 4 or not names:
-            panels.append(task)
-            continue
-        # Between equally good keys, the earlier gets the colours.
-        preferred = ["learner", *reversed(roles_of(task[0].keys).keys_with("leading", names))]
-        candidates = [name for name in preferred if name in names] + names
-        options = [_coloured_by(task, name, names) for name in candidates]
-        fewest = min(options, key=len)
-        # Panels of single curves compare nothing.
-        panels += [task] if len(task) <= MOST_SERIES and len(fewest) > len(task) / 2 else fewest
-    return panels
+def _panels(task: _Rows, ignoring: str | None) -> list[list[int]]:
+    names = [name for name in swept_keys(list(task.values())) if name != ignoring]
+    if len(task) <= 4 or not names:
+        return [list(task)]
+    # Between equally good keys, the earlier gets the colours.
+    preferred = ["learner", *reversed(roles_of(*task.values()).keys_with("leading", names))]
+    options = [_coloured_by(task, name, names) for name in preferred + names if name in names]
+    fewest = min(options, key=len)
+    # Panels of single curves compare nothing.
+    return [list(task)] if len(task) <= MOST_SERIES and len(fewest) > len(task) / 2 else fewest
 
 
-def _coloured_by(series: Sequence[K], key: str, names: Sequence[str]) -> list[list[K]]:
+def _coloured_by(rows: _Rows, key: str, names: Sequence[str]) -> list[list[int]]:
     if key == "learner":  # keys that only some learners use must not keep the learners apart
-        names = [name for name in names if all(name in item.keys for item in series)]
-    groups = _grouped(series, [name for name in names if name != key])
+        names = [name for name in names if all(name in keys for keys in rows.values())]
+    groups = _grouped(rows, [name for name in names if name != key])
     if key == "learner" and any(len(g) > max(MOST_SERIES, len(_grouped(g, [key]))) for g in groups):
-        return [[item] for item in series]
-    return [sorted(g, key=lambda s: sort_order(s.keys, key)) for g in groups]
+        return [[place] for place in rows]
+    return [sorted(group, key=lambda place: sort_order(rows[place], key)) for group in groups]
 
 
-def _grouped(series: Sequence[K], names: Sequence[str]) -> list[list[K]]:
-    groups: dict[tuple[Any, ...], list[K]] = defaultdict(list)
-    for item in series:
-        groups[tuple(item.keys.get(name) for name in names)].append(item)
+def _grouped(rows: _Rows, names: Sequence[str]) -> list[_Rows]:
+    groups: dict[tuple[Any, ...], _Rows] = defaultdict(dict)
+    for place, keys in rows.items():
+        groups[tuple(map(keys.get, names))][place] = keys
     return list(groups.values())
