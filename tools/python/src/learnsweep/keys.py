@@ -271,16 +271,22 @@ def excerpts(values: Iterable[KeyValue]) -> dict[KeyValue, str]:
     """For each long text, the part in which it differs from the others."""
     texts = {v: _spelt_out(v) for v in values if isinstance(v, str)}
     words = {v: _WORD.findall(text) for v, text in texts.items() if len(text) > _LONGEST_BRIEF}
-    differing = (i for i, column in enumerate(zip_longest(*words.values())) if len(set(column)) > 1)
-    start = max(0, next(differing, 0) - 2)  # the words before a difference say what it is
+    start = max(0, _alike(words.values()) - 1)  # the word before a difference says what it is
+    tail = _alike(parts[::-1] for parts in words.values())
     found: dict[KeyValue, str] = {}
     for value, parts in words.items():
-        rest = "".join(parts[start:])
-        cut = f"{rest[:_LONGEST_BRIEF].rstrip()}…" if len(rest) > _LONGEST_BRIEF else rest
-        found[value] = "…" * (start > 0) + cut
+        cut = "".join(parts[start : max(start + 2, len(parts) - tail)])[:_LONGEST_BRIEF]
+        found[value] = (
+            "…" * (start > 0) + cut.rstrip(" ,*/+-") + "…" * (not texts[value].endswith(cut))
+        )
     if len(set(found.values())) < len(found):
         return {value: f"{cut} ({n})" for n, (value, cut) in enumerate(found.items(), 1)}
     return {value: text for value, text in texts.items() if text != value} | found
+
+
+def _alike(rows: Iterable[list[str]]) -> int:
+    """How many words come before the first difference; 0 if there is none."""
+    return next((i for i, words in enumerate(zip_longest(*rows)) if len(set(words)) > 1), 0)
 
 
 def _spelt_out(text: str) -> str:

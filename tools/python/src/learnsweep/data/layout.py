@@ -55,14 +55,19 @@ def fit(rows: Rows, options: Options) -> tuple[int, int]:
     return named if named > 1 else 0, widths[len(widths) // 2] if widths else 0
 
 
-def header_row(rows: Rows, options: Options) -> int:
-    """Counts from 1, and is 0 if the columns have no names."""
+def header_of(rows: Rows, options: Options, say: Say) -> tuple[int, list[str] | None]:
+    """The row of names, counting from 1, and the names. It is 0 if the columns have none."""
     if not any(map(any, rows)):
         raise InputError("the table is empty")
-    if options.header is not None:
-        if options.header > len(rows):
-            raise InputError(f"there is no row {options.header} for --header")
-        return options.header
+    header = _named_row(rows, options) if options.header is None else options.header
+    if header > len(rows):
+        raise InputError(f"there is no row {header} for --header")
+    if header and any(map(any, rows[: header - 1])):
+        say(f"Took the names from row {header}, and skipped what is above it.")
+    return header, rows[header - 1] if header else None
+
+
+def _named_row(rows: Rows, options: Options) -> int:
     width, usual = fit(rows, options)
     first = next(row for row in rows if filled(row) >= usual)
     if not width:
@@ -140,11 +145,3 @@ def body(grid: pd.DataFrame, names: list[str] | None, options: Options, say: Say
         else:
             raise _nameless(cells, place, len(names))
     return grid.iloc[:, list(kept)].set_axis(list(kept.values()), axis="columns")
-
-
-def say_header(rows: Rows, header: int, say: Say) -> list[str] | None:
-    if not header:
-        return None
-    if any(map(any, rows[: header - 1])):
-        say(f"Took the names from row {header}, and skipped what is above it.")
-    return rows[header - 1]

@@ -17,9 +17,8 @@ import pandas as pd
 from scipy.io import arff
 
 from ..results import InputError
-from . import layout
 from .cells import Notation, as_text, notations_for
-from .layout import TOP_ROWS, Rows, Table, filled, fit, matching
+from .layout import TOP_ROWS, Rows, Table, body, filled, fit, has_fractions, header_of, matching
 from .options import Options, Say
 from .wording import shown
 
@@ -98,7 +97,7 @@ def _has_row_names(names: list[str], lines: list[str], mark: str, options: Optio
         return options.row_names == "yes"
     cells = pd.DataFrame(itertools.zip_longest(*rows, fillvalue="")).T
     first = cells[0][cells[0] != ""]
-    if first.empty or not first.is_unique or layout.has_fractions(first):
+    if first.empty or not first.is_unique or has_fractions(first):
         return False
     numbers = list(map(Notation().number, first))
     counts = numbers == list(range(1, len(first) + 1))
@@ -130,8 +129,7 @@ def read_text(path: Path, options: Options, say: Say) -> Table:
         splits = {mark: _split(top, mark) for mark in options.separator or SEPARATORS}
         separator = options.separator or _separator(splits, options)
         rows = splits[separator]
-        header = layout.header_row(rows, options)
-        names = layout.say_header(rows, header, say)
+        header, names = header_of(rows, options, say)
         # R puts one blank between cells, so there two blanks enclose an empty cell.
         mark = "\t" if separator == " " and "\t" in top[header - 1] else separator
         is_shifted = bool(names and _has_row_names(names, top[header:], mark, options))
@@ -162,7 +160,7 @@ def read_text(path: Path, options: Options, say: Say) -> Table:
     if is_shifted:
         say("Left out the first cell of each row, which has no heading and so names the row.")
         grid = grid.drop(columns=0)
-    return Table(layout.body(grid, names, options, say), separator)
+    return Table(body(grid, names, options, say), separator)
 
 
 def read_arff(path: Path, options: Options, say: Say) -> Table:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from ..results import InputError
 from .cells import as_text
-from .layout import TOP_ROWS, Table, body, fit, header_row, matching, say_header
+from .layout import TOP_ROWS, Table, body, fit, header_of, matching
 from .options import Options, Say
 from .wording import option, shown, some
 
@@ -48,19 +48,6 @@ def _uncomputed(source: io.BytesIO, sheet: str) -> Iterator[tuple[int, int, str]
                     yield typed.row, typed.column, typed.coordinate
 
 
-def _refuse_uncomputed(
-    source: io.BytesIO, sheet: str, names: list[str], header: int, options: Options
-) -> None:
-    dropped = {place + 1 for name in options.drop for place in matching(names, name)}
-    for row, column, address in _uncomputed(source, sheet):
-        is_dropped = column in dropped or str(column) in options.drop
-        if row > header and row not in options.skip_rows and not is_dropped:
-            raise InputError(
-                f"cell {address} has a formula whose value is not stored in the file. Open the "
-                "workbook in a spreadsheet program and save it, which computes the values"
-            )
-
-
 def read_workbook(path: Path, options: Options, say: Say) -> Table:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # About styles that it does not keep.
@@ -90,9 +77,15 @@ def _read(source: io.BytesIO, options: Options, say: Say) -> Table:
     sheet = chosen[0] if chosen else max(sheets, key=lambda name: grids[name].size)
     if len(sheets) > 1:
         say(f"Read the sheet {shown(sheet)}, of {some(sheets)}.")
-    header = header_row(tops[sheet], options)
+    header, names = header_of(tops[sheet], options, say)
     grid = grids[sheet].set_axis(grids[sheet].index + 1).iloc[header:]
-    names = say_header(tops[sheet], header, say)
     if grid.empty or (grid == "").any(axis=None):
-        _refuse_uncomputed(source, sheet, names or [], header, options)
+        dropped = {place + 1 for name in options.drop for place in matching(names or [], name)}
+        for row, column, address in _uncomputed(source, sheet):
+            is_dropped = column in dropped or str(column) in options.drop
+            if row > header and row not in options.skip_rows and not is_dropped:
+                raise InputError(
+                    f"cell {address} has a formula whose value is not stored in the file. Open the "
+                    "workbook in a spreadsheet program and save it, which computes the values"
+                )
     return Table(body(grid, names, options, say))

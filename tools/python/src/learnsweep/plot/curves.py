@@ -19,7 +19,7 @@ from ..rounding import same_value
 from ..scales import rounding_floor, rounding_floors
 from ..statistics import ensemble, moments
 from . import style
-from .frame import Frame, Scale, Unpack, View
+from .frame import Frame, Unpack, View
 from .series import Series, draw, guide
 from .theory import drawable, is_theory
 from .ticks import is_geometric
@@ -116,9 +116,15 @@ def efficiency(
         ratio = point.column(bound_column(observable, point.roles)) / mean
         curves.append(curve._replace(y=ratio, error=ratio * curve.error / mean, plunging=False))
     bound = "best off-line" if observable == "eg" else "asymptote"
-    if observable in ("error", "fisher_error") and all(map(_is_realizable, members)):
+    is_realizable = all(
+        belief == point.keys.get(point.roles.of_key(name)["assumes"])
+        for point in members
+        for name, belief in having(point.keys, "assumes").items()
+    )
+    if observable in ("error", "fisher_error") and is_realizable:
         bound = "Cramér–Rao bound"
-    return _around(1, bound, ax, frame, curves, is_theory(members))
+    keys = [ax.axhline(1, color=style.GREY, linewidth=1.1, linestyle="--", label=bound)]
+    return draw(ax, frame, curves, keys, showing=[np.ones(1)], only_theory=is_theory(members))
 
 
 def differences(
@@ -158,7 +164,7 @@ def differences(
         sem = sem if point in others else np.nan * sem
         curve = Series(label, alpha, mean, sem, strength=style.strengths(kept, runs), notes=notes)
         curves.append(curve._replace(unstable=bool(own) and is_unstable(point, name, max(own))))
-    return _around(0, "", ax, frame, curves, is_theory(members))
+    return draw(ax, frame, curves, scale="linear", only_theory=is_theory(members))
 
 
 def _best(members: Sequence[Point], observable: str) -> list[Point]:
@@ -167,28 +173,6 @@ def _best(members: Sequence[Point], observable: str) -> list[Point]:
         return []
     means = np.array([point.samples(observable, time).mean() for point in whole])
     return [whole[np.nan_to_num(means, nan=np.inf).argmin()]]
-
-
-def _around(
-    level: float, name: str, ax: Axes, frame: Frame, curves: Sequence[Series], only_theory: bool
-) -> Axes:
-    """Draws curves that are compared with a level."""
-    ax.axhline(level, color=style.GREY, linewidth=1.1, linestyle="--")
-    for index, curve in enumerate(() if only_theory else curves):
-        ax.plot(curve.x, curve.y, color=style.colour(index), linewidth=0.6)
-    if only_theory:
-        curves = [curve._replace(theory=(curve.x, curve.y)) for curve in curves]
-    keys, showing = [style.line_key(name, "--")] * bool(name), [np.full(1, level)]
-    scale: Scale | None = None if level else "linear"
-    return draw(ax, frame, curves, keys, scale=scale, showing=showing, only_theory=only_theory)
-
-
-def _is_realizable(point: Point) -> bool:
-    keys = point.keys
-    return all(
-        keys[name] == keys.get(point.roles.of_key(name)["assumes"])
-        for name in having(keys, "assumes")
-    )
 
 
 def counts_of(point: Point) -> Counts:
@@ -200,9 +184,12 @@ def _mean_curve(point: Point, name: str, observable: str, times: Floats) -> Seri
     kept, counts = np.where(np.isfinite(times), stats["n"].values, 0), counts_of(point)
     mean, runs = stats["mean"].values, counts.finished + counts.failed
     curve = Series(name, times, mean, stats["sem"].values, strength=style.strengths(kept, runs))
+    if is_theory([point]) and not kept[times > 0].any():
+        return curve._replace(notes=["no theory"])
     if not kept.any():
-        counts = replace(counts, undefined=0 if counts.stopped else counts.done)
-        return curve._replace(notes=["no theory" if is_theory([point]) else counts])
+        return curve._replace(
+            notes=[replace(counts, undefined=0 if counts.stopped else counts.done)]
+        )
     last = int(np.flatnonzero(kept)[-1])
     unstable = is_unstable(point, observable, last)
     runaway = f"ran away to {mean[last]:.0e}" * (unstable and not counts.diverged)

@@ -14,6 +14,7 @@ from ..results import InputError
 from ..stopping import censored_times, last_time, stopping_points
 from . import style
 from .frame import Frame, Unpack, View
+from .theory import only_runs
 
 _MOST_STEPS = 500
 
@@ -31,7 +32,7 @@ def histogram(
 
     `bins` is their number, or their edges. They are equally wide on the scale of the axis.
     """
-    members, frame = points_with(source, observable), Frame(**view)
+    members, frame = points_with(only_runs(source), observable), Frame(**view)
     time = shared_time(members, observable, alpha) if members else None
     if time is None:
         raise InputError(f"no finished run has {observable}, or runs had stopped: name an alpha")
@@ -82,7 +83,7 @@ def stop_times(source: Source, ax: Axes | None = None, **view: Unpack[View]) -> 
 
     A curve that ends below 100% ends with a bar, at the time beyond which nothing is known.
     """
-    members, frame = stopping_points(source), Frame(**view)
+    members, frame = stopping_points(only_runs(source)), Frame(**view)
     if not members:
         raise InputError("no finished run has an until")
     names = frame.names(style.names_of(members))

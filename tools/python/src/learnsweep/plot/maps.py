@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter
 
 from .._types import Floats
-from ..keys import swept_keys
+from ..keys import distinct, swept_keys
 from ..point import Source
 from ..results import InputError
 from ..roles import Roles, roles_of, used_with
@@ -32,6 +32,7 @@ _MARKS: dict[str, tuple[str, str, Callable[[Value], object]]] = {
     "runs failed or pending": ("o", "white", lambda v: v.counts.failed or v.counts.pending),
     "runs without a value": ("s", "white", lambda v: v.counts.undefined and not v.unstable),
     "runs had stopped": ("D", "white", lambda v: v.counts.stopped),
+    "no value": (".", "white", lambda v: np.isnan(v.value) and not (v.word or str(v.counts))),
     "at least": ("P", "white", lambda v: v.is_bound),
 }
 
@@ -91,14 +92,17 @@ def rate_map(
 
 def _draw(ax: Axes | None, frame: Frame, results: Results, with_best: bool = False) -> Axes:
     (x, y), values = results.axes, [value for group in results.groups for value in group.values]
-    if len(results.groups) > 1:
-        others = [name for name in swept_keys([v.keys for v in values]) if name not in (x, y)]
-        choice = ", ".join(others) or "their reference"
-        raise InputError(f"the points also differ in {choice}: choose one with select")
+    table = [value.keys for value in values]
+    if len(results.groups) > 1 or distinct(table, (x, y)) < len(values):
+        if others := [name for name in swept_keys(table) if name not in (x, y)]:
+            raise InputError(
+                f"the points also differ in {', '.join(others)}: choose one with select"
+            )
+        raise InputError("several findings fall into one cell: pass only one for each point")
     ax = frame.axes(ax)
     # Limits are values of the key, so with them the cells must keep their true places.
-    columns = key_axis(ax, "x", x, (v.keys[x] for v in values), frame.xscale, not frame.xlim)
-    rows = key_axis(ax, "y", y, (v.keys[y] for v in values), frame.yscale, not frame.ylim)
+    columns = key_axis(ax, "x", x, (keys[x] for keys in table), frame.xscale, not frame.xlim)
+    rows = key_axis(ax, "y", y, (keys[y] for keys in table), frame.yscale, not frame.ylim)
     words = sorted({value.word for value in values if value.word})
     cells = np.full((len(rows), len(columns)), np.nan)
     for value in (value for value in values if not value.unstable):

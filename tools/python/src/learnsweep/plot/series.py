@@ -33,7 +33,8 @@ class Series(NamedTuple):
     x: Floats
     y: Floats
     error: Floats
-    theory: tuple[Floats, Floats] = (np.empty(0), np.empty(0))
+    #: Where there can be none, as for a ratio, a thin line joins the values.
+    theory: tuple[Floats, Floats] | None = None
     strength: Floats | float = 1
     notes: Sequence[object] = ()
     unstable: Array | bool = False
@@ -64,17 +65,18 @@ def draw(
     as_band = in_time and any(np.isfinite(s.y).sum() >= _FEWEST_FOR_BAND for s in series)
     handles: list[Artist] = []
     for index, (name, s) in enumerate(zip(names, series, strict=True)):
-        label, look = style.noted(name, *s.notes), style.line(index)
+        label, look, flow = style.noted(name, *s.notes), style.line(index), s.theory or (s.x, s.y)
         if only_theory:
             handles.append(Line2D([], [], label=label, **look))
         else:
             _draw_errors(ax, index, s, as_band)
             handles.append(_draw_markers(ax, index, s, label, len(series) if in_time else 0))
-            twins = sum(_is_same(other.theory, s.theory) for other in series)
+            twins = sum(_is_same(other.theory or (), flow) for other in series)
             look = {"color": style.GREY if twins > 1 else style.colour(index), "linewidth": 1.1}
-        # A flow that ends at its start draws no line.
-        if np.isfinite(s.theory[1]).sum() > (s.x.size > 1 and in_time):
-            guide(ax, *s.theory, gid=style.THEORY, **look)
+        if not (s.theory or only_theory):
+            ax.plot(s.x, s.y, color=style.colour(index), linewidth=0.6)
+        elif np.isfinite(flow[1]).sum() > (s.x.size > 1 and in_time):  # more than its start
+            guide(ax, *flow, gid=style.THEORY, **look)
         if not ax.get_autoscaley_on():
             _mark_exits(ax, index, s, 1 if in_time else None)
     if style.has_theory(ax) and not only_theory:
@@ -86,8 +88,8 @@ def draw(
     return frame.finish(ax, handles)
 
 
-def _is_same(a: tuple[Floats, Floats], b: tuple[Floats, Floats]) -> bool:
-    return a[1].shape == b[1].shape and np.allclose(a, b, 1e-6, 0, equal_nan=True)
+def _is_same(a: Sequence[Floats], b: Sequence[Floats]) -> bool:
+    return np.shape(a) == np.shape(b) and np.allclose(a, b, 1e-6, 0, equal_nan=True)
 
 
 def _choose_y_axis(
@@ -109,7 +111,7 @@ def _choose_y_axis(
     if scale == "log" or (not scale and is_wide and y.min() >= 0):
         ax.set_yscale("log", nonpositive="clip")
         if is_wide:
-            margin = (shown.max() / shown.min()) ** 0.06
+            margin = 1.25 * (shown.max() / shown.min()) ** 0.04
             ax.set_ylim(shown.min() / margin, shown.max() * margin)
     elif (np.abs(y) > (reach := _HEADROOM["linear"] * top)).any():
         ax.set_ylim(max(y.min(), -reach) - reach / 20, min(y.max(), reach) + reach / 20)
@@ -165,24 +167,18 @@ def _mark_exits(ax: Axes, index: int, s: Series, most: int | None) -> None:
 
 def guide(ax: Axes, x: Floats, y: Floats, **look: Any) -> None:
     """A smooth line through the values, which never overshoots them. A lone value is a dash."""
-    known = np.isfinite(x) & np.isfinite(y)
-    beside = np.pad(known, 1)
-    if (lone := known & ~beside[:-2] & ~beside[2:]).any():
-        ax.plot(x[lone], y[lone], "_", markersize=14, color=look["color"], gid=look.get("gid"))
-    if (known & ~lone).any():
-        ax.plot(*_smooth(ax, x, y, known & ~lone), **look)
+    known = np.flatnonzero(np.isfinite(x + y))
+    for part in filter(len, np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)):
+        places, first = np.unique(x[part], return_index=True)
+        values = y[part][first]
+        if 3 <= places.size < _SMOOTH_POINTS:
+            places, values = _smooth(places, values, ax.get_xscale() == "log")
+        ax.plot(places, values, marker="_" if places.size == 1 else "", markersize=14, **look)
 
 
-def _smooth(ax: Axes, x: Floats, y: Floats, known: Array) -> tuple[Floats, Floats]:
-    places, first = np.unique(x[known], return_index=True)
-    if not 3 <= places.size < _SMOOTH_POINTS:
-        return x, y
-    values = y[known][first]
-    log_x, log_y = ax.get_xscale() == "log" and places[0] > 0, bool((values > 0).all())
-    knots = np.log(places) if log_x else places
-    parts = -(-_SMOOTH_POINTS // places.size)
-    fine = np.interp(np.arange((knots.size - 1) * parts + 1) / parts, np.arange(knots.size), knots)
-    curve = PchipInterpolator(knots, np.log(values) if log_y else values)(fine)
-    for gap in np.flatnonzero(np.diff(np.cumsum(~known)[known][first])):
-        curve[gap * parts + 1 : (gap + 1) * parts] = np.nan
+def _smooth(x: Floats, y: Floats, log_x: bool) -> tuple[Floats, Floats]:
+    knots, log_y = np.log(x) if log_x else x, bool((y > 0).all())
+    parts = -(-_SMOOTH_POINTS // x.size)
+    fine = np.interp(np.arange((x.size - 1) * parts + 1) / parts, np.arange(x.size), knots)
+    curve = PchipInterpolator(knots, np.log(y) if log_y else y)(fine)
     return np.exp(fine) if log_x else fine, np.exp(curve) if log_y else curve

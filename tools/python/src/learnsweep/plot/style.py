@@ -96,7 +96,7 @@ def literal(text: str, width: int = 26) -> str:
 
 def size_label(size: float) -> str:
     """Such as 10⁶ for a large power of ten."""
-    digits = f"{size:.0f}"
+    digits = f"{size:.15g}"
     power = str(len(digits) - 1).translate(_SUPERSCRIPTS)
     return f"10{power}" if re.fullmatch("10{4,}", digits) else digits
 
@@ -186,7 +186,7 @@ def legend(ax: Axes, handles: Handles, *, below: bool = False) -> None:
     texts = [str(handle.get_label()) for handle in handles]
     look: dict[str, Any] = {"frameon": False, "borderaxespad": 0, "handlelength": 1.6}
     if below:
-        look |= {"ncols": 2, "handletextpad": 0, "columnspacing": 0.5}
+        look |= {"ncols": 3 if len(texts) == 3 else 2, "handletextpad": 0, "columnspacing": 0.5}
     elif sum(text.count("\n") + 1 for text in texts) <= _MOST_LINES_BESIDE:
         ax.legend(handles, texts, loc="upper left", bbox_to_anchor=(1.01, 1), **look)
         return

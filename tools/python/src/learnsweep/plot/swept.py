@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
 from .._types import Array, Floats
@@ -46,7 +45,7 @@ def against(
     results = results_over(source, [key], result, alpha, statistic)
     if any(value.word for group in results.groups for value in group.values):
         raise InputError(f"{result} is not a number: draw it with plot.map")
-    return _draw(frame.axes(ax), frame, results, with_theory=theory)
+    return _draw(ax, frame, results, with_theory=theory)
 
 
 def variance_scaling(
@@ -81,26 +80,23 @@ def variance_scaling(
     # The axis spans a decade, or a flat variance would look as if it varied.
     stable = [value.value for group in groups for value in group.values if not value.unstable]
     decade = np.median(stable or np.nan) * np.array([0.3, 3.3])
-    results = Results(["N"], label, groups)
-    return _draw(frame.axes(ax), frame, results, fewest=2, scale="log", showing=[decade])
+    return _draw(ax, frame, Results(["N"], label, groups), fewest=2, scale="log", showing=[decade])
 
 
 def escape_times(
     findings: Sequence[EscapeScaling], ax: Axes | None = None, **view: Unpack[View]
 ) -> Axes:
     """The median time of escape from the plateau against N, from what `escape_scaling` returns."""
-    named, frame = _named(findings, EscapeScaling, "escape_scaling"), Frame(**view)
-    ax, groups, keys = frame.axes(ax), [], []
-    for index, (name, finding) in enumerate(named):
+    groups = []
+    for name, finding in _named(findings, EscapeScaling, "escape_scaling"):
         values = [measured({"N": size.N}, size.median, size.counts) for size in finding.sizes]
         stuck = [size.N for size in finding.sizes if not size.median]
-        groups.append(Group(name, values, [_at("too few escapes", stuck)]))
-        if finding.slope and finding.intercept:
-            sizes = np.array([size.N for size in finding.sizes if size.median], float)
-            fit = finding.intercept.value + finding.slope.value * np.log(sizes)
-            keys += _fit(ax, index, "logarithmic", sizes, fit)
+        sizes = np.array([size.N for size in finding.sizes if size.median], float)
+        a, b = finding.intercept, finding.slope
+        fits = [("logarithmic", sizes, a.value + b.value * np.log(sizes))] if a and b else []
+        groups.append(Group(name, values, [_at("too few escapes", stuck)], fits))
     results = Results(["N"], r"median $\alpha$ of escape", groups)
-    return _draw(ax, frame, results, keys, scale="linear")
+    return _draw(ax, Frame(**view), results, scale="linear")
 
 
 def stop_scaling(
@@ -110,17 +106,18 @@ def stop_scaling(
 
     A verdict's own law is drawn, and both laws where there is none.
     """
-    named, frame = _named(findings, StopScaling, "stop_scaling"), Frame(**view)
-    ax, groups, keys = frame.axes(ax), [], []
-    for index, (name, finding) in enumerate(named):
-        groups.append(Group(name, list(map(median_stop, finding.sizes)), [finding.verdict]))
-        for fit in (finding.logarithmic, finding.power_law):
-            if fit and finding.verdict in (fit.law, "neither", "undecided"):
-                sizes = np.geomspace(finding.fitted[0], finding.fitted[-1])
-                keys += _fit(ax, index, fit.law, sizes, fit.at(sizes))
+    groups = []
+    for name, finding in _named(findings, StopScaling, "stop_scaling"):
+        sizes = np.geomspace(min(finding.fitted, default=1), max(finding.fitted, default=1))
+        fits = [
+            (fit.law, sizes, fit.at(sizes))
+            for fit in (finding.logarithmic, finding.power_law)
+            if fit and finding.verdict in (fit.law, "neither", "undecided")
+        ]
+        groups.append(Group(name, list(map(median_stop, finding.sizes)), [finding.verdict], fits))
     scale = "log" if any(finding.verdict == "power law" for finding in findings) else "linear"
     results = Results(["N"], f"median {style.axis_label(STOP)}", groups)
-    return _draw(ax, frame, results, keys, scale=scale)
+    return _draw(ax, Frame(**view), results, scale=scale)
 
 
 def _named(findings: Sequence[Any], kind: type, maker: str) -> Iterator[tuple[str, Any]]:
@@ -133,44 +130,46 @@ def _at(remark: str, sizes: Sequence[int]) -> str:
     return f"{remark} at N = {', '.join(map(str, sizes))}" if sizes else ""
 
 
-def _fit(ax: Axes, index: int, law: str, sizes: Floats, fit: Floats) -> list[Artist]:
-    text, dashes = _LAWS[law]
-    ax.plot(sizes, fit, color=style.colour(index), linewidth=1.1, linestyle=dashes)
-    return [style.line_key(text, dashes)] if np.isfinite(fit).any() else []
-
-
 def _draw(
-    ax: Axes,
+    ax: Axes | None,
     frame: Frame,
     results: Results,
-    keys: style.Handles = (),
     with_theory: bool = True,
     fewest: int = _FEWEST_FOR_CURVE,
     **axis: Any,
 ) -> Axes:
     """The theory is drawn as a curve if it has at least the `fewest` values."""
-    (key,), groups = results.axes, results.groups
+    (key,), groups, ax = results.axes, results.groups, frame.axes(ax)
     places = key_axis(ax, "x", key, (v.keys[key] for g in groups for v in g.values), frame.xscale)
     ax.set_ylabel(results.label)
     is_choice = any(isinstance(value, str) for value in places)
-    series = []
-    for index, (name, values, remarks) in enumerate(groups):
-        rows = sorted((places[v.keys[key]], *v[1:4], *v[5:10]) for v in values)
-        x, y, error, theory, *counted = np.array(rows, dtype=float).reshape(-1, 9).T
-        kept, runs = np.array(counted[:2], int)
-        unstable, rounded, is_bound = np.array(counted[2:], bool)
+    series, keys = [], []
+    for index, (name, values, remarks, fits) in enumerate(groups):
+        values = sorted(values, key=lambda value: places[value.keys[key]])
+        x = np.array([places[value.keys[key]] for value in values], float)
+        y, error, theory = (_column(values, field, float) for field in ("value", "error", "theory"))
+        kept, runs = _column(values, "kept", int), _column(values, "runs", int)
+        unstable, is_bound = _column(values, "unstable", bool), _column(values, "is_bound", bool)
         if is_choice:  # side by side
             x += 0.5 * (index - (len(groups) - 1) / 2) / len(groups)
         if is_bound.any():
             ax.plot(x[is_bound], y[is_bound], ls="", marker=_AT_LEAST, ms=9, c=style.colour(index))
-            keys = [*keys, style.mark_key("at least: runs had\nnot stopped", _AT_LEAST)]
+            keys.append(style.mark_key("at least: runs had\nnot stopped", _AT_LEAST))
             axis["showing"] = [*axis.get("showing", ()), y[is_bound]]
+        for law, sizes, fit in (fit for fit in fits if np.isfinite(fit[2]).any()):
+            ax.plot(sizes, fit, color=style.colour(index), linewidth=1.1, linestyle=_LAWS[law][1])
+            keys.append(style.line_key(*_LAWS[law]))
         notes = [sum((v.counts for v in values), Counts()), style.remainder(kept, runs), *remarks]
         notes += ["some ran away"] * any(v.unstable and not v.counts.diverged for v in values)
         flow = _parted(x, theory if with_theory else np.nan * x, unstable | is_choice, fewest)
         y, strength = np.where(is_bound, np.nan, y), style.strengths(kept, runs)
-        series.append(Series(name, x, y, error, flow, strength, notes, unstable, rounded.any()))
+        plunging = any(value.rounded for value in values)
+        series.append(Series(name, x, y, error, flow, strength, notes, unstable, plunging))
     return draw(ax, frame, series, keys, in_time=False, only_theory=results.only_theory, **axis)
+
+
+def _column(values: Sequence[Value], field: str, kind: type) -> Array:
+    return np.array([getattr(value, field) for value in values], kind)
 
 
 def _parted(x: Floats, theory: Floats, apart: Array, fewest: int) -> tuple[Floats, Floats]:

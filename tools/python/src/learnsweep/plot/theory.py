@@ -1,6 +1,7 @@
 """A theory in the form of results, so that the figures need no second way to read it."""
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 import xarray as xr
@@ -29,18 +30,15 @@ def as_runs(source: Source, observable: str = "q", *axes: str) -> Source:
     runs = {name.removeprefix(_PREFIX): source[name].expand_dims("replica", 1) for name in flows}
     status = xr.full_like(source["point"], Status.DONE.value).expand_dims("replica", 1)
     step = source.get("step", np.floor(source["N"] * source["alpha"] + 0.5))
-    ds = source[flows].assign(runs, status=status, step=step).assign_attrs(is_theory=1)
+    ds = source[flows].assign(runs | {"status": status, "step": step}).assign_attrs(is_theory=1)
     # A theory does not say which keys are derived, so those that run along an axis are left out.
-    swept = swept_keys(table) if "derived_keys" not in source.attrs else []
-    for name in sorted(set(swept) - {"N", *axes}, key=lambda n: (-distinct(table, [n]), n)):
-        for axis in set(axes) & set(swept):
-            rest = [other for other in swept if other not in (name, axis)]
-            told = distinct(table, swept)
-            if name in swept and told == distinct(table, [*rest, axis]) == distinct(
-                table, [*rest, name]
-            ):
-                swept.remove(name)
-                ds = ds.drop_vars(name)
+    swept = set(swept_keys(table) if "derived_keys" not in source.attrs else ())
+    others = sorted(swept - {"N", *axes}, key=lambda name: (-distinct(table, [name]), name))
+    for name, axis in product(others, swept & set(axes)):
+        told = {distinct(table, list(swept - lost)) for lost in (set(), {name}, {axis})}
+        if name in swept and len(told) == 1:
+            swept.remove(name)
+            ds = ds.drop_vars(name)
     return ds
 
 
@@ -49,6 +47,12 @@ def drawable(source: Source, observable: str, *axes: str) -> tuple[list[Point], 
     runs = as_runs(source, observable, *axes)
     name = observable if runs is source else observable.removeprefix(_PREFIX)
     return points_with(runs, name), name
+
+
+def only_runs(source: Source) -> Source:
+    if as_runs(source) is not source:
+        raise InputError("a theory has no runs to show: pass what learnsweep.run or open returns")
+    return source
 
 
 def is_theory(members: Sequence[Point]) -> bool:

@@ -4,22 +4,22 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.ticker import AutoLocator, FixedLocator, LogLocator, NullFormatter, NullLocator
 
 from .._types import Floats, KeyValue
 from ..keys import excerpts
 from ..results import InputError
 from . import style
 
-#: With more values than this, a logarithmic axis is marked at the powers of ten.
+#: With more values than this, an axis is marked at round numbers.
 _MOST_TICKS = 7
 #: Cells keep their true places only if no gap is over so many times another.
-_MOST_UNEVEN = 3
+_MOST_UNEVEN = 1.5
 
 
-class _Apart(FixedLocator):
+class _Apart(ticker.FixedLocator):
     """Leaves out as many ticks as it must, at the length that the axis has when it is drawn."""
 
     def __init__(self, places: Floats, ems: float):
@@ -75,21 +75,28 @@ def key_axis(
     if cells and not scale and gaps.size and gaps.max() > _MOST_UNEVEN * gaps.min():
         places, is_log = np.arange(float(numbers.size)), False
     ax.set(**{f"{side}scale": "log" if is_log else "linear"})
-    if held and (cells or key == "N") and not (is_log and len(held) > _MOST_TICKS):
-        digits = next(d for d in range(3, 18) if len({f"{n:.{d}g}" for n in numbers}) == len(held))
-        texts = [
-            style.size_label(n) if n % 1 == 0 and n < 1e15 else f"{n:.{digits}g}" for n in numbers
-        ]
+    found: dict[KeyValue, float] = dict(zip(numbers.tolist(), places.tolist(), strict=True))
+    is_crowded = places is numbers and len(held) > _MOST_TICKS
+    if is_crowded and not is_log:
+        locator = ticker.MaxNLocator(_MOST_TICKS, steps=[1, 2, 5])
+        places = numbers = np.array(locator.tick_values(numbers[0], numbers[-1]))
+    if held and (cells or key == "N") and not (is_crowded and is_log):
+        digits = next(
+            d for d in range(3, 18) if len({f"{n:.{d}g}" for n in numbers}) == places.size
+        )
+        texts = [style.size_label(n) if n % 1 == 0 else f"{n:.{digits}g}" for n in numbers]
         axis.set_major_locator(_Apart(places, 0.65 * max(map(len, texts)) + 0.5))
         axis.set_major_formatter(lambda at, _: texts[np.abs(places - at).argmin()])
-        axis.set_minor_locator(NullLocator())
-    return dict(zip(numbers.tolist(), places.tolist(), strict=True))
+        axis.set_minor_locator(ticker.NullLocator())
+    return found
 
 
 def plain_log_ticks(ax: Axes) -> None:
     """On a short logarithmic x axis, Matplotlib's labels such as 3 × 10⁻¹ run into each other."""
     low, high = sorted(ax.get_xlim())
-    if isinstance(ax.xaxis.get_major_locator(), LogLocator) and high < 100 * low:
-        ax.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 6 * low else AutoLocator())
+    if isinstance(ax.xaxis.get_major_locator(), ticker.LogLocator) and high < 100 * low:
+        ax.xaxis.set_major_locator(
+            ticker.LogLocator(subs=(1, 2, 5)) if high > 6 * low else ticker.AutoLocator()
+        )
         ax.xaxis.set_major_formatter("{x:g}")
-        ax.xaxis.set_minor_formatter(NullFormatter())
+        ax.xaxis.set_minor_formatter(ticker.NullFormatter())

@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._types import Keys
+from .._types import Floats, Keys
 from ..bootstrap import Estimate, estimate, quantile_draws
 from ..keys import find_key, labels
 from ..point import STOP, Counts, Point, Source, common_keys, families, points, shared_time
@@ -17,11 +17,11 @@ from ..scales import ran_away, rounding_floor
 from ..statistics import moments
 from ..stopping import StopTime, stop_times, stopping_points
 from . import style
-from .theory import drawable, is_theory
+from .theory import drawable, is_theory, only_runs
 
 Statistic = Literal["mean", "median", "var"]
 
-_WORDS = {"mean": "", "median": "median ", "var": "variance of the "}
+_WORDS = {"mean": "mean", "median": "median", "var": "variance of"}
 _FIELD_LABELS = {"eta": "best swept rate", "interpolated": "best rate", "ratio": "efficiency"}
 
 
@@ -47,6 +47,8 @@ class Group(NamedTuple):
     name: str
     values: list[Value]
     notes: Sequence[str] = ()
+    #: For each law that was fitted, its curve.
+    fits: Sequence[tuple[str, Floats, Floats]] = ()
 
 
 class Results(NamedTuple):
@@ -67,27 +69,32 @@ def results_over(
         raise InputError(f"statistic must be mean, median or var, and is {statistic}")
     if isinstance(source, list | tuple) and source and all(map(_is_finding, source)):
         return _of_findings(*_using(source, axes), result)
-    members, result = (points(source), STOP) if result == STOP else drawable(source, result, *axes)
+    members, result = (
+        (points(only_runs(source)), STOP) if result == STOP else drawable(source, result, *axes)
+    )
     members, axes = _using(members, axes)
-    label = style.axis_label(result, members)
+    statistic, at = statistic or ("median" if result == STOP else "mean"), ""
     if result == STOP:
-        statistic = statistic or "median"
         members = stopping_points(members)
         if not members or statistic == "var":
             raise InputError(f"{STOP} needs finished runs with an until, and a mean or a median")
         values = {point: _stop_value(point, statistic) for point in members}
     else:
-        statistic = statistic or "mean"
         done = [point for point in members if point.counts.done] or members
+        if is_theory(members):  # one flow that ends early must not set the time for all
+            done = [max(members, key=lambda point: point.recorded(result).sum())]
         time = shared_time(done, result, alpha)
         if time is None:
             raise InputError(f"no finished run has {result}, or runs had stopped: name an alpha")
         values = {point: _sample_value(point, result, time, statistic) for point in members}
-        label += rf" at $\alpha$ = {members[0].alpha[time]:g}"
+        at = rf" at $\alpha$ = {members[0].alpha[time]:g}"
+    label = f"{_WORDS[statistic]} {style.symbol(result)}"
+    if statistic == "mean" and len(axes) == 1:  # otherwise there is no room for the words
+        label = style.axis_label(result, members)
     found = families(members, *axes)
     names = map(style.literal, labels([common_keys(family, *axes) for family in found]))
     groups = [Group(n, [values[point] for point in f]) for n, f in zip(names, found, strict=True)]
-    return Results(axes, _WORDS[statistic] + label, groups, is_theory(members))
+    return Results(axes, label + at, groups, is_theory(members))
 
 
 def _is_finding(item: object) -> bool:
