@@ -78,9 +78,10 @@ def variance_scaling(
     at = rf" at $\alpha$ = {times.pop():g}" if len(times) == 1 else ""
     label = f"variance of {style.symbol(findings[0].observable)}{at}" if findings else ""
     # The axis spans a decade, or a flat variance would look as if it varied.
-    stable = [value.value for group in groups for value in group.values if not value.unstable]
-    decade = np.median(stable or np.nan) * np.array([0.3, 3.3])
-    return _draw(ax, frame, Results(["N"], label, groups), fewest=2, scale="log", showing=[decade])
+    stable = [value for group in groups for value in group.values if not value.unstable]
+    decade = np.median([value.value for value in stable] or np.nan) * np.array([0.3, 3.3])
+    showing = [decade, _column(stable, "theory", float)]
+    return _draw(ax, frame, Results(["N"], label, groups), fewest=2, scale="log", showing=showing)
 
 
 def escape_times(

@@ -24,7 +24,7 @@ def as_runs(source: Source, observable: str = "q", *axes: str) -> Source:
         return source
     table = key_table(source)
     flows = [str(n) for n in source if str(n).startswith(_PREFIX) and "alpha" in source[n].dims]
-    if _PREFIX + observable.removeprefix(_PREFIX) not in flows and "alpha" in source.dims:
+    if _PREFIX + str(observable).removeprefix(_PREFIX) not in flows and "alpha" in source.dims:
         held = ", ".join(name.removeprefix(_PREFIX) for name in flows)
         raise InputError(f"the theory has no {observable}; it has {held}")
     runs = {name.removeprefix(_PREFIX): source[name].expand_dims("replica", 1) for name in flows}

@@ -57,7 +57,9 @@ def _coloured_by(rows: _Rows, key: str, names: Sequence[str]) -> list[list[int]]
     groups = _grouped(rows, [name for name in names if name != key])
     if key == "learner" and any(len(g) > max(MOST_SERIES, len(_grouped(g, [key]))) for g in groups):
         return [[place] for place in rows]
-    return [sorted(group, key=lambda place: sort_order(rows[place], key)) for group in groups]
+    # Learners stay in the file's order, which gives each the same colour in all figures.
+    order = None if key == "learner" else lambda place: sort_order(rows[place], key)
+    return [sorted(group, key=order) for group in groups]
 
 
 def _grouped(rows: _Rows, names: Sequence[str]) -> list[_Rows]:
