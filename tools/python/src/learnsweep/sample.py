@@ -13,9 +13,10 @@ from itertools import repeat
 import numpy as np
 
 from ._types import Array, Floats
-from .estimates import UNKNOWN, Estimate, margin
+from .estimates import RISK, UNKNOWN, Estimate, margin
 from .point import BLOCK_VALUES, Counts, Point
 from .results import Status
+from .scales import is_bounded
 from .statistics import moments, moments_of_each
 
 #: The mean of a wider lognormal law overflows.
@@ -73,7 +74,10 @@ class Sample:
             return least + self.n * (least - middle), high
         # Products of random factors are lognormal, and the highest run is at least one σ up.
         sigma = min(math.log(most / middle), _WIDEST) if middle > 0 else 0
-        return low, max(most + self.n * (most - middle), middle * math.exp(sigma**2 / 2))
+        ceiling = max(most + self.n * (most - middle), middle * math.exp(sigma**2 / 2))
+        if is_bounded(self.point, self.observable):  # by 1, and only so many runs can be hidden
+            ceiling = min(ceiling, most - math.log(RISK) / self.n)
+        return low, ceiling
 
     def mean(self, among: int = 1) -> Estimate:
         """`among` is the number of means from which this one was picked."""
@@ -106,7 +110,7 @@ def table_factor(stats: dict[str, float], *terms: Sample) -> float:
     if not (share and stats["var"] > 0):
         return 1
     luck = stats["var"] * share / (1 - share)
-    if keys.get("labels") == "classes" and terms[0].observable == "eg":
+    if is_bounded(terms[0].point, terms[0].observable):
         rates = (term.stats["mean"] for term in terms)
         luck = min(luck, 2 * sum(rate * (1 - rate) for rate in rates) / float(keys["examples"]))
     return math.sqrt(1 + stats["n"] * luck / stats["var"])

@@ -26,6 +26,10 @@ def _scale(point: Point, observable: str) -> str | None:
     return point.roles.of_task(point.keys).get("error") if scale == "task_error" else scale
 
 
+def is_bounded(point: Point, observable: str) -> bool:
+    return _scale(point, observable) in _BOUNDED
+
+
 def _mean(point: Point, observable: str, time: int) -> float:
     samples = point.samples(observable, time)
     finite = samples[np.isfinite(samples)]
@@ -81,7 +85,7 @@ def ran_away(point: Point, observable: str, time: int) -> bool:
     """
     keys = point.keys
     rates = [float(rate) for rate in having(keys, "rate").values()]
-    if _scale(point, observable) in _BOUNDED or ("learner" in keys and not rates):
+    if is_bounded(point, observable) or ("learner" in keys and not rates):
         return False
     if not point.has_teacher:  # data have units of their own, so only growth can tell
         first, now = (_mean(point, "eg", index) for index in (0, time))

@@ -1,6 +1,7 @@
 """The `learnsweep-report` command."""
 
 import argparse
+import functools
 import re
 import sys
 import warnings
@@ -86,7 +87,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         where.setdefault(key, []).extend(values)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            say_once = functools.cache(_say)
+            warnings.showwarning = lambda message, *_, **__: say_once(f"warning: {message}")
             print(write_report(paths, folder, where=where, **options))
     except InputError as error:
         return _fail(str(error), 2)
