@@ -6,9 +6,9 @@ import json
 import math
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from itertools import pairwise, zip_longest
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import xarray as xr
@@ -23,6 +23,8 @@ from .spellings import as_written, gives
 _LONGEST_LABEL, _LONGEST_BRIEF = 64, 24
 _WORD = re.compile(r"[\w.]+\W*|\W+")
 _CHECKSUM = "checksum_of_file"
+T = TypeVar("T")
+K = TypeVar("K")
 
 
 def require_dataset(given: object) -> None:
@@ -107,6 +109,14 @@ def swept_keys(table: Sequence[Keys]) -> list[str]:
 def distinct(table: Sequence[Keys], names: Sequence[str]) -> int:
     """How many combinations of values these keys take."""
     return len({tuple(map(keys.get, names)) for keys in table})
+
+
+def grouped(items: Iterable[T], key: Callable[[T], K]) -> dict[K, list[T]]:
+    """The items by their key, in the order in which they come."""
+    groups: dict[K, list[T]] = {}
+    for item in items:
+        groups.setdefault(key(item), []).append(item)
+    return groups
 
 
 def _follows(table: Sequence[Keys], name: str) -> bool:

@@ -33,8 +33,10 @@ def tag(element: str, *contents: Content, **attributes: str) -> Html:
     return Html(f"<{element}{opening}>{join(*contents)}</{element}>")
 
 
-def table(header: Sequence[str], given: Iterable[Sequence[Content]], count: int = 0) -> Html:
-    """A table without its empty columns. A long one scrolls under its header.
+def table(
+    header: Sequence[str], given: Iterable[Sequence[Content]], count: int = 0, about: str = ""
+) -> Html:
+    """A table without its empty columns, after the words `about` it. A long one scrolls.
 
     Only the rows that are shown are taken from a generator, so `count` says how many it has.
     """
@@ -46,10 +48,11 @@ def table(header: Sequence[str], given: Iterable[Sequence[Content]], count: int 
     header, rows = [header[i] for i in filled], [[row[i] for i in filled] for row in rows]
     head = tag("thead", tag("tr", (tag("th", name) for name in header)))
     body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows))
+    words, whole = tag("p", about) if about else "", tag("table", head, body)
     if count <= _MOST_UNSCROLLED:
-        return tag("div", tag("table", head, body), class_="table")
+        return join(words, tag("div", whole, class_="table"))
     size = f"{count:,} rows."
     if count > _MOST_ROWS:
         size = f"The first {_MOST_ROWS:,} of {count:,} rows; findings.json has all."
-    box = tag("div", tag("table", head, body), class_="table long", tabindex="0")
-    return join(box, tag("p", size, class_="note"))
+    box = tag("div", whole, class_="table long", tabindex="0")
+    return join(words, box, tag("p", size, class_="note"))

@@ -14,15 +14,11 @@ from ..spellings import as_written
 from .figures import Image
 from .findings import Findings
 from .headlines import has_verdicts, headlines
-from .markup import Html, join, table, tag
+from .markup import Content, Html, join, table, tag
 from .provenance import Provenance
 from .tables import Tables
 
 _MOST_VALUES = 12
-_ON_SPLITS = (
-    " On data, each replica is another split of the same table, so the errors are widened for the "
-    "luck of the table itself."
-)
 
 
 def page(
@@ -30,11 +26,7 @@ def page(
 ) -> str:
     written = as_written([point.keys for point in members])
     swept = swept_keys(written)
-    sections = {
-        title: body
-        for title, body in _sections(members, findings, swept, images, provenance).items()
-        if body
-    }
+    sections = _sections(members, findings, swept, images, provenance)
     anchors = {title: title.lower().replace(" ", "-") for title in sections}
     styles = resources.files(__package__).joinpath("page.css").read_text(encoding="utf-8")
     head = tag(
@@ -90,18 +82,11 @@ def _sections(
 ) -> dict[str, Html]:
     def figures(*kinds: str) -> Html:
         """A kind that ends in a hyphen stands for all that begin so."""
-        heads = tuple(kind for kind in kinds if kind.endswith("-"))
-        return join(
-            _figure(image)
-            for image in images
-            if image.kind in kinds or image.kind.startswith(heads)
-        )
+        shown = (i for i in images if i.kind in kinds or f"{i.kind.partition('-')[0]}-" in kinds)
+        return join(map(_figure, shown))
 
     tables = Tables(findings, swept)
     on_data = not all(point.has_teacher for point in members)
-    last_time = "At each point's last recorded time."
-    if findings.counts.stopped:
-        last_time = "At each point's last recorded time before any of its runs stopped."
     origin = f"Seed {provenance.seed}. The latest sweep file, and the runs that wrote:"
     if len(provenance.files) > 1:
         origin = (
@@ -109,100 +94,35 @@ def _sections(
             f"{provenance.seed}. A trajectory that is in several counts once, and the points are "
             "numbered afresh. The latest sweep file of each, and the runs that wrote:"
         )
-    return {
-        "Stopping times": join(
-            figures("stop-times"),
-            _explained(
-                "A run that never stopped is censored: it counts as later than all that did. "
-                "“Over” marks a lower bound, where too few stopped to know more.",
-                tables.stop_times(),
-            ),
-            figures("stop-scaling"),
-            _explained(
-                "Fits of median = a + b ln N and of median = c N^k, each with its p-value.",
-                tables.stop_scaling(),
-            ),
-        ),
-        "Learning curves": join(
-            figures("learning-curves"),
-            _explained(
-                "Each mean is tested against prefactor / α^exponent and exp(−decay rate · α). "
-                "An exponent is a local slope, which may still be far from the asymptotic one.",
-                tables.power_laws(),
-            ),
-        ),
-        "Comparison": join(
-            figures("differences"),
-            _explained(
-                "Learners that saw the same examples, compared replica by replica. “Worse” means "
-                "that the paired difference lies above zero, at 99% confidence for all pairs."
-                + on_data
-                * _ON_SPLITS,
-                tables.rankings(),
-            ),
-        ),
-        "Training error": join(
-            figures("training-error"), _explained(last_time, tables.training_errors())
-        ),
+    scaling = []
+    if has_verdicts(findings):
+        caveat = tag("p", CAVEAT, class_="caveat")
+        scaling = [caveat, figures("variance"), tables.verdicts(), tables.extrapolations()]
+    sections: dict[str, Content] = {
+        "Stopping times": [
+            *(figures("stop-times"), tables.stop_times()),
+            *(figures("stop-scaling"), tables.stop_scaling()),
+        ],
+        "Learning curves": [figures("learning-curves"), tables.power_laws()],
+        "Comparison": [figures("differences"), tables.rankings(on_data)],
+        "Training error": [figures("training-error"), tables.outcomes(findings.training_errors)],
         "Swept keys": figures("against-"),
-        "Measures": join(
-            figures("measure-"),
-            _explained(last_time, tables.measures()),
-        ),
-        "Self-averaging": join(
-            tag("p", CAVEAT, class_="caveat"),
-            figures("variance"),
-            _explained(
-                "γ is the power of 1/N with which the variance falls, with its 99% interval.",
-                tables.verdicts(),
-            ),
-            _explained("Fits of mean = limit + coefficient / N + …", tables.extrapolations()),
-        )
-        if has_verdicts(findings)
-        else Html(),
-        "Split ensembles": join(figures("histograms"), tables.splits()),
-        "Learning rate": join(
-            figures("rate-map"),
-            _explained(
-                "“Wins” is the share of resamples in which this rate is the best. At the edge of "
-                "the sweep, the optimum may lie outside it. The interval of the interpolated rate "
-                "includes the error of the interpolation, which finer rates reduce.",
-                tables.best_rates(),
-            ),
-        ),
-        "Efficiency": join(
-            figures("efficiency", "efficiency-eg"),
-            _explained(
-                "The reference's error over the learner's: 1 means equally good. Errors come "
-                "from resampling whole replicas, so they allow for shared examples. Both "
-                "means are over the same runs: those in which both learners have a value.",
-                tables.efficiency(),
-            ),
-        ),
-        "Networks": join(figures("overlaps", "output-weights", "escape"), tables.escape()),
-        "Theory": join(
-            _explained(
-                "Each family's largest N against the theory for N → ∞, at all times together. With "
-                "many replicas, even the corrections of order 1/N count as a difference.",
-                tables.agreement(),
-            ),
-            _explained(
-                "Why points have no theory, or theory that ends early or is less accurate.",
-                tables.theory_notes(),
-            ),
-        ),
+        "Measures": [figures("measure-"), tables.outcomes(findings.measures)],
+        "Self-averaging": scaling,
+        "Split ensembles": [figures("histograms"), tables.splits()],
+        "Learning rate": [figures("rate-map"), tables.best_rates()],
+        "Efficiency": [figures("efficiency", "efficiency-eg"), tables.efficiency()],
+        "Networks": [figures("overlaps", "output-weights", "escape"), tables.escape()],
+        "Theory": [tables.agreement(), tables.theory_notes()],
         "Failures": tables.troubles() or tag("p", "No trajectory failed or diverged."),
-        "All points": _explained(last_time, tables.outcomes()),
+        "All points": tables.outcomes(findings.points),
         "Provenance": join(
             tag("p", origin),
             tag("pre", provenance.sweep),
             tag("pre", "\n".join(provenance.runs)) if provenance.runs else "",
         ),
     }
-
-
-def _explained(text: str, content: Html) -> Html:
-    return join(tag("p", text), content) if content else content
+    return {title: body for title, parts in sections.items() if (body := join(parts))}
 
 
 def _figure(image: Image) -> Html:

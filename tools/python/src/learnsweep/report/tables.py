@@ -1,14 +1,15 @@
-"""The findings as tables."""
+"""The findings as tables, each under the words that explain it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from .._types import Keys
 from ..agreement import severity
 from ..audit import CONDITIONS, Audit, audit_of
 from ..curves import BestRate
 from ..estimates import Estimate, format_measurement
-from ..keys import describe, labels
+from ..keys import describe, grouped, labels
 from ..ranking import Ranking
 from ..scaling import SelfAveraging
 from ..stopping import StopTime
@@ -23,7 +24,26 @@ _CONVERGENCE = {
     "no-guarantee": ("no guarantee", "bad"),
 }
 _HOLDS = {True: "holds", False: "violated", None: "not judged"}
+_AGREES = {True: ("agrees", "good"), False: ("differs", "bad")}
 _REFERENCES = {"theory_eg_batch": "best off-line curve", "theory_fisher_error": "asymptote"}
+_ON_SPLITS = (
+    " On data, each replica is another split of the same table, so the errors are widened for the "
+    "luck of the table itself."
+)
+
+T = TypeVar("T")
+#: A heading, and how a finding fills the cell under it.
+_Column = tuple[str, Callable[[T], Content]]
+
+_OBSERVABLE: _Column[Any] = "Observable", lambda f: f.observable
+_ALPHA: _Column[Any] = "α", lambda f: _number(f.alpha)
+_RUNS: _Column[Any] = "Runs", lambda f: f"{f.n:,}"
+_LEFT_OUT: _Column[Any] = "Runs left out", lambda f: str(f.counts)
+
+
+def _table(found: Sequence[T], *columns: _Column[T], about: str = "") -> Html:
+    rows = ([cell(finding) for _, cell in columns] for finding in found)
+    return table([heading for heading, _ in columns], rows, len(found), about)
 
 
 def _number(value: float | None) -> str:
@@ -76,15 +96,15 @@ class Tables:
     def __init__(self, findings: Findings, swept: Sequence[str]):
         self._findings = findings
         self._swept = swept
+        self._point: _Column[Any] = "Point", lambda f: self.name(f.keys)
+        self._family: _Column[Any] = "Points", lambda f: self.name(f.keys)
 
     def name(self, keys: Keys) -> str:
         name = describe(keys, self._swept) or describe(keys, ("task", "learner"))
         return name.replace(" = ", "\N{NO-BREAK SPACE}=\N{NO-BREAK SPACE}")
 
     def verdicts(self) -> Html:
-        families: dict[str, list[SelfAveraging]] = {}
-        for finding in self._findings.self_averaging:
-            families.setdefault(repr(finding.keys), []).append(finding)
+        families = grouped(self._findings.self_averaging, lambda f: repr(f.keys))
         observables = list(dict.fromkeys(f.observable for f in self._findings.self_averaging))
         audits, order = self._findings.audits, list(_VERDICT_CLASSES)
 
@@ -100,21 +120,19 @@ class Tables:
             ]
 
         ordered = sorted(families.values(), key=lambda fs: min(order.index(f.verdict) for f in fs))
-        return table(["Points", "α", *observables, "Audit"], map(row, ordered), len(ordered))
+        about = "γ is the power of 1/N with which the variance falls, with its 99% interval."
+        return table(["Points", "α", *observables, "Audit"], map(row, ordered), len(ordered), about)
 
     def extrapolations(self) -> Html:
-        header = ["Points", "Observable", "α", "Mean at N = ∞", "Theory", "Coefficient of 1/N"]
-        rows = (
-            [
-                *(self.name(f.keys), f.observable, _number(f.alpha)),
-                *(_with_reason(f.limit, f.reason), _number(f.theory), _figure(f.slope)),
-                _p_value(f.p_value),
-                str(f.counts),
-            ]
-            for f in self._findings.extrapolations
-        )
-        return table(
-            [*header, "Fit (p)", "Runs left out"], rows, len(self._findings.extrapolations)
+        return _table(
+            self._findings.extrapolations,
+            *(self._family, _OBSERVABLE, _ALPHA),
+            ("Mean at N = ∞", lambda f: _with_reason(f.limit, f.reason)),
+            ("Theory", lambda f: _number(f.theory)),
+            ("Coefficient of 1/N", lambda f: _figure(f.slope)),
+            ("Fit (p)", lambda f: _p_value(f.p_value)),
+            _LEFT_OUT,
+            about="Fits of mean = limit + coefficient / N + …",
         )
 
     def splits(self) -> Html:
@@ -126,35 +144,31 @@ class Tables:
             ]
             for f in self._findings.splits
         ]
-        return table(
-            ["Point", "Observable", "α", "Lower group", "Upper group", "Runs left out"], rows
-        )
+        header = ["Point", "Observable", "α", "Lower group", "Upper group", "Runs left out"]
+        return table(header, rows)
 
     def power_laws(self) -> Html:
-        rows = (
-            [
-                *(self.name(f.keys), f.observable),
-                _figure(f"{f.window[0]:.4g} to {f.window[1]:.4g}"),
-                _law(f.verdict, f.reason if f.verdict in _LAW_CLASSES else ""),
-                *(_known(f.exponent), _known(f.prefactor), _known(f.decay_rate)),
-                _optional(f.theory_exponent) or _optional(f.theory_decay_rate),
-                str(f.counts),
-            ]
-            for f in self._findings.learning_curves
-        )
-        header = ["Point", "Observable", "α", "Law", "Exponent", "Prefactor", "Decay rate"]
-        return table(
-            [*header, "In theory", "Runs left out"], rows, len(self._findings.learning_curves)
+        return _table(
+            self._findings.learning_curves,
+            *(self._point, _OBSERVABLE),
+            ("α", lambda f: _figure(f"{f.window[0]:.4g} to {f.window[1]:.4g}")),
+            ("Law", lambda f: _law(f.verdict, f.reason if f.verdict in _LAW_CLASSES else "")),
+            ("Exponent", lambda f: _known(f.exponent)),
+            ("Prefactor", lambda f: _known(f.prefactor)),
+            ("Decay rate", lambda f: _known(f.decay_rate)),
+            ("In theory", lambda f: _optional(f.theory_exponent) or _optional(f.theory_decay_rate)),
+            _LEFT_OUT,
+            about="Each mean is tested against prefactor / α^exponent and exp(−decay rate · α). "
+            "An exponent is a local slope, which may still be far from the asymptotic one.",
         )
 
-    def rankings(self) -> Html:
+    def rankings(self, on_data: bool) -> Html:
         training = {(p.point, p.alpha): p for p in self._findings.training_errors}
         rows: list[list[Content]] = []
         for ranking in self._findings.rankings:
             ranks = [*ranking.ranks, *ranking.unranked]
-            for place, (rank, name) in enumerate(
-                zip(ranks, labels([r.keys for r in ranks]), strict=True)
-            ):
+            names = labels([rank.keys for rank in ranks])
+            for place, (rank, name) in enumerate(zip(ranks, names, strict=True)):
                 verdict = ("worse", "bad") if rank.is_worse else ("not clearly worse", "open")
                 if place >= len(ranking.ranks):
                     verdict = ("lost runs or ran away", "open")
@@ -169,30 +183,28 @@ class Tables:
                         *(f"{rank.n:,}", str(rank.counts)),
                     ]
                 )
-        header = [
-            "Examples",
-            "Learner",
-            "α",
-            _mean_of(self._findings.rankings),
-            "Above the lowest",
-            "Verdict",
-        ]
-        return table([*header, "Mean eg_train", "Pairs", "Runs left out"], rows)
+        header = ["Examples", "Learner", "α", _mean_of(self._findings.rankings), "Above the lowest"]
+        header += ["Verdict", "Mean eg_train", "Pairs", "Runs left out"]
+        about = (
+            "Learners that saw the same examples, compared replica by replica. “Worse” means "
+            "that the paired difference lies above zero, at 99% confidence for all pairs."
+        )
+        return table(header, rows, about=about + on_data * _ON_SPLITS)
 
     def stop_times(self) -> Html:
-        rows = (
-            [
-                *(self.name(f.keys), f.condition, f"{f.stopped:,} of {f.counts.finished:,}"),
-                f"{f.censored:,} at α = {_number(f.limit)}" if f.censored else "",
-                _quantile(f, f.median, 0.5),
-                _quartiles(f),
-                _with_reason(f.mean or f"over {_number(f.restricted_mean.value)}", f.reason),
-                str(f.counts),
-            ]
-            for f in self._findings.stop_times
+        return _table(
+            self._findings.stop_times,
+            self._point,
+            ("Until", lambda f: f.condition),
+            ("Runs stopped", lambda f: f"{f.stopped:,} of {f.counts.finished:,}"),
+            ("Censored", lambda f: f"{f.censored:,} at α = {_number(f.limit)}" * (f.censored > 0)),
+            ("Median α", lambda f: _quantile(f, f.median, 0.5)),
+            ("Quartiles", _quartiles),
+            ("Mean α", lambda f: _with_reason(f.mean or _over(f.restricted_mean.value), f.reason)),
+            ("Other runs", lambda f: str(f.counts)),
+            about="A run that never stopped is censored: it counts as later than all that did. "
+            "“Over” marks a lower bound, where too few stopped to know more.",
         )
-        header = ["Point", "Until", "Runs stopped", "Censored", "Median α", "Quartiles", "Mean α"]
-        return table([*header, "Other runs"], rows, len(self._findings.stop_times))
 
     def stop_scaling(self) -> Html:
         rows = [
@@ -204,54 +216,43 @@ class Tables:
             for f in self._findings.stop_scaling
             if (log := f.logarithmic) and (power := f.power_law)
         ]
-        return table(
-            ["Points", "Growth", "a", "b", "Fit of ln N (p)", "k", "Fit of the power (p)"],
-            rows,
-        )
+        header = ["Points", "Growth", "a", "b", "Fit of ln N (p)", "k", "Fit of the power (p)"]
+        about = "Fits of median = a + b ln N and of median = c N^k, each with its p-value."
+        return table(header, rows, about=about)
 
     def best_rates(self) -> Html:
-        rows = (
-            [
-                *(self.name(f.keys), _number(f.alpha), *_winner(f)),
-                *(_with_reason(f.mean, f.reason), str(f.counts)),
-            ]
-            for f in self._findings.best_rates
+        return _table(
+            self._findings.best_rates,
+            *(self._family, _ALPHA),
+            ("Best η", lambda f: ", ".join(map(_number, f.tied_rates or [f.eta]))),
+            ("Wins", _wins),
+            ("Interpolated η (99%)", _optimum),
+            (_mean_of(self._findings.best_rates), lambda f: _with_reason(f.mean, f.reason)),
+            _LEFT_OUT,
+            about="“Wins” is the share of resamples in which this rate is the best. At the edge of "
+            "the sweep, the optimum may lie outside it. The interval of the interpolated rate "
+            "includes the error of the interpolation, which finer rates reduce.",
         )
-        header = [
-            "Points",
-            "α",
-            "Best η",
-            "Wins",
-            "Interpolated η (99%)",
-            _mean_of(self._findings.best_rates),
-            "Runs left out",
-        ]
-        return table(header, rows, len(self._findings.best_rates))
 
     def efficiency(self) -> Html:
-        found = sorted(self._findings.efficiency, key=lambda f: f.reference in _REFERENCES)
-        rows = (
-            [
-                *(self.name(f.keys), f.observable, _REFERENCES.get(f.reference, f.reference)),
-                *(_number(f.alpha), _with_reason(f.ratio, f.reason), f"{f.n:,}", str(f.counts)),
-            ]
-            for f in found
-        )
-        return table(
-            ["Point", "Error", "Against", "α", "Efficiency", "Runs", "Runs left out"],
-            rows,
-            len(found),
+        return _table(
+            sorted(self._findings.efficiency, key=lambda f: f.reference in _REFERENCES),
+            self._point,
+            ("Error", lambda f: f.observable),
+            ("Against", lambda f: _REFERENCES.get(f.reference, f.reference)),
+            _ALPHA,
+            ("Efficiency", lambda f: _with_reason(f.ratio, f.reason)),
+            *(_RUNS, _LEFT_OUT),
+            about="The reference's error over the learner's: 1 means equally good. Errors come "
+            "from resampling whole replicas, so they allow for shared examples. Both "
+            "means are over the same runs: those in which both learners have a value.",
         )
 
     def escape(self) -> Html:
         rows = [
             [
-                *(
-                    self.name(f.keys),
-                    f"{size.N:,}",
-                    f"{size.escaped:,} of {size.counts.finished:,}",
-                ),
-                _figure(size.median),
+                *(self.name(f.keys), f"{size.N:,}"),
+                *(f"{size.escaped:,} of {size.counts.finished:,}", _figure(size.median)),
                 _with_reason(f.slope, f.reason) if size is f.sizes[0] else "",
             ]
             for f in self._findings.escape
@@ -260,76 +261,67 @@ class Tables:
         return table(["Points", "N", "Runs escaped", "Median α", "Slope in ln N"], rows)
 
     def troubles(self) -> Html:
-        troubled = [
-            p
-            for p in self._findings.points
-            if p.counts.failed or p.counts.diverged or p.message or p.fault
-        ]
+        points = sorted(self._findings.points, key=lambda p: not p.counts.failed)
         rows = [
             [
                 *(p.origin or str(p.point), self.name(p.keys), f"{p.counts.failed:,}"),
                 *(f"{p.counts.diverged:,}", f"{p.counts.done:,}"),
                 f"Wrong in an earlier release: {p.fault}" if p.fault else p.message,
             ]
-            for p in sorted(troubled, key=lambda p: not p.counts.failed)
+            for p in points
+            if p.counts.failed or p.counts.diverged or p.message or p.fault
         ]
         return table(["No.", "Point", "Failed", "Diverged", "Done", "Reason"], rows)
 
     def theory_notes(self) -> Html:
-        noted: dict[str, list[Outcome]] = {}
-        for point in self._findings.points:
-            if point.theory_note:
-                noted.setdefault(point.theory_note, []).append(point)
+        noted = grouped(self._findings.points, lambda point: point.theory_note)
         rows = [
             [note, f"{len(points):,}", str(points[0].point), self.name(points[0].keys)]
             for note, points in noted.items()
+            if note
         ]
-        return table(["Note", "Points", "First No.", "First point"], rows)
+        about = "Why points have no theory, or theory that ends early or is less accurate."
+        return table(["Note", "Points", "First No.", "First point"], rows, about=about)
 
     def agreement(self) -> Html:
-        found = sorted(self._findings.agreement, key=severity, reverse=True)
-        rows = (
-            [
-                *(self.name(f.keys), f.observable, f"{f.times:,}"),
-                _badge("agrees", "good") if f.agrees else _badge("differs", "bad"),
-                *(_number(f.alpha), _figure(f.mean), _number(f.theory)),
-            ]
-            for f in found
+        return _table(
+            sorted(self._findings.agreement, key=severity, reverse=True),
+            *(self._point, _OBSERVABLE),
+            ("Times tested", lambda f: f"{f.times:,}"),
+            ("Verdict", lambda f: _badge(*_AGREES[f.agrees])),
+            ("Worst α", lambda f: _number(f.alpha)),
+            ("Mean", lambda f: _figure(f.mean)),
+            ("Theory", lambda f: _number(f.theory)),
+            about="Each family's largest N against the theory for N → ∞, at all times together. "
+            "With many replicas, even the corrections of order 1/N count as a difference.",
         )
-        header = ["Point", "Observable", "Times tested", "Verdict", "Worst α", "Mean", "Theory"]
-        return table(header, rows, len(found))
 
-    def outcomes(self) -> Html:
-        return self._outcomes(self._findings.points)
-
-    def measures(self) -> Html:
-        return self._outcomes(self._findings.measures)
-
-    def training_errors(self) -> Html:
-        return self._outcomes(self._findings.training_errors)
-
-    def _outcomes(self, outcomes: Sequence[Outcome]) -> Html:
-        rows = (
-            [
-                *(str(p.point), self.name(p.keys), p.observable, _number(p.alpha)),
-                *(_mean(p), _optional(p.theory)),
-                *(f"{p.n:,}", str(p.counts)),
-            ]
-            for p in outcomes
+    def outcomes(self, outcomes: Sequence[Outcome]) -> Html:
+        before = " before any of its runs stopped" * (self._findings.counts.stopped > 0)
+        return _table(
+            outcomes,
+            ("No.", lambda p: str(p.point)),
+            *(self._point, _OBSERVABLE, _ALPHA),
+            ("Mean", _mean),
+            ("Theory", lambda p: _optional(p.theory)),
+            *(_RUNS, _LEFT_OUT),
+            about=f"At each point's last recorded time{before}.",
         )
-        header = ["No.", "Point", "Observable", "α", "Mean", "Theory", "Runs", "Runs left out"]
-        return table(header, rows, len(outcomes))
 
 
 def _p_value(p: float) -> Content:
     return _badge("poor", "open") if p < 0.001 else _number(round(p, 3))
 
 
+def _over(bound: float) -> str:
+    return f"over {_number(bound)}"
+
+
 def _quantile(found: StopTime, value: Estimate | None, share: float, short: bool = False) -> Html:
     if value:
         return _figure(f"{value.value:.3g}" if short else value)
     beyond = found.stopped < share * found.counts.finished
-    return _figure(f"over {_number(found.limit)}" if beyond else "uncertain")
+    return _figure(_over(found.limit) if beyond else "uncertain")
 
 
 def _quartiles(found: StopTime) -> Html:
@@ -344,13 +336,18 @@ def _mean(outcome: Outcome) -> Html:
     return _with_reason(mean, outcome.reason or remark)
 
 
-def _winner(best: BestRate) -> list[Content]:
+def _wins(best: BestRate) -> Content:
     if best.tied_rates:
-        return [", ".join(map(_number, best.tied_rates)), _badge("tied at rounding", "open"), "–"]
-    optimum = _figure(best.interpolated and span(best.interpolated))
+        return _badge("tied at rounding", "open")
+    return "–" if math.isnan(best.eta) else f"{best.confidence:.0%}"
+
+
+def _optimum(best: BestRate) -> Content:
+    if best.tied_rates:
+        return "–"
     if best.at_edge:
-        optimum = _badge("at the edge", "open")
-    return [_number(best.eta), "–" if math.isnan(best.eta) else f"{best.confidence:.0%}", optimum]
+        return _badge("at the edge", "open")
+    return _figure(best.interpolated and span(best.interpolated))
 
 
 def _verdict(finding: SelfAveraging, first: SelfAveraging) -> Html:
