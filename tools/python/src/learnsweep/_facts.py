@@ -1,4 +1,4 @@
-"""What the program has worked out from each point's formulas, and stored beside its keys."""
+"""What a file says of its sweep's formulas, and what the program has worked out from them."""
 
 import json
 import math
@@ -20,6 +20,17 @@ _parsed = lru_cache(maxsize=1024)(json.loads)
 
 def facts_at(ds: xr.Dataset, position: int) -> Mapping[str, Any]:
     return _parsed(ds.variables[FACTS].values[position] or "{}") if FACTS in ds else {}
+
+
+def measures(ds: xr.Dataset) -> dict[str, str]:
+    """The formulas of the sweep's own observables, by name."""
+    names = str(ds.attrs.get("measure", "")).split()
+    return {n: str(ds.variables[n].attrs.get("formula", "")) for n in names if n in ds}
+
+
+def omitted(ds: xr.Dataset) -> list[str]:
+    """The matrices that the sweep did not store."""
+    return str(ds.attrs.get("omit", "")).split()
 
 
 def lacking(what: str) -> str:

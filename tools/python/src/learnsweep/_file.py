@@ -15,9 +15,8 @@ from xarray.backends import CachingFileManager, H5NetCDFStore
 
 from ._handle import open_hdf5, open_netcdf, reaches_other_files
 from ._lazy import Selection, lazy_variable
-from ._status import is_finished
 from ._stored import Stored
-from ._types import Array
+from ._types import Array, is_finished
 from .errors import InputError
 
 #: The newest format. All earlier ones open too.

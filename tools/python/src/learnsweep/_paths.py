@@ -3,8 +3,10 @@
 import os
 from pathlib import Path
 
+PathLike = str | os.PathLike[str]
 
-def expanded(path: str | os.PathLike[str]) -> Path:
+
+def expanded(path: PathLike) -> Path:
     """With `~` as the home folder, which a shell leaves alone in `--output=~/report`."""
     # Path.expanduser fails on a file whose name merely begins with a tilde.
     return Path(os.path.expanduser(path))  # noqa: PTH111

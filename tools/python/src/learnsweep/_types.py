@@ -1,6 +1,6 @@
-"""Type aliases that the modules share."""
+"""The types and names that the modules share."""
 
-import os
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
@@ -10,4 +10,21 @@ Floats = NDArray[np.float64]
 Array = NDArray[Any]
 KeyValue = int | float | str
 Keys = dict[str, KeyValue]
-PathLike = str | os.PathLike[str]
+#: Datasets that only the program has a use for.
+BOOKKEEPING = ("checksum", "point_checksum", "theory_checksum", "state", "state_size")
+
+
+class Status(IntEnum):
+    """What became of a trajectory: the values of the `status` dataset."""
+
+    PENDING = 0
+    DONE = 1
+    DIVERGED = 2
+    FAILED = 3
+    NOT_REQUESTED = 4
+
+
+def is_finished(status: Array) -> Array:
+    """Where a trajectory's history is a result. That of a diverged run is."""
+    finished: Array = (status == Status.DONE.value) | (status == Status.DIVERGED.value)
+    return finished

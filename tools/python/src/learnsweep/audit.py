@@ -1,14 +1,13 @@
 """Reads the output of `learnsweep audit --json`, to set it beside the verdicts from samples."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ._paths import expanded
+from ._paths import PathLike, expanded
 from ._types import Keys
-from .results import InputError
+from .errors import InputError
 from .roles import FileKeys, roles_of
 from .rounding import same_value
 from .spellings import gives
@@ -32,7 +31,7 @@ class Audit:
     conclusion: str
 
 
-def read_audit(path: str | os.PathLike[str]) -> list[Audit]:
+def read_audit(path: PathLike) -> list[Audit]:
     """Raises InputError if the file is missing or is not an audit."""
     try:
         document = json.loads(expanded(path).read_bytes())

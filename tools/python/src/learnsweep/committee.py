@@ -7,7 +7,8 @@ import numpy as np
 import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
-from ._types import Floats, Keys
+from ._types import Floats, Keys, is_finished
+from .errors import InputError
 from .estimates import Estimate, Finding
 from .growth import Events, Verdict, blurred, growth_of, quantile
 from .keys import swept_keys
@@ -21,7 +22,6 @@ from .point import (
     points,
     require_history,
 )
-from .results import InputError, is_finished
 from .roles import having
 from .symmetry import Symmetry, symmetry_of
 

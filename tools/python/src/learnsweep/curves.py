@@ -9,11 +9,11 @@ import numpy as np
 from ._types import Array, Floats, Keys
 from .bootstrap import estimate, fit_line, mean_draws
 from .decay import Decay, Shape, classify
+from .errors import InputError
 from .estimates import UNKNOWN, Estimate, Finding
 from .minimum import lowest_rate
 from .observables import chosen
 from .point import Counts, Point, Source, common_keys, families, points_with, shared_time
-from .results import InputError
 from .roles import used_with
 from .rounding import same_value
 from .sample import HEAVY_TAIL, history_of, samples_of

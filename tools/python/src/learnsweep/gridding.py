@@ -10,9 +10,9 @@ import numpy as np
 import xarray as xr
 
 from ._lazy import Selection, lazy_variable
-from ._types import Array, Keys
+from ._types import Array, Keys, Status
+from .errors import InputError
 from .keys import key_table, shared_keys, swept_keys
-from .results import InputError, Status
 
 _MOST_CELLS = 10**7
 

@@ -14,7 +14,7 @@ import numpy as np
 import xarray as xr
 
 from ._types import Keys, KeyValue
-from .results import InputError
+from .errors import InputError
 from .roles import FileKeys, Roles, roles_of
 from .rounding import rounding_floor, same_value, typed
 from .spellings import as_written, gives

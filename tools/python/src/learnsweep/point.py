@@ -13,11 +13,12 @@ from typing import Any, cast
 import numpy as np
 import xarray as xr
 
+from ._facts import omitted
 from ._slabs import Slabs
-from ._types import Array, Floats, Keys
+from ._types import BOOKKEEPING, Array, Floats, Keys, Status, is_finished
+from .errors import InputError
 from .keys import distinct, key_table, require_dataset, shared_keys, sort_order, swept_keys
 from .outdated import fault_of
-from .results import BOOKKEEPING, InputError, Status, is_finished, omitted
 from .roles import FileKeys, Roles, roles_of
 from .rounding import same_value, typed
 from .spellings import as_written, spellings

@@ -7,35 +7,10 @@ from pathlib import Path
 
 import xarray as xr
 
-from ._file import FORMAT_VERSION, open_file
-from ._paths import expanded
-from ._status import Status, is_finished
-from ._types import PathLike
+from ._file import open_file
+from ._paths import PathLike, expanded
 from .errors import InputError
-from .joining import BOOKKEEPING, join
-
-__all__ = [
-    "BOOKKEEPING",
-    "FORMAT_VERSION",
-    "InputError",
-    "Status",
-    "is_finished",
-    "measures",
-    "omitted",
-    "open",
-    "paths_of",
-]
-
-
-def measures(ds: xr.Dataset) -> dict[str, str]:
-    """The formulas of the sweep's own observables, by name."""
-    names = str(ds.attrs.get("measure", "")).split()
-    return {name: str(ds[name].attrs.get("formula", "")) for name in names if name in ds}
-
-
-def omitted(ds: xr.Dataset) -> list[str]:
-    """The matrices that the sweep did not store."""
-    return str(ds.attrs.get("omit", "")).split()
+from .joining.dataset import join
 
 
 def paths_of(given: PathLike | Iterable[PathLike]) -> list[Path]:

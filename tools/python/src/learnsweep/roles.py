@@ -6,12 +6,44 @@ from typing import Any
 
 import xarray as xr
 
-from . import _default_roles
 from ._facts import formulas_in
 from ._types import Keys, KeyValue
 
 _ATTRIBUTE = "learnsweep_roles"
 _FRAME = ("task", "learner", "N")
+#: The roles in a file that declares none: those of the first release's models. Nothing is ever
+#: added to them. A new model declares its roles in C++, and its files carry them.
+_KEYS = {
+    "task": "choice examples difficulty",
+    "learner": "choice self_explaining",
+    "N": "count examples",
+    "noise": "real examples difficulty amplitude leading",
+    "flip": "real examples difficulty",
+    "eta": "real rate leading",
+    "start": "choice start_length follows=task,learner",
+    "q0": "real start_length follows=task,learner",
+    "inputs": "choice examples",
+    "model": "choice belief assumes=task follows=task",
+    "model_noise": "real belief assumes=noise copies=noise",
+    "model_flip": "real belief assumes=flip copies=flip",
+    "prior_variance": "real belief",
+    "potential": "choice examples difficulty self_explaining",
+    "signal": "real examples difficulty amplitude",
+    "confine": "real optional_on=walk",
+    "condition": "real examples",
+    "dof": "real examples",
+    "atom": "choice examples",
+    "K": "count examples students assumes=M",
+    "M": "count examples teachers",
+    "activation": "choice examples self_explaining student_activation",
+}
+_OBSERVABLES = {
+    "r": "scale=overlap",
+    "eg": "scale=task_error bound=theory_eg_batch",
+    **dict.fromkeys(
+        ("error", "fisher_error", "kl_plugin", "kl_predictive"), "scale=squared_distance"
+    ),
+}
 
 
 @cache
@@ -44,9 +76,8 @@ class Roles:
 
     def of_key(self, name: str) -> Mapping[str, str]:
         if name not in self._of_key:
-            self._of_key[name] = _parsed(
-                self._declared.get((name, ""), _default_roles.of_key(name))
-            )
+            copies = f"copies={name.removeprefix('model_')}" * name.startswith("model_")
+            self._of_key[name] = _parsed(self._declared.get((name, ""), _KEYS.get(name, copies)))
         return self._of_key[name]
 
     def holders(self, role: str, names: tuple[str, ...]) -> list[str]:
@@ -56,11 +87,12 @@ class Roles:
         return found
 
     def of_observable(self, name: str) -> Mapping[str, str]:
-        return _parsed(self._declared.get((name, ""), _default_roles.of_observable(name)))
+        return _parsed(self._declared.get((name, ""), _OBSERVABLES.get(name, "scale=none")))
 
     def of_task(self, keys: Keys) -> Mapping[str, str]:
         task = str(keys.get("task", ""))
-        roles = _parsed(self._declared.get(("task", f"_of_{task}"), _default_roles.of_task(task)))
+        error = "squared_distance" if task in ("linear", "committee") else "angle"
+        roles = _parsed(self._declared.get(("task", f"_of_{task}"), f"error={error}"))
         if "no_teacher" in roles and keys.get("labels") == "real":
             return {**roles, "error": "squared_error"}
         return roles
@@ -68,12 +100,15 @@ class Roles:
     def of_learner(self, keys: Keys) -> Mapping[str, str]:
         learner = str(keys.get("learner", ""))
         place = ("learner", f"_of_{learner}_on_{keys.get('task')}")
-        return _parsed(self._declared.get(place, _default_roles.of_learner(learner)))
+        kind = "bayesian" if learner.startswith("bayes") else "online"
+        return _parsed(
+            self._declared.get(place, "offline" if learner.startswith("batch-") else kind)
+        )
 
     def keys_with(self, role: str, among: Iterable[str] | None = None) -> list[str]:
         """The keys that have the role, the most telling first. By default, of all that it knows."""
         if among is None:
-            among = sorted({*_default_roles.KEYS, *(name for name, _ in self._declared)})
+            among = sorted({*_KEYS, *(name for name, _ in self._declared)})
         return self.in_order(name for name in among if role in self.of_key(name))
 
     def in_order(self, names: Iterable[str]) -> list[str]:

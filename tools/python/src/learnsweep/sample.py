@@ -12,10 +12,9 @@ from itertools import repeat
 
 import numpy as np
 
-from ._types import Array, Floats
+from ._types import Array, Floats, Status
 from .estimates import RISK, UNKNOWN, Estimate, margin
 from .point import BLOCK_VALUES, Counts, Point
-from .results import Status
 from .scales import is_bounded
 from .statistics import moments, moments_of_each
 

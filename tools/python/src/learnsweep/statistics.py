@@ -6,10 +6,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import xarray as xr
 
-from ._types import Array, Floats
+from ._types import Array, Floats, Status
 from .observables import default_in
 from .point import BLOCK_VALUES, STOP, require_history
-from .results import Status
 
 # When the tails decide. The program's src/store/sample.cpp has the same numbers, and the reasons.
 _FEWEST_JUDGED = 8

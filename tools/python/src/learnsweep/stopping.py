@@ -10,11 +10,10 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ._types import Floats, Keys
+from ._types import Floats, Keys, is_finished
 from .estimates import Estimate, Finding
 from .growth import Events, Fit, Verdict, blurred, growth_of, quantile
 from .point import Counts, Point, Source, common_keys, families, points
-from .results import is_finished
 from .sample import HEAVY_TAIL, mean_from
 from .statistics import moments_of_each
 

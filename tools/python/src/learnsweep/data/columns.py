@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from .._types import Array
-from ..results import InputError
+from ..errors import InputError
 from .cells import (
     CATEGORY,
     FEW_VALUES,

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .._types import Array, Floats
-from ..results import InputError
+from ..errors import InputError
 from .columns import Column
 from .labels import in_order
 from .layout import matching

@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._types import Array
-from ..results import InputError
+from ..errors import InputError
 from .labels import Labels, labels_of
 from .wording import shown
 

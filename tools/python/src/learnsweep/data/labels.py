@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._types import Array, Floats
-from ..results import InputError
+from ..errors import InputError
 from .wording import some
 
 

@@ -18,8 +18,7 @@ import h5py
 import xarray as xr
 
 from .. import results
-from .._paths import expanded
-from .._types import PathLike
+from .._paths import PathLike, expanded
 from ..errors import InputError, ProgramError
 from .program import (
     EXIT_ERROR,

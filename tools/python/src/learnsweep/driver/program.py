@@ -10,7 +10,7 @@ import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from .._paths import expanded
+from .._paths import PathLike, expanded
 from ..errors import InputError, ProgramError
 from .environment import program_environment
 from .sweeps import TEMPORARY_PREFIX, as_yaml, plain
@@ -84,7 +84,7 @@ def _text(value: Any) -> str:
     return as_yaml(value, flow=True).strip() if isinstance(value, dict) else str(value)
 
 
-def argument(path: str | os.PathLike[str]) -> str:
+def argument(path: PathLike) -> str:
     """A path that the program cannot take for an option."""
     text = str(expanded(path))
     return f"./{text}" if text.startswith("-") else text

@@ -12,8 +12,7 @@ from typing import Any
 import numpy as np
 import yaml
 
-from .._paths import expanded
-from .._types import PathLike
+from .._paths import PathLike, expanded
 from ..errors import InputError
 
 Sweep = Mapping[str, Any] | PathLike

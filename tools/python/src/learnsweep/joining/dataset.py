@@ -10,14 +10,11 @@ import numpy as np
 import xarray as xr
 
 from .._lazy import Selection, lazy_variable
-from .._status import Status
-from .._types import Array
+from .._types import BOOKKEEPING, Array, Status
 from ..errors import InputError
 from .matching import key_columns, match_points
 from .pooling import Axes, Copy, Pool, Source, lay_out, pool
 
-#: Datasets that only the program has a use for.
-BOOKKEEPING = ("checksum", "point_checksum", "theory_checksum", "state", "state_size")
 _NAME_LISTS = ("keys", "quantities", "record", "measure", "own_keys", "derived_keys")
 
 

@@ -11,8 +11,7 @@ from functools import cached_property
 import numpy as np
 import xarray as xr
 
-from .._status import Status, is_finished
-from .._types import Array, Floats, Keys
+from .._types import Array, Floats, Keys, Status, is_finished
 from ..outdated import CORRECTED, fault_of, is_mixed
 from ..rounding import same_value
 from .matching import Match, spellings

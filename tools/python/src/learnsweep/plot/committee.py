@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._types import Array
+from .._types import Array, Status
 from ..committee import has_output_weights, one_committee, sorted_overlaps, unit_counts
+from ..errors import InputError
 from ..point import BLOCK_VALUES, Point, Source, require_history
-from ..results import InputError, Status
 from ..statistics import moments
 from ..symmetry import symmetry_of
 from . import style

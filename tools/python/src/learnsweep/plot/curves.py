@@ -11,9 +11,9 @@ from matplotlib.axes import Axes
 from .._types import Floats
 from ..committee import unit_counts
 from ..comparison import bound_column, examples_of, is_bayesian_or_offline, paired_samples
+from ..errors import InputError
 from ..keys import swept_keys
 from ..point import Counts, Point, Source, shared_time
-from ..results import InputError
 from ..roles import having
 from ..rounding import same_value
 from ..scales import rounding_floor, rounding_floors

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
 from .._types import Floats
+from ..errors import InputError
 from ..point import Source, points_with, shared_time
-from ..results import InputError
 from ..stopping import censored_times, last_time, stopping_points
 from . import style
 from .frame import Frame, Unpack, View

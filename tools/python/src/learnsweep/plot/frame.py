@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..results import InputError
+from ..errors import InputError
 from . import style, ticks
 
 if TYPE_CHECKING:

@@ -12,9 +12,9 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter
 
 from .._types import Floats
+from ..errors import InputError
 from ..keys import distinct, swept_keys
 from ..point import Source
-from ..results import InputError
 from ..roles import Roles, roles_of, used_with
 from . import style
 from .frame import Frame, Unpack, View

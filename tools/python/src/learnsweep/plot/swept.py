@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 
 from .._types import Array, Floats
 from ..committee import EscapeScaling
+from ..errors import InputError
 from ..point import STOP, Counts, Source
-from ..results import InputError
 from ..scaling import SelfAveraging
 from ..stopping import StopScaling
 from . import style

@@ -6,9 +6,10 @@ from itertools import product
 import numpy as np
 import xarray as xr
 
+from .._types import Status
+from ..errors import InputError
 from ..keys import distinct, key_table, swept_keys
 from ..point import Point, Source, points_with
-from ..results import InputError, Status
 
 _PREFIX = "theory_"
 

@@ -9,8 +9,8 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
 from .._types import Floats, KeyValue
+from ..errors import InputError
 from ..keys import excerpts
-from ..results import InputError
 from . import style
 
 #: With more values than this, an axis is marked at round numbers.

@@ -9,11 +9,11 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._types import Floats, Keys
+from ..errors import InputError
 from ..estimates import Estimate
 from ..growth import quantile
 from ..keys import find_key, labels
 from ..point import STOP, Counts, Point, Source, common_keys, families, points, shared_time
-from ..results import InputError
 from ..scales import ran_away, rounding_floor
 from ..statistics import moments
 from ..stopping import StopTime, stop_times, stopping_points

@@ -1,21 +1,17 @@
 """Writes the report's files."""
 
-from __future__ import annotations
-
 import contextlib
 import json
-import os
 from collections.abc import Iterable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from .. import results
-from .._paths import expanded
-from .._types import PathLike
+from .._paths import PathLike, expanded
 from ..audit import read_audit
+from ..errors import InputError
 from ..keys import select
-from ..plot import View
+from ..plot.frame import Unpack, View
 from ..point import points
 from .figures import make_figures, render
 from .findings import analyse, json_pieces
@@ -23,9 +19,6 @@ from .kinds import Wishes, choose_kinds
 from .page import page
 from .provenance import read_provenance
 from .workers import Workers
-
-if TYPE_CHECKING:
-    from typing_extensions import Unpack
 
 
 def write_report(
@@ -51,16 +44,15 @@ def write_report(
     The program checks the values first. If they are damaged, this raises InputError.
     """
     team = Workers(workers, quiet)
-    paths = [expanded(each) for each in ([path] if isinstance(path, str | os.PathLike) else path)]
-    folder = expanded(folder)
+    paths, folder = results.paths_of(path), expanded(folder)
     audits = None if audit is None else read_audit(audit)
-    with results.open(paths if len(paths) != 1 else paths[0]) as whole:
+    with results.open(paths) as whole:
         if not whole.sizes["point"]:
-            raise results.InputError(f"{paths[0]} holds no points")
+            raise InputError(f"{paths[0]} holds no points")
         members = points(select(whole, **where) if where else whole)
         wishes = Wishes.checked(members, observable, against, view)
         if folder.exists() and not folder.is_dir():
-            raise results.InputError(f"{folder} is not a folder: name another with -o")
+            raise InputError(f"{folder} is not a folder: name another with -o")
         provenance = read_provenance(whole, paths, _selection(where or {}))
         folder.mkdir(parents=True, exist_ok=True)
         findings = analyse(members, audits, team, observable)

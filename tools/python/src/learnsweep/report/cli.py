@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from ..results import InputError
+from ..errors import InputError
 from .build import write_report
 
 

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from .._facts import measures
 from .._types import Keys
 from ..agreement import Agreement, agreement
 from ..audit import Audit, audit_of
@@ -19,7 +20,6 @@ from ..curves import BestRate, PowerLaw, best_rate, power_laws
 from ..observables import TRAINING_ERROR, any_has, main_observable, shared_observable
 from ..point import STOP, Counts, Point, families, shared_time
 from ..ranking import Ranking, rankings
-from ..results import measures
 from ..roles import FileKeys, used_with
 from ..sample import samples_of
 from ..scaling import Extrapolation, SelfAveraging, scaling_of

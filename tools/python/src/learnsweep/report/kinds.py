@@ -7,16 +7,17 @@ from typing import Any, NamedTuple
 from matplotlib.axes import Axes
 
 from .. import plot
+from .._facts import measures
 from .._types import Keys
 from ..committee import has_output_weights, is_committee
 from ..comparison import is_bayesian_or_offline
+from ..errors import InputError
 from ..keys import find_key, swept_keys
 from ..observables import ERROR_RATE, TRAINING_ERROR, main_observable, shared_observable
 from ..plot import View
 from ..plot.frame import Frame
 from ..plot.maps import noise_keys
 from ..point import STOP, Point, common_keys, families, points_with, require_history, shared_time
-from ..results import InputError, measures
 from ..roles import used_with
 from ..scaling import SelfAveraging
 from ..spellings import as_written

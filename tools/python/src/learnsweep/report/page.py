@@ -4,10 +4,10 @@ import base64
 from collections.abc import Sequence
 from importlib import metadata, resources
 
+from .._facts import omitted
 from .._types import Keys, KeyValue
 from ..keys import format_value, matrices_in, shared_keys, sort_order, swept_keys
 from ..point import Point
-from ..results import omitted
 from ..rounding import typed
 from ..scaling import CAVEAT
 from ..spellings import as_written

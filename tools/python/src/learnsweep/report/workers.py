@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from ..driver.watching import has_screen
-from ..results import InputError
+from ..errors import InputError
 
 T = TypeVar("T")
 
