@@ -18,8 +18,13 @@ Formulas = dict[str, dict[str, set[tuple[Any, ...]]]]
 _parsed = lru_cache(maxsize=1024)(json.loads)
 
 
+def value_at(ds: xr.Dataset, name: str, position: int, default: Any = None) -> Any:
+    """A point's entry in a dataset that files may lack."""
+    return ds.variables[name].values[position] if name in ds.variables else default
+
+
 def facts_at(ds: xr.Dataset, position: int) -> Mapping[str, Any]:
-    return _parsed(ds.variables[FACTS].values[position] or "{}") if FACTS in ds else {}
+    return dict(_parsed(value_at(ds, FACTS, position) or "{}"))
 
 
 def measures(ds: xr.Dataset) -> dict[str, str]:

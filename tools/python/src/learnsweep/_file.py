@@ -125,7 +125,9 @@ def _check_header(path: Path) -> None:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}") from error
     try:
-        version = _format_version(path)
+        with open_hdf5(path) as file:
+            stated = np.ravel(file.attrs.get("format_version", [])).tolist()
+            version = stated[0] if len(stated) == 1 and "sweep" in file.attrs else None
     except (OSError, KeyError, RuntimeError) as error:
         if "truncated file" in str(error):
             raise InputError(f"{path} is truncated: was it copied completely?") from error
@@ -139,12 +141,6 @@ def _check_header(path: Path) -> None:
             f"{path} has format version {version}, and this package reads versions 1 to "
             f"{FORMAT_VERSION}: upgrade the package"
         )
-
-
-def _format_version(path: Path) -> object:
-    with open_hdf5(path) as file:
-        version = np.ravel(file.attrs.get("format_version", []))
-        return version.tolist()[0] if version.size == 1 and "sweep" in file.attrs else None
 
 
 def _masked(raw: xr.Dataset, manager: "CachingFileManager[Any]") -> xr.Dataset:

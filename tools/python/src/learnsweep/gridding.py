@@ -1,7 +1,6 @@
 """From the file's list of points to one dimension for each swept key."""
 
 import math
-from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -12,7 +11,7 @@ import xarray as xr
 from ._lazy import Selection, lazy_variable
 from ._types import Array, Keys, Status
 from .errors import InputError
-from .keys import key_table, shared_keys, swept_keys
+from .keys import grouped, key_table, shared_keys, swept_keys
 
 _MOST_CELLS = 10**7
 
@@ -65,10 +64,9 @@ def grid(ds: xr.Dataset) -> xr.Dataset:
 def _axis(table: Sequence[Keys], names: Sequence[str], name: str) -> list[Any]:
     """The key's values. None ends them where leaving the key out is a choice, as for `confine`."""
     values: list[Any] = sorted({keys[name] for keys in table if name in keys})
-    uses: dict[tuple[Any, ...], set[bool]] = defaultdict(set)
-    for keys in table:
-        uses[tuple(keys.get(other) for other in names if other != name)].add(name in keys)
-    return [*values, None] if any(len(both) == 2 for both in uses.values()) else values
+    alike = grouped(table, lambda keys: tuple(keys.get(other) for other in names if other != name))
+    is_choice = any(len({name in keys for keys in rows}) == 2 for rows in alike.values())
+    return [*values, None] if is_choice else values
 
 
 def _positions(table: Sequence[Keys], axes: dict[str, list[Any]]) -> Array:

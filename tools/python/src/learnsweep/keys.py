@@ -6,7 +6,7 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 from itertools import pairwise, zip_longest
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from ._types import Keys, KeyValue
 from .errors import InputError
 from .roles import FileKeys, Roles, roles_of
 from .rounding import rounding_floor, same_value, typed
-from .spellings import as_written, gives
+from .spellings import as_written, gives, squeezed
 
 #: Characters of a value, in a table and in a legend.
 _LONGEST_LABEL, _LONGEST_BRIEF = 64, 24
@@ -46,23 +46,30 @@ def key_names(ds: xr.Dataset) -> list[str]:
             "the dataset has no `point` dimension: pass what learnsweep.open or "
             "learnsweep.select returns, not a grid; isel(point=[0]) keeps the dimension"
         )
-    names = {str(name) for name, c in ds.coords.items() if c.dims == ("point",)} - {"point"}
-    return Roles(ds).in_order(sorted(names))
+    return Roles(ds).in_order(sorted(key_columns(ds)))
 
 
-def key_table(ds: xr.Dataset) -> list[Keys]:
-    """For each point, the keys that it uses."""
-    names = key_names(ds)
-    roles = Roles(ds)
+def key_columns(ds: xr.Dataset) -> list[str]:
+    return [str(name) for name, c in ds.coords.items() if c.dims == ("point",) and name != "point"]
+
+
+def stored_keys(ds: xr.Dataset, names: Iterable[str], counts: Container[str] = ()) -> list[Keys]:
+    """For each point, those of these keys that have a value. The `counts` become integers."""
     table: list[Keys] = [{} for _ in range(ds.sizes["point"])]
     for name in names:
-        is_count = "count" in roles.of_key(name)
         for keys, value in zip(table, ds.variables[name].values.tolist(), strict=True):
             if isinstance(value, str):
                 if value:
                     keys[name] = value
             elif not math.isnan(value):
-                keys[name] = int(value) if is_count else value
+                keys[name] = int(value) if name in counts else value
+    return table
+
+
+def key_table(ds: xr.Dataset) -> list[Keys]:
+    """For each point, the keys that it uses."""
+    names, roles = key_names(ds), Roles(ds)
+    table = stored_keys(ds, names, roles.keys_with("count", names))
     rows: list[Keys] = [FileKeys(keys, roles) for keys in _respelt(table, names)]
     roles.swept = swept_keys(rows)
     return rows
@@ -125,13 +132,13 @@ def _follows(table: Sequence[Keys], name: str) -> bool:
     if name in derived:
         given = {other for keys in users for other in keys if other not in derived}
         leaders = [other for other in given if not _follows(table, other)]
-        return distinct(users, [*leaders, name]) == distinct(users, leaders)
-    if "copies" in roles:
+    elif "copies" in roles:
         return all(keys[name] == keys.get(roles["copies"]) for keys in users)
-    if "follows" in roles:
+    elif "follows" in roles:
         leaders = roles["follows"].split(",")
-        return distinct(users, [*leaders, name]) == distinct(users, leaders)
-    return name == "engine"
+    else:
+        return name == "engine"
+    return distinct(users, [*leaders, name]) == distinct(users, leaders)
 
 
 def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
@@ -166,10 +173,6 @@ def _folded(text: str) -> str:
     return text.strip().lower().replace("_", "-")
 
 
-def _squeezed(formula: str) -> str:
-    return "".join(formula.lower().split()).replace("**", "^")
-
-
 def _matches(keys: Keys, name: str, option: Any, floor: float) -> bool:
     held = keys.get(name)
     if held is None:
@@ -182,7 +185,7 @@ def _matches(keys: Keys, name: str, option: Any, floor: float) -> bool:
         if "formula" in roles_of(keys).of_key(name):
             with contextlib.suppress(TypeError, ValueError):
                 return same_value(float(held), float(option))
-            return _squeezed(str(option)) == _squeezed(held)
+            return squeezed(str(option)) == squeezed(held)
         return isinstance(option, str) and _folded(option) == _folded(held)
     try:
         return same_value(held, float(option), floor)
@@ -219,16 +222,14 @@ def shared_keys(table: Sequence[Keys]) -> Keys:
     return FileKeys(shared, roles_of(table[0]))
 
 
-def _mark(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:4]
-
-
 def format_value(value: KeyValue) -> str:
     """For a label, in which a number is cut short if it has over nine digits."""
     if isinstance(value, str):
-        if matrices_in(value):  # a committee's matrices would fill any label
-            return f"matrices #{_mark(value)}"
-        return value if len(value) <= _LONGEST_LABEL else f"{value[:40]}… #{_mark(value)}"
+        is_matrix = bool(matrices_in(value))  # a committee's matrices would fill any label
+        if len(value) <= _LONGEST_LABEL and not is_matrix:
+            return value
+        mark = hashlib.sha256(value.encode()).hexdigest()[:4]
+        return f"matrices #{mark}" if is_matrix else f"{value[:40]}… #{mark}"
     if isinstance(value, int):
         return str(value)
     short = f"{value:.9g}"

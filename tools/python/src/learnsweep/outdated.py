@@ -6,6 +6,7 @@ Its files cannot say so themselves, so the faults are told by the keys, as in th
 
 import xarray as xr
 
+from ._facts import measures, value_at
 from ._types import Keys
 
 #: The revision of results from after the correction is at least this.
@@ -13,21 +14,16 @@ CORRECTED = 100
 _LIKELIHOOD_TASKS = ("perceptron", "logistic", "linear")
 
 
-def is_mixed(revision: int) -> bool:
-    return revision % CORRECTED == 0
-
-
-def _has_means(ds: xr.Dataset, keys: Keys) -> bool:
-    names = str(ds.attrs.get("measure", "")).split()
-    formulas = [ds.variables[name].attrs.get("formula", "") for name in names if name in ds]
-    return any("mean(" in str(text) for text in (*formulas, keys.get("until", "")))
+def revision_at(ds: xr.Dataset, position: int) -> int:
+    return int(value_at(ds, "learnsweep_revision", position, value_at(ds, "revision", position, 1)))
 
 
 def _took_inputs_for_normal(ds: xr.Dataset, keys: Keys) -> bool:
     law, task = keys["inputs"], keys["task"]
     if law == "gaussian":
         return False
-    if law not in ("sphere", "binary", "student-t") or _has_means(ds, keys):
+    has_means = any("mean(" in text for text in (*measures(ds).values(), str(keys.get("until"))))
+    if law not in ("sphere", "binary", "student-t") or has_means:
         return True
     units = {keys.get("activation"), keys.get("teacher_activation", "linear")}
     is_linear = task == "linear" or (task == "committee" and units == {"linear"})

@@ -17,8 +17,8 @@ from ._facts import omitted
 from ._slabs import Slabs
 from ._types import BOOKKEEPING, Array, Floats, Keys, Status, is_finished
 from .errors import InputError
-from .keys import distinct, key_table, require_dataset, shared_keys, sort_order, swept_keys
-from .outdated import fault_of
+from .keys import distinct, grouped, key_table, require_dataset, shared_keys, sort_order, swept_keys
+from .outdated import fault_of, revision_at
 from .roles import FileKeys, Roles, roles_of
 from .rounding import same_value, typed
 from .spellings import as_written, spellings
@@ -67,7 +67,7 @@ class Point:
     ds: xr.Dataset = field(repr=False)
     position: int
     keys: Keys
-    _slabs: Slabs | None = field(default=None, repr=False)
+    _slabs: Slabs = field(repr=False)
     _recorded: dict[str, Array] = field(default_factory=dict, init=False, repr=False)
     _widths: dict[str, int] = field(default_factory=dict, init=False, repr=False)
 
@@ -108,8 +108,7 @@ class Point:
     @property
     def fault(self) -> str:
         """What an earlier release got wrong in its results; empty if nothing."""
-        revisions = self.ds.variables.get("learnsweep_revision", self.ds.variables.get("revision"))
-        revision = 1 if revisions is None else int(revisions.values[self.position])
+        revision = revision_at(self.ds, self.position)
         return fault_of(self.ds, self.keys, revision) if self.counts.finished else ""
 
     @property
@@ -175,11 +174,8 @@ class Point:
 
     def recorded(self, observable: str) -> Array:
         """At which times the point has this observable: none past `alpha_max`, for example."""
-        if observable not in self._recorded:
-            self._recorded[observable] = self._read_recorded(observable)
-        return self._recorded[observable]
-
-    def _read_recorded(self, observable: str) -> Array:
+        if observable in self._recorded:
+            return self._recorded[observable]
         # q is infinite after a divergence, and the rest NaN.
         name, status = (observable, Status.DONE) if self.counts.done else ("q", Status.DIVERGED)
         self._width(name)  # refuses what is no history
@@ -192,11 +188,9 @@ class Point:
                 runs = slice(start, start + _PROBED_RUNS)
                 rows = self._read(name, runs)[self.status[runs] == status.value]
                 found |= (~np.isnan(rows)).any(axis=(0, *range(2, rows.ndim)))
-        return found
+        return self._recorded.setdefault(observable, found)
 
     def _read(self, name: str, rows: slice = slice(None)) -> Array:
-        if self._slabs is None:
-            return self.ds.variables[name][self.position, rows].values
         return self._slabs.read(name, self.position, rows)
 
 
@@ -265,37 +259,27 @@ def families(source: Source, *over: str) -> list[list[Point]]:
     """
     members = points(source)
     table = [point.keys for point in members]
-    others = [name for name in swept_keys(table) if name not in over]
-    if set(over) & set(roles_of(*table).derived_keys):
+    roles, others = roles_of(*table), [name for name in swept_keys(table) if name not in over]
+    if set(over) & set(roles.derived_keys):
         # With eta = gamma/N, points that differ in eta differ in gamma too.
-        for own in roles_of(*table).own_keys:
-            rest = [name for name in others if name != own]
-            if own in others and distinct(table, [*rest, *over]) == distinct(
-                table, [*others, *over]
-            ):
-                others = rest
-                break
+        told = distinct(table, [*others, *over])
+        rests = (
+            [name for name in others if name != own] for own in roles.own_keys if own in others
+        )
+        others = next((rest for rest in rests if distinct(table, [*rest, *over]) == told), others)
     groups: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
-    derived = [name for name in others if name in roles_of(*table).derived_keys]
+    derived = [name for name in others if name in roles.derived_keys]
     plain = [name for name in others if name not in derived]
     for point in members:
         for spelt in product(*(spellings(point.keys, name) for name in derived)):
             groups[(*map(point.keys.get, plain), *spelt)].append(point)
-    found = list(groups.values())
-    if sum(map(len, found)) > len(members):  # a point with two spellings may add a part of a family
-        sets = [set(group) for group in found]
-        holders: dict[Point, list[int]] = defaultdict(list)
-        for index, group in enumerate(found):
-            for point in group:
-                holders[point].append(index)
-        found = [
-            group
-            for index, (group, own) in enumerate(zip(found, sets, strict=True))
-            if not any(own < sets[i] or (own == sets[i] and i < index) for i in holders[group[0]])
-        ]
+    # A point with two spellings may repeat a family, or a part of one.
+    found = {frozenset(group): group for group in groups.values()}
+    holders = grouped(((point, own) for own in found for point in own), operator.itemgetter(0))
     return [
         sorted(group, key=lambda point: [sort_order(point.keys, name) for name in over])
-        for group in found
+        for own, group in found.items()
+        if not any(own < other for _, other in holders[group[0]])
     ]
 
 

@@ -28,13 +28,16 @@ def spellings(keys: Keys, name: str) -> list[KeyValue | None]:
     return _options(keys, name)
 
 
+def squeezed(formula: str) -> str:
+    return "".join(formula.lower().split()).replace("**", "^")
+
+
 def gives(text: str, keys: Keys, name: str) -> bool:
     """Whether the text is a formula behind this key, or its value as a power or a fraction."""
-    squeezed = "".join(text.lower().split()).replace("**", "^")
-    if found := re.fullmatch(r"([1-9]\d{0,2})(?:\^(-?\d\d?)|/([1-9]\d*))", squeezed):
+    if found := re.fullmatch(r"([1-9]\d{0,2})(?:\^(-?\d\d?)|/([1-9]\d*))", squeezed(text)):
         base, power, divisor = found.groups()
         return same_value(keys[name], float(base) ** int(power or 1) / int(divisor or 1))
-    return any(str(f).lower().replace(" ", "") == squeezed for f in spellings(keys, name))
+    return any(squeezed(str(f)) == squeezed(text) for f in spellings(keys, name))
 
 
 def as_written(table: Sequence[Keys]) -> list[Keys]:

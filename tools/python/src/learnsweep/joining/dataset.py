@@ -12,7 +12,8 @@ import xarray as xr
 from .._lazy import Selection, lazy_variable
 from .._types import BOOKKEEPING, Array, Status
 from ..errors import InputError
-from .matching import key_columns, match_points
+from ..keys import key_columns
+from .matching import match_points
 from .pooling import Axes, Copy, Pool, Source, lay_out, pool
 
 _NAME_LISTS = ("keys", "quantities", "record", "measure", "own_keys", "derived_keys")
@@ -131,8 +132,7 @@ def _made_afresh(pools: Sequence[Pool], sources: Sequence[Source], axes: Axes) -
     step = np.floor(examples + 0.5).astype(np.int64)
     for row, point in zip(step, pools, strict=True):
         for copy in point.copies:
-            stored = copy.source.ds.variables["step"].values[copy.position]
-            row[copy.times >= 0] = stored[copy.times[copy.times >= 0]]
+            row[copy.times >= 0] = copy.value("step")[copy.times[copy.times >= 0]]
     ends = np.append(axes.alpha[:-1], math.inf)
     logs = [source.ds["runs"].values.ravel() for source in sources if "runs" in source.ds]
     return {
@@ -183,17 +183,20 @@ def _simplest(indices: Array) -> slice | Array:
 
 
 def _file_attributes(files: dict[str, xr.Dataset]) -> dict[str, Any]:
-    def words(name: str) -> list[list[str]]:
-        return [str(ds.attrs.get(name, "")).split() for ds in files.values()]
+    def words(name: str) -> dict[str, None]:
+        return dict.fromkeys(
+            w for ds in files.values() for w in str(ds.attrs.get(name, "")).split()
+        )
 
     attributes: dict[str, Any] = {"format": "learnsweep results", "files": "\n".join(files)}
     attributes["format_version"] = max(ds.attrs["format_version"] for ds in files.values())
     for name in ("seed", *_NAME_LISTS):
-        attributes[name] = " ".join(dict.fromkeys(word for each in words(name) for word in each))
+        attributes[name] = " ".join(words(name))
     if attributes["seed"].isdigit():
         attributes["seed"] = np.uint64(attributes["seed"])
-    omitted = dict.fromkeys(word for each in words("omit") for word in each)
-    attributes["omit"] = " ".join(n for n in omitted if not any(n in ds for ds in files.values()))
+    attributes["omit"] = " ".join(
+        n for n in words("omit") if all(n not in ds for ds in files.values())
+    )
     attributes["sweep"] = "\n---\n".join(
         f"# {name}\n{str(ds.attrs['sweep']).strip()}" for name, ds in files.items()
     )

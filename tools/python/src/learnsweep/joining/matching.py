@@ -1,7 +1,6 @@
 """Which points and times of several files are the same."""
 
 import json
-import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
@@ -10,6 +9,7 @@ from typing import Any
 import xarray as xr
 
 from .._types import Keys, KeyValue
+from ..keys import key_columns, stored_keys
 from ..rounding import rounding_floor, same_value
 
 #: Keys that older files lack, each with the value at which the model is what it was then.
@@ -37,13 +37,9 @@ class Match:
     places: list[tuple[int, int]] = field(default_factory=list)
 
 
-def key_columns(ds: xr.Dataset) -> list[str]:
-    return [str(name) for name, c in ds.coords.items() if c.dims == ("point",) and name != "point"]
-
-
 def match_points(files: Sequence[xr.Dataset]) -> list[Match]:
     """The distinct points, in the order in which they first appear."""
-    tables = [_table(ds) for ds in files]
+    tables = [stored_keys(ds, key_columns(ds)) for ds in files]
     rows = [keys for table in tables for keys in table]
     for name in {name for keys in rows for name in keys}:
         spelling = spellings(keys[name] for keys in rows if name in keys)
@@ -75,15 +71,6 @@ def match_points(files: Sequence[xr.Dataset]) -> list[Match]:
             if not known and name in used[_model(match.keys)]:
                 match.keys[name] = value
     return list(matches.values())
-
-
-def _table(ds: xr.Dataset) -> list[Keys]:
-    table: list[Keys] = [{} for _ in range(ds.sizes["point"])]
-    for name in key_columns(ds):
-        for keys, value in zip(table, ds.variables[name].values.tolist(), strict=True):
-            if value != "" and (isinstance(value, str) or not math.isnan(value)):
-                keys[name] = value
-    return table
 
 
 def _model(keys: Keys) -> tuple[Any, ...]:

@@ -6,13 +6,14 @@ thus share a replica exactly if they share their examples, as in a single file.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 import numpy as np
 import xarray as xr
 
+from .._facts import value_at
 from .._types import Array, Floats, Keys, Status, is_finished
-from ..outdated import CORRECTED, fault_of, is_mixed
+from ..outdated import CORRECTED, fault_of, revision_at
 from ..rounding import same_value
 from .matching import Match, spellings
 
@@ -29,7 +30,7 @@ class Source:
     times: Array
 
 
-@dataclass
+@dataclass(eq=False)
 class Copy:
     """What one file has of a point."""
 
@@ -39,14 +40,10 @@ class Copy:
     times: Array
     #: Like `times`, for the joined replicas: -1 where this copy supplies nothing.
     replicas: Array
+    revision: int
 
-    def value(self, name: str, default: object = None) -> object:
-        variable = self.source.ds.variables.get(name)
-        return default if variable is None else variable.values[self.position]
-
-    @cached_property
-    def revision(self) -> int:
-        return int(str(self.value("learnsweep_revision", self.value("revision", 1))))
+    def value(self, name: str, default: object = None) -> Any:
+        return value_at(self.source.ds, name, self.position, default)
 
     @property
     def last_time(self) -> int:
@@ -90,8 +87,8 @@ def lay_out(files: dict[str, xr.Dataset]) -> tuple[Axes, list[Source]]:
     widths: dict[int, int] = {}
     for ds in files.values():
         requested = (ds["status"].values != Status.NOT_REQUESTED.value).any(axis=0)
-        width = int(np.flatnonzero(requested).max(initial=-1)) + 1
-        widths[_seed(ds)] = max(width, widths.get(_seed(ds), 0))
+        seed = int(ds.attrs["seed"])
+        widths[seed] = max(int(np.flatnonzero(requested).max(initial=-1)) + 1, widths.get(seed, 0))
     offsets = dict(zip(widths, np.cumsum([0, *widths.values()]).tolist(), strict=False))
     spelling = spellings(time for ds in files.values() for time in ds["alpha"].values.tolist())
     alpha = np.unique(list(spelling.values()))
@@ -101,24 +98,20 @@ def lay_out(files: dict[str, xr.Dataset]) -> tuple[Axes, list[Source]]:
         times = np.full(alpha.size, -1)
         own = [spelling[time] for time in ds["alpha"].values.tolist()]
         times[np.searchsorted(alpha, own)] = np.arange(len(own))
-        sources.append(Source(name, ds, offsets[_seed(ds)], times))
+        sources.append(Source(name, ds, offsets[int(ds.attrs["seed"])], times))
     seeds = np.repeat(np.array(list(widths), np.uint64), list(widths.values()))
     return Axes(alpha, seeds, np.concatenate([np.arange(n) for n in widths.values()])), sources
-
-
-def _seed(ds: xr.Dataset) -> int:
-    return int(ds.attrs["seed"])
 
 
 def pool(match: Match, sources: Sequence[Source], axes: Axes) -> Pool:
     copies = [_copy(sources[number], position, axes) for number, position in match.places]
     wrong = _wrong_copies(copies, match.keys)
-    copies = [copy for copy in copies if not any(copy is other for other in wrong)]
+    copies = [copy for copy in copies if copy not in wrong]
     copies.sort(key=lambda copy: (-copy.last_time, -copy.revision))
     status = np.full(axes.seeds.size, Status.NOT_REQUESTED.value, np.int8)
     revisions = np.zeros(status.size, int)
     for copy in copies:
-        own = copy.source.ds.variables["status"].values[copy.position]
+        own = copy.value("status")
         held = np.flatnonzero(own != Status.NOT_REQUESTED.value)
         joined, own = held + copy.source.offset, own[held]
         is_open = ~is_finished(status[joined])
@@ -126,7 +119,8 @@ def pool(match: Match, sources: Sequence[Source], axes: Axes) -> Pool:
         status[joined[news]] = own[news]
         revisions[joined[news]] = copy.revision
         # Another run of a trajectory adds times and observables, if it has the same numbers.
-        alike = (revisions[joined] == copy.revision) & (not is_mixed(copy.revision))
+        is_mixed = copy.revision % CORRECTED == 0
+        alike = (revisions[joined] == copy.revision) & (not is_mixed)
         supplied = is_finished(own) & (is_open | alike)
         copy.replicas[joined[supplied]] = held[supplied]
 
@@ -140,13 +134,12 @@ def pool(match: Match, sources: Sequence[Source], axes: Axes) -> Pool:
         last_time = min(ends)
     for copy in copies:
         copy.times[last_time + 1 :] = -1
-    distinct = np.unique(revisions[finished])
-    oldest = int(distinct[0]) if distinct.size else 0
+    oldest, *newer = np.unique(revisions[finished]).tolist() or [0]
     return Pool(
         keys=match.keys,
         copies=copies,
         status=status,
-        revision=int(distinct[0]) if distinct.size == 1 else oldest - oldest % CORRECTED,
+        revision=oldest - oldest % CORRECTED if newer else oldest,
         last_time=last_time,
         uneven=len({times[: last_time + 1].tobytes() for times in coverage}) > 1,
         shortened=shortened,
@@ -162,17 +155,15 @@ def _wrong_copies(copies: Sequence[Copy], keys: Keys) -> list[Copy]:
 
     newest = max(copy.revision for copy in copies)
     sound = (copy for copy in copies if not is_wrong(copy))
-    has_results = any(is_finished(np.asarray(copy.value("status"))).any() for copy in sound)
+    has_results = any(is_finished(copy.value("status")).any() for copy in sound)
     return [copy for copy in copies if is_wrong(copy)] if has_results else []
 
 
 def _copy(source: Source, position: int, axes: Axes) -> Copy:
-    copy = Copy(source, position, source.times.copy(), np.full(axes.seeds.size, -1, np.int32))
-    end = float(str(copy.value("alpha_max", np.inf)))
-    for index in np.flatnonzero(axes.alpha > end):
-        if not same_value(float(axes.alpha[index]), end):
-            copy.times[index] = -1
-    return copy
+    times, end = source.times.copy(), float(value_at(source.ds, "alpha_max", position, np.inf))
+    times[[i for i in np.flatnonzero(axes.alpha > end) if not same_value(axes.alpha[i], end)]] = -1
+    replicas = np.full(axes.seeds.size, -1, np.int32)
+    return Copy(source, position, times, replicas, revision_at(source.ds, position))
 
 
 def _coverage(copies: Sequence[Copy], finished: Array) -> list[Array]:

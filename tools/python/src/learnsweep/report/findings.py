@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from .._facts import measures
+from .._facts import measures, value_at
 from .._types import Keys
 from ..agreement import Agreement, agreement
 from ..audit import Audit, audit_of
@@ -180,15 +180,9 @@ def _of_rivals(wish: str | None, ranked_sizes: set[int], group: Sequence[Point])
         yield "rankings", rankings(unstopped, shared_observable(group, wish))
 
 
-def _text_of(point: Point, name: str) -> str:
-    texts = point.ds.variables.get(name)
-    return "" if texts is None else as_text(texts.values[point.position])
-
-
 def _outcome(point: Point, observable: str) -> Outcome:
-    message, note, origin = (
-        _text_of(point, n) for n in ("message", "theory_note", "source_points")
-    )
+    texts = ("message", "theory_note", "source_points")
+    message, note, origin = (as_text(value_at(point.ds, n, point.position, "")) for n in texts)
     outcome = Outcome(
         *(point.keys, point.number, point.counts, message, observable),
         theory_note=note,

@@ -1,13 +1,12 @@
 """Divides many series into a few readable panels."""
 
-from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
 from .._types import Keys
-from ..keys import sort_order, swept_keys
+from ..keys import grouped, sort_order, swept_keys
 from ..plot.style import COLOURS
 from ..roles import roles_of
 from ..spellings import as_written
@@ -63,7 +62,5 @@ def _coloured_by(rows: _Rows, key: str, names: Sequence[str]) -> list[list[int]]
 
 
 def _grouped(rows: _Rows, names: Sequence[str]) -> list[_Rows]:
-    groups: dict[tuple[Any, ...], _Rows] = defaultdict(dict)
-    for place, keys in rows.items():
-        groups[tuple(map(keys.get, names))][place] = keys
-    return list(groups.values())
+    groups = grouped(rows.items(), lambda row: tuple(map(row[1].get, names)))
+    return [dict(group) for group in groups.values()]
