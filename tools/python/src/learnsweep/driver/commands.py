@@ -20,17 +20,8 @@ import xarray as xr
 from .. import results
 from .._paths import PathLike, expanded
 from ..errors import InputError, ProgramError
-from .program import (
-    EXIT_ERROR,
-    EXIT_SOME_FAILED,
-    EXIT_STOPPED,
-    argument,
-    call,
-    find_program,
-    flags,
-    show,
-    words_of,
-)
+from . import program
+from .program import argument, call, find_program, flags, show, words_of
 from .sweeps import Sweep, as_yaml, checked, from_yaml, name_of, results_in, sweep_file
 from .theory_table import theory_dataset
 from .watching import has_screen, watch
@@ -39,6 +30,12 @@ from .watching import has_screen, watch
 RESULTS_FOLDER = Path("learnsweep-results")
 
 Words = str | Sequence[str]
+_REMEDIES = {
+    program.EXIT_SOME_FAILED: "Some trajectories failed, or some theory did, and those values are NaN. "
+    "The messages above and learnsweep.status say why.",
+    program.EXIT_STOPPED: "The run stopped early, and unfinished trajectories are NaN. "
+    "Run it again to continue.",
+}
 
 
 def run(
@@ -69,7 +66,7 @@ def run(
     try:
         with sweep_file(given) as file:
             arguments = ["run", argument(file), "--output", argument(path)]
-            _compute(arguments, ranks, launcher, progress, options)
+            _compute(*arguments, ranks=ranks, launcher=launcher, progress=progress, **options)
     finally:
         if output is None and isinstance(given, dict):
             with contextlib.suppress(OSError):  # it is empty only if the sweep was refused
@@ -77,28 +74,23 @@ def run(
     return results.open(path)
 
 
-def rerun(
-    results: PathLike | xr.Dataset,
-    *,
-    ranks: int | None = None,
-    launcher: Words | None = None,
-    progress: bool | None = None,
-    **options: Any,
-) -> dict[str, Any]:
+def rerun(results: PathLike | xr.Dataset, **options: Any) -> dict[str, Any]:
     """Computes the failed and pending trajectories of a results file, and returns its `status`.
 
     `where={"N": [100, 1000]}` or `points=[3, 7]` recomputes finished points, and `verify=True`
     damaged ones. The other arguments are those of `run`.
     """
     path = _file_of(results)
-    _compute(["rerun", path], ranks, launcher, progress, options)
+    _compute("rerun", path, **options)
     return status(path)
 
 
 def status(results: PathLike | xr.Dataset, *, verify: bool = False) -> dict[str, Any]:
     """The fields of `learnsweep status --json`. With `verify`, `damaged` lists any damage."""
     words = flags({"json": True, "verify": verify})
-    return dict(json.loads(call("status", _file_of(results), *words, accepted=[EXIT_ERROR])))
+    return dict(
+        json.loads(call("status", _file_of(results), *words, accepted=[program.EXIT_ERROR]))
+    )
 
 
 def check(sweep: Sweep, **options: Any) -> dict[str, Any]:
@@ -120,9 +112,7 @@ def theory(sweep: Sweep, **options: Any) -> xr.Dataset:
     return theory_dataset(table, points, {entry["name"] for entry in models["observables"]})
 
 
-def optimise(
-    sweep: Sweep, output: PathLike | None = None, *, observable: str | None = None, **options: Any
-) -> dict[str, Any]:
+def optimise(sweep: Sweep, output: PathLike | None = None, **options: Any) -> dict[str, Any]:
     """The sweep in which each point has the `schedule` that minimises its final `observable`.
 
     That is an observable or a measure: by default `eg_sign` where a point has it, or else `eg`.
@@ -130,7 +120,7 @@ def optimise(
     constant rate, are shown on standard error. `output` names a sweep file that gets them too.
     `knots=N` sets the number of points of each schedule.
     """
-    text = _output("optimise", checked(sweep), observable=observable, **options)
+    text = _output("optimise", checked(sweep), **options)
     if not options.get("quiet"):
         for line in text.splitlines():
             if line.lstrip().startswith("#"):
@@ -198,25 +188,17 @@ def _file_of(given: PathLike | xr.Dataset) -> str:
 
 
 def _compute(
-    arguments: list[str],
-    ranks: int | None,
-    launcher: Words | None,
-    progress: bool | None,
-    options: dict[str, Any],
+    *arguments: str,
+    ranks: int | None = None,
+    launcher: Words | None = None,
+    progress: bool | None = None,
+    **options: Any,
 ) -> None:
     start = _launch(ranks, launcher, options)
     command = [*start, find_program(), *arguments, *flags(options)]
-    code = watch(
-        command, launched=bool(start), with_bar=has_screen() if progress is None else progress
-    )
-    remedies = {
-        EXIT_SOME_FAILED: "Some trajectories failed, or some theory did, and those values are NaN. "
-        "The messages above and learnsweep.status say why.",
-        EXIT_STOPPED: "The run stopped early, and unfinished trajectories are NaN. "
-        "Run it again to continue.",
-    }
-    if code in remedies:
-        warnings.warn(remedies[code], stacklevel=3)
+    with_bar = has_screen() if progress is None else progress
+    if remedy := _REMEDIES.get(watch(command, launched=bool(start), with_bar=with_bar)):
+        warnings.warn(remedy, stacklevel=3)
 
 
 def _launch(ranks: int | None, launcher: Words | None, options: dict[str, Any]) -> list[str]:

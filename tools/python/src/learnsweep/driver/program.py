@@ -1,4 +1,4 @@
-"""Finding the program, spelling its arguments, and turning its failures into exceptions."""
+"""Calling the program: where it is, its arguments and environment, and its failures."""
 
 import datetime
 import os
@@ -12,7 +12,6 @@ from typing import Any
 
 from .._paths import PathLike, expanded
 from ..errors import InputError, ProgramError
-from .environment import program_environment
 from .sweeps import TEMPORARY_PREFIX, as_yaml, plain
 
 ERROR_PREFIX = "learnsweep: error: "
@@ -26,6 +25,32 @@ _HOW_TO_GET_IT = (
     "the environment variable LEARNSWEEP to the path of build/learnsweep."
 )
 _TEMPORARY_PLACE = re.compile(rf"^.*{re.escape(TEMPORARY_PREFIX)}\w+\.yaml(:\d+)*: ", re.MULTILINE)
+_SIGNS_OF_A_LAUNCHER = (
+    "OMPI_COMM_WORLD_RANK",
+    "PMIX_RANK",
+    "PMI_RANK",
+    "PMI_ID",
+    "SLURM_STEP_NUM_TASKS",
+)
+#: What launchers tell their processes. The user's settings of MPI, and the SLURM job, remain.
+_FROM_A_LAUNCHER = re.compile(
+    r"OMPI_(?!MCA_|ALLOW_)|OMPI_MCA_(ess|orte_|pmix$|initial_wdir)|PMIX_(?!MCA_)|PMI_|MPI_LOCAL"
+    r"|SLURM_(STEP_|STEPID|PROCID|LOCALID|TASK_PID|CPU_BIND)"
+)
+
+
+def environment(*, launched: bool = False) -> dict[str, str]:
+    """Keeps the program out of any MPI job or SLURM step that Python itself belongs to.
+
+    Always pass it to a child. By default that would also get what MPI has set behind the back of
+    `os.environ`, as it does when mpi4py is imported. A `launched` program has its own launcher.
+    """
+    if not any(name in os.environ for name in _SIGNS_OF_A_LAUNCHER):
+        return dict(os.environ)
+    kept = {name: value for name, value in os.environ.items() if not _FROM_A_LAUNCHER.match(name)}
+    if not launched:
+        kept.pop("SLURM_NTASKS", None)  # the other tasks are not idle, as the program would warn
+    return kept
 
 
 def find_program() -> str:
@@ -120,7 +145,7 @@ def call(*arguments: str, quiet: bool = False, accepted: Collection[int] = ()) -
     ended = subprocess.run(
         [find_program(), *arguments],
         stdin=subprocess.DEVNULL,
-        env=program_environment(),
+        env=environment(),
         capture_output=True,
         encoding="utf-8",
         errors="replace",

@@ -48,9 +48,9 @@ def plain(value: object, key: str = "the sweep") -> Any:
     raise InputError(f"{key}: a sweep cannot hold a {type(value).__name__}.{advice}")
 
 
-def as_yaml(value: object, *, flow: bool | None = None) -> str:
+def as_yaml(value: object, *, flow: bool | None = None, sort_keys: bool = False) -> str:
     text: str = yaml.safe_dump(
-        value, sort_keys=False, default_flow_style=flow, allow_unicode=True, width=2**30
+        value, sort_keys=sort_keys, default_flow_style=flow, allow_unicode=True, width=2**30
     )
     return text.removesuffix("...\n")
 
@@ -67,14 +67,19 @@ def checked(sweep: object) -> dict[str, Any] | Path:
 
 def from_yaml(text: str) -> Any:
     """As the program reads it. PyYAML's own rules make text of 1e5, and eight of 010."""
-    return _with_numbers(yaml.load(text, yaml.BaseLoader))
+    return _mapped(yaml.load(text, yaml.BaseLoader), _as_number)
 
 
-def _with_numbers(value: Any) -> Any:
+def _mapped(value: Any, leaf: Callable[[Any, str], Any], key: str = "") -> Any:
+    """A copy in which `leaf` has changed each single value, given the key above it."""
     if isinstance(value, dict):
-        return {key: _with_numbers(member) for key, member in value.items()}
+        return {name: _mapped(member, leaf, name) for name, member in value.items()}
     if isinstance(value, list):
-        return [_with_numbers(member) for member in value]
+        return [_mapped(member, leaf, key) for member in value]
+    return leaf(value, key)
+
+
+def _as_number(value: str, _: str) -> Any:
     for kind in (int, float):
         with contextlib.suppress(ValueError):
             return kind(value)
@@ -83,7 +88,10 @@ def _with_numbers(value: Any) -> Any:
 
 def name_of(sweep: dict[str, Any], overrides: object = None) -> str:
     """A name that is the same whenever the sweep and its data are, and otherwise differs."""
-    return _hashed(_canonical(_with_files([sweep, plain(overrides)], lambda n: _checksum(n) or n)))
+    contents = _with_files([sweep, plain(overrides)], lambda name: _checksum(name) or name)
+    # Values that Python calls equal get one spelling.
+    whole = _mapped(contents, lambda v, _: int(v) if isinstance(v, float) and v.is_integer() else v)
+    return _hashed(as_yaml(whole, sort_keys=True))
 
 
 def results_in(folder: Path, sweep: dict[str, Any], overrides: object) -> Path:
@@ -92,20 +100,11 @@ def results_in(folder: Path, sweep: dict[str, Any], overrides: object) -> Path:
     if path.exists():
         return path
     spelt = _with_files([sweep, plain(overrides)], lambda name: f"{name} {_checksum(name)}")
-    return former if (former := folder / f"{_hashed(spelt)}.h5").exists() else path
+    return former if (former := folder / f"{_hashed(as_yaml(spelt))}.h5").exists() else path
 
 
-def _hashed(value: object) -> str:
-    return f"sweep-{hashlib.sha256(as_yaml(value).encode()).hexdigest()[:12]}"
-
-
-def _canonical(value: Any) -> Any:
-    """One spelling for values that Python calls equal."""
-    if isinstance(value, dict):
-        return {key: _canonical(value[key]) for key in sorted(value)}
-    if isinstance(value, list):
-        return [_canonical(member) for member in value]
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+def _hashed(text: str) -> str:
+    return f"sweep-{hashlib.sha256(text.encode()).hexdigest()[:12]}"
 
 
 def _checksum(name: str) -> str:
@@ -118,13 +117,9 @@ def _checksum(name: str) -> str:
     return ""
 
 
-def _with_files(value: Any, changed: Callable[[str], str], key: str = "") -> Any:
+def _with_files(value: Any, changed: Callable[[str], str]) -> Any:
     """A copy in which the name of each data file has been `changed`."""
-    if isinstance(value, dict):
-        return {name: _with_files(member, changed, name) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_with_files(member, changed, key) for member in value]
-    return changed(str(value)) if key.lower() == "file" else value
+    return _mapped(value, lambda leaf, key: changed(str(leaf)) if key.lower() == "file" else leaf)
 
 
 @contextlib.contextmanager

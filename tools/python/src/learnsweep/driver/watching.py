@@ -13,7 +13,7 @@ from typing import NoReturn
 
 from tqdm import tqdm
 
-from .environment import program_environment
+from . import program
 from .program import BANNER, ERROR_PREFIX, EXIT_SOME_FAILED, EXIT_STOPPED, failure, show
 
 _ERASE_LINE = "\x1b[K"
@@ -126,7 +126,7 @@ def watch(command: Sequence[str], *, launched: bool, with_bar: bool) -> int:
         contextlib.closing(_Display(with_bar)) as display,
     ):
         kind = {"TERM": "xterm" if with_bar else "dumb"}
-        process = terminal.start(command, program_environment(launched=launched) | kind)
+        process = terminal.start(command, program.environment(launched=launched) | kind)
 
         def follow() -> int:
             for line in terminal.lines():
