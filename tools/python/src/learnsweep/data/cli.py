@@ -107,9 +107,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if given["decimal"] and given["decimal"] == given["thousands"]:
         parser.error("--decimal and --thousands must differ")
     try:
-        convert(
-            table, output or table.parent / f"{unpacked(table).stem}.h5", Options(**given), print
-        )
+        convert(table, output or table.parent / f"{unpacked(table).stem}.h5", Options(**given))
     except InputError as error:
         return _fail(f"{table}: {error}", 2)
     except OSError as error:

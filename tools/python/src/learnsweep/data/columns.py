@@ -21,7 +21,7 @@ from .cells import (
     notations_for,
     tidy,
 )
-from .options import Options, Say
+from .options import Options
 from .wording import listed, option, shown
 
 #: 1.234 or 1,234: a fraction, or over a thousand.
@@ -42,7 +42,7 @@ class Column:
         return bool(self.values.dtype == object)
 
 
-def choose_notation(cells: pd.DataFrame, separator: str, options: Options, say: Say) -> Notation:
+def choose_notation(cells: pd.DataFrame, separator: str, options: Options) -> Notation:
     """Decimal commas are taken unasked only where the table allows no other reading."""
     if options.decimal or options.thousands:
         decimal = options.decimal or ("," if options.thousands == "." else ".")
@@ -67,7 +67,7 @@ def choose_notation(cells: pd.DataFrame, separator: str, options: Options, say: 
             "the table has semicolons. Give --thousands . if it does, and --decimal . if not"
         )
     if commas:
-        say("Read commas in numbers as decimal commas.")
+        print("Read commas in numbers as decimal commas.")
     return comma if commas else point
 
 

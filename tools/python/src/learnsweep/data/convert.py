@@ -1,4 +1,4 @@
-"""The steps from a table to a data file."""
+"""The steps from a table to a data file. Each prints what it did."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -14,7 +14,7 @@ from .features import features_of
 from .file import store
 from .labels import Labels, in_order, labels_of
 from .layout import matching, no_such_column
-from .options import Options, Say
+from .options import Options
 from .tables import read_table
 from .wording import counted, listed, option, shown, some
 
@@ -36,7 +36,7 @@ def _counts_rows(column: Column) -> bool:
 
 
 def _complete(
-    columns: list[Column], label: Column, cells: pd.DataFrame, options: Options, say: Say
+    columns: list[Column], label: Column, cells: pd.DataFrame, options: Options
 ) -> list[Column]:
     """The columns without the rows in which a value is missing."""
     if label.missing.all():
@@ -69,11 +69,11 @@ def _complete(
             lines[-1] += ". With --text COLUMN, a word such as 'NA' is a category"
         raise InputError("\n".join(lines))
     numbers = some(cells.index[rows].tolist())
-    say(f"Dropped {counted(len(rows), 'row')} with missing values: {numbers}.")
+    print(f"Dropped {counted(len(rows), 'row')} with missing values: {numbers}.")
     return [replace(c, values=c.values[~gaps], missing=c.missing[~gaps]) for c in columns]
 
 
-def _labels(column: Column, notation: Notation, options: Options, say: Say) -> Labels:
+def _labels(column: Column, notation: Notation, options: Options) -> Labels:
     name, classes = f"the label {shown(column.name)}", in_order(column.values)
     positive: list[object] = []
     for given in map(as_text, options.positive):
@@ -87,36 +87,36 @@ def _labels(column: Column, notation: Notation, options: Options, say: Say) -> L
     labels = labels_of(column.values, positive, name, "--positive")
     if labels.positive:
         count = int((labels.y > 0).sum())
-        say(
+        print(
             f"The label {shown(column.name)} is +1 for {some(labels.positive)} "
             f"({counted(count, 'row')}), and -1 for {some(labels.negative)} "
             f"({counted(len(labels.y) - count, 'row')})."
         )
         return labels
-    say(
+    print(
         f"The label {shown(column.name)} is a regression's target, from {shown(classes[0])} to "
         f"{shown(classes[-1])}. It is stored as it is."
     )
     if len(classes) <= FEW_VALUES and (labels.y % 1 == 0).all():
-        say(
+        print(
             f"Warning: its only values are {some(classes)}. If these are classes, choose those "
             "that become +1 with --positive."
         )
     return labels
 
 
-def convert(source: Path, output: Path, options: Options, say: Say) -> None:
+def convert(source: Path, output: Path, options: Options) -> None:
     if output.exists() and output.samefile(source):
         raise InputError("the output would replace the table. Choose another name with -o")
-    table = read_table(source, options, say)
+    table = read_table(source, options)
     cells, names = table.cells, list(table.cells.columns)
-    say(f"Read {counted(len(cells), 'row')} and {counted(len(names), 'column')} from {source}.")
+    print(f"Read {counted(len(cells), 'row')} and {counted(len(names), 'column')} from {source}.")
 
     if unknown := [row for row in options.skip_rows if row not in cells.index]:
         raise InputError(f"--skip-rows names {some(unknown)}, but that is not a row of data")
     if options.skip_rows:
         cells = cells.drop(index=list(options.skip_rows))
-        say(f"Skipped {counted(len(set(options.skip_rows)), 'row')} on request.")
+        print(f"Skipped {counted(len(set(options.skip_rows)), 'row')} on request.")
         if not len(cells):
             raise InputError("--skip-rows leaves no rows of data")
     label, *twins = _places(names, [options.label])
@@ -127,11 +127,11 @@ def convert(source: Path, output: Path, options: Options, say: Say) -> None:
     if label in dropped:
         raise InputError(f"{shown(names[label])} is the label, so it cannot be dropped")
     if dropped:
-        say(f"Left out {some([names[place] for place in sorted(dropped)])} on request.")
+        print(f"Left out {some([names[place] for place in sorted(dropped)])} on request.")
 
     kept = [place for place in range(len(names)) if place not in dropped]
     undeclared = cells.iloc[:, [place for place in kept if place not in texts]]
-    notation = choose_notation(undeclared, table.separator, options, say)
+    notation = choose_notation(undeclared, table.separator, options)
     read = {
         place: read_column(names[place], cells.iloc[:, place], place in texts, notation, options)
         for place in kept
@@ -140,15 +140,14 @@ def convert(source: Path, output: Path, options: Options, say: Say) -> None:
     for place in sorted(set(kept) - {label} - _places(names, options.keep)):
         if _counts_rows(read[place]):
             kept.remove(place)
-            say(
+            print(
                 f"Left out {shown(names[place])}, which only counts the rows. "
                 f"To keep it, give {option('--keep', names[place])}"
             )
     columns = [read[place] for place in kept]
-    columns = _complete(columns, read[label], cells.iloc[:, kept], options, say)
-    labels = _labels(columns.pop(kept.index(label)), notation, options, say)
-    features = features_of(columns, options, say)
-    more = {"columns": features.names, "offset": features.offset, "scale": features.scale}
-    store(output, features.x, labels, more | {"label": names[label]})
-    examples, size = features.x.shape
-    say(f"Wrote {output}: {examples} examples with N = {size} features, as {features.x.dtype}.")
+    columns = _complete(columns, read[label], cells.iloc[:, kept], options)
+    labels = _labels(columns.pop(kept.index(label)), notation, options)
+    features = features_of(columns, options)
+    x = features.pop("x")
+    store(output, x, labels, features | {"label": names[label]})
+    print(f"Wrote {output}: {len(x)} examples with N = {x.shape[1]} features, as {x.dtype}.")

@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from .._types import Array, Floats
+from .._types import Array
 from ..errors import InputError
+from ..keys import grouped
 from .columns import Column
 from .labels import in_order
 from .layout import matching
-from .options import Options, Say
+from .options import Options
 from .wording import counted, option, shown, some
 
 #: A text column with more values than this is encoded only on request.
@@ -19,17 +20,7 @@ MOST_CATEGORIES = 100
 _IDENTIFIER = re.compile(r"(?i:(.*[\W_])?id|index)|.*[a-z](Id|ID)")
 
 
-@dataclass(frozen=True)
-class Features:
-    """A column of `x` is (the table's values − offset) / scale."""
-
-    x: Array
-    names: list[str]
-    offset: Floats
-    scale: Floats
-
-
-def _encoded(column: Column, say: Say) -> Iterator[tuple[str, Array]]:
+def _encoded(column: Column) -> Iterator[tuple[str, Array]]:
     """The first category gets no feature, which would make the features linearly dependent."""
     categories, rows = in_order(column.values), len(column.values)
     count = len(categories)
@@ -41,9 +32,9 @@ def _encoded(column: Column, say: Say) -> Iterator[tuple[str, Array]]:
             f"{option('--drop', column.name)}, or encode it with {option('--text', column.name)}"
         )
     if count == 1:
-        say(f"Left out {shown(column.name)}, which is always {some(categories)}.")
+        print(f"Left out {shown(column.name)}, which is always {some(categories)}.")
         return
-    say(
+    print(
         f"Encoded the text column {shown(column.name)} as {counted(count - 1, 'feature')}: "
         f"{some(categories[1:])}, against {shown(categories[0])}."
     )
@@ -51,17 +42,17 @@ def _encoded(column: Column, say: Say) -> Iterator[tuple[str, Array]]:
         yield f"{column.name}={category}", column.values == category
 
 
-def _numeric(columns: list[Column], options: Options, say: Say) -> Iterator[tuple[str, Array]]:
+def _numeric(columns: list[Column], options: Options) -> Iterator[tuple[str, Array]]:
     for column in columns:
         values = column.values
         if column.is_text and options.encode:
-            yield from _encoded(column, say)
+            yield from _encoded(column)
         elif column.is_text:
-            say(f"Left out the text column {shown(column.name)}.")
+            print(f"Left out the text column {shown(column.name)}.")
         else:
             is_wanted = any(matching([column.name], name) for name in options.keep)
             if _IDENTIFIER.fullmatch(column.name) and not is_wanted:
-                say(
+                print(
                     f"Warning: {shown(column.name)} is used as a feature, but may only identify "
                     f"the rows. If so, give {option('--drop', column.name)}."
                 )
@@ -87,13 +78,14 @@ def _narrowest(columns: list[Array]) -> type[np.generic]:
     return np.float64
 
 
-def features_of(columns: list[Column], options: Options, say: Say) -> Features:
-    found = list(_numeric(columns, options, say))
+def features_of(columns: list[Column], options: Options) -> dict[str, Any]:
+    """The file's datasets. A column of `x` is (the table's values − offset) / scale."""
+    found = list(_numeric(columns, options))
     if options.standardise:
-        varies = [_varies(values) for _, values in found]
-        if fixed := [name for (name, _), kept in zip(found, varies, strict=True) if not kept]:
-            say(f"Left out {counted(len(fixed), 'column')} with only one value: {some(fixed)}.")
-        found = [feature for feature, kept in zip(found, varies, strict=True) if kept]
+        parts = grouped(found, lambda feature: _varies(feature[1]))
+        found = parts.get(True, [])
+        if fixed := [name for name, _ in parts.get(False, [])]:
+            print(f"Left out {counted(len(fixed), 'column')} with only one value: {some(fixed)}.")
     if not found:
         raise InputError("no column is left to serve as a feature")
     names, arrays = [name for name, _ in found], [values for _, values in found]
@@ -111,8 +103,8 @@ def features_of(columns: list[Column], options: Options, say: Say) -> Features:
             values = (values - centre) / spread
         x[:, place] = values
     if options.standardise:
-        say(f"Standardised {counted(len(names), 'feature')} to mean 0 and variance 1.")
+        print(f"Standardised {counted(len(names), 'feature')} to mean 0 and variance 1.")
     if options.constant:
-        say("Appended a constant feature of 1.")
+        print("Appended a constant feature of 1.")
         names.append("constant")
-    return Features(x, names, offset, scale)
+    return {"x": x, "columns": names, "offset": offset, "scale": scale}

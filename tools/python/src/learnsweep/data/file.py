@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from .._paths import PathLike, expanded
 from .._types import Array
 from ..errors import InputError
 from .labels import Labels, labels_of
@@ -19,7 +20,7 @@ from .wording import shown
 
 
 def write_data(
-    path: str | os.PathLike[str],
+    path: PathLike,
     x: ArrayLike,
     y: ArrayLike,
     *,
@@ -58,7 +59,7 @@ def write_data(
     else:
         chosen = _array(chosen, "positive").tolist()
     labels = labels_of(values, chosen, "y", "`positive`")
-    store(Path(path), features, labels, {} if columns is None else {"columns": list(columns)})
+    store(expanded(path), features, labels, {} if columns is None else {"columns": list(columns)})
 
 
 def _array(given: ArrayLike, name: str) -> Array:
@@ -99,10 +100,6 @@ def _refuse(bad: Array, name: str, fault: str) -> None:
         raise InputError(f"{name}[{place}] {fault}{others}")
 
 
-def _texts(values: Sequence[object]) -> Array:
-    return np.array(list(map(str, values)), dtype=h5py.string_dtype())
-
-
 def _is_replaceable(path: Path) -> bool:
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return True
@@ -117,19 +114,18 @@ def store(path: Path, x: Array, labels: Labels, more: dict[str, Any]) -> None:
     """`more` has further datasets, which are for the user and not for the program."""
     if not _is_replaceable(path):
         raise InputError(f"{path} exists and is not a data file. Choose another name, or remove it")
+    if labels.positive:
+        for name, classes in (("negative", labels.negative), ("positive", labels.positive)):
+            more = more | {name: [c if isinstance(c, str) else shown(c) for c in classes]}
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("x+b") as stream:
             with h5py.File(stream, "w") as file:
                 for name, values in {"x": x, "y": labels.y, **more}.items():
-                    file[name] = _texts(values) if isinstance(values, list) else values
-                if labels.positive:
-                    for name in ("negative", "positive"):
-                        classes = getattr(labels, name)
-                        file[name] = _texts(
-                            [c if isinstance(c, str) else shown(c) for c in classes]
-                        )
+                    if isinstance(values, list):
+                        values = np.array(list(map(str, values)), dtype=h5py.string_dtype())
+                    file[name] = values
             stream.flush()
             os.fsync(stream.fileno())
         draft.replace(target)

@@ -9,7 +9,7 @@ import pandas as pd
 
 from ..errors import InputError
 from .cells import Notation, as_text
-from .options import Options, Say
+from .options import Options
 from .wording import counted, option, shown, some
 
 #: The names of the columns are looked for in this many rows.
@@ -55,7 +55,7 @@ def fit(rows: Rows, options: Options) -> tuple[int, int]:
     return named if named > 1 else 0, widths[len(widths) // 2] if widths else 0
 
 
-def header_of(rows: Rows, options: Options, say: Say) -> tuple[int, list[str] | None]:
+def header_of(rows: Rows, options: Options) -> tuple[int, list[str] | None]:
     """The row of names, counting from 1, and the names. It is 0 if the columns have none."""
     if not any(map(any, rows)):
         raise InputError("the table is empty")
@@ -63,7 +63,7 @@ def header_of(rows: Rows, options: Options, say: Say) -> tuple[int, list[str] | 
     if header > len(rows):
         raise InputError(f"there is no row {header} for --header")
     if header and any(map(any, rows[: header - 1])):
-        say(f"Took the names from row {header}, and skipped what is above it.")
+        print(f"Took the names from row {header}, and skipped what is above it.")
     return header, rows[header - 1] if header else None
 
 
@@ -119,13 +119,13 @@ def _nameless(cells: pd.Series, place: int, named: int) -> InputError:
     )
 
 
-def body(grid: pd.DataFrame, names: list[str] | None, options: Options, say: Say) -> pd.DataFrame:
+def body(grid: pd.DataFrame, names: list[str] | None, options: Options) -> pd.DataFrame:
     """Names the columns of the rows below the header, and removes what is only layout."""
     empty = grid.index
     for place in grid:
         empty = empty[np.array([not as_text(cell) for cell in grid[place].loc[empty]], dtype=bool)]
     if len(empty):
-        say(f"Skipped {counted(len(empty), 'empty row')}.")
+        print(f"Skipped {counted(len(empty), 'empty row')}.")
         grid = grid.drop(index=empty)
     kept = {}
     for place, (_, cells) in enumerate(grid.items()):
@@ -141,7 +141,7 @@ def body(grid: pd.DataFrame, names: list[str] | None, options: Options, say: Say
         if names is None or str(place + 1) in options.drop:
             kept[place] = str(place + 1)
         elif (name or (place == 0 and cells.is_unique)) and not has_fractions(cells):
-            say(f"Left out column {place + 1}, which has no name and only tells the rows apart.")
+            print(f"Left out column {place + 1}, which has no name and only tells the rows apart.")
         else:
             raise _nameless(cells, place, len(names))
     return grid.iloc[:, list(kept)].set_axis(list(kept.values()), axis="columns")

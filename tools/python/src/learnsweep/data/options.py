@@ -1,10 +1,7 @@
 """What the user asks of `learnsweep-data`. Each field is the option of the same name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-
-#: Receives each line of the account of what was done.
-Say = Callable[[str], None]
 
 
 @dataclass(frozen=True)

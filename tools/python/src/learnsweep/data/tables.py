@@ -10,7 +10,7 @@ import pandas as pd
 from ..errors import InputError
 from .cells import as_text
 from .layout import Table, matching, no_such_column
-from .options import Options, Say
+from .options import Options
 from .text import read_arff, read_text, unpacked
 from .wording import counted, listed, shown
 from .workbook import read_workbook
@@ -18,7 +18,7 @@ from .workbook import read_workbook
 UNREAD = (".xls", ".ods", ".numbers", ".npy", ".mat", ".h5", ".json", ".zip", ".tar", ".tgz")
 
 
-def read_table(path: Path, options: Options, say: Say) -> Table:
+def read_table(path: Path, options: Options) -> Table:
     suffix = unpacked(path).suffix.lower()
     binary = dict.fromkeys((".xlsx", ".xlsm"), read_workbook)
     binary |= {".parquet": _parquet, ".pq": _parquet, ".npz": _arrays}
@@ -31,7 +31,7 @@ def read_table(path: Path, options: Options, say: Say) -> Table:
     reader = binary.get(suffix, read_arff if suffix == ".arff" else read_text)
     path.open("rb").close()  # A missing file gets the system's message, in every format.
     try:
-        table = reader(path, options, say)
+        table = reader(path, options)
     except (InputError, MemoryError):
         raise
     # The libraries have no common class for a damaged file.
@@ -57,13 +57,13 @@ def _numbered(cells: pd.DataFrame) -> Table:
     return Table(cells.set_axis(pd.RangeIndex(1, len(cells) + 1)))
 
 
-def _parquet(path: Path, options: Options, say: Say) -> Table:
+def _parquet(path: Path, options: Options) -> Table:
     cells = pd.read_parquet(path)
     named = [name for name in cells.index.names if name is not None and name not in cells]
     return _numbered(cells.reset_index(named) if named else cells)
 
 
-def _arrays(path: Path, options: Options, say: Say) -> Table:
+def _arrays(path: Path, options: Options) -> Table:
     """Each array with a row for every label gives columns, as `x` gives `x[1]`, `x[2]`, …"""
     if not zipfile.is_zipfile(path):
         raise InputError("it is not a .npz file, as numpy.savez writes them, or it is cut short")
@@ -87,5 +87,5 @@ def _arrays(path: Path, options: Options, say: Say) -> Table:
             numbered = [f"{name}[{i + 1}]" for i in range(flat.shape[1])]
             parts.append(pd.DataFrame(flat, columns=[name] if len(numbered) == 1 else numbered))
     if others:
-        say(f"Left out {listed(others)}, since the label has {counted(len(label), 'row')}.")
+        print(f"Left out {listed(others)}, since the label has {counted(len(label), 'row')}.")
     return _numbered(pd.concat(parts, axis="columns"))

@@ -19,7 +19,7 @@ from scipy.io import arff
 from ..errors import InputError
 from .cells import Notation, as_text, notations_for
 from .layout import TOP_ROWS, Rows, Table, body, filled, fit, has_fractions, header_of, matching
-from .options import Options, Say
+from .options import Options
 from .wording import shown
 
 SEPARATORS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars", " ": "white space"}
@@ -121,7 +121,7 @@ def _has_row_names(names: list[str], lines: list[str], mark: str, options: Optio
     )
 
 
-def read_text(path: Path, options: Options, say: Say) -> Table:
+def read_text(path: Path, options: Options) -> Table:
     with _opened(path, options) as stream:
         top = list(itertools.islice(stream, TOP_ROWS + (options.header or 0)))
         if not options.separator:
@@ -129,7 +129,7 @@ def read_text(path: Path, options: Options, say: Say) -> Table:
         splits = {mark: _split(top, mark) for mark in options.separator or SEPARATORS}
         separator = options.separator or _separator(splits, options)
         rows = splits[separator]
-        header, names = header_of(rows, options, say)
+        header, names = header_of(rows, options)
         # R puts one blank between cells, so there two blanks enclose an empty cell.
         mark = "\t" if separator == " " and "\t" in top[header - 1] else separator
         is_shifted = bool(names and _has_row_names(names, top[header:], mark, options))
@@ -152,18 +152,18 @@ def read_text(path: Path, options: Options, say: Say) -> Table:
                 f"or a separator in a cell needs quotes. pandas says: {str(error).strip()}"
             ) from error
     if separator != ",":
-        say(f"The columns are separated by {SEPARATORS.get(separator, shown(separator))}.")
+        print(f"The columns are separated by {SEPARATORS.get(separator, shown(separator))}.")
     grid.index = pd.RangeIndex(header + 1, header + 1 + len(grid))
     if names and any(any(row) and len(row) > len(names) for row in rows[header:]):
         # A closing separator must not pass for an unnamed column, which --drop could leave out.
         names = names[: max((place + 1 for place, name in enumerate(names) if name), default=0)]
     if is_shifted:
-        say("Left out the first cell of each row, which has no heading and so names the row.")
+        print("Left out the first cell of each row, which has no heading and so names the row.")
         grid = grid.drop(columns=0)
-    return Table(body(grid, names, options, say), separator)
+    return Table(body(grid, names, options), separator)
 
 
-def read_arff(path: Path, options: Options, say: Say) -> Table:
+def read_arff(path: Path, options: Options) -> Table:
     with _opened(path, options) as stream:
         try:
             records, about = arff.loadarff(stream)

@@ -14,7 +14,7 @@ import pandas as pd
 from ..errors import InputError
 from .cells import as_text
 from .layout import TOP_ROWS, Table, body, fit, header_of, matching
-from .options import Options, Say
+from .options import Options
 from .wording import option, shown, some
 
 _STYLES = "xl/styles.xml"
@@ -48,13 +48,13 @@ def _uncomputed(source: io.BytesIO, sheet: str) -> Iterator[tuple[int, int, str]
                     yield typed.row, typed.column, typed.coordinate
 
 
-def read_workbook(path: Path, options: Options, say: Say) -> Table:
+def read_workbook(path: Path, options: Options) -> Table:
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", module="openpyxl")  # About styles that it does not keep.
-        return _read(_readable(path), options, say)
+        return _read(_readable(path), options)
 
 
-def _read(source: io.BytesIO, options: Options, say: Say) -> Table:
+def _read(source: io.BytesIO, options: Options) -> Table:
     grids = pd.read_excel(
         source, sheet_name=None, header=None, dtype=object, na_filter=False, engine="openpyxl"
     )
@@ -76,8 +76,8 @@ def _read(source: io.BytesIO, options: Options, say: Say) -> Table:
             )
     sheet = chosen[0] if chosen else max(sheets, key=lambda name: grids[name].size)
     if len(sheets) > 1:
-        say(f"Read the sheet {shown(sheet)}, of {some(sheets)}.")
-    header, names = header_of(tops[sheet], options, say)
+        print(f"Read the sheet {shown(sheet)}, of {some(sheets)}.")
+    header, names = header_of(tops[sheet], options)
     grid = grids[sheet].set_axis(grids[sheet].index + 1).iloc[header:]
     if grid.empty or (grid == "").any(axis=None):
         dropped = {place + 1 for name in options.drop for place in matching(names or [], name)}
@@ -88,4 +88,4 @@ def _read(source: io.BytesIO, options: Options, say: Say) -> Table:
                     f"cell {address} has a formula whose value is not stored in the file. Open the "
                     "workbook in a spreadsheet program and save it, which computes the values"
                 )
-    return Table(body(grid, names, options, say))
+    return Table(body(grid, names, options))

@@ -31,8 +31,8 @@ RESULTS_FOLDER = Path("learnsweep-results")
 
 Words = str | Sequence[str]
 _REMEDIES = {
-    program.EXIT_SOME_FAILED: "Some trajectories failed, or some theory did, and those values are NaN. "
-    "The messages above and learnsweep.status say why.",
+    program.EXIT_SOME_FAILED: "Some trajectories failed, or some theory did, and those values are "
+    "NaN. The messages above and learnsweep.status say why.",
     program.EXIT_STOPPED: "The run stopped early, and unfinished trajectories are NaN. "
     "Run it again to continue.",
 }
