@@ -40,7 +40,7 @@ def draw_figures(runs: Runs) -> list[Path]:
             *learnsweep.self_averaging(runs.results("self-averaging-perceptron")),
             *learnsweep.self_averaging(mixed),
         ]
-        plot.variance_scaling(found, left, names=["Gaussian inputs", "mixed inputs"])
+        plot.variance_scaling(found, left, labels=["Gaussian inputs", "mixed inputs"])
         plot.histogram(mixed, ax=right)
 
     with _panels(paths[1], "With noise, N = 10", "Without noise") as (left, right):

@@ -1,7 +1,6 @@
 """Any result against any key, and the findings against N."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -49,17 +48,11 @@ def against(
 
 
 def variance_scaling(
-    findings: Sequence[SelfAveraging],
-    ax: Axes | None = None,
-    names: Sequence[str] | None = None,
-    **view: Unpack[View],
+    findings: Sequence[SelfAveraging], ax: Axes | None = None, **view: Unpack[View]
 ) -> Axes:
-    """The variance against N, with the predicted line, from what `self_averaging` returns.
-
-    `names` is another name for `labels`.
-    """
+    """The variance against N, with the predicted line, from what `self_averaging` returns."""
     named = _named(findings, SelfAveraging, "self_averaging")
-    frame = replace(Frame(**view), labels=view.get("labels", names))
+    frame = Frame(**view)
     times = {finding.alpha for finding in findings if finding.alpha is not None}
     groups = []
     for name, finding in named:

@@ -10,13 +10,13 @@ from .. import results
 from .._paths import PathLike, expanded
 from ..audit import read_audit
 from ..errors import InputError
-from ..keys import select
-from ..plot.frame import Unpack, View
-from ..point import points
-from .figures import make_figures, render
+from ..keys import find_key, select
+from ..plot.frame import Frame, Unpack, View
+from ..point import STOP, points, points_with, require_history
+from .figures import make_figures
 from .findings import analyse, json_pieces
-from .kinds import Wishes, choose_kinds
-from .page import page
+from .kinds import choose_kinds
+from .page import embedded, page
 from .provenance import read_provenance
 from .workers import Workers
 
@@ -50,15 +50,23 @@ def write_report(
         if not whole.sizes["point"]:
             raise InputError(f"{paths[0]} holds no points")
         members = points(select(whole, **where) if where else whole)
-        wishes = Wishes.checked(members, observable, against, view)
+        if Frame(**view).labels is not None:
+            raise InputError("labels are for a single figure: draw it with learnsweep.plot")
+        if observable == STOP:
+            require_history(whole, STOP)
+        elif observable is not None:
+            points_with(members, observable)
+        if against is not None:
+            against = find_key([point.keys for point in members], against)
         if folder.exists() and not folder.is_dir():
             raise InputError(f"{folder} is not a folder: name another with -o")
         provenance = read_provenance(whole, paths, _selection(where or {}))
         folder.mkdir(parents=True, exist_ok=True)
         findings = analyse(members, audits, team, observable)
-        figures = make_figures(choose_kinds(members, findings, wishes), members, view)
+        kinds = choose_kinds(members, findings, observable, against, view)
+        figures = make_figures(kinds, members, view)
         files = [f"{figure.name}.{kind}" for figure in figures for kind in ("png", "pdf")]
-        images = team.run("drawing", [partial(render, figure, folder) for figure in figures])
+        images = team.run("drawing", [partial(embedded, figure, folder) for figure in figures])
         html = page(members, findings, images, provenance)
     _remove_earlier_figures(folder, keep=files)
     with (folder / "findings.json").open("w", encoding="utf-8") as file:

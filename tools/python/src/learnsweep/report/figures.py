@@ -53,14 +53,6 @@ class Figure(NamedTuple):
     size: tuple[float, float] | None = None
 
 
-class Image(NamedTuple):
-    kind: str
-    name: str
-    panels: int
-    caption: str
-    png: bytes
-
-
 def make_figures(kinds: Iterable[Kind], members: Sequence[Point], view: View) -> list[Figure]:
     table = as_written([point.keys for point in members])
     size, legend, swept = view.get("size"), view.get("legend"), swept_keys(briefly(table))
@@ -85,8 +77,8 @@ def make_figures(kinds: Iterable[Kind], members: Sequence[Point], view: View) ->
     return figures
 
 
-def render(figure: Figure, folder: Path) -> Image:
-    """Writes the figure as PNG and PDF. The caption speaks only of what was drawn."""
+def render(figure: Figure, folder: Path) -> str:
+    """Writes the figure as PNG and PDF, and gives a caption that speaks only of what was drawn."""
     columns = min(2, len(figure.panels))
     rows = math.ceil(len(figure.panels) / columns)
     width, height = figure.size or style.PANEL_INCHES
@@ -113,5 +105,4 @@ def render(figure: Figure, folder: Path) -> Image:
         if not any(below):
             canvas.set_layout_engine("none")
         canvas.savefig(png.with_suffix(".pdf"), metadata={"CreationDate": None})
-    caption = " ".join(dict.fromkeys(sentences))
-    return Image(figure.kind, figure.name, len(figure.panels), caption, png.read_bytes())
+    return " ".join(dict.fromkeys(sentences))

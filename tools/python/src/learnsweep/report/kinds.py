@@ -11,15 +11,12 @@ from .._facts import measures
 from .._types import Keys
 from ..committee import has_output_weights, is_committee
 from ..comparison import is_bayesian_or_offline
-from ..errors import InputError
-from ..keys import find_key, swept_keys
+from ..keys import grouped, swept_keys
 from ..observables import ERROR_RATE, TRAINING_ERROR, main_observable, shared_observable
 from ..plot import View
-from ..plot.frame import Frame
 from ..plot.maps import noise_keys
-from ..point import STOP, Point, common_keys, families, points_with, require_history, shared_time
+from ..point import STOP, Point, common_keys, families, shared_time
 from ..roles import used_with
-from ..scaling import SelfAveraging
 from ..spellings import as_written
 from ..stopping import stopping_points
 from .figures import Kind
@@ -35,37 +32,18 @@ _UNITS = (
 )
 
 
-class Wishes(NamedTuple):
-    """What the user asked of the figures. Of `axes`, the scales and limits serve one kind."""
-
-    observable: str | None
-    against: str | None
-    axes: View
-
-    @classmethod
-    def checked(
-        cls, members: Sequence[Point], observable: str | None, against: str | None, view: View
-    ) -> "Wishes":
-        if Frame(**view).labels is not None:
-            raise InputError("labels are for a single figure: draw it with learnsweep.plot")
-        if observable == STOP:
-            require_history(members[0].ds, STOP)
-        elif observable is not None:
-            points_with(members, observable)
-        if against is not None:
-            against = find_key([point.keys for point in members], against)
-        return cls(observable, against, view)
-
-
 class _Family(NamedTuple):
     keys: Keys
     members: list[Point]
 
 
-def choose_kinds(members: Sequence[Point], findings: Findings, wishes: Wishes) -> Iterator[Kind]:
+def choose_kinds(
+    members: Sequence[Point], findings: Findings, wish: str | None, against: str | None, view: View
+) -> Iterator[Kind]:
+    """`wish` is the user's observable. The scales and limits of `view` serve one kind."""
     started = [point for point in members if point.counts.finished]
     done = [point for point in members if point.counts.done]
-    observable = None if wishes.observable == STOP else wishes.observable
+    observable = None if wish == STOP else wish
 
     caption = "The share of the runs that had met their condition by each time."
     yield Kind("stop-times", caption, plot.stop_times, stopping_points(started))
@@ -73,7 +51,7 @@ def choose_kinds(members: Sequence[Point], findings: Findings, wishes: Wishes) -
     caption = "The median time at which the runs stopped."
     yield Kind("stop-scaling", caption, plot.stop_scaling, scaled)
 
-    axes = View() if wishes.against else wishes.axes
+    axes = View() if against else view
     yield _curves("learning-curves", "Ensemble means.", started, observable, findings, axes)
     for name, formula in measures(members[0].ds).items():
         yield _curves(
@@ -84,7 +62,8 @@ def choose_kinds(members: Sequence[Point], findings: Findings, wishes: Wishes) -
         yield _curves("training-error", caption, done, TRAINING_ERROR, findings)
 
     yield _differences(members, findings)
-    yield from (_against(started, key, wishes) for key in _keys_to_draw(started, wishes))
+    keys = [against] if against else _keys_to_draw(started)
+    yield from (_against(started, key, wish, view if against else None) for key in keys)
     yield _variance(findings)
     yield _histograms(members, findings)
     yield _rate_maps(members, observable)
@@ -135,10 +114,8 @@ def _curves(
     return Kind(name, caption, draw, chosen, panels, 6 if axes is None else 12, wanted=wanted)
 
 
-def _keys_to_draw(started: Sequence[Point], wishes: Wishes) -> list[str]:
-    if wishes.against or not started:
-        return [wishes.against] if wishes.against else []
-    table, roles = as_written([point.keys for point in started]), started[0].roles
+def _keys_to_draw(started: Sequence[Point]) -> list[str]:
+    table = as_written([point.keys for point in started])
     keys = [
         name
         for name in swept_keys(table)
@@ -146,12 +123,14 @@ def _keys_to_draw(started: Sequence[Point], wishes: Wishes) -> list[str]:
         and len({row[name] for row in table if name in row}) >= _FEWEST_VALUES
         and not any(isinstance(point.keys.get(name), str) for point in started)
     ]
-    return sorted(keys, key=lambda name: name not in roles.own_keys)[:_MOST_KEYS]
+    return sorted(keys, key=lambda name: name not in started[0].roles.own_keys)[:_MOST_KEYS]
 
 
-def _against(started: Sequence[Point], key: str, wishes: Wishes) -> Kind:
+def _against(started: Sequence[Point], key: str, wish: str | None, axes: View | None) -> Kind:
+    """The figure that the user asked for is the one with `axes`."""
+
     def result(point: Point) -> str:
-        return wishes.observable or (STOP if point.condition else main_observable(point))
+        return wish or (STOP if point.condition else main_observable(point))
 
     def is_drawable(members: Sequence[Point]) -> bool:
         if result(members[0]) == STOP:
@@ -163,11 +142,11 @@ def _against(started: Sequence[Point], key: str, wishes: Wishes) -> Kind:
         return list(dict.fromkeys(point for each in group for point in each.members))
 
     def draw(group: Sequence[_Family], **look: Any) -> Axes:
-        view: dict[str, Any] = {**(wishes.axes if wishes.against else {}), **look}
+        view: dict[str, Any] = {**(axes or {}), **look}
         return plot.against(flattened(group), key, result(group[0].members[0]), **view)
 
     users = [point for point in started if key in point.keys]
-    fewest = 1 if wishes.against else _FEWEST_VALUES
+    fewest = _FEWEST_VALUES if axes is None else 1
     found = [f for f in families(users, key) if len(f) >= fewest and is_drawable(f)]
     caption = f"The result against {key}, at the last time that a panel's points share."
     if found and all(result(family[0]) == STOP for family in found):
@@ -184,9 +163,8 @@ def _against(started: Sequence[Point], key: str, wishes: Wishes) -> Kind:
         if is_drawable(flattened(panel))
     ]
     on_theory = "Lines and dashes are the theory for N → ∞, solved only at the swept values."
-    return Kind(
-        f"against-{key}", caption, draw, series, panels, 12 if wishes.against else 4, on_theory
-    )
+    most = 4 if axes is None else 12
+    return Kind(f"against-{key}", caption, draw, series, panels, most, on_theory)
 
 
 def _differences(members: Sequence[Point], findings: Findings) -> Kind:
@@ -215,10 +193,9 @@ def _differences(members: Sequence[Point], findings: Findings) -> Kind:
 
 
 def _variance(findings: Findings) -> Kind:
-    leading: dict[str, SelfAveraging] = {}
-    for finding in findings.self_averaging:  # each family's main observable comes first
-        leading.setdefault(repr(finding.keys), finding)
-    scaled = [f for f in leading.values() if sum(size.fluctuates for size in f.sizes) > 1]
+    # Each family's main observable comes first.
+    leading = (f for f, *_ in grouped(findings.self_averaging, lambda f: repr(f.keys)).values())
+    scaled = [f for f in leading if sum(size.fluctuates for size in f.sizes) > 1]
     return Kind("variance", "The variance over the runs.", plot.variance_scaling, scaled)
 
 

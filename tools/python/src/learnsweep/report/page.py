@@ -3,6 +3,7 @@
 import base64
 from collections.abc import Sequence
 from importlib import metadata, resources
+from pathlib import Path
 
 from .._facts import omitted
 from .._types import Keys, KeyValue
@@ -11,7 +12,7 @@ from ..point import Point
 from ..rounding import typed
 from ..scaling import CAVEAT
 from ..spellings import as_written
-from .figures import Image
+from .figures import Figure, render
 from .findings import Findings
 from .headlines import has_verdicts, headlines
 from .markup import Content, Html, join, table, tag
@@ -19,10 +20,12 @@ from .provenance import Provenance
 from .tables import Tables
 
 _MOST_VALUES = 12
+#: The markup of each figure, after its kind.
+Images = Sequence[tuple[str, Html]]
 
 
 def page(
-    members: Sequence[Point], findings: Findings, images: Sequence[Image], provenance: Provenance
+    members: Sequence[Point], findings: Findings, images: Images, provenance: Provenance
 ) -> str:
     written = as_written([point.keys for point in members])
     swept = swept_keys(written)
@@ -77,13 +80,12 @@ def _sections(
     members: Sequence[Point],
     findings: Findings,
     swept: Sequence[str],
-    images: Sequence[Image],
+    images: Images,
     provenance: Provenance,
 ) -> dict[str, Html]:
     def figures(*kinds: str) -> Html:
         """A kind that ends in a hyphen stands for all that begin so."""
-        shown = (i for i in images if i.kind in kinds or f"{i.kind.partition('-')[0]}-" in kinds)
-        return join(map(_figure, shown))
+        return join(html for k, html in images if k in kinds or f"{k.partition('-')[0]}-" in kinds)
 
     tables = Tables(findings, swept)
     on_data = not all(point.has_teacher for point in members)
@@ -125,11 +127,11 @@ def _sections(
     return {title: body for title, parts in sections.items() if (body := join(parts))}
 
 
-def _figure(image: Image) -> Html:
-    source = "data:image/png;base64," + base64.b64encode(image.png).decode()
-    links = [join(" ", tag("a", k.upper(), href=f"{image.name}.{k}")) for k in ("png", "pdf")]
-    return tag(
-        "figure",
-        tag("img", src=source, alt=image.caption, class_="wide" if image.panels > 1 else "single"),
-        tag("figcaption", image.caption, links),
-    )
+def embedded(figure: Figure, folder: Path) -> tuple[str, Html]:
+    """Draws the figure into the folder, and gives its entry in `Images`."""
+    caption = render(figure, folder)
+    png = base64.b64encode((folder / f"{figure.name}.png").read_bytes()).decode()
+    width = "wide" if len(figure.panels) > 1 else "single"
+    image = tag("img", src=f"data:image/png;base64,{png}", alt=caption, class_=width)
+    links = [join(" ", tag("a", k.upper(), href=f"{figure.name}.{k}")) for k in ("png", "pdf")]
+    return figure.kind, tag("figure", image, tag("figcaption", caption, links))
