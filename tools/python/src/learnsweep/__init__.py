@@ -3,14 +3,13 @@
 Start with `run`, or with `open` for results that exist. The figures are in `learnsweep.plot`.
 """
 
-from ._types import Status
+from ._types import InputError, ProgramError, Status
 from .audit import Audit, audit_of, read_audit
 from .committee import EscapeScaling, escape_scaling, escape_times, sorted_overlaps
 from .comparison import Efficiency, efficiency
 from .curves import BestRate, PowerLaw, best_rates, power_laws
 from .data.file import write_data
 from .driver.commands import check, optimise, rerun, run, run_audit, status, submit, theory
-from .errors import InputError, ProgramError
 from .estimates import Estimate
 from .gridding import grid
 from .keys import select

@@ -16,8 +16,7 @@ from xarray.backends import CachingFileManager, H5NetCDFStore
 from ._handle import open_hdf5, open_netcdf, reaches_other_files
 from ._lazy import Selection, lazy_variable
 from ._stored import Stored
-from ._types import Array, is_finished
-from .errors import InputError
+from ._types import Array, InputError, is_finished
 
 #: The newest format. All earlier ones open too.
 FORMAT_VERSION = 3

@@ -16,8 +16,7 @@ from xarray.backends import CachingFileManager
 
 from ._handle import PACKED, read_into
 from ._lazy import Selection
-from ._types import Array
-from .errors import InputError
+from ._types import Array, InputError
 
 #: So many unwanted values cost less than another read.
 _GAP_VALUES = 2**13

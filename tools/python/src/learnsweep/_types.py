@@ -14,6 +14,18 @@ Keys = dict[str, KeyValue]
 BOOKKEEPING = ("checksum", "point_checksum", "theory_checksum", "state", "state_size")
 
 
+class InputError(ValueError):
+    """A file, a sweep or an argument cannot be used. The message names the cause."""
+
+    __module__ = "learnsweep"
+
+
+class ProgramError(RuntimeError):
+    """The program is missing, or it failed for a reason other than its input."""
+
+    __module__ = "learnsweep"
+
+
 class Status(IntEnum):
     """What became of a trajectory: the values of the `status` dataset."""
 

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ._paths import PathLike, expanded
-from ._types import Keys
-from .errors import InputError
+from ._types import InputError, Keys
 from .roles import FileKeys, roles_of
 from .rounding import same_value
 from .spellings import gives

@@ -7,8 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
-from ._types import Floats, Keys, is_finished
-from .errors import InputError
+from ._types import Floats, InputError, Keys, is_finished
 from .estimates import Estimate, Finding
 from .growth import Events, Verdict, blurred, growth_of, quantile
 from .keys import swept_keys

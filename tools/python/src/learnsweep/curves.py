@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ._types import Array, Floats, Keys
+from ._types import Array, Floats, InputError, Keys
 from .bootstrap import estimate, fit_line, mean_draws
 from .decay import Decay, Shape, classify
-from .errors import InputError
 from .estimates import UNKNOWN, Estimate, Finding
 from .minimum import lowest_rate
 from .observables import chosen

@@ -9,8 +9,7 @@ import numpy as np
 import xarray as xr
 
 from ._lazy import Selection, lazy_variable
-from ._types import Array, Keys, Status
-from .errors import InputError
+from ._types import Array, InputError, Keys, Status
 from .keys import grouped, key_table, shared_keys, swept_keys
 
 _MOST_CELLS = 10**7

@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 import numpy as np
 import xarray as xr
 
-from ._types import Keys, KeyValue
-from .errors import InputError
+from ._types import InputError, Keys, KeyValue
 from .roles import FileKeys, Roles, roles_of
 from .rounding import rounding_floor, same_value, typed
 from .spellings import as_written, gives, squeezed

@@ -15,8 +15,7 @@ import xarray as xr
 
 from ._facts import omitted
 from ._slabs import Slabs
-from ._types import BOOKKEEPING, Array, Floats, Keys, Status, is_finished
-from .errors import InputError
+from ._types import BOOKKEEPING, Array, Floats, InputError, Keys, Status, is_finished
 from .keys import distinct, grouped, key_table, require_dataset, shared_keys, sort_order, swept_keys
 from .outdated import fault_of, revision_at
 from .roles import FileKeys, Roles, roles_of

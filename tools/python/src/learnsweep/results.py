@@ -9,7 +9,7 @@ import xarray as xr
 
 from ._file import open_file
 from ._paths import PathLike, expanded
-from .errors import InputError
+from ._types import InputError
 from .joining.dataset import join
 
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from ..errors import InputError
+from .._types import InputError
 from .convert import convert
 from .options import Options
 from .text import unpacked

@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from .._types import Array
-from ..errors import InputError
+from .._types import Array, InputError
 from .cells import (
     CATEGORY,
     FEW_VALUES,

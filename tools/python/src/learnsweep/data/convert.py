@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from .._types import InputError
 from .cells import FEW_VALUES, Notation, as_text
 from .columns import Column, choose_notation, read_column
 from .features import features_of

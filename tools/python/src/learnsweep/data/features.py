@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array
-from ..errors import InputError
+from .._types import Array, InputError
 from ..keys import grouped
 from .columns import Column
 from .labels import in_order

@@ -13,8 +13,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._paths import PathLike, expanded
-from .._types import Array
-from ..errors import InputError
+from .._types import Array, InputError
 from .labels import Labels, labels_of
 from .wording import shown
 

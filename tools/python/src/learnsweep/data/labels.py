@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._types import Array, Floats
-from ..errors import InputError
+from .._types import Array, Floats, InputError
 from .wording import some
 
 

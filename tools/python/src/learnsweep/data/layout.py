@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from .._types import InputError
 from .cells import Notation, as_text
 from .options import Options
 from .wording import counted, option, shown, some

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from ..errors import InputError
+from .._types import InputError
 from .cells import as_text
 from .layout import Table, matching, no_such_column
 from .options import Options

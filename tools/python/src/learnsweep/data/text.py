@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 from scipy.io import arff
 
-from ..errors import InputError
+from .._types import InputError
 from .cells import Notation, as_text, notations_for
 from .layout import TOP_ROWS, Rows, Table, body, filled, fit, has_fractions, header_of, matching
 from .options import Options

@@ -11,7 +11,7 @@ from pathlib import Path
 import openpyxl
 import pandas as pd
 
-from ..errors import InputError
+from .._types import InputError
 from .cells import as_text
 from .layout import TOP_ROWS, Table, body, fit, header_of, matching
 from .options import Options

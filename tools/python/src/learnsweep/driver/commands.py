@@ -19,7 +19,7 @@ import xarray as xr
 
 from .. import results
 from .._paths import PathLike, expanded
-from ..errors import InputError, ProgramError
+from .._types import InputError, ProgramError
 from . import program
 from .program import argument, call, find_program, flags, show, words_of
 from .sweeps import Sweep, as_yaml, checked, from_yaml, name_of, results_in, sweep_file

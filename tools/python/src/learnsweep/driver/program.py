@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from .._paths import PathLike, expanded
-from ..errors import InputError, ProgramError
+from .._types import InputError, ProgramError
 from .sweeps import TEMPORARY_PREFIX, as_yaml, plain
 
 ERROR_PREFIX = "learnsweep: error: "

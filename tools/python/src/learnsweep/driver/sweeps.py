@@ -13,7 +13,7 @@ import numpy as np
 import yaml
 
 from .._paths import PathLike, expanded
-from ..errors import InputError
+from .._types import InputError
 
 Sweep = Mapping[str, Any] | PathLike
 #: How the temporary file of a dictionary begins, so that messages can leave out its name.

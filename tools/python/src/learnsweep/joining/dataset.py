@@ -10,8 +10,7 @@ import numpy as np
 import xarray as xr
 
 from .._lazy import Selection, lazy_variable
-from .._types import BOOKKEEPING, Array, Status
-from ..errors import InputError
+from .._types import BOOKKEEPING, Array, InputError, Status
 from ..keys import key_columns
 from .matching import match_points
 from .pooling import Axes, Copy, Pool, Source, lay_out, pool

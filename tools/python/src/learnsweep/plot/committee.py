@@ -5,9 +5,8 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._types import Array, Status
+from .._types import Array, InputError, Status
 from ..committee import has_output_weights, one_committee, sorted_overlaps, unit_counts
-from ..errors import InputError
 from ..point import BLOCK_VALUES, Point, Source, require_history
 from ..statistics import moments
 from ..symmetry import symmetry_of

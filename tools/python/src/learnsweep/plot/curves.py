@@ -8,10 +8,9 @@ import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
-from .._types import Floats
+from .._types import Floats, InputError
 from ..committee import unit_counts
 from ..comparison import bound_column, examples_of, is_bayesian_or_offline, paired_samples
-from ..errors import InputError
 from ..keys import swept_keys
 from ..point import Counts, Point, Source, shared_time
 from ..roles import having

@@ -8,8 +8,7 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
-from .._types import Floats
-from ..errors import InputError
+from .._types import Floats, InputError
 from ..point import Source, points_with, shared_time
 from ..stopping import censored_times, last_time, stopping_points
 from . import style

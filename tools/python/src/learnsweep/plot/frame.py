@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Literal, TypedDict
 import numpy as np
 from matplotlib.axes import Axes
 
-from ..errors import InputError
+from .._types import InputError
 from . import style, ticks
 
 if TYPE_CHECKING:

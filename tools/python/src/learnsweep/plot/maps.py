@@ -11,8 +11,7 @@ from matplotlib.colors import ListedColormap, LogNorm, Normalize
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter
 
-from .._types import Floats
-from ..errors import InputError
+from .._types import Floats, InputError
 from ..keys import distinct, swept_keys
 from ..point import Source
 from ..roles import Roles, roles_of, used_with

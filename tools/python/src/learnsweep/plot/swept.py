@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._types import Array, Floats
+from .._types import Array, Floats, InputError
 from ..committee import EscapeScaling
-from ..errors import InputError
 from ..point import STOP, Counts, Source
 from ..scaling import SelfAveraging
 from ..stopping import StopScaling

@@ -6,8 +6,7 @@ from itertools import product
 import numpy as np
 import xarray as xr
 
-from .._types import Status
-from ..errors import InputError
+from .._types import InputError, Status
 from ..keys import distinct, key_table, swept_keys
 from ..point import Point, Source, points_with
 

@@ -8,8 +8,7 @@ from matplotlib import ticker
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 
-from .._types import Floats, KeyValue
-from ..errors import InputError
+from .._types import Floats, InputError, KeyValue
 from ..keys import excerpts
 from . import style
 

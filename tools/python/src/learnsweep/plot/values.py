@@ -8,8 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from .._types import Floats, Keys
-from ..errors import InputError
+from .._types import Floats, InputError, Keys
 from ..estimates import Estimate
 from ..growth import quantile
 from ..keys import find_key, labels

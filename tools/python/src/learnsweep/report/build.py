@@ -8,8 +8,8 @@ from pathlib import Path
 
 from .. import results
 from .._paths import PathLike, expanded
+from .._types import InputError
 from ..audit import read_audit
-from ..errors import InputError
 from ..keys import find_key, select
 from ..plot.frame import Frame, Unpack, View
 from ..point import STOP, points, points_with, require_history

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from ..errors import InputError
+from .._types import InputError
 from .build import write_report
 
 

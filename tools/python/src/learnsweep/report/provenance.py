@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import xarray as xr
 
+from .._types import InputError, ProgramError
 from ..driver.program import EXIT_ERROR, argument, call
-from ..errors import InputError, ProgramError
 
 
 @dataclass(frozen=True)

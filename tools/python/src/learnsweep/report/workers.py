@@ -16,8 +16,8 @@ from typing import Any, TypeVar
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
+from .._types import InputError
 from ..driver.watching import has_screen
-from ..errors import InputError
 
 T = TypeVar("T")
 
