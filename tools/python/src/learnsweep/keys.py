@@ -7,7 +7,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
-from itertools import pairwise, zip_longest
+from itertools import zip_longest
 from typing import Any, TypeVar
 
 import numpy as np
@@ -15,7 +15,7 @@ import xarray as xr
 
 from ._types import InputError, Keys, KeyValue
 from .roles import FileKeys, Roles, roles_of
-from .rounding import rounding_floor, same_value, typed
+from .rounding import first_spellings, rounding_floor, same_value, typed
 from .spellings import as_written, gives, squeezed
 
 #: Characters of a value, in a table and in a legend.
@@ -77,13 +77,9 @@ def key_table(ds: xr.Dataset) -> list[Keys]:
 def _respelt(table: list[Keys], names: Sequence[str]) -> list[Keys]:
     """With one spelling for each value, where older files have several. Twin points stay apart."""
     for name in names:
-        numbers = sorted({v for keys in table if isinstance(v := keys.get(name), float)})
-        floor = rounding_floor(numbers)
-        spellings: dict[KeyValue, float] = {}
-        for a, b in pairwise(numbers):
-            if a not in spellings and same_value(a, b, floor):
-                spellings[a] = spellings[b] = min(a, b, key=lambda v: len(typed(v)))
-        if spellings:
+        numbers = {v for keys in table if isinstance(v := keys.get(name), float)}
+        spellings = first_spellings(sorted(numbers, key=lambda v: (len(typed(v)), v)))
+        if len(set(spellings.values())) < len(numbers):
             merged = [
                 {**keys, name: spellings[keys[name]]} if keys.get(name) in spellings else keys
                 for keys in table

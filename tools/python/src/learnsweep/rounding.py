@@ -1,7 +1,9 @@
 """When two numbers are one value. The program's src/models/rounding.hpp has the same rule."""
 
+import json
 import math
 from collections.abc import Iterable
+from typing import Any
 
 #: A little more than the error of the 12 digits that the program keeps of a range.
 _RELATIVE = 6e-12
@@ -36,3 +38,24 @@ def rounding_floor(values: Iterable[object]) -> float:
 def typed(number: float) -> str:
     """The shortest text that reads back to the number."""
     return repr(float(number)).removesuffix(".0")
+
+
+def first_spellings(values: Iterable[Any]) -> dict[Any, Any]:
+    """Maps each value to the first of those that differ from it only by rounding."""
+    order = {value: rank for rank, value in enumerate(dict.fromkeys(values))}
+    floor = rounding_floor(order)
+    groups: list[list[Any]] = []
+    for number in sorted(value for value in order if not isinstance(value, str)):
+        if groups and same_value(groups[-1][0], number, floor):
+            groups[-1].append(number)
+        else:
+            groups.append([number])
+    found = {value: min(group, key=order.__getitem__) for group in groups for value in group}
+
+    matrices: dict[str, Any] = {}
+    for text in (value for value in order if isinstance(value, str)):
+        found[text] = text
+        if text.startswith('{"'):
+            matrices[text] = json.loads(text, parse_int=float)
+            found[text] = next(t for t in matrices if same_value(matrices[t], matrices[text]))
+    return found

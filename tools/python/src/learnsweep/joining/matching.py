@@ -1,16 +1,14 @@
 """Which points and times of several files are the same."""
 
-import json
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import xarray as xr
 
 from .._types import Keys, KeyValue
 from ..keys import key_columns, stored_keys
-from ..rounding import rounding_floor, same_value
+from ..rounding import first_spellings
 
 #: Keys that older files lack, each with the value at which the model is what it was then.
 _FORMERLY: Keys = {
@@ -29,12 +27,11 @@ _FORMERLY: Keys = {
 }
 
 
-@dataclass
-class Match:
+class Match(NamedTuple):
     """One point, and where it is: the number of each file that has it, and its position there."""
 
     keys: Keys
-    places: list[tuple[int, int]] = field(default_factory=list)
+    places: list[tuple[int, int]]
 
 
 def match_points(files: Sequence[xr.Dataset]) -> list[Match]:
@@ -42,7 +39,7 @@ def match_points(files: Sequence[xr.Dataset]) -> list[Match]:
     tables = [stored_keys(ds, key_columns(ds)) for ds in files]
     rows = [keys for table in tables for keys in table]
     for name in {name for keys in rows for name in keys}:
-        spelling = spellings(keys[name] for keys in rows if name in keys)
+        spelling = first_spellings(keys[name] for keys in rows if name in keys)
         for keys in rows:
             if name in keys:
                 keys[name] = spelling[keys[name]]
@@ -58,8 +55,8 @@ def match_points(files: Sequence[xr.Dataset]) -> list[Match]:
         for position, keys in enumerate(table):
             former = _former_values(keys)
             identity = frozenset(item for item in keys.items() if item not in former.items())
-            match = matches.setdefault(identity, Match({}))
-            match.keys |= keys
+            match = matches.setdefault(identity, Match({}, []))
+            match.keys.update(keys)
             match.places.append((number, position))
             used[_model(keys)] |= keys.keys()
 
@@ -79,24 +76,3 @@ def _model(keys: Keys) -> tuple[Any, ...]:
 
 def _former_values(keys: Keys) -> Keys:
     return _FORMERLY | {"teacher_activation": keys.get("activation", "")}
-
-
-def spellings(values: Iterable[Any]) -> dict[Any, Any]:
-    """Maps each value to the first of those that differ from it only by rounding."""
-    order = {value: rank for rank, value in enumerate(dict.fromkeys(values))}
-    floor = rounding_floor(order)
-    groups: list[list[Any]] = []
-    for number in sorted(value for value in order if not isinstance(value, str)):
-        if groups and same_value(groups[-1][0], number, floor):
-            groups[-1].append(number)
-        else:
-            groups.append([number])
-    found = {value: min(group, key=order.__getitem__) for group in groups for value in group}
-
-    matrices: dict[str, Any] = {}
-    for text in (value for value in order if isinstance(value, str)):
-        found[text] = text
-        if text.startswith('{"'):
-            matrices[text] = json.loads(text, parse_int=float)
-            found[text] = next(t for t in matrices if same_value(matrices[t], matrices[text]))
-    return found

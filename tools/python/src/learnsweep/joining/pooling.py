@@ -14,8 +14,8 @@ import xarray as xr
 from .._facts import value_at
 from .._types import Array, Floats, Keys, Status, is_finished
 from ..outdated import CORRECTED, fault_of, revision_at
-from ..rounding import same_value
-from .matching import Match, spellings
+from ..rounding import first_spellings, same_value
+from .matching import Match
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,9 @@ def lay_out(files: dict[str, xr.Dataset]) -> tuple[Axes, list[Source]]:
         seed = int(ds.attrs["seed"])
         widths[seed] = max(int(np.flatnonzero(requested).max(initial=-1)) + 1, widths.get(seed, 0))
     offsets = dict(zip(widths, np.cumsum([0, *widths.values()]).tolist(), strict=False))
-    spelling = spellings(time for ds in files.values() for time in ds["alpha"].values.tolist())
+    spelling = first_spellings(
+        time for ds in files.values() for time in ds["alpha"].values.tolist()
+    )
     alpha = np.unique(list(spelling.values()))
 
     sources = []

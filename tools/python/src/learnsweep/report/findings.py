@@ -190,10 +190,9 @@ def _outcome(point: Point, observable: str) -> Outcome:
         fault=point.fault,
     )
     time = shared_time([point], observable, None)
-    if time is None and not point.is_whole.all():
-        return outcome
     if time is None:
-        return dataclasses.replace(outcome, counts=point.counts_given(np.empty(0)))
+        counts = point.counts_given(np.empty(0)) if point.is_whole.all() else point.counts
+        return dataclasses.replace(outcome, counts=counts)
     (sample,) = samples_of([point], observable, time)
     mean = sample.mean()
     return dataclasses.replace(
