@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from decimal import Decimal
 from functools import cached_property
 from numbers import Real
+from typing import Any
 
 import pandas as pd
 
+from .._types import Array
 from .wording import option
 
 #: Means "no value" in any column. The last part is a spreadsheet's errors, such as #DIV/0!.
@@ -45,6 +47,12 @@ def tidy(cell: object) -> str | float:
 def as_text(cell: object) -> str:
     value = tidy(cell)
     return value if isinstance(value, str) else str(value).removesuffix(".0")
+
+
+def in_order(values: Array) -> list[Any]:
+    """The distinct values. Text is in alphabetical order, so that "Yes" follows "no"."""
+    distinct = set(values.tolist())
+    return sorted(distinct, key=lambda v: (v.casefold(), v) if isinstance(v, str) else v)
 
 
 @dataclass(frozen=True)

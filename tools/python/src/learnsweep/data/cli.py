@@ -108,18 +108,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error("--decimal and --thousands must differ")
     try:
         convert(table, output or table.parent / f"{unpacked(table).stem}.h5", Options(**given))
+        return 0
     except InputError as error:
-        return _fail(f"{table}: {error}", 2)
+        message, code = f"{table}: {error}", 2
     except OSError as error:
         message = f"{error.filename or table}: {error.strerror or error}"
-        return _fail(message, 1 if table.is_file() else 2)
+        code = 1 if table.is_file() else 2
     except MemoryError:
-        return _fail(f"{table}: there is not enough memory for this table", 1)
+        message, code = f"{table}: there is not enough memory for this table", 1
     except KeyboardInterrupt:
-        return _fail("interrupted", 130)
-    return 0
-
-
-def _fail(message: str, code: int) -> int:
+        message, code = "interrupted", 130
     print("learnsweep-data:", message, file=sys.stderr)
     return code

@@ -8,11 +8,10 @@ import numpy as np
 import pandas as pd
 
 from .._types import InputError
-from .cells import FEW_VALUES, Notation, as_text
+from .cells import FEW_VALUES, Notation, as_text, in_order
 from .columns import Column, choose_notation, read_column
 from .features import features_of
-from .file import store
-from .labels import Labels, in_order, labels_of
+from .file import Labels, labels_of, store
 from .layout import matching, no_such_column
 from .options import Options
 from .tables import read_table

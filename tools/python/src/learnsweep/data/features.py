@@ -8,8 +8,8 @@ import numpy as np
 
 from .._types import Array, InputError
 from ..keys import grouped
+from .cells import in_order
 from .columns import Column
-from .labels import in_order
 from .layout import matching
 from .options import Options
 from .wording import counted, option, shown, some

@@ -1,9 +1,10 @@
-"""Writing the HDF5 file that `task: data` reads."""
+"""Writing the HDF5 file that `task: data` reads, in which labels are −1 and +1, or numbers."""
 
 import contextlib
 import os
 import uuid
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,18 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._paths import PathLike, expanded
-from .._types import Array, InputError
-from .labels import Labels, labels_of
-from .wording import shown
+from .._types import Array, Floats, InputError
+from .cells import in_order
+from .wording import shown, some
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Both lists of classes are empty in a regression."""
+
+    y: Floats
+    negative: list[Any]
+    positive: list[Any]
 
 
 def write_data(
@@ -97,6 +107,27 @@ def _refuse(bad: Array, name: str, fault: str) -> None:
         place = ", ".join(map(str, np.unravel_index(bad.argmax(), bad.shape)))
         others = f", like {bad.sum() - 1} more" if bad.sum() > 1 else ""
         raise InputError(f"{name}[{place}] {fault}{others}")
+
+
+def labels_of(values: Array, positive: Sequence[Any], name: str, remedy: str) -> Labels:
+    """`values` are all numbers or all text. `remedy` is the caller's way to give `positive`."""
+    classes = in_order(values)
+    if len(classes) < 2:
+        raise InputError(f"{name} has only the value {some(classes)}, so there is nothing to learn")
+    if unknown := [value for value in positive if value not in classes]:
+        raise InputError(f"{name} is never {some(unknown)}. Its values are {some(classes)}")
+    if not positive and len(classes) > 2:
+        if not isinstance(classes[0], str):
+            return Labels(values.astype(np.float64), [], [])
+        raise InputError(
+            f"{name} has {len(classes)} classes: {some(classes)}. "
+            f"Choose those that become +1 with {remedy}"
+        )
+    chosen = [value for value in classes if value in (positive or classes[-1:])]
+    if len(chosen) == len(classes):
+        raise InputError(f"every class of {name} is positive, so there is nothing to learn")
+    others = [value for value in classes if value not in chosen]
+    return Labels(np.where(np.isin(values, chosen), 1.0, -1.0), others, chosen)
 
 
 def _is_replaceable(path: Path) -> bool:
