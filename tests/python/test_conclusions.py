@@ -85,8 +85,7 @@ def test_a_blow_up_is_not_taken_for_a_lack_of_self_averaging(program):
     program("run", program.write("blow-up.yaml", f"replicas: 32\nalpha: [10]\nsweep: {grid}"))
     with learnsweep.open(program.folder / "blow-up.h5") as ds:
         (found,) = learnsweep.self_averaging(ds)
-    assert found.exponent < 0
-    assert found.verdict == "undecided"
+    assert (found.verdict, found.exponent) == ("undecided", None)
     assert "blowing up" in found.reason
 
 

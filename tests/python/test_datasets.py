@@ -264,7 +264,7 @@ def test_an_error_that_fell_to_rounding_is_not_analysed(results):
         assert (best.tied_rates, best.interpolated) == ([0.9, 1], None)
         (small,) = learnsweep.self_averaging(learned, alpha=18)
         assert all(size.mean < 1e-7 and size.fluctuates for size in small.sizes)
-        assert small.exponent > 0.5
+        assert "rounding" not in small.reason
 
 
 def test_only_blow_ups_count_as_running_away(results):

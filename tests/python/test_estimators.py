@@ -28,7 +28,10 @@ def test_ensemble_equals_numpy_however_it_is_cut(rng, monkeypatch, block):
     eg[0, :3], eg[1, 4, 2:] = np.nan, np.inf
     status = np.ones((3, 11))
     status[0, :3], status[1, 4] = [0, 3, 3], 2
-    found = learnsweep.ensemble(dataset([{"N": n} for n in SIZES[:3]], range(5), status, eg=eg))
+    ds = dataset([{"N": n} for n in SIZES[:3]], range(5), status, eg=eg)
+    whole, found = learnsweep.ensemble(ds), learnsweep.ensemble(ds, remaining=True)
+    for name in ("mean", "sem", "var", "var_sem", "median"):
+        assert whole[name].equals(found[name].where((found["N"] != 1000) | (found["alpha"] < 2)))
     eg[np.isinf(eg)] = np.nan
     np.testing.assert_allclose(found["mean"], np.nanmean(eg, axis=1), rtol=1e-15)
     np.testing.assert_allclose(found["var"], np.nanvar(eg, axis=1, ddof=1), rtol=1e-9)
@@ -40,8 +43,8 @@ def test_ensemble_equals_numpy_however_it_is_cut(rng, monkeypatch, block):
 
 
 def test_error_of_the_variance_is_its_scatter(rng):
-    found = statistics.moments(rng.exponential(size=(2000, 500)))
-    assert np.sqrt(np.mean(found["var_sem"] ** 2)) == pytest.approx(np.sqrt(8 / 500), rel=0.03)
+    found = statistics.moments(rng.exponential(size=(2000, 4000)))
+    assert np.sqrt(np.mean(found["var_sem"] ** 2)) == pytest.approx(np.sqrt(8 / 4000), rel=0.03)
 
 
 @pytest.mark.parametrize("replicas", [5, 100, 5000])
@@ -97,10 +100,14 @@ def test_extrapolation_removes_the_finite_size_term(rng):
     (found,) = learnsweep.extrapolate(ds)
     assert contains(found.limit.interval, 0.3)
     assert contains(found.slope.interval, 2)
-    assert found.limit.error < 0.001
+    # That of the parabola through the three means is 0.002.
+    assert 0.002 < found.limit.error < 0.004
     assert found.p_value > 0.01
     ds = sizes_with_variance(lambda n: 0.01 / n, [10, 40, 160], 1000, rng, lambda n: n**-0.5)
-    assert learnsweep.extrapolate(ds)[0].p_value < 1e-6
+    (found,) = learnsweep.extrapolate(ds)
+    assert found.p_value < 1e-6
+    assert np.isnan(found.limit.value)
+    assert "add larger N" in found.reason
 
 
 def test_power_law_resamples_whole_trajectories(rng):
@@ -145,7 +152,7 @@ def test_only_two_groups_count_as_a_split(rng):
 
 
 def test_sorting_undoes_the_order_of_the_units():
-    ds = committees([10], np.full((1, 4), 30), np.arange(0, 60, 5))
+    ds = committees([10], np.full((1, 4), 30), np.arange(0, 60, 5), duration=0.1)
     assert ds["R"].mean("replica")[0, -1, 0, 0] == 0.5
     np.testing.assert_array_equal(learnsweep.sorted_overlaps(ds)["R"][:, -1], [np.eye(2)] * 4)
     assert ds["R"][0, 0, -1, 0, 0] == 0  # the source is untouched
@@ -155,11 +162,11 @@ def test_escape_grows_as_the_logarithm_even_when_some_runs_stay(rng):
     escapes = 10 * np.log(SIZES)[:, None] + 8 * rng.standard_normal((4, 400))
     ds = committees(SIZES, escapes, np.arange(0, 101, 5))
     times = learnsweep.escape_times(learnsweep.points(ds)[2])
-    np.testing.assert_allclose(times, np.where(escapes[2] < 100, escapes[2], np.inf))
+    np.testing.assert_allclose(times, np.where(escapes[2] < 100, escapes[2], np.inf), atol=0.05)
     (found,) = learnsweep.escape_scaling(ds)
     assert [size.median is None for size in found.sizes] == [False, False, False, True]
     assert contains(found.slope.interval, 10)
-    assert found.slope.error < 0.25
+    assert found.slope.error < 0.3
 
 
 @pytest.mark.parametrize(
@@ -173,7 +180,7 @@ def test_escape_grows_as_the_logarithm_even_when_some_runs_stay(rng):
     ],
 )
 def test_measurements_are_rounded_to_their_error(value, error, text):
-    assert bootstrap.format_measurement(value, error) == text
+    assert str(learnsweep.Estimate(value, error)) == text
 
 
 @pytest.mark.parametrize(

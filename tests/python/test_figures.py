@@ -177,8 +177,8 @@ alpha: [0, 20]
 sweep: {task: perceptron, learner: perceptron, N: 30, until: eg < 0.2,
         eta: [0.01, 1], flip: [0, 0.01]}
 """
-    program("run", program.write("stops.yaml", sweep), "--quiet")
-    with learnsweep.open(program.folder / "stops.h5") as ds:
+    program("run", program.write("bounds.yaml", sweep), "--quiet")
+    with learnsweep.open(program.folder / "bounds.h5") as ds:
         plot.map(ds, "eta", "flip", "alpha_stop", ax=ax)
         fast = learnsweep.stop_times(learnsweep.select(ds, eta=1))
     np.testing.assert_allclose(cells(ax), [[20, found.median.value] for found in fast])

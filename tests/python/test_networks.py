@@ -13,7 +13,7 @@ from learnsweep.scales import ran_away
 
 SWEEP = """
 replicas: 32
-alpha: {from: 0, to: 300, points: 31}
+alpha: {from: 0, to: 300, points: 151}
 sweep:
   - {task: formula, target: b^2, learner: network, K: 1, activation: u^2, constraint: spherical,
      N: [25, 100, 400], start: random, eta: 0.05, alpha_max: 100}

@@ -109,7 +109,12 @@ def test_the_runs_that_remain_are_counted_and_support_no_verdict(rng):
     assert not table["n_undefined"].any()
     (late,) = learnsweep.self_averaging(ds, alpha=50)
     assert (late.verdict, late.counts.stopped) == ("undecided", (times < 50).sum())
-    assert learnsweep.extrapolate(ds, alpha=50) == []
+    assert table["mean"].isnull().all()
+    remaining = learnsweep.ensemble(ds, remaining=True).sel(alpha=50)["mean"]
+    np.testing.assert_allclose(remaining, [1 + row[row >= 50].mean() for row in times])
+    (limit,) = learnsweep.extrapolate(ds, alpha=50)
+    assert np.isnan(limit.limit.value)
+    assert "without until" in limit.reason
     assert learnsweep.self_averaging(ds)[0].alpha == 10
 
 

@@ -203,7 +203,7 @@ def test_bad_wishes_are_refused(learnsweep, setting, cause):
 def test_a_point_without_values_is_not_doubled(learnsweep):
     grid = "{task: linear, learner: sgd, N: 20, eta: 100}"
     sweep = learnsweep.write("s.yaml", f"replicas: 4\nprecision: 0.1\nalpha: [5]\nsweep: {grid}")
-    assert "none of its 16 replicas has a value of eg" in learnsweep("run", sweep).stderr
+    assert "none of its 4 replicas has a value of eg" in learnsweep("run", sweep).stderr
     assert [short["state"] for short in learnsweep.status("s.h5")["short"]] == ["no_values"]
 
 
@@ -239,3 +239,23 @@ def test_a_released_file_takes_a_precision(learnsweep):
     assert (column(results, "replicas") > replicas).all()
     assert learnsweep.status(results)["complete"]
     learnsweep("status", results, "--verify")
+
+
+@pytest.mark.parametrize(
+    ("grid", "state", "replicas", "advice"),
+    [
+        (
+            "task: perceptron, learner: perceptron, N: 30, until: eg < 0.1",
+            "lost_runs",
+            64,
+            "longer",
+        ),
+        ("task: linear, learner: sgd, N: 2, eta: 150, noise: 1", "lost_runs", 64, "Lower the rate"),
+        ("task: linear, learner: sgd, N: 4, eta: 1.6", "at_limit", 256, "A few runs carry"),
+    ],
+)
+def test_a_mean_that_cannot_be_trusted_is_never_precise(learnsweep, grid, state, replicas, advice):
+    text = f"replicas: 64\nprecision: 0.5\nmax_replicas: 256\nalpha: [15]\nsweep: {{{grid}}}"
+    assert advice in learnsweep("run", learnsweep.write("s.yaml", text)).stderr
+    [short] = learnsweep.status("s.h5")["short"]
+    assert (short["state"], short["replicas"], short["error"]) == (state, replicas, None)

@@ -120,6 +120,8 @@ def _judged(medians: dict[int, Measured], sizes: Sequence[Events]) -> Growth:
     limit = Polynomial(np.exp(logs[0] - logs), values)
     line, power = Polynomial(logs, values), Polynomial(logs, [v.logarithm() for v in values])
     p_values = {"constant": limit.p_value, "logarithmic": line.p_value, "power law": power.p_value}
+    if limit.term(0).interval[1] < min(values).value / 2:  # such as 0, which makes it a power
+        p_values["constant"] = 0
     for size in sizes:  # a law is false if it puts the median before a time when few had the event
         if special.bdtr(size.had, size.runs, 0.5) < _REFUTED:
             x = math.log(size.N)

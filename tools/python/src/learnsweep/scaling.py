@@ -187,6 +187,8 @@ def _judge(sizes: Sequence[Size]) -> tuple[Estimate | None, Verdict, str]:
     if len(enough) >= FEWEST_SIZES and not (largest.diverged or any(s.fluctuates for s in enough)):
         return None, "self-averaging", "It is the same in every run, to rounding."
     blown = "The runs are blowing up, so their variance says little: take an earlier time."
+    if _is_in_transit(sizes):
+        return None, "undecided", blown if largest.ran_away else _UNSETTLED
     if largest.diverged or (largest.reason and largest.fluctuates):
         return None, "undecided", blown if largest.ran_away else _left_out([largest]).strip()
     usable = [size for size in enough if size.fluctuates and not size.reason]
@@ -221,7 +223,7 @@ def _left_out(sizes: Sequence[Size]) -> str:
         else:
             reason = "The runs agree to rounding." * (size.n > 1)
         reasons.setdefault(reason, []).append(f"{size.N:,}")
-    return "".join(f" N = {'; '.join(at)} is left out. {why}" for why, at in reasons.items() if why)
+    return "".join(f" Left out: N = {'; '.join(at)}. {why}" for why, at in reasons.items() if why)
 
 
 def _logs(sizes: Sequence[Size]) -> Floats:
@@ -229,7 +231,11 @@ def _logs(sizes: Sequence[Size]) -> Floats:
 
 
 def _means(sizes: Sequence[Size]) -> list[Measured]:
-    return [Measured(s.mean, s.sem, min(s.n - 1, 2 * (s.var / s.var_sem) ** 2)) for s in sizes]
+    """With the plain standard errors, even where a tail makes them too small."""
+    freedoms = (np.fmin(s.n - 1, 2 * (s.var / s.var_sem) ** 2) for s in sizes)
+    return [
+        Measured(s.mean, math.sqrt(s.var / s.n), f) for s, f in zip(sizes, freedoms, strict=True)
+    ]
 
 
 def _variances(sizes: Sequence[Size]) -> Polynomial:
@@ -238,12 +244,24 @@ def _variances(sizes: Sequence[Size]) -> Polynomial:
     return Polynomial(-_logs(sizes), logs)
 
 
+def _drift(sizes: Sequence[Size]) -> Estimate:
+    """Of the mean for each factor e in N, in units of the spread of the runs."""
+    return Polynomial(_logs(sizes), _means(sizes)).term(1).times(sizes[-1].var ** -0.5)
+
+
+def _is_in_transit(sizes: Sequence[Size]) -> bool:
+    """Whether the mean is seen to move with N, while the variance hardly falls."""
+    fair = [size for size in sizes if size.fluctuates and not (size.diverged or size.stopped)]
+    if len(fair) < 2 or fair[-1].var < fair[0].var * (fair[0].N / fair[-1].N) ** FALLING:
+        return False
+    drift = _drift(fair)
+    return abs(drift.value) > _MOST_SEEN_DRIFT and not drift.interval[0] <= 0 <= drift.interval[1]
+
+
 def _is_settled(sizes: Sequence[Size]) -> bool:
-    """Whether the mean is known to move little with N, for the spread of the runs."""
-    drift, spread = Polynomial(_logs(sizes), _means(sizes)).term(1), math.sqrt(sizes[-1].var)
-    low, high = drift.interval
-    is_unseen = low <= 0 <= high or abs(drift.value) < _MOST_SEEN_DRIFT * spread
-    return is_unseen and abs(drift.value) + 2 * drift.error < _MOST_DRIFT * spread
+    """Whether the mean is known to move little with N."""
+    drift = _drift(sizes)
+    return abs(drift.value) + 2 * drift.error < _MOST_DRIFT
 
 
 def _extrapolation(family: _Family) -> Extrapolation | None:
@@ -258,6 +276,8 @@ def _extrapolation(family: _Family) -> Extrapolation | None:
         sizes=usable,
         counts=counts,
     )
+    if _is_in_transit(sizes):
+        return replace(found, reason=_UNSETTLED)
     if len(usable) < FEWEST_SIZES:
         reason = f"The form limit + slope/N can be tested only with {FEWEST_SIZES} sizes."
         return replace(found, reason=reason + _left_out(sizes))

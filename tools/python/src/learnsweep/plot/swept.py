@@ -95,7 +95,7 @@ def escape_times(
         sizes = np.array([size.N for size in finding.sizes if size.median], float)
         a, b = finding.intercept, finding.slope
         fits = [("logarithmic", sizes, a.value + b.value * np.log(sizes))] if a and b else []
-        groups.append(Group(name, values, [_at("too few escapes", stuck)], fits))
+        groups.append(Group(name, values, [_at("no median", stuck)], fits))
     results = Results(["N"], r"median $\alpha$ of escape", groups)
     return _draw(ax, Frame(**view), results, scale="linear")
 

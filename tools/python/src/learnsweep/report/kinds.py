@@ -96,7 +96,12 @@ def choose_kinds(members: Sequence[Point], findings: Findings, wishes: Wishes) -
     weighted, caption = list(filter(has_output_weights, networks)), f"Mean output weights {_UNITS}"
     yield Kind("output-weights", caption, plot.output_weights, weighted, [[p] for p in weighted])
     caption = "The median time at which the units find their teachers."
-    yield Kind("escape", caption, plot.escape_times, [f for f in findings.escape if f.slope])
+    yield Kind(
+        "escape",
+        caption,
+        plot.escape_times,
+        [f for f in findings.escape if sum(bool(s.median) for s in f.sizes) > 1],
+    )
 
 
 def _largest_sizes(members: Sequence[Point]) -> list[Point]:
