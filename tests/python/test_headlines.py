@@ -1,0 +1,52 @@
+"""The report's headlines go by one observable, name it, and test the theory at every time."""
+
+import html
+import json
+import re
+
+import learnsweep
+from learnsweep.report import write_report
+from learnsweep.report.findings import analyse
+from learnsweep.report.headlines import headlines
+
+NETWORK = """
+replicas: 32
+alpha: [0, 10, 30]
+measure: {err: mean(f*y < 0)}
+sweep: {task: formula, target: sign(b), learner: network, K: 2, N: 30, eta: [0.01, 0.1, 1]}
+"""
+
+
+def report_on(program, name, sweep, **options):
+    if not (path := program.folder / f"{name}.h5").exists():
+        program("run", program.write(f"{name}.yaml", sweep), "--quiet")
+    page = write_report(path, program.folder / name, workers=1, quiet=True, **options)
+    lines = re.search(r'class="headlines">(.*?)</ul>', page.read_text(), re.DOTALL)[1]
+    return html.unescape(lines), json.loads(page.with_name("findings.json").read_text())
+
+
+def test_one_observable_governs_the_findings(program):
+    words = {None: "error rate", "err": "mean of err"}
+    for observable, named in words.items():
+        lines, findings = report_on(program, "governed", NETWORK, observable=observable)
+        assert f"lowest {named} at α = 30" in lines
+        for kind in ("points", "rankings", "best_rates"):
+            assert {found["observable"] for found in findings[kind]} == {observable or "eg_sign"}
+        lowest = min(findings["points"], key=lambda point: point["mean"])
+        assert findings["rankings"][0]["ranks"][0]["point"] == lowest["point"]
+        assert findings["best_rates"][0]["eta"] == lowest["keys"]["eta"]
+
+
+def test_an_early_departure_from_the_theory_is_named(results):
+    with learnsweep.open(results("perceptron")) as whole:
+        ds = learnsweep.select(whole, N=3000).load()
+
+    def headline(ds):
+        lines = headlines(analyse(learnsweep.points(ds), None), [], [])
+        return next(line for line in lines if "theory" in line)
+
+    assert "the error rate agrees with the theory at all times" in headline(ds)
+    assert "at 1 of 1 points" in headline(ds)
+    ds["theory_eg"].loc[{"alpha": 2}] /= 1.44
+    assert "at 0 of 1 points" in headline(ds)
+    assert "beyond the errors is 44%, at α = 2" in headline(ds)
