@@ -50,7 +50,7 @@ def test_error_of_the_variance_is_its_scatter(rng):
 @pytest.mark.parametrize("replicas", [5, 100, 5000])
 def test_bootstrap_error_of_a_mean_is_the_standard_error(rng, replicas):
     samples = rng.standard_normal((replicas, 1))
-    found = bootstrap.estimate(bootstrap.mean_draws([samples], 10)[:, 0], replicas)
+    found = bootstrap.estimate(bootstrap.mean_draws([samples])[:, 0], replicas)
     assert found.value == pytest.approx(samples.mean())
     # Three standard errors of a spread, from 2000 resamples and, once pooled, from 512 pools.
     assert found.error == pytest.approx(
@@ -60,8 +60,8 @@ def test_bootstrap_error_of_a_mean_is_the_standard_error(rng, replicas):
 
 def test_draws_do_not_depend_on_the_blocks(rng):
     samples = rng.standard_normal((1500, 2))
-    pieces = bootstrap.mean_draws(np.split(samples, [7, 700]), 10)
-    np.testing.assert_allclose(pieces, bootstrap.mean_draws([samples], 10), atol=1e-14)
+    pieces = bootstrap.mean_draws(np.split(samples, [7, 700]))
+    np.testing.assert_allclose(pieces, bootstrap.mean_draws([samples]), atol=1e-14)
 
 
 def test_interval_of_the_exponent_covers_the_truth(rng):

@@ -45,7 +45,7 @@ def test_an_early_departure_from_the_theory_is_named(results):
         lines = headlines(analyse(learnsweep.points(ds), None), [], [])
         return next(line for line in lines if "theory" in line)
 
-    assert "the error rate agrees with the theory at all times" in headline(ds)
+    assert "the error rate agrees with the theory at every time" in headline(ds)
     assert "at 1 of 1 points" in headline(ds)
     ds["theory_eg"].loc[{"alpha": 2}] /= 1.44
     assert "at 0 of 1 points" in headline(ds)

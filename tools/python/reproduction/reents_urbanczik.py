@@ -9,7 +9,7 @@ import numpy as np
 import xarray as xr
 
 import learnsweep
-from learnsweep.bootstrap import estimate, fit_line, mean_draws
+from learnsweep import fitting
 
 from .claims import Claim, Measured, between, equals, exact, mean, says
 from .runs import Runs, largest, one
@@ -47,15 +47,15 @@ def _holds(entries: list[dict[str, Any]], condition: str, **keys: Any) -> str:
 def theorem(runs: Runs) -> Iterator[Claim]:
     ds = runs.results("self-averaging-perceptron")
     sizes, alpha = sorted(int(size) for size in ds["N"]), float(ds["alpha"][-1])
-    draws, replicas = [], []
+    logarithms = []
     for size in sizes:
         point = one(ds, alpha, N=size)
         distance = sum(((point[v] - point[f"theory_{v}"]).values ** 2 for v in "qr"), np.zeros(1))
-        draws.append(mean_draws([distance[:, None]], size))
-        replicas.append(distance.size)
-    _, slope = fit_line(np.log(sizes), np.log(np.hstack(draws)), np.array(replicas, dtype=float))
+        found = mean(distance)
+        logarithms.append(fitting.Measured(found.value, found.error, distance.size - 1).logarithm())
+    power = fitting.Polynomial(-np.log(sizes), logarithms).term(1)
     statement = f"Power of 1/N in the squared distance from the flow, N = {sizes[0]} to {sizes[-1]}"
-    yield equals(statement, "RU (20)", 1, estimate(-slope, min(replicas)))
+    yield equals(statement, "RU (20)", 1, power)
 
     for name in ("q", "r"):
         yield _follows(f"Mean {name}, N = {sizes[-1]}", "RU (4)", largest(ds, alpha), name)

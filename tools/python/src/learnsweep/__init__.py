@@ -7,7 +7,7 @@ from ._types import InputError, ProgramError, Status
 from .audit import Audit, audit_of, read_audit
 from .committee import EscapeScaling, escape_scaling, escape_times, sorted_overlaps
 from .comparison import Efficiency, efficiency
-from .curves import BestRate, PowerLaw, best_rates, power_laws
+from .curves import PowerLaw, power_laws
 from .data.file import write_data
 from .driver.commands import check, optimise, rerun, run, run_audit, status, submit, theory
 from .estimates import Estimate
@@ -15,6 +15,7 @@ from .gridding import grid
 from .keys import select
 from .point import Counts, Point, families, points
 from .ranking import Ranking, rankings
+from .rates import BestRate, best_rates
 from .results import open
 from .scaling import Extrapolation, SelfAveraging, extrapolate, self_averaging
 from .splitting import Split, splits

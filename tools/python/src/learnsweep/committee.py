@@ -21,7 +21,7 @@ from .point import (
     points,
     require_history,
 )
-from .roles import having
+from .roles import value_with
 from .symmetry import Symmetry, symmetry_of
 
 #: A median is given only if the recordings place it to this share of itself.
@@ -65,8 +65,7 @@ def _has_units(point: Point) -> bool:
 
 def unit_counts(point: Point) -> tuple[int, int]:
     """Of the student and of the teacher; 0 where no key gives the number."""
-    students, teachers = (having(point.keys, role).values() for role in ("students", "teachers"))
-    return int(next(iter(students), 0)), int(next(iter(teachers), 0))
+    return int(value_with(point.keys, "students", 0)), int(value_with(point.keys, "teachers", 0))
 
 
 def _require_matrices(members: Sequence[Point]) -> None:

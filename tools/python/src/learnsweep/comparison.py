@@ -1,7 +1,6 @@
 """On-line against off-line learning, and against the bounds on both."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ from ._facts import words_in
 from ._types import Floats, Keys
 from .bootstrap import estimate, mean_draws
 from .estimates import UNKNOWN, Estimate, Finding
+from .keys import grouped
 from .observables import chosen
 from .point import Counts, Point, Source, points_with, shared_time
 from .roles import Roles, having
@@ -42,9 +42,9 @@ def is_bayesian_or_offline(point: Point) -> bool:
     return point.is_offline or "bayesian" in point.roles.of_learner(point.keys)
 
 
-def bound_column(observable: str, roles: Roles | None = None) -> str:
+def bound_column(observable: str, roles: Roles) -> str:
     """The best off-line curve for `eg`; for the others their asymptote as t grows."""
-    return (roles or Roles()).of_observable(observable).get("bound", f"theory_{observable}")
+    return roles.of_observable(observable).get("bound", f"theory_{observable}")
 
 
 def efficiency(
@@ -56,13 +56,11 @@ def efficiency(
     whose error is zero to rounding has no ratio.
     """
     members = points_with(source, observable)
-    offline: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
-    for point in (member for member in members if member.is_offline):
-        offline[examples_of(point)].append(point)
+    offline = grouped((point for point in members if point.is_offline), examples_of)
     found: list[Efficiency] = []
     for point in members:
         if point.counts.done:
-            rivals = [] if point.is_offline else offline[examples_of(point)]
+            rivals = [] if point.is_offline else offline.get(examples_of(point), [])
             found += _comparisons(point, rivals, chosen([point, *rivals], observable), alpha)
     return found
 
@@ -76,14 +74,6 @@ def examples_of(point: Point) -> tuple[Any, ...]:
     named = {name for value in deciding.values() for name in words_in(str(value))}
     own = {n: v for n, v in point.keys.items() if n in point.roles.own_keys and n in named}
     return tuple(sorted((deciding | own).items()))
-
-
-def by_examples(members: Iterable[Point]) -> list[list[Point]]:
-    """The points, in groups that saw the same examples."""
-    groups: dict[tuple[Any, ...], list[Point]] = defaultdict(list)
-    for point in members:
-        groups[examples_of(point)].append(point)
-    return list(groups.values())
 
 
 def _same_beliefs(a: Point, b: Point) -> bool:
@@ -103,7 +93,7 @@ def _comparisons(
         n = int(np.isfinite(paired[:, 0]).sum())
         if not n:
             continue
-        draws = samples[0].widened(mean_draws([paired], point.size))
+        draws = samples[0].widened(mean_draws([paired]))
         column = bound_column(observable, point.roles)
         reference = point.column(column)[time] if rival is None else draws[:, 1]
         with np.errstate(all="ignore"):

@@ -1,24 +1,33 @@
-"""What learning curves say: their power law, and the best learning rate."""
+"""Whether a stretch of a learning curve is a power law, an exponential or neither."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ._types import Array, Floats, InputError, Keys
-from .bootstrap import estimate, fit_line, mean_draws
-from .decay import Decay, Shape, classify
-from .estimates import UNKNOWN, Estimate, Finding
-from .minimum import lowest_rate
+from .bootstrap import estimate, mean_draws
+from .estimates import UNKNOWN, Estimate, Finding, margin
 from .observables import chosen
-from .point import Counts, Point, Source, common_keys, families, points_with, shared_time
-from .roles import used_with
+from .point import Counts, Point, Source, points_with
 from .rounding import same_value
-from .sample import HEAVY_TAIL, history_of, samples_of
-from .scales import ran_away, rounding_floor, rounding_floors
+from .sample import HEAVY_TAIL, history_of
+from .scales import rounding_floor
 from .symmetry import target_changes
 
+Shape = Literal["power law", "exponential", "no power law", "undecided"]
+
+#: The *drift* is the change of the local slope across the window, as a share of the mean slope.
+#: Real curves have corrections to their law, so a line may drift by this much.
+_MOST_DRIFT = 0.3
+#: The *bend* is the drift for each unit of ln alpha. It is 0 for a power law, 1 for an exponential
+#: and −1 for an approach to a limit as 1/alpha.
+_MOST_BEND, _RIVAL_BEND = 0.22, 0.9
+#: A curve is flat if its exponent is surely smaller than this.
+_FLAT = 0.1
+#: A power is named only over this factor in alpha, and an exponential over this one in the mean.
+_LEAST_SPAN, _LEAST_FALL = 2, 4
 _MOST_FITTED_TIMES = 64
 _JUDGED_TIMES = 3
 
@@ -37,44 +46,33 @@ class PowerLaw(Finding):
     point: int
     observable: str
     window: tuple[float, float]
-    exponent: Estimate
-    prefactor: Estimate
-    theory_exponent: float
     counts: Counts
-    verdict: Shape = "undecided"
-    reason: str = ""
+    verdict: Shape
+    reason: str
+    exponent: Estimate = UNKNOWN
+    prefactor: Estimate = UNKNOWN
+    theory_exponent: float = math.nan
     decay_rate: Estimate = UNKNOWN
     theory_decay_rate: float = math.nan
 
 
-@dataclass(frozen=True, repr=False)
-class BestRate(Finding):
-    """The swept `eta` with the lowest mean.
+class _Decay(NamedTuple):
+    shape: Shape
+    reason: str
+    #: Whether one exponent describes the curve, as far as the data show.
+    has_exponent: bool = False
 
-    `confidence` is the share of resamples in which it wins. `interpolated` is the minimum of a
-    parabola in ln eta through it and its neighbours, and its error includes that of the
-    interpolation. There is none `at_edge`, where the optimum may lie outside the sweep. Rates at
-    which runs diverged or ran away do not compete, and nor do those whose runs had stopped.
 
-    If several means are zero to rounding, `tied_rates` lists their rates. `eta` is then the middle
-    one, and there is no confidence or interpolation. If a heavy tail may hide that another rate is
-    better, `eta` is NaN. `reason` says why a number is missing.
-    """
+class _Line(NamedTuple):
+    rise: Estimate
+    drift: Estimate
+    #: The departure from the line that noise cannot explain, as a share of the rise.
+    misfit: float
 
-    keys: Keys
-    observable: str
-    alpha: float
-    eta: float
-    mean: Estimate
-    confidence: float
-    at_edge: bool
-    interpolated: Estimate | None
-    diverged_rates: list[float]
-    tied_rates: list[float]
-    counts: Counts
-    #: The number of the point with that rate.
-    point: int = -1
-    reason: str = ""
+    def fails(self, drift: float) -> bool:
+        low, high = self.drift.interval
+        # A parabola of that drift departs by drift/12. Other shapes get twice the room.
+        return low > drift or high < -drift or self.misfit > drift / 6
 
 
 def power_laws(
@@ -93,8 +91,8 @@ def power_laws(
         times = _fitted_times(point, name, window)
         if times.size < 3 or (window is None and target_changes(point.keys)):
             continue
-        draws = mean_draws(point.blocks(name, times), point.size)
-        floors = rounding_floors(point, name, times)
+        draws = mean_draws(point.blocks(name, times))
+        floors = [rounding_floor(point, name, time) for time in times]
         resolved = (draws.min(axis=0) > 0) & (draws[0] > floors) & (draws.max(axis=0) < math.inf)
         if np.unique(point.column("step")[times[resolved]]).size >= 3:
             found.append(_law(point, name, times[resolved], np.log(draws.T[resolved].T)))
@@ -108,40 +106,36 @@ def _law(point: Point, observable: str, times: Array, logs: Floats) -> PowerLaw:
         theory = np.log(point.column(f"theory_{observable}")[times])
     replicas, runs = int(np.isfinite(sums).sum()), point.counts.finished
     alpha = point.column("step")[times] / point.size
-    decay = classify(alpha, logs, replicas)
+    decay = _classify(alpha, logs, replicas)
     # Tails grow with time, and one of many times may look heavy by chance.
     late = history_of(point, observable, times[-_JUDGED_TIMES:])
     if replicas < runs:
         reason = f"Only {replicas:,} of {runs:,} runs last through the window: take an earlier one."
-        decay = Decay("undecided", reason)
+        decay = _Decay("undecided", reason)
     elif 2 * sum(stats["heavy_tail"] for stats in late) > len(late):
-        decay = Decay("undecided", HEAVY_TAIL)
+        decay = _Decay("undecided", HEAVY_TAIL)
     law = PowerLaw(
         keys=point.keys,
         point=point.number,
         observable=observable,
         window=(float(point.alpha[times[0]]), float(point.alpha[times[-1]])),
-        exponent=UNKNOWN,
-        prefactor=UNKNOWN,
-        theory_exponent=math.nan,
         counts=point.counts_given(sums),
         verdict=decay.shape,
         reason=decay.reason,
     )
     with np.errstate(all="ignore"):
         if decay.has_exponent:
-            intercept, slope = fit_line(np.log(alpha), logs)
+            intercept, slope = _fit(np.log(alpha), logs)
             return replace(
                 law,
                 exponent=estimate(-slope, replicas),
                 prefactor=estimate(np.exp(intercept), replicas),
-                theory_exponent=-float(fit_line(np.log(alpha), theory)[1]),
+                theory_exponent=-float(_fit(np.log(alpha), theory)[1]),
             )
         if decay.shape == "exponential":
+            rate, predicted = (-_fit(alpha, each)[1] for each in (logs, theory))
             return replace(
-                law,
-                decay_rate=estimate(-fit_line(alpha, logs)[1], replicas),
-                theory_decay_rate=-float(fit_line(alpha, theory)[1]),
+                law, decay_rate=estimate(rate, replicas), theory_decay_rate=float(predicted)
             )
     return law
 
@@ -161,67 +155,57 @@ def _fitted_times(point: Point, observable: str, window: tuple[float, float] | N
     return times[:: -max(1, math.ceil(times.size / _MOST_FITTED_TIMES))][::-1]
 
 
-def best_rates(
-    source: Source, observable: str | None = None, alpha: float | None = None
-) -> list[BestRate]:
-    """The best learning rate of each family that differs only in its rate: so, for each noise."""
-    members = points_with(source, observable)
-    return [
-        best
-        for rate in used_with((point.keys for point in members), "rate")
-        for family in families([point for point in members if rate in point.keys], rate)
-        if (best := best_rate(family, rate, chosen(family, observable), alpha))
-    ]
+def _fit(x: Floats, draws: Floats, degree: int = 1) -> Floats:
+    """Draws of the coefficients, from the constant up. `draws` has a column for each x."""
+    coefficients: Floats = np.linalg.pinv(np.vander(x, degree + 1, increasing=True)) @ draws.T
+    return coefficients
 
 
-def best_rate(
-    family: Sequence[Point], rate: str, observable: str, alpha: float | None = None
-) -> BestRate | None:
-    """Of points that differ only in the key `rate`, and are sorted by it."""
-    stable = [point for point in family if point.counts.done and not point.counts.diverged]
-    time = shared_time(stable, observable, alpha) if stable and len(family) > 1 else None
-    if time is None:
-        return None
-    stable = [point for point in stable if not ran_away(point, observable, time)]
-    samples = dict(zip(stable, samples_of(stable, observable, time), strict=True))
-    rivals = [sample for sample in samples.values() if sample.n and sample.is_fair]
-    if not rivals:
-        return None
-    draws = np.hstack([s.widened(mean_draws([s.values[:, None]], s.point.size)) for s in rivals])
-    rates = np.array([float(sample.point.keys[rate]) for sample in rivals])
-    winners = draws.argmin(axis=1)
-    best = int(winners[0])
-    at_zero = np.abs(draws[0]) < [rounding_floor(s.point, observable, time) for s in rivals]
-    tied = np.flatnonzero(at_zero).tolist() if at_zero[best] and at_zero.sum() > 1 else []
-    if tied:
-        best = tied[len(tied) // 2]
-    winner = rivals[best]
-    found = BestRate(
-        keys=common_keys(family, rate),
-        observable=observable,
-        alpha=float(family[0].alpha[time]),
-        eta=float(rates[best]),
-        mean=winner.mean(len(rivals)),
-        confidence=math.nan if tied else float(np.mean(winners[1:] == best)),
-        at_edge=best in (0, rates.size - 1),
-        interpolated=None,
-        diverged_rates=[
-            float(point.keys[rate])
-            for point in family
-            if point.counts.diverged or (point.counts.done and point not in samples)
-        ],
-        tied_rates=rates[tied].tolist(),
-        counts=sum((samples[p].counts if p in samples else p.counts for p in family), Counts()),
-        point=winner.point.number,
-    )
-    if winner.is_heavy and not tied:
-        found = replace(found, reason=HEAVY_TAIL)
-        if all(s is winner or s.bounds[0] > winner.bounds[1] for s in rivals):
-            return found
-        return replace(found, eta=math.nan, confidence=math.nan, at_edge=False, point=-1)
-    if at_zero[best]:
-        return found
-    if found.at_edge or rates[best - 1] <= 0:
-        return replace(found, reason="The optimum may lie outside the sweep: add rates beyond it.")
-    replicas = min(sample.n for sample in rivals)
-    return replace(found, interpolated=lowest_rate(rates[rates > 0], draws[:, rates > 0], replicas))
+def _line(x: Floats, logs: Floats, covariance: Floats, replicas: int) -> _Line:
+    x = (x - x[0]) / (x[-1] - x[0]) - 0.5
+    (_, slope, curvature), rise = _fit(x, logs, 2), _fit(x, logs)[1]
+    # This matrix takes values to their residuals from the least-squares line.
+    residual = np.eye(x.size) - np.vander(x, 2, increasing=True) @ _fit(x, np.eye(x.size))
+    noise = np.sqrt(np.abs((residual @ covariance * residual).sum(axis=1)))
+    excess = (np.abs(residual @ logs[0]) - margin(replicas - 1, x.size) * noise).max()
+    with np.errstate(all="ignore"):
+        drift = estimate(2 * curvature / slope, replicas)
+        return _Line(estimate(rise, replicas), drift, excess / abs(rise[0]))
+
+
+def _classify(alpha: Floats, logs: Floats, replicas: int) -> _Decay:
+    """`logs` are draws of the logarithm of the mean, at three or more distinct times."""
+    width = math.log(alpha[-1] / alpha[0])
+    deviations = logs - logs.mean(axis=0)
+    covariance = deviations.T @ deviations / len(logs)
+    power = _line(np.log(alpha), logs, covariance, replicas)
+    straight = abs(power.drift.value) < width / 2
+    if replicas < 2:
+        return _Decay("undecided", "One run gives no errors to test a law with.", straight)
+    low, high = power.rise.interval
+    if low <= 0 <= high or abs(power.rise.value) < 1e-9:
+        if max(-low, high) < _FLAT * width:
+            return _Decay("no power law", "The mean is flat.")
+        return _Decay("undecided", "The errors hide any trend: add replicas.")
+    if power.fails(min(_MOST_DRIFT, _MOST_BEND * width)):
+        exponential = _line(alpha, logs, covariance, replicas)
+        falls = sorted(map(abs, exponential.rise.interval))
+        if falls[1] > math.log(_LEAST_FALL) and not exponential.fails(_MOST_DRIFT):
+            if falls[0] > math.log(_LEAST_FALL) and abs(exponential.drift.value) < _MOST_DRIFT:
+                return _Decay("exponential", "The logarithm of the mean is linear in α.")
+            return _Decay("undecided", "It is no power law, and may be exponential: add replicas.")
+        low, high = power.drift.interval
+        trend = "levels off" if high < 0 else "steepens" if low > 0 else "is not straight"
+        if straight and not low <= 0 <= high:
+            first, last = (
+                -power.rise.value / width * (1 + s * power.drift.value / 2) for s in (-1, 1)
+            )
+            trend += f": its local exponent drifts from {first:.2f} to {last:.2f}"
+        return _Decay("no power law", f"On logarithmic axes the curve {trend}.")
+    if width < math.log(_LEAST_SPAN):
+        return _Decay("undecided", f"Widen the window to a factor {_LEAST_SPAN} in α.", straight)
+    if not max(map(abs, power.drift.interval)) < _RIVAL_BEND * width:
+        return _Decay(
+            "undecided", "The errors are too large to tell a law: add replicas.", straight
+        )
+    return _Decay("power law", "On logarithmic axes the curve is straight.", True)

@@ -10,6 +10,9 @@ from scipy import special
 from ._types import Floats
 from .estimates import RISK, Estimate, around
 
+#: With fewer, no line can be tested.
+FEWEST_SIZES = 3
+
 
 class Measured(NamedTuple):
     value: float

@@ -9,15 +9,14 @@ import numpy as np
 from scipy import special
 
 from ._types import Floats
-from .estimates import RISK, UNKNOWN, Estimate, Finding
-from .fitting import Measured, Polynomial
+from .estimates import RISK, UNKNOWN, Estimate, Finding, margin
+from .fitting import FEWEST_SIZES, Measured, Polynomial
 
 Law = Literal["logarithmic", "power law"]
 Verdict = Literal["constant", "logarithmic", "power law", "neither", "undecided"]
 
-FEWEST_SIZES = 3
 _FEWEST_RUNS = 5
-_NORMAL_MARGIN = -float(special.ndtri(RISK / 2))
+_NORMAL_MARGIN = margin(math.inf)
 #: No law is dropped above the first p-value. One is preferred if its own is so many times larger.
 _REFUTED, _CLEARLY = 0.001, 20
 #: A median is constant if it surely changes more slowly than this power of N.

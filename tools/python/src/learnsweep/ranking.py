@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ._types import Floats, Keys
-from .comparison import by_examples, paired_samples
+from .comparison import examples_of, paired_samples
 from .estimates import UNKNOWN, Estimate, Finding
+from .keys import grouped
 from .observables import chosen
 from .point import Counts, Point, Source, common_keys, points_with, shared_time
 from .sample import Sample, mean_from, samples_of, table_factor
@@ -55,8 +56,10 @@ def rankings(
     such as the luck of a split into training and test examples.
     """
     found = []
-    members = points_with(source, observable)
-    for group in by_examples(p for p in members if "learner" in p.keys and p.counts.finished):
+    members = [
+        p for p in points_with(source, observable) if "learner" in p.keys and p.counts.finished
+    ]
+    for group in grouped(members, examples_of).values():
         done, name = [point for point in group if point.counts.done], chosen(group, observable)
         time = shared_time(done, name, alpha) if done and len(group) > 1 else None
         if time is not None and (ranking := _ranking(group, name, time)):

@@ -16,10 +16,11 @@ from ._types import Array, Floats, Status
 from .estimates import RISK, UNKNOWN, Estimate, margin
 from .point import BLOCK_VALUES, Counts, Point
 from .scales import is_bounded
-from .statistics import moments, moments_of_each
+from .statistics import moments_of_each
 
 #: The mean of a wider lognormal law overflows.
 _WIDEST = 37
+STOPPED = "Runs had stopped, and the rest are no fair sample: run it without until."
 HEAVY_TAIL = "A few runs carry the mean, so it has no error: add replicas, or use the median."
 
 
@@ -58,7 +59,7 @@ class Sample:
     def obstacle(self) -> str:
         """Why it has no mean, or no error of it, and what to do; empty if it has both."""
         if self.counts.stopped:
-            return "Runs had stopped, and the rest are no fair sample: run it without until."
+            return STOPPED
         if self.diverged:
             return "Runs had diverged, and the rest are no fair sample: take an earlier time."
         return HEAVY_TAIL * self.is_heavy
@@ -80,11 +81,8 @@ class Sample:
 
     def mean(self, among: int = 1) -> Estimate:
         """`among` is the number of means from which this one was picked."""
-        return (
-            mean_from(self.stats, among, table_factor(self.stats, self))
-            if self.is_fair
-            else UNKNOWN
-        )
+        factor = table_factor(self.stats, self)
+        return mean_from(self.stats, among, factor) if self.is_fair else UNKNOWN
 
     def widened(self, draws: Floats) -> Floats:
         """The `bootstrap`'s draws of means on these examples, with the luck of the table."""
@@ -128,10 +126,7 @@ def mean_from(stats: dict[str, float], among: int = 1, factor: float = 1) -> Est
 
 def history_of(point: Point, observable: str, times: Array) -> list[dict[str, float]]:
     """`moments` at each of these times, a few times at once."""
-    found = []
     width = max(1, BLOCK_VALUES // point.status.size)
-    for start in range(0, times.size, width):
-        stats = moments(np.concatenate([*point.blocks(observable, times[start : start + width])]).T)
-        rows = zip(*(column.tolist() for column in stats.values()), strict=True)
-        found += [dict(zip(stats, row, strict=True)) for row in rows]
-    return found
+    parts = (times[start : start + width] for start in range(0, times.size, width))
+    blocks = (np.concatenate([*point.blocks(observable, part)]).T for part in parts)
+    return [stats for block in blocks for stats in moments_of_each([*block])]

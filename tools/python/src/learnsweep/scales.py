@@ -1,12 +1,10 @@
 """The natural scales of the observables: below them lies rounding, and far above them a runaway."""
 
 import math
-from collections.abc import Iterable
 
 import numpy as np
 
 from ._facts import facts_at, lacking
-from ._types import Floats
 from .keys import matrices_in
 from .point import Point
 from .roles import having, value_with
@@ -52,13 +50,6 @@ def rounding_floor(point: Point, observable: str, time: int) -> float:
     if scale == "overlap" and (q := _mean(point, "q", time)) > 0:
         return ROUNDING * math.sqrt(q)
     return 0.0
-
-
-def rounding_floors(point: Point, observable: str, times: Iterable[int]) -> Floats:
-    times = list(times)
-    if times and _scale(point, observable) != "overlap":
-        return np.full(len(times), rounding_floor(point, observable, times[0]))
-    return np.array([rounding_floor(point, observable, time) for time in times])
 
 
 def resolution(point: Point, observable: str, time: int, mean: float) -> float:

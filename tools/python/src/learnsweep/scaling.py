@@ -3,16 +3,16 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import numpy as np
 
 from ._types import Floats, Keys
 from .estimates import UNKNOWN, Estimate, Finding
-from .fitting import Measured, Polynomial
+from .fitting import FEWEST_SIZES, Measured, Polynomial
 from .observables import chosen
 from .point import Counts, Point, Source, common_keys, families, points_with, shared_time
-from .sample import Sample, samples_of
+from .sample import STOPPED, Sample, samples_of
 from .scales import ran_away, resolution
 
 Verdict = Literal["self-averaging", "not self-averaging", "undecided"]
@@ -22,7 +22,6 @@ CAVEAT = (
     "ensemble's mean and variance diverge: the walk looks self-averaging and is not. "
     "The audit command tests the conditions that rule this out."
 )
-FEWEST_SIZES = 3
 FEWEST_REPLICAS = 16
 SMALLEST_SPAN = 4
 #: The variance counts as falling above the first exponent, and as flat below the second.
@@ -31,6 +30,7 @@ FALLING, FLAT = 0.5, 0.25
 #: and is not seen to move by more than the second.
 _MOST_DRIFT, _MOST_SEEN_DRIFT = 0.25, 0.05
 _UNLIKELY = 0.001
+_NO_RUNS = "No finished run has this observable."
 _LONG_TAIL = "Too few runs carry the variance: add replicas."
 _UNSETTLED = (
     "The mean may still be moving with N, as it does while runs leave a plateau, so these sizes "
@@ -88,21 +88,13 @@ class Extrapolation(Finding):
     keys: Keys
     observable: str
     alpha: float
-    limit: Estimate
-    slope: Estimate
-    p_value: float
     theory: float
     sizes: list[Size] = field(repr=False)
     counts: Counts
+    limit: Estimate = UNKNOWN
+    slope: Estimate = UNKNOWN
+    p_value: float = math.nan
     reason: str = ""
-
-
-class _Family(NamedTuple):
-    members: Sequence[Point]
-    observable: str
-    time: int | None
-    sizes: list[Size]
-    counts: Counts
 
 
 def self_averaging(
@@ -112,43 +104,47 @@ def self_averaging(
 
     `alpha` defaults to the last time that all sizes share. Read `caveat` with the verdict.
     """
-    return [
-        _self_averaging(_measure(family, chosen(family, observable), alpha))
-        for family in families(points_with(source, observable), "N")
-    ]
+    members = points_with(source, observable)
+    return [scaling_of(family, observable, alpha)[0] for family in families(members, "N")]
 
 
 def extrapolate(
     source: Source, observable: str | None = None, alpha: float | None = None
 ) -> list[Extrapolation]:
     """The mean at N = ∞, for each family with two or more sizes whose runs differ."""
-    return [
-        found
-        for family in families(points_with(source, observable), "N")
-        if family[1:]
-        and (found := _extrapolation(_measure(family, chosen(family, observable), alpha)))
-    ]
+    swept = (family for family in families(points_with(source, observable), "N") if family[1:])
+    return [found for family in swept if (found := scaling_of(family, observable, alpha)[1])]
 
 
 def scaling_of(
-    family: Sequence[Point], observable: str
+    family: Sequence[Point], observable: str | None, alpha: float | None = None
 ) -> tuple[SelfAveraging, Extrapolation | None]:
     """Both analyses of one family, from one reading of its runs."""
-    measured = _measure(family, observable, None)
-    return _self_averaging(measured), _extrapolation(measured)
-
-
-def _measure(members: Sequence[Point], observable: str, alpha: float | None) -> _Family:
-    time = shared_time(members, observable, alpha)
+    observable, keys = chosen(family, observable), common_keys(family, "N")
+    time = shared_time(family, observable, alpha)
     if time is None:
-        return _Family(members, observable, time, [], sum((p.counts for p in members), Counts()))
-    samples = samples_of(members, observable, time)
-    sizes = [_size(s, observable, time) for s in samples if s.n or not s.is_fair]
-    return _Family(members, observable, time, sizes, sum((s.counts for s in samples), Counts()))
+        is_whole = all(point.is_whole.all() for point in family)
+        reason, counts = (
+            _NO_RUNS if is_whole else STOPPED,
+            sum((p.counts for p in family), Counts()),
+        )
+        return SelfAveraging(
+            keys, observable, None, None, None, "undecided", reason, [], counts
+        ), None
+    samples, alpha = samples_of(family, observable, time), float(family[0].alpha[time])
+    sizes = [_size(sample, time) for sample in samples if sample.n or not sample.is_fair]
+    counts = sum((sample.counts for sample in samples), Counts())
+    exponent, verdict, reason = _judge(sizes)
+    value, interval = (exponent.value, exponent.interval) if exponent else (None, None)
+    found = SelfAveraging(keys, observable, alpha, value, interval, verdict, reason, sizes, counts)
+    if sum(size.fluctuates for size in sizes) < 2:
+        return found, None
+    theory = float(family[-1].column(f"theory_{observable}")[time])
+    return found, _extrapolated(Extrapolation(keys, observable, alpha, theory, sizes, counts))
 
 
-def _size(sample: Sample, observable: str, time: int) -> Size:
-    point, stats = sample.point, sample.stats
+def _size(sample: Sample, time: int) -> Size:
+    point, observable, stats = sample.point, sample.observable, sample.stats
     return Size(
         *(point.size, sample.n, stats["mean"], stats["sem"], stats["var"], stats["var_sem"]),
         theory_var=float(point.column(f"theory_var_{observable}")[time]) / point.size,
@@ -160,28 +156,11 @@ def _size(sample: Sample, observable: str, time: int) -> Size:
     )
 
 
-def _self_averaging(family: _Family) -> SelfAveraging:
-    members, observable, time, sizes, counts = family
-    exponent, verdict, reason = _judge(sizes)
-    if counts.stopped or (time is None and not all(p.is_whole.all() for p in members)):
-        exponent, verdict = None, "undecided"
-        reason = "Runs had stopped, and the rest are no fair sample: run it without until."
-    return SelfAveraging(
-        keys=common_keys(members, "N"),
-        observable=observable,
-        alpha=None if time is None else float(members[0].alpha[time]),
-        exponent=exponent.value if exponent else None,
-        interval=exponent.interval if exponent else None,
-        verdict=verdict,
-        reason=reason,
-        sizes=sizes,
-        counts=counts,
-    )
-
-
 def _judge(sizes: Sequence[Size]) -> tuple[Estimate | None, Verdict, str]:
     if not sizes:
-        return None, "undecided", "No finished run has this observable."
+        return None, "undecided", _NO_RUNS
+    if any(size.stopped for size in sizes):
+        return None, "undecided", STOPPED
     enough = [size for size in sizes if size.n >= FEWEST_REPLICAS and not size.diverged]
     largest = sizes[-1]
     if len(enough) >= FEWEST_SIZES and not (largest.diverged or any(s.fluctuates for s in enough)):
@@ -232,9 +211,9 @@ def _logs(sizes: Sequence[Size]) -> Floats:
 
 def _means(sizes: Sequence[Size]) -> list[Measured]:
     """With the plain standard errors, even where a tail makes them too small."""
-    freedoms = (np.fmin(s.n - 1, 2 * (s.var / s.var_sem) ** 2) for s in sizes)
     return [
-        Measured(s.mean, math.sqrt(s.var / s.n), f) for s, f in zip(sizes, freedoms, strict=True)
+        Measured(s.mean, math.sqrt(s.var / s.n), np.fmin(s.n - 1, 2 * (s.var / s.var_sem) ** 2))
+        for s in sizes
     ]
 
 
@@ -264,18 +243,9 @@ def _is_settled(sizes: Sequence[Size]) -> bool:
     return abs(drift.value) + 2 * drift.error < _MOST_DRIFT
 
 
-def _extrapolation(family: _Family) -> Extrapolation | None:
-    members, observable, time, sizes, counts = family
-    if time is None or sum(size.fluctuates for size in sizes) < 2:
-        return None
+def _extrapolated(found: Extrapolation) -> Extrapolation:
+    sizes = found.sizes
     usable = [size for size in sizes if size.fluctuates and not size.reason]
-    found = Extrapolation(
-        *(common_keys(members, "N"), observable, float(members[0].alpha[time])),
-        *(UNKNOWN, UNKNOWN, math.nan),
-        theory=float(members[-1].column(f"theory_{observable}")[time]),
-        sizes=usable,
-        counts=counts,
-    )
     if _is_in_transit(sizes):
         return replace(found, reason=_UNSETTLED)
     if len(usable) < FEWEST_SIZES:

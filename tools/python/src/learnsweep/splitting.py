@@ -52,21 +52,10 @@ def splits(
         if ordered.size < _FEWEST_RUNS:
             continue
         if cut := _best_cut(ordered, resolution(point, name, time, float(ordered.mean()))):
-            low, high = ordered[:cut], ordered[cut:]
-            found.append(
-                Split(
-                    keys=point.keys,
-                    point=point.number,
-                    observable=name,
-                    alpha=float(point.alpha[time]),
-                    threshold=float(low[-1] + high[0]) / 2,
-                    groups=(
-                        Group(low.size, float(low.mean())),
-                        Group(high.size, float(high.mean())),
-                    ),
-                    counts=point.counts_given(samples),
-                )
-            )
+            low, high = (Group(part.size, float(part.mean())) for part in np.split(ordered, [cut]))
+            place = (point.keys, point.number, name, float(point.alpha[time]))
+            threshold = float(ordered[cut - 1] + ordered[cut]) / 2
+            found.append(Split(*place, threshold, (low, high), point.counts_given(samples)))
     return found
 
 

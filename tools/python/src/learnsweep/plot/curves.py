@@ -15,7 +15,7 @@ from ..keys import swept_keys
 from ..point import Counts, Point, Source, shared_time
 from ..roles import having
 from ..rounding import same_value
-from ..scales import rounding_floor, rounding_floors
+from ..scales import rounding_floor
 from ..statistics import ensemble, moments
 from . import style
 from .frame import Frame, Unpack, View
@@ -110,7 +110,7 @@ def efficiency(
     curves = []
     for point, name in zip(members, style.names_of(members), strict=True):
         curve = _mean_curve(point, name, observable, times_of(point, ax))
-        floors = rounding_floors(point, observable, range(point.alpha.size))
+        floors = [rounding_floor(point, observable, t) for t in range(point.alpha.size)]
         mean = np.where((curve.x > 0) & (np.abs(curve.y) > floors), curve.y, np.nan)
         ratio = point.column(bound_column(observable, point.roles)) / mean
         curves.append(curve._replace(y=ratio, error=ratio * curve.error / mean, plunging=False))

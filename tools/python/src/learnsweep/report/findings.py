@@ -15,11 +15,13 @@ from .._types import Keys
 from ..agreement import Agreement, agreement
 from ..audit import Audit, audit_of
 from ..committee import EscapeScaling, escape_scaling, is_committee
-from ..comparison import Efficiency, by_examples, efficiency
-from ..curves import BestRate, PowerLaw, best_rate, power_laws
+from ..comparison import Efficiency, efficiency, examples_of
+from ..curves import PowerLaw, power_laws
+from ..keys import grouped
 from ..observables import TRAINING_ERROR, any_has, main_observable, shared_observable
 from ..point import STOP, Counts, Point, families, shared_time
 from ..ranking import Ranking, rankings
+from ..rates import BestRate, best_rate
 from ..roles import FileKeys, used_with
 from ..sample import samples_of
 from ..scaling import Extrapolation, SelfAveraging, scaling_of
@@ -73,12 +75,12 @@ class Findings:
     escape: list[EscapeScaling]
     points: list[Outcome]
     audits: list[Audit] | None
-    measures: list[Outcome] = dataclasses.field(default_factory=list)
-    training_errors: list[Outcome] = dataclasses.field(default_factory=list)
-    rankings: list[Ranking] = dataclasses.field(default_factory=list)
-    stop_times: list[StopTime] = dataclasses.field(default_factory=list)
-    stop_scaling: list[StopScaling] = dataclasses.field(default_factory=list)
-    agreement: list[Agreement] = dataclasses.field(default_factory=list)
+    measures: list[Outcome]
+    training_errors: list[Outcome]
+    rankings: list[Ranking]
+    stop_times: list[StopTime]
+    stop_scaling: list[StopScaling]
+    agreement: list[Agreement]
 
 
 def analyse(
@@ -111,14 +113,13 @@ def _plan(
     """Each analysis, with the groups of points that it can take one at a time."""
     learners = [point for point in members if "learner" in point.keys]
     by_size = families(members, "N")
-    batches = [members[at : at + _BATCH] for at in range(0, len(members), _BATCH)]
-    yield partial(_of_points, wish), batches
+    yield partial(_of_point, wish), [[point] for point in members]
     yield partial(_of_sizes, wish), by_size
     for rate in used_with((point.keys for point in learners), "rate"):
         rated = [point for point in learners if rate in point.keys]
         yield partial(_of_rates, wish, rate), families(rated, rate)
     largest = {family[-1].size for family in by_size}
-    yield partial(_of_rivals, wish, largest), by_examples(learners)
+    yield partial(_of_rivals, wish, largest), [*grouped(learners, examples_of).values()]
 
 
 def _batches(groups: Sequence[Sequence[Point]]) -> Iterator[list[Sequence[Point]]]:
@@ -136,18 +137,17 @@ def _perform(analysis: _Analysis, batch: Sequence[Sequence[Point]]) -> list[_Par
     return [part for group in batch for part in analysis(group)]
 
 
-def _of_points(wish: str | None, members: Sequence[Point]) -> Iterator[_Part]:
-    measured = measures(members[0].ds)
-    for point in members:
-        main = main_observable(point, wish)
-        yield "points", [_outcome(point, main)]
-        yield "splits", splits([point], main)
-        yield "measures", [_outcome(point, name) for name in measured if any_has([point], name)]
-        if any_has([point], TRAINING_ERROR):
-            yield "training_errors", [_outcome(point, TRAINING_ERROR)]
-        # A table of data has one size and a finite supply of examples, so it has no asymptotics.
-        if (main != "q" or wish == "q") and point.has_teacher and point.is_whole.all():
-            yield "learning_curves", power_laws([point], main)
+def _of_point(wish: str | None, members: Sequence[Point]) -> Iterator[_Part]:
+    (point,) = members
+    main = main_observable(point, wish)
+    yield "points", [_outcome(point, main)]
+    yield "splits", splits(members, main)
+    yield "measures", [_outcome(point, n) for n in measures(point.ds) if any_has(members, n)]
+    if any_has(members, TRAINING_ERROR):
+        yield "training_errors", [_outcome(point, TRAINING_ERROR)]
+    # A table of data has one size and a finite supply of examples, so it has no asymptotics.
+    if (main != "q" or wish == "q") and point.has_teacher and point.is_whole.all():
+        yield "learning_curves", power_laws(members, main)
     yield "stop_times", stop_times(members)
 
 

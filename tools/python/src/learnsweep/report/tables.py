@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 from .._types import Keys
 from ..agreement import severity
 from ..audit import CONDITIONS, Audit, audit_of
-from ..curves import BestRate
 from ..estimates import Estimate, format_measurement
 from ..keys import describe, grouped, labels
 from ..ranking import Ranking
+from ..rates import BestRate
 from ..scaling import SelfAveraging
 from ..stopping import StopTime
 from .findings import Findings, Outcome
