@@ -108,8 +108,8 @@ def _agreement(findings: Findings, swept: Sequence[str]) -> Iterator[str]:
         gap = f"{100 * worst.gap:.2g}%" if worst.gap < 0.995 else f"a factor {1 + worst.gap:.2g}"
         yield (
             f"At N = {size:,}, the {words} agrees with the theory at every time tested, "
-            f"within its errors, at {sum(f.agrees for f in compared):,} of {len(compared):,} points. "
-            f"The largest difference{' beyond the errors' * (not worst.agrees)} is "
+            f"within its errors, at {sum(f.agrees for f in compared):,} of {len(compared):,} "
+            f"points. The largest difference{' beyond the errors' * (not worst.agrees)} is "
             f"{f'{gap}, ' * bool(worst.theory)}at α = {worst.alpha:g}"
             f"{f' for {place}' * bool(place)}: {worst.mean} against {worst.theory:.4g}."
         )
