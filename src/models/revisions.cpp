@@ -5,7 +5,6 @@
 #include <string_view>
 
 #include "models/data/shelf.hpp"
-#include "models/posterior/entries.hpp"
 
 namespace learnsweep {
 namespace {
@@ -14,12 +13,12 @@ using Subject = Revision::Subject;
 
 bool is_one_of(const Subject& subject, std::string_view key,
                std::initializer_list<std::string_view> names) {
-  const auto* text = std::get_if<std::string>(subject.built_in.find(key));
+  const auto* text = std::get_if<std::string>(subject.point.find(key));
   return text != nullptr && std::ranges::count(names, *text) > 0;
 }
 
 double number_of(const Subject& subject, std::string_view key) {
-  const auto* number = std::get_if<double>(subject.built_in.find(key));
+  const auto* number = std::get_if<double>(subject.point.find(key));
   return number != nullptr ? *number : 0;
 }
 
@@ -56,7 +55,7 @@ bool missed_rare_mistakes(const Subject& subject) {
 
 /// Only the data can tell. A run has examined them before it adds to the point.
 bool tested_on_training_rows(const Subject& subject) {
-  const Value* checksum = subject.built_in.find(shelf::kChecksumKey);
+  const Value* checksum = subject.point.find(shelf::kChecksumKey);
   if (checksum == nullptr || number_of(subject, "test_share") == 0) return false;
   const std::optional<DataFacts> facts = shelf::facts_of(to_text(*checksum));
   return facts && facts->has_equal_rows;
@@ -64,7 +63,7 @@ bool tested_on_training_rows(const Subject& subject) {
 
 /// Its `eg` or its means may come from quasi-random points.
 bool may_be_sampled(const Subject& subject) {
-  if (subject.built_in.find("activation") == nullptr || is_one_of(subject, "task", {"data"}))
+  if (subject.point.find("activation") == nullptr || is_one_of(subject, "task", {"data"}))
     return false;
   const auto is_named = [&](const char* key) {
     return subject.point.find(key) == nullptr ||
@@ -74,19 +73,30 @@ bool may_be_sampled(const Subject& subject) {
          !is_named("teacher_activation");
 }
 
+bool starts_committee_from_matrices(const Subject& subject) {
+  const Value* start = subject.point.find("start");
+  return is_one_of(subject, "task", {"committee"}) && start != nullptr && is_matrices(*start);
+}
+
+/// Opper's learner for one field, with the full covariance.
+bool is_one_field_bayes(const Subject& subject) {
+  return is_one_of(subject, "learner", {"bayes", "bayes-plugin"}) &&
+         !is_one_of(subject, "task", {"committee", "axis"});
+}
+
+bool is_taken_in_eights(const Subject& subject) {
+  const double size = number_of(subject, "N");
+  return is_one_field_bayes(subject) && size >= 65 && size <= 256;
+}
+
 }  // namespace
 
 void add_revisions(Catalog& catalog) {
   // Eigen factorises the matrices of a start, and rounds differently from the first release.
-  catalog.revise([](const Point& point) {
-    const Value* task = point.find("task");
-    const Value* start = point.find("start");
-    return task != nullptr && *task == Value("committee") && start != nullptr &&
-           is_matrices(*start);
-  });
+  catalog.add(Revision{starts_committee_from_matrices});
   // Faster generators.
   for (const char* law : {"binary", "student-t"}) catalog.revise(Point{{"inputs", law}});
-  catalog.revise(absorbs_in_eights);
+  catalog.add(Revision{is_taken_in_eights});
   // A table in place of a quadrature at each step.
   for (const char* model : {"logistic", "formula"})
     catalog.revise(Point{{"learner", "bayes-scalar"}, {"model", model}});

@@ -72,13 +72,13 @@ void add_models(Catalog& catalog) {
 }  // namespace
 
 Catalog::Catalog() {
-  add_built_in(add_shared_names);
+  add_shared_names(*this);
 }
 
 Catalog standard_catalog() {
   Catalog catalog;
-  catalog.add_built_in(add_models);
-  catalog.add_built_in(add_revisions);
+  add_models(catalog);
+  add_revisions(catalog);
   return catalog;
 }
 

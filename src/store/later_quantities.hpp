@@ -7,7 +7,7 @@ namespace learnsweep {
 /// Whether a release wrote states and checkpoints of its points without it. Those go on with NaN in
 /// its place, and the checksum of a state leaves it out.
 inline bool came_later(const Quantity& quantity) {
-  return quantity.name == "eg_sign" && !quantity.taken_over;
+  return quantity.name == "eg_sign";
 }
 
 }  // namespace learnsweep

@@ -73,9 +73,9 @@ void declare_roles(const Catalog& catalog, Header& plan) {
     const Value* name = request.point.find("learner");
     const LearnerEntry* learner =
         name == nullptr ? nullptr : catalog.find_learner(to_text(*name), *task);
-    if (learner == nullptr || !learner->method) continue;
+    if (learner == nullptr) continue;
     plan.roles[{"learner", fmt::format("{}_of_{}_on_{}", attribute, learner->name, task->name)}] =
-        word_for(kMethodWords, *learner->method);
+        word_for(kMethodWords, learner->method);
   }
 }
 

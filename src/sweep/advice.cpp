@@ -31,7 +31,7 @@ void Advice::note(const Model& model, bool automatic) {
   for (const std::string& name : record_) {
     if (std::ranges::none_of(catalog_.quantities(), [&](const QuantitySpec& quantity) {
           return quantity.record == name && quantity.scope != QuantitySpec::Scope::theory &&
-                 catalog_.provides(*model.process, quantity.name);
+                 model.process->provides(quantity.name);
         })) {
       Lack& lack = lacking_[name];
       if (lack.points == 0) lack.example = model.point.describe();

@@ -47,14 +47,13 @@ double peak_of(const std::string& schedule, const Point& point, double horizon) 
 
 }  // namespace
 
-std::vector<Refusal> small_steps(const Catalog& catalog, const Point& point, std::int64_t steps) {
+std::vector<Refusal> small_steps(const Point& point, std::int64_t steps) {
   const double size = point.number("N");
   const double horizon = static_cast<double>(steps) / size;
-  const Point built_in = catalog.built_in_part(point);
-  const auto* schedule = std::get_if<std::string>(built_in.find("schedule"));
+  const auto* schedule = std::get_if<std::string>(point.find("schedule"));
   const double share =
       least_share(point, horizon) * (schedule != nullptr ? peak_of(*schedule, point, horizon) : 1);
-  const double per_rate = share * number_or(built_in, "batch", 1) / size;
+  const double per_rate = share * number_or(point, "batch", 1) / size;
   const double step = number_or(point, "eta", 1) * per_rate;
 
   std::vector<Refusal> refusals;
@@ -68,7 +67,7 @@ std::vector<Refusal> small_steps(const Catalog& catalog, const Point& point, std
   };
   require("weight_decay", step * number_or(point, "weight_decay", 0), kLeastChange,
           "Lower N, raise weight_decay or the rate, or set weight_decay to 0.");
-  require("eta_output", per_rate * number_or(built_in, "eta_output", 0), kLeastChange,
+  require("eta_output", per_rate * number_or(point, "eta_output", 0), kLeastChange,
           "Lower N, raise eta_output, or set it to 0.");
   // Weights that start from nothing are only as long as the steps have made them.
   const double q0 = number_or(point, "q0", 1);

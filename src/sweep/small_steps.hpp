@@ -9,6 +9,6 @@ namespace learnsweep::sweep_file {
 
 /// One for each part of a step that rounding would distort within so many steps. It judges by the
 /// keys that all models share, and so serves users' own as well.
-std::vector<Refusal> small_steps(const Catalog& catalog, const Point& point, std::int64_t steps);
+std::vector<Refusal> small_steps(const Point& point, std::int64_t steps);
 
 }  // namespace learnsweep::sweep_file

@@ -212,14 +212,14 @@ bool has_idle_limit(const Catalog& catalog, std::span<const Grid> grids, const S
 }
 
 /// The models themselves accept such points, which older results files may hold.
-void refuse_small_steps(const Catalog& catalog, std::span<const Grid> grids,
-                        std::span<const Mention> mentions, const Sweep& sweep, Faults& faults) {
+void refuse_small_steps(std::span<const Grid> grids, std::span<const Mention> mentions,
+                        const Sweep& sweep, Faults& faults) {
   for (std::size_t i = 0; i < sweep.requests.size(); ++i) {
     const Request& request = sweep.requests[i];
     const double last =
         *std::prev(std::ranges::upper_bound(sweep.protocol.alpha, request.alpha_max));
     const auto size = static_cast<std::uint64_t>(request.point.number("N"));
-    for (const Refusal& refusal : small_steps(catalog, request.point, step_at(last, size))) {
+    for (const Refusal& refusal : small_steps(request.point, step_at(last, size))) {
       const Grid& grid = grids[mentions[i].grid];
       const Axis* blamed = grid.find(refusal.key);
       faults.add({blamed != nullptr ? blamed->place : grid.place, refusal.key, refusal.problem,
@@ -288,8 +288,7 @@ Sweep sweep_file::parse_for(Goal goal, const Catalog& catalog, std::string_view 
 
   sweep.requests = std::move(points.requests);
   sweep.formulas = std::move(points.formulas);
-  if (goal == Goal::simulation)
-    refuse_small_steps(catalog, grids, points.first_mentions, sweep, faults);
+  if (goal == Goal::simulation) refuse_small_steps(grids, points.first_mentions, sweep, faults);
   const auto has_data = [](const Request& request) {
     return request.point.find(shelf::kChecksumKey) != nullptr;
   };

@@ -5,7 +5,6 @@
 #include <functional>
 #include <memory>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -54,7 +53,7 @@ struct LearnerEntry {
   std::function<std::unique_ptr<Process>(Keys&)> build;
   /// The analysis compares on-line learners with off-line ones, and draws the best curves beside
   /// Bayesian and off-line ones.
-  std::optional<Method> method = std::nullopt;
+  Method method = Method::online;
 };
 
 struct InputEntry {
@@ -77,8 +76,7 @@ struct LikelihoodEntry {
 struct Revision {
   struct Subject {
     const Point& point;
-    const Point& built_in;  ///< as `Catalog::built_in_part` gives it
-    bool has_means;         ///< whether a measure or a condition has a mean(…)
+    bool has_means;  ///< whether a measure or a condition has a mean(…)
   };
 
   std::function<bool(const Subject&)> touches;
@@ -99,17 +97,15 @@ struct Model {
 
 /// Everything that a sweep file can name. The layers above learn of models only from here.
 ///
-/// What a user's program adds takes the place of anything built in that has the same name, so that
-/// a later release cannot change that program's numbers. Learners clash only on the same kind of
-/// task. Keys and quantities also clash with each other, since both become datasets.
+/// Each name is used once, though learners for different kinds of task may share one. Keys and
+/// quantities must also differ from each other, since both become datasets.
 class Catalog {
  public:
   /// Holds the keys and quantities that all models share, and no model.
   Catalog();
 
   /// Adding a task, learner, input law or likelihood also adds it to the choices of its key.
-  /// They throw std::logic_error for a name that the program has added before, and for those on
-  /// which learnsweep itself rests: the keys task, learner, N and engine, and the quantity q.
+  /// They throw std::logic_error for a name that is taken.
   void add(TaskEntry task);
   void add(LearnerEntry learner);
   void add(InputEntry law);
@@ -119,17 +115,8 @@ class Catalog {
   /// Notes a change that altered the bits of some trajectories. It raises the revision of the
   /// points that have all these values, such as {{"learner", "bayes"}, {"engine", "full"}}.
   void revise(Point touched);
-  /// Likewise, of the resolved points for which `touches` holds.
-  template <class = void>  // so that `revise({})` means the other one
-  void revise(std::function<bool(const Point&)> touches) {
-    add(Revision{[touches = std::move(touches),
-                  is_users = origin_ == Origin::user](const Revision::Subject& subject) {
-      return touches(is_users ? subject.point : subject.built_in);
-    }});
-  }
+  /// Likewise, of any set of points.
   void add(Revision revision) { revisions_.push_back(std::move(revision)); }
-  /// Whatever `additions` adds or revises counts as built in.
-  void add_built_in(const std::function<void(Catalog&)>& additions);
 
   [[nodiscard]] const std::vector<TaskEntry>& tasks() const { return tasks_; }
   [[nodiscard]] const std::vector<LearnerEntry>& learners() const { return learners_; }
@@ -153,8 +140,6 @@ class Catalog {
   /// The point that `build` gives, with the keys that the catalogue does not know left as they are.
   [[nodiscard]] Point resolved(const Point& point, std::span<const std::string> record) const;
 
-  /// Unlike `Process::provides`, it tells a user's quantity from a built-in namesake.
-  [[nodiscard]] bool provides(const Process& process, std::string_view quantity) const;
   /// The quantities that `process` provides and `record` allows, in the catalogue's order.
   [[nodiscard]] std::vector<Quantity> quantities_of(const Process& process,
                                                     std::span<const std::string> record) const;
@@ -163,20 +148,11 @@ class Catalog {
   [[nodiscard]] int revisions_of(const Point& point, bool has_means = false) const;
   /// What is wrong with its results of an earlier revision; empty if nothing is.
   [[nodiscard]] std::string fault_of(const Point& point, bool has_means, int revision) const;
-  /// A resolved point, without the keys and entries whose names a user's program has taken over.
-  [[nodiscard]] Point built_in_part(const Point& point) const;
 
  private:
-  friend class Keys;
-  /// A name, after what it names: a dataset, a task, an input law, or a learner for some kind.
-  using Title = std::pair<std::string, std::string>;
-
-  /// These two return whether the name is taken over from something built in.
-  bool claim(const Title& title);
-  bool claim_dataset(const std::string& name);
-  std::vector<std::string>& choices_of(std::string_view key);
-  [[nodiscard]] bool is_taken_choice(std::string_view key, std::string_view name) const;
-  [[nodiscard]] bool is_taken_quantity(std::string_view name) const;
+  /// Adds `name` to what the key accepts.
+  void add_choice(std::string_view key, const std::string& name);
+  void require_free_dataset(const std::string& name) const;
 
   std::vector<TaskEntry> tasks_;
   std::vector<LearnerEntry> learners_;
@@ -185,10 +161,6 @@ class Catalog {
   std::vector<KeySpec> keys_;
   std::vector<QuantitySpec> quantities_;
   std::vector<Revision> revisions_;
-  Origin origin_ = Origin::user;  ///< of what is being added
-  std::set<Title> built_in_;
-  std::set<Title> taken_;
-  std::vector<KeySpec> displaced_keys_;
 };
 
 /// A catalogue of all the models that come with learnsweep.

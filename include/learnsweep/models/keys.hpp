@@ -6,7 +6,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "learnsweep/models/point.hpp"
@@ -82,28 +81,10 @@ struct KeySpec {
   [[nodiscard]] std::string accepted() const;
 };
 
-/// Whether something comes with learnsweep, or from a user's program.
-enum class Origin : std::uint8_t { user, built_in };
-
 /// What a model reads its keys from. It notes each key that is read, and so learns which keys the
 /// point uses. Which keys a model reads may depend on choices, but never on numbers.
 class Keys {
  public:
-  /// Says whose code reads the keys while it lives. Where a user's program has taken over the name
-  /// of a built-in key, built-in code sees its own default, and the point does not use the key.
-  /// The catalogue opens one for each entry; a built-in function that users call opens its own.
-  class Scope {
-   public:
-    Scope(Keys& keys, Origin reader) : keys_(keys), outer_(std::exchange(keys.reader_, reader)) {}
-    Scope(const Scope&) = delete;
-    Scope& operator=(const Scope&) = delete;
-    ~Scope() { keys_.reader_ = outer_; }
-
-   private:
-    Keys& keys_;
-    Origin outer_;
-  };
-
   Keys(const Catalog& catalog, const KeySource& source) : catalog_(catalog), source_(source) {}
 
   /// These throw a Refusal if the key is not set and has no default, or is out of bounds.
@@ -114,9 +95,7 @@ class Keys {
   std::string choice(std::string_view key, std::string_view fallback);
   /// For a key whose absence has a meaning.
   std::optional<double> optional_number(std::string_view key);
-  /// Whether `task`, `model` or `inputs` names this built-in entry, and not a user's namesake.
-  bool chooses_built_in(std::string_view key, std::string_view name);
-  /// The same without a default, and without counting as a use of the key.
+  /// These ask without a default, and do not count as a use of the key.
   [[nodiscard]] bool is_set_to(std::string_view key, std::string_view name) const;
   [[nodiscard]] bool is_set(std::string_view key) const;
   [[nodiscard]] bool has_read(std::string_view key) const;
@@ -130,14 +109,10 @@ class Keys {
 
  private:
   const Value& read(std::string_view key, const std::optional<Value>& fallback);
-  /// The built-in key that the reader means, if a user's program has taken over its name.
-  [[nodiscard]] const KeySpec* displaced(std::string_view key) const;
 
   const Catalog& catalog_;
   const KeySource& source_;
   Point used_;
-  Point displaced_defaults_;
-  Origin reader_ = Origin::user;
 };
 
 }  // namespace learnsweep

@@ -116,10 +116,10 @@ class Process {
 
   /// Whether it sets this quantity of the catalogue, theory included.
   [[nodiscard]] virtual bool provides(std::string_view quantity) const = 0;
-  /// A built-in process provides no quantity whose name a user's program has taken over.
-  [[nodiscard]] virtual bool is_built_in() const { return false; }
   /// The length of one of those quantities' axes.
   [[nodiscard]] virtual std::size_t extent(std::string_view /*axis*/) const { return size(); }
+  /// Whether it also runs on the tasks that borrow its kind, as `data` borrows "classification".
+  [[nodiscard]] virtual bool serves_borrowed_kinds() const { return false; }
   /// For a trajectory that has seen `steps` examples, and records `quantities`.
   [[nodiscard]] virtual Cost cost(Engine engine, std::int64_t steps,
                                   std::span<const Quantity> quantities) const = 0;

@@ -54,7 +54,6 @@ struct Quantity {
   std::string name;
   QuantitySpec::Scope scope = QuantitySpec::Scope::history;
   std::vector<std::size_t> extents;  ///< one for each of the spec's axes
-  bool taken_over = false;           ///< a user's, whose name built-in models also know
 
   /// Numbers per recording time.
   [[nodiscard]] std::size_t size() const;
@@ -76,8 +75,6 @@ class Recorder {
            std::string_view prefix = "")
       : quantities_(quantities), columns_(columns), time_(time), prefix_(prefix) {}
 
-  /// The recorder for a built-in model, which a user's may wrap. It ignores names taken over.
-  [[nodiscard]] Recorder for_built_in() const;
   /// A copy that hands the names that it does not hold to `spare`, which must outlive it.
   [[nodiscard]] Recorder with_spare(const Recorder& spare) const;
 
@@ -103,7 +100,6 @@ class Recorder {
   Columns& columns_;
   std::size_t time_;
   std::string_view prefix_;
-  bool built_in_ = false;
   const Recorder* spare_ = nullptr;
   std::string* reason_ = nullptr;
   std::shared_ptr<const RealInputs>* inputs_ = nullptr;

@@ -17,7 +17,6 @@ struct RateSchedule {
   double weight_decay = 0;
 
   static RateSchedule read(Keys& keys) {
-    const Keys::Scope scope(keys, Origin::built_in);
     return {read_eta(keys), keys.number("eta_decay"), keys.number("eta_time"),
             keys.number("weight_decay")};
   }

@@ -1,7 +1,6 @@
 #include "learnsweep/models/catalog.hpp"
 
 #include <algorithm>
-#include <array>
 #include <stdexcept>
 
 #include <fmt/format.h>
@@ -18,36 +17,19 @@ const Entry* find_named(const std::vector<Entry>& entries, std::string_view name
   return found == entries.end() ? nullptr : &*found;
 }
 
-template <class Entry>
-void erase_named(std::vector<Entry>& entries, std::string_view name) {
-  std::erase_if(entries, [&](const Entry& entry) { return entry.name == name; });
-}
-
-template <class Entry>
-void add_named(std::vector<Entry>& entries, Entry entry) {
-  if (find_named(entries, entry.name) != nullptr) {
-    throw std::logic_error(fmt::format("the catalogue already has a \"{}\"", entry.name));
-  }
-  entries.push_back(std::move(entry));
+[[noreturn]] void refuse_taken_name(std::string_view what, std::string_view name) {
+  throw std::logic_error(fmt::format(
+      "the catalogue already has {} \"{}\". Give yours another name, in the program and in its "
+      "sweep files. `learnsweep models` lists the names that are built in.",
+      what, name));
 }
 
 bool lists(std::span<const std::string> names, std::string_view name) {
   return std::ranges::find(names, name) != names.end();
 }
 
-void add_choice(std::vector<std::string>& choices, const std::string& choice) {
-  if (!lists(choices, choice)) choices.push_back(choice);
-}
-
-/// Makes an entry read keys as its author meant them, whoever calls it.
-template <class Entry>
-Entry scoped(Entry entry, Origin origin) {
-  if (!entry.build) return entry;
-  entry.build = [origin, build = std::move(entry.build)](Keys& keys) {
-    const Keys::Scope scope(keys, origin);
-    return build(keys);
-  };
-  return entry;
+void add_once(std::vector<std::string>& names, const std::string& name) {
+  if (!lists(names, name)) names.push_back(name);
 }
 
 std::unique_ptr<Process> build_process(const Catalog& catalog, Keys& keys) {
@@ -59,12 +41,12 @@ std::unique_ptr<Process> build_process(const Catalog& catalog, Keys& keys) {
   if (task.kind_of) here.borrowed_kinds = {task.kind_of(keys)};
   if (const LearnerEntry* learner = catalog.find_learner(name, here)) {
     std::unique_ptr<Process> process = learner->build(keys);
-    if (process->is_built_in() || lists(learner->task_kinds, task.kind)) return process;
+    if (process->serves_borrowed_kinds() || lists(learner->task_kinds, task.kind)) return process;
   }
   std::vector<std::string> fitting;
   for (const LearnerEntry& learner : catalog.learners()) {
     if (learner.name != name && catalog.find_learner(learner.name, here) != nullptr)
-      add_choice(fitting, learner.name);
+      add_once(fitting, learner.name);
   }
   throw Refusal("learner",
                 fmt::format("{} does not fit the task {}{}", name, task.name,
@@ -74,7 +56,6 @@ std::unique_ptr<Process> build_process(const Catalog& catalog, Keys& keys) {
 
 /// Any model can stop on a condition. The keys that it names become part of the point.
 void read_condition(Keys& keys) {
-  const Keys::Scope scope(keys, Origin::built_in);
   if (!keys.is_set("until")) return;
   keys.optional_number("until_every");
   const std::string text = keys.choice("until");
@@ -100,8 +81,7 @@ std::string why_full(const Catalog& catalog, const Process& process,
                : "the inputs are not invariant under rotations";
   }
   for (const QuantitySpec& spec : catalog.quantities()) {
-    if (spec.needs_full_engine && lists(record, spec.record) &&
-        catalog.provides(process, spec.name)) {
+    if (spec.needs_full_engine && lists(record, spec.record) && process.provides(spec.name)) {
       return fmt::format("recording {} needs the vectors themselves", spec.record);
     }
   }
@@ -110,151 +90,86 @@ std::string why_full(const Catalog& catalog, const Process& process,
 
 }  // namespace
 
-void Catalog::add_built_in(const std::function<void(Catalog&)>& additions) {
-  const Origin outer = std::exchange(origin_, Origin::built_in);
-  additions(*this);
-  origin_ = outer;
+void Catalog::add_choice(std::string_view key, const std::string& name) {
+  add_once(std::ranges::find(keys_, key, &KeySpec::name)->choices, name);
 }
 
-bool Catalog::claim(const Title& title) {
-  if (origin_ == Origin::built_in) {
-    built_in_.insert(title);
-    return false;
-  }
-  return built_in_.erase(title) > 0 && taken_.insert(title).second;
-}
-
-bool Catalog::claim_dataset(const std::string& name) {
-  constexpr std::array<std::string_view, 5> kReserved{"task", "learner", "N", "engine", "q"};
-  if (std::ranges::count(kReserved, name) > 0 || !claim({"dataset", name})) return false;
-  if (const KeySpec* key = find_key(name)) displaced_keys_.push_back(*key);
-  erase_named(keys_, name);
-  erase_named(quantities_, name);
-  return true;
-}
-
-std::vector<std::string>& Catalog::choices_of(std::string_view key) {
-  auto& keys = find_named(displaced_keys_, key) != nullptr ? displaced_keys_ : keys_;
-  return std::ranges::find(keys, key, &KeySpec::name)->choices;
-}
-
-bool Catalog::is_taken_choice(std::string_view key, std::string_view name) const {
-  return taken_.contains(Title(key == "model" ? "task" : key, name));
-}
-
-bool Catalog::is_taken_quantity(std::string_view name) const {
-  // The built-in theory of an observable says nothing about its namesake.
-  return !taken_.empty() &&
-         std::ranges::any_of(std::array{"", "theory_", "theory_var_"},
-                             [&](std::string_view prefix) {
-                               return name.starts_with(prefix) &&
-                                      taken_.contains(Title("dataset", name.substr(prefix.size())));
-                             });
+void Catalog::require_free_dataset(const std::string& name) const {
+  if (find_key(name) != nullptr) refuse_taken_name("a key", name);
+  if (find_quantity(name) != nullptr) refuse_taken_name("an observable", name);
 }
 
 void Catalog::add(TaskEntry task) {
-  if (claim({"task", task.name})) {
-    erase_named(tasks_, task.name);
-    erase_named(likelihoods_, task.name);
-    std::erase(choices_of("model"), task.name);
-  }
-  add_choice(choices_of("task"), task.name);
-  add_named(tasks_, scoped(std::move(task), origin_));
+  if (find_named(tasks_, task.name) != nullptr) refuse_taken_name("a task", task.name);
+  add_choice("task", task.name);
+  tasks_.push_back(std::move(task));
 }
 
 void Catalog::add(LearnerEntry learner) {
-  bool known = origin_ == Origin::built_in;
   for (const std::string& kind : learner.task_kinds) {
-    if (claim({"learner for " + kind, learner.name})) {
-      known = true;
-      std::erase_if(learners_, [&](const LearnerEntry& old) {
-        return old.name == learner.name && old.task_kinds == std::vector{kind};
-      });
-      for (LearnerEntry& old : learners_) {
-        if (old.name == learner.name) std::erase(old.task_kinds, kind);
-      }
-    }
-    if (find_learner(learner.name, {.kind = kind}) != nullptr) {
-      throw std::logic_error(
-          fmt::format("the catalogue already has a \"{}\" for {}", learner.name, kind));
-    }
+    if (find_learner(learner.name, {.kind = kind}) != nullptr)
+      refuse_taken_name(fmt::format("a {} learner", kind), learner.name);
   }
-  // Of what declares nothing, the analysis assumes what the name meant in the first release.
-  if (known && !learner.method) learner.method = LearnerEntry::Method::online;
-  add_choice(choices_of("learner"), learner.name);
-  learners_.push_back(scoped(std::move(learner), origin_));
+  add_choice("learner", learner.name);
+  learners_.push_back(std::move(learner));
 }
 
 void Catalog::add(InputEntry law) {
-  if (claim({"inputs", law.name})) erase_named(input_laws_, law.name);
-  add_choice(choices_of("inputs"), law.name);
-  add_named(input_laws_, scoped(std::move(law), origin_));
+  if (find_named(input_laws_, law.name) != nullptr) refuse_taken_name("an input law", law.name);
+  add_choice("inputs", law.name);
+  input_laws_.push_back(std::move(law));
 }
 
 void Catalog::add(LikelihoodEntry likelihood) {
   using enum TaskEntry::Error;
+  if (lists(find_key("model")->choices, likelihood.name))
+    refuse_taken_name("a model", likelihood.name);
   add(TaskEntry{.name = likelihood.name,
                 .summary = likelihood.summary,
                 .kind = likelihood.classifies ? "classification" : "regression",
                 .error = likelihood.classifies ? angle : squared_distance});
-  add_choice(choices_of("model"), likelihood.name);
-  add_named(likelihoods_, std::move(likelihood));
+  add_choice("model", likelihood.name);
+  likelihoods_.push_back(std::move(likelihood));
 }
 
 void Catalog::add(KeySpec key) {
-  if ((claim_dataset(key.name) || origin_ == Origin::built_in) && !key.roles)
-    key.roles = KeyRoles{};
-  add_named(keys_, std::move(key));
+  require_free_dataset(key.name);
+  if (!key.roles) key.roles = KeyRoles{};
+  keys_.push_back(std::move(key));
 }
 
 void Catalog::add(QuantitySpec quantity) {
-  if (claim_dataset(quantity.name) && !quantity.roles) quantity.roles = QuantityRoles{};
+  require_free_dataset(quantity.name);
   const auto until = std::ranges::find(keys_, "until", &KeySpec::name);
-  if (until != keys_.end() && !taken_.contains({"dataset", "until"}) &&
-      quantity.scope == QuantitySpec::Scope::history && quantity.axes.empty())
-    add_choice(until->variables, quantity.name);
-  add_named(quantities_, std::move(quantity));
+  if (until != keys_.end() && quantity.scope == QuantitySpec::Scope::history &&
+      quantity.axes.empty())
+    add_once(until->variables, quantity.name);
+  quantities_.push_back(std::move(quantity));
 }
 
 void Catalog::revise(Point touched) {
-  revise([touched = std::move(touched)](const Point& point) {
+  add(Revision{[touched = std::move(touched)](const Revision::Subject& subject) {
     return std::ranges::all_of(touched.values(), [&](const auto& entry) {
-      const Value* value = point.find(entry.first);
+      const Value* value = subject.point.find(entry.first);
       return value != nullptr && *value == entry.second;
     });
-  });
+  }});
 }
 
 int Catalog::revisions_of(const Point& point, bool has_means) const {
-  const Point built_in = taken_.empty() ? point : built_in_part(point);
   int count = 0;
   for (const auto& [touches, fault] : revisions_) {
-    if (touches({point, built_in, has_means})) count += fault.empty() ? 1 : kCorrection;
+    if (touches({point, has_means})) count += fault.empty() ? 1 : kCorrection;
   }
   return count;
 }
 
 std::string Catalog::fault_of(const Point& point, bool has_means, int revision) const {
-  const Point built_in = taken_.empty() ? point : built_in_part(point);
   int known = revision / kCorrection;
   for (const auto& [touches, fault] : revisions_) {
-    if (!fault.empty() && touches({point, built_in, has_means}) && known-- == 0) return fault;
+    if (!fault.empty() && touches({point, has_means}) && known-- == 0) return fault;
   }
   return "";
-}
-
-Point Catalog::built_in_part(const Point& point) const {
-  const Value* name = point.find("task");
-  const TaskEntry* task = name == nullptr ? nullptr : find_named(tasks_, to_text(*name));
-  Point part;
-  for (const auto& [key, value] : point.entries()) {
-    const std::string sort =
-        key == "learner" && task != nullptr ? "learner for " + task->kind : key;
-    if (!taken_.contains({"dataset", key}) && !is_taken_choice(sort, to_text(value))) {
-      part.set(key, value);
-    }
-  }
-  return part;
 }
 
 const KeySpec* Catalog::find_key(std::string_view name) const {
@@ -307,19 +222,14 @@ Point Catalog::resolved(const Point& point, std::span<const std::string> record)
   return result;
 }
 
-bool Catalog::provides(const Process& process, std::string_view quantity) const {
-  return process.provides(quantity) && !(process.is_built_in() && is_taken_quantity(quantity));
-}
-
 std::vector<Quantity> Catalog::quantities_of(const Process& process,
                                              std::span<const std::string> record) const {
   std::vector<Quantity> provided;
   for (const QuantitySpec& spec : quantities_) {
-    if ((!spec.record.empty() && !lists(record, spec.record)) || !provides(process, spec.name)) {
+    if ((!spec.record.empty() && !lists(record, spec.record)) || !process.provides(spec.name)) {
       continue;
     }
-    Quantity& quantity =
-        provided.emplace_back(Quantity{spec.name, spec.scope, {}, is_taken_quantity(spec.name)});
+    Quantity& quantity = provided.emplace_back(Quantity{spec.name, spec.scope});
     for (const std::string& axis : spec.axes) quantity.extents.push_back(process.extent(axis));
   }
   return provided;

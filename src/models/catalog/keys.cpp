@@ -59,26 +59,14 @@ std::string KeySpec::accepted() const {
   return text;
 }
 
-const KeySpec* Keys::displaced(std::string_view key) const {
-  const auto found = std::ranges::find(catalog_.displaced_keys_, key, &KeySpec::name);
-  return reader_ == Origin::built_in && found != catalog_.displaced_keys_.end() ? &*found : nullptr;
-}
-
 const Value& Keys::read(std::string_view key, const std::optional<Value>& fallback) {
-  const KeySpec* hidden = displaced(key);
-  Point& noted = hidden != nullptr ? displaced_defaults_ : used_;
-  if (const Value* known = noted.find(key)) return *known;
-  const KeySpec* spec = hidden != nullptr ? hidden : catalog_.find_key(key);
+  if (const Value* known = used_.find(key)) return *known;
+  const KeySpec* spec = catalog_.find_key(key);
   if (spec == nullptr) throw std::logic_error(fmt::format("the catalogue has no key {}", key));
 
-  const Value* value = hidden != nullptr ? nullptr : source_.find(key);
+  const Value* value = source_.find(key);
   if (value == nullptr && fallback) value = &*fallback;
   if (value == nullptr && spec->fallback) value = &*spec->fallback;
-  if (value == nullptr && hidden != nullptr) {
-    throw Refusal(spec->name,
-                  "a built-in model needs this key, but the program gives the name another meaning",
-                  "Use another model, or rename the program's own key or observable.");
-  }
   if (value == nullptr) {
     throw Refusal(spec->name, "this key is required here, but is not set",
                   fmt::format("Set {} to {}.", key, spec->accepted()));
@@ -90,8 +78,8 @@ const Value& Keys::read(std::string_view key, const std::optional<Value>& fallba
                   fmt::format("Use {}.", spec->accepted()));
   }
   // −0 and 0 are one point.
-  noted.set(key, *value == Value(0.0) ? Value(0.0) : *value);
-  return *noted.find(key);
+  used_.set(key, *value == Value(0.0) ? Value(0.0) : *value);
+  return *used_.find(key);
 }
 
 double Keys::number(std::string_view key) {
@@ -114,26 +102,20 @@ std::optional<double> Keys::optional_number(std::string_view key) {
   return is_set(key) ? std::optional(number(key)) : std::nullopt;
 }
 
-bool Keys::chooses_built_in(std::string_view key, std::string_view name) {
-  return choice(key) == name && !catalog_.is_taken_choice(key, name);
-}
-
 bool Keys::is_set_to(std::string_view key, std::string_view name) const {
-  const auto* text =
-      displaced(key) != nullptr ? nullptr : std::get_if<std::string>(source_.find(key));
+  const auto* text = std::get_if<std::string>(source_.find(key));
   return text != nullptr && *text == name;
 }
 
 bool Keys::is_set(std::string_view key) const {
-  return displaced(key) == nullptr && source_.find(key) != nullptr;
+  return source_.find(key) != nullptr;
 }
 
 bool Keys::has_read(std::string_view key) const {
-  return (displaced(key) != nullptr ? displaced_defaults_ : used_).find(key) != nullptr;
+  return used_.find(key) != nullptr;
 }
 
 std::optional<double> Keys::named(std::string_view name) {
-  const Scope scope(*this, Origin::user);
   const KeySpec* spec = catalog_.find_key(name);
   if (spec == nullptr) {
     const auto* own = std::get_if<double>(source_.find(name));

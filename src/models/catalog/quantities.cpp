@@ -25,12 +25,6 @@ Columns blank_columns(std::span<const Quantity> quantities, std::size_t times) {
   return columns;
 }
 
-Recorder Recorder::for_built_in() const {
-  Recorder narrower = *this;
-  narrower.built_in_ = true;
-  return narrower;
-}
-
 Recorder Recorder::with_spare(const Recorder& spare) const {
   Recorder wider = *this;
   wider.spare_ = &spare;
@@ -61,7 +55,6 @@ std::span<double> Recorder::slot(std::string_view name) const {
     const Quantity& quantity = quantities_[i];
     const std::string_view full_name = quantity.name;
     if (!full_name.starts_with(prefix_) || full_name.substr(prefix_.size()) != name) continue;
-    if (built_in_ && quantity.taken_over) return {};
     const std::size_t row = quantity.scope == QuantitySpec::Scope::trajectory ? 0 : time_;
     return std::span(columns_[i]).subspan(row * quantity.size(), quantity.size());
   }

@@ -56,7 +56,7 @@ void RuleLanes::observe(std::size_t lane, std::int64_t step, const Recorder& rec
     return;
   }
   const auto trace = process_.traits().variance ? std::optional(state.variance) : std::nullopt;
-  process_.target().observe_lane(keys_[lane], step, state.overlaps, trace, recorder.for_built_in());
+  process_.target().observe_lane(keys_[lane], step, state.overlaps, trace, recorder);
 }
 
 void RuleLanes::archive(std::size_t lane, Archive& archive) {

@@ -10,7 +10,6 @@
 namespace learnsweep {
 
 void RuleProcess::read_last_keys(Keys& keys) {
-  const Keys::Scope scope(keys, Origin::built_in);
   if (!keys.has_read("eta")) return;
   if (!traits_.variance) stepping_ = Stepping::read(keys);
   schedule_ = Schedule::read(keys);
@@ -55,8 +54,7 @@ Point RuleProcess::in_single_steps() const {
   return changes;
 }
 
-void RuleProcess::report(const RuleState& state, const Recorder& given) const {
-  const Recorder recorder = given.for_built_in();
+void RuleProcess::report(const RuleState& state, const Recorder& recorder) const {
   target().report(state, recorder);
   if (traits_.variance) recorder.set("c", state.variance);
   if (one_field() && state.overlaps.squared_length() < 1e10 * kLiftedLength) {

@@ -41,7 +41,7 @@ class RuleProcess : public TargetProcess {
   void read_last_keys(Keys& keys) override;
 
   /// Sets the observables that the flow has too.
-  void report(const RuleState& state, const Recorder& given) const;
+  void report(const RuleState& state, const Recorder& recorder) const;
   [[nodiscard]] std::vector<double> to_order(const OrderParameters& order,
                                              const RuleState& state) const;
   /// The same from Q and R as one list.

@@ -45,7 +45,7 @@ std::size_t TargetProcess::extent(std::string_view axis) const {
 }
 
 std::vector<std::string> TargetProcess::warnings(Engine /*engine*/, std::int64_t steps) const {
-  std::vector<std::string> sentences = target_->warnings();
+  std::vector<std::string> sentences;
   const Reuse* reuse = inputs().reuse();
   if (reuse != nullptr && counts_every_example() && std::cmp_greater(steps, reuse->training)) {
     sentences.push_back(fmt::format(
@@ -59,10 +59,8 @@ std::vector<std::string> TargetProcess::warnings(Engine /*engine*/, std::int64_t
 void TargetProcess::predict_interruptibly(std::span<const std::int64_t> steps,
                                           std::span<const Recorder> recorders,
                                           const Interruption& interruption) const {
-  std::vector<Recorder> own;
-  for (const Recorder& recorder : recorders) own.push_back(recorder.for_built_in());
-  target_->predict(steps, own, interruption);
-  for (std::size_t i = 0; i < steps.size(); ++i) predict_at(steps[i], own[i]);
+  target_->predict(steps, recorders, interruption);
+  for (std::size_t i = 0; i < steps.size(); ++i) predict_at(steps[i], recorders[i]);
 }
 
 }  // namespace learnsweep

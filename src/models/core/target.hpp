@@ -42,13 +42,9 @@ void record_average(const Recorder& recorder, std::string_view name, const Avera
 
 /// One recording on the full engine.
 struct Observation {
-  Observation(const World& where, std::int64_t when, const Recorder& given,
-              const Interruption& stop)
-      : world(where), step(when), recorder(given.for_built_in()), interruption(stop) {}
-
   const World& world;
   std::int64_t step;
-  Recorder recorder;
+  const Recorder& recorder;
   const Interruption& interruption;
   std::span<const double> outputs;  ///< v; empty means 1
 };
@@ -147,7 +143,6 @@ class Target {
                        const Interruption& /*interruption*/) const {}
   [[nodiscard]] virtual double prediction_seconds() const { return 0; }
   [[nodiscard]] virtual std::string theory_caveat() const { return ""; }
-  [[nodiscard]] virtual std::vector<std::string> warnings() const { return {}; }
 
  protected:
   /// That average for normal inputs; NaN if unknown.
@@ -187,7 +182,7 @@ class TargetProcess : public Process {
   [[nodiscard]] std::size_t teachers() const final { return target_->shape().teachers; }
   [[nodiscard]] std::size_t students() const final { return target_->shape().students; }
   [[nodiscard]] NoiseNeeds noise_needs() const override { return target_->noise_needs(); }
-  [[nodiscard]] bool is_built_in() const final { return true; }
+  [[nodiscard]] bool serves_borrowed_kinds() const final { return true; }
   [[nodiscard]] std::size_t extent(std::string_view axis) const final;
   [[nodiscard]] std::string theory_caveat() const override { return target_->theory_caveat(); }
   [[nodiscard]] double prediction_seconds() const override { return target_->prediction_seconds(); }

@@ -41,7 +41,7 @@ class RuleVectors : public State {
     mishap_.throw_if_met(process_.traits().typed_key);
     RuleState state = measured();
     state.alpha = static_cast<double>(step) / size_;
-    Observation observation(world_, step, recorder, interruption);
+    Observation observation{world_, step, recorder, interruption};
     state.inputs = process_.target().inputs_of(observation, weights_);
     process_.report(state, recorder);
     if (!std::isfinite(state.overlaps.squared_length())) return;

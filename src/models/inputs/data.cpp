@@ -125,7 +125,6 @@ void add_data_task(Catalog& catalog) {
                 .found_keys = {"N", "examples", "labels", "checksum_of_file"},
                 .find_keys = keys_of_file,
                 .kind_of = [](Keys& keys) -> std::string {
-                  const Keys::Scope scope(keys, Origin::built_in);
                   return keys.choice("labels") == "real" ? "regression" : "classification";
                 }});
 }

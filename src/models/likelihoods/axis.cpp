@@ -149,7 +149,7 @@ std::shared_ptr<const Potential> read_potential(Keys& keys) {
 }
 
 std::unique_ptr<InputLaw> axis_inputs(Keys& keys, std::shared_ptr<const Potential> potential) {
-  if (!keys.chooses_built_in("inputs", "gaussian")) {
+  if (keys.choice("inputs") != "gaussian") {
     throw Refusal("inputs",
                   "the task axis has its own inputs, which are gaussian across the teacher",
                   "Remove inputs, or give axis a grid of its own.");

@@ -72,9 +72,7 @@ void add_condition_keys(Catalog& catalog) {
 
 std::shared_ptr<const Condition> Condition::of(const Catalog& catalog, const Model& model,
                                                const Point& point) {
-  if (model.point.find(kUntil) == nullptr ||
-      catalog.built_in_part(model.point).find(kUntil) == nullptr)
-    return nullptr;
+  if (model.point.find(kUntil) == nullptr) return nullptr;
   return std::make_shared<const Condition>(catalog, model, with_defaults(point, model));
 }
 
@@ -82,12 +80,11 @@ Condition::Condition(const Catalog& catalog, const Model& model, const Point& po
     : process_(*model.process),
       engine_(model.engine),
       measures_(catalog, process_, point, {{kUntil, point.text(kUntil)}}) {
-  const Point settings = catalog.built_in_part(point);
   const auto size = static_cast<double>(process_.size());
-  batch_ = setting_or(settings, "batch", 1);
-  interval_ = std::max(setting_or(settings, "until_every", kDefaultGap) * size, batch_);
-  if (settings.find("until_every") == nullptr && interval_ > batch_) early_steps_ = size;
-  may_lack_estimate_ = process_.provides("q") && settings.find("prior_variance") == nullptr;
+  batch_ = setting_or(point, "batch", 1);
+  interval_ = std::max(setting_or(point, "until_every", kDefaultGap) * size, batch_);
+  if (point.find("until_every") == nullptr && interval_ > batch_) early_steps_ = size;
+  may_lack_estimate_ = process_.provides("q") && point.find("prior_variance") == nullptr;
   for (const auto& [name, mistake] : measures_.mistakes())
     throw Refusal(name, mistake.what(), mistake.shown_in(point.text(name)));
   compile(point);

@@ -141,13 +141,13 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
     if (const auto number = key_value(point_, name.text)) return graph.constant(*number);
     if (word == "alpha") return unknown;
     const QuantitySpec* spec = catalog.find_quantity(name.text);
-    if (spec != nullptr && is_scalar_observable(*spec) && catalog.provides(process_, spec->name)) {
+    if (spec != nullptr && is_scalar_observable(*spec) && process_.provides(spec->name)) {
       need({.name = spec->name});
-      has_flow &= spec->record.empty() && catalog.provides(process_, "theory_" + spec->name);
+      has_flow &= spec->record.empty() && process_.provides("theory_" + spec->name);
       seconds_ +=
           process_.cost(Engine::full, 0, std::array{Quantity{spec->name}}).observation_seconds -
           process_.cost(Engine::full, 0, {}).observation_seconds;
-      has_variance &= catalog.provides(process_, "theory_var_" + spec->name);
+      has_variance &= process_.provides("theory_var_" + spec->name);
       return unknown;
     }
     if (target_ != nullptr) {

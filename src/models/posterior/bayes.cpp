@@ -142,17 +142,6 @@ class BayesProcess final : public LikelihoodProcess {
 
 }  // namespace
 
-bool absorbs_in_eights(const Point& point) {
-  const auto is = [&](const char* key, const char* name) {
-    const Value* value = point.find(key);
-    return value != nullptr && *value == Value(name);
-  };
-  const auto* size = std::get_if<double>(point.find("N"));
-  return (is("learner", "bayes") || is("learner", "bayes-plugin")) && !is("task", "committee") &&
-         !is("task", "axis") && size != nullptr &&
-         is_taken_in_eights(static_cast<std::size_t>(*size));
-}
-
 void add_bayes(Catalog& catalog) {
   catalog.add(LearnerEntry{"bayes",
                            "Opper's Gaussian posterior with a full covariance",

@@ -43,11 +43,10 @@ class CommitteeBayesState final : public State {
     });
   }
 
-  void observe(std::int64_t step, const Recorder& given,
+  void observe(std::int64_t step, const Recorder& recorder,
                const Interruption& interruption) const override {
-    const Recorder recorder = given.for_built_in();
     const std::vector<Vector> weights = belief_.means();
-    const Observation observation(world_, step, recorder, interruption);
+    const Observation observation{world_, step, recorder, interruption};
     const RuleState state{.overlaps = committee_.measure(weights, world_),
                           .inputs = committee_.inputs_of(observation, weights)};
     committee_.report(state, recorder);

@@ -12,7 +12,4 @@ void add_natural_gradient(Catalog& catalog);
 void add_batch_learners(Catalog& catalog);
 void add_committee_bayes(Catalog& catalog);
 
-/// Whether a point is computed by `Belief::absorb_in_eights`.
-bool absorbs_in_eights(const Point& point);
-
 }  // namespace learnsweep

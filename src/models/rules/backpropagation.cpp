@@ -262,9 +262,9 @@ class Backpropagation final : public Rule {
 
 std::unique_ptr<Process> build_network(Keys& keys) {
   const std::shared_ptr<const Network> network =
-      keys.chooses_built_in("task", "mixture") ? read_cluster_network(keys)
-      : keys.chooses_built_in("task", "data")  ? read_data_network(keys)
-                                               : Network::read(keys);
+      keys.choice("task") == "mixture" ? read_cluster_network(keys)
+      : keys.choice("task") == "data"  ? read_data_network(keys)
+                                       : Network::read(keys);
   return std::make_unique<RuleProcess>(network, std::make_unique<Backpropagation>(network, keys));
 }
 

@@ -71,10 +71,7 @@ class OwnCommitteeRule final : public Rule {
 
 std::unique_ptr<Process> make_committee_process(
     Keys& keys, const std::function<std::unique_ptr<const CommitteeRule>()>& make) {
-  const auto committee = [&] {
-    const Keys::Scope scope(keys, Origin::built_in);
-    return Network::read_committee(keys, 1);
-  }();
+  const auto committee = Network::read_committee(keys, 1);
   const RateSchedule schedule = RateSchedule::read(keys);
   return std::make_unique<RuleProcess>(
       committee, std::make_unique<OwnCommitteeRule>(committee, schedule, make()));

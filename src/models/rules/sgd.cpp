@@ -53,11 +53,9 @@ class LikelihoodGradient final : public FieldLearner {
 std::unique_ptr<Process> build_gradient(Keys& keys) {
   FieldSetting setting = FieldSetting::read(keys, 1);
   const RateSchedule schedule = RateSchedule::read(keys);
-  if (setting.kind == FieldSetting::Kind::regression &&
-      !(keys.is_set_to("model", "formula") &&
-        keys.catalog().find_likelihood("formula") == nullptr)) {
+  if (setting.kind == FieldSetting::Kind::regression && !keys.is_set_to("model", "formula")) {
     auto learner = std::make_unique<RuleLearner<DeltaRule>>(DeltaRule(), schedule);
-    if (keys.chooses_built_in("task", "linear"))
+    if (keys.choice("task") == "linear")
       return make_linear_descent(setting, setting.truth->width(), std::move(learner));
     return make_field_process(std::move(setting), std::move(learner));
   }

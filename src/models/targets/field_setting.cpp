@@ -72,7 +72,6 @@ NaturalModel natural_model(Keys& keys, const FieldSetting& setting) {
 }  // namespace
 
 FieldStart FieldStart::read(Keys& keys, double default_q0) {
-  const Keys::Scope scope(keys, Origin::built_in);
   const std::string kind = keys.choice("start");
   if (kind != "exact" && kind != "random") {
     throw Refusal("start", "only a committee starts from matrices",
@@ -128,25 +127,23 @@ Overlap overlap_of(std::span<const double> weights, const World& world) {
 }
 
 std::unique_ptr<InputLaw> read_inputs(Keys& keys) {
-  const Keys::Scope scope(keys, Origin::built_in);
   const auto& laws = keys.catalog().input_laws();
   return with_pool(keys,
                    std::ranges::find(laws, keys.choice("inputs"), &InputEntry::name)->build(keys));
 }
 
 FieldSetting FieldSetting::read(Keys& keys, double default_q0) {
-  const Keys::Scope scope(keys, Origin::built_in);
   FieldSetting setting{.size = static_cast<std::uint64_t>(keys.number("N"))};
   if (const LikelihoodEntry* task = keys.catalog().find_likelihood(keys.choice("task"))) {
     setting.kind = task->classifies ? Kind::classification : Kind::regression;
     const double noise = keys.number("noise");
     setting.truth = task->build(noise, task->classifies ? keys.number("flip") : 0);
     setting.inputs = read_inputs(keys);
-    setting.has_bent_labels = !task->classifies && !keys.chooses_built_in("task", "linear") &&
-                              !is_additive(*setting.truth);
-  } else if (keys.chooses_built_in("task", "mixture")) {
+    setting.has_bent_labels =
+        !task->classifies && keys.choice("task") != "linear" && !is_additive(*setting.truth);
+  } else if (keys.choice("task") == "mixture") {
     read_clusters(keys, setting);
-  } else if (keys.chooses_built_in("task", "data")) {
+  } else if (keys.choice("task") == "data") {
     read_data(keys, setting);
     setting.start = {.random = true, .q0 = keys.number("q0", default_q0)};
     return setting;
@@ -161,7 +158,6 @@ FieldSetting FieldSetting::read(Keys& keys, double default_q0) {
 }
 
 void FieldSetting::read_model(Keys& keys, Smoothness smoothness) {
-  const Keys::Scope scope(keys, Origin::built_in);
   if (kind == Kind::axis) {
     model = truth;
     return;
