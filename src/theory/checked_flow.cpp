@@ -32,7 +32,7 @@ class CheckedSolver {
   CheckedSolver(const Flow& flow, double horizon, const Interruption& interruption)
       : flow_(flow),
         interruption_(interruption),
-        jumps_(flow.jumps_until(horizon)),
+        jumps_(flow.jumps(horizon)),
         start_(flow.start()),
         start_sizes_(sizes_of(flow, start_)),
         rival_(flow.rival()),

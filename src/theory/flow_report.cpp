@@ -22,7 +22,7 @@ Columns columns_of(const Flow& flow, const FlowState& state, const Setup& setup,
   Columns columns = blank_columns(setup.predictions, 1);
   const Recorder values(setup.predictions, columns, 0, "theory_");
   setup.record(gap != nullptr ? values.with_reason(*gap) : values, time,
-               [&](const Recorder& recorder) { flow.report_at(time, state.at, recorder); });
+               [&](const Recorder& recorder) { flow.report(time, state.at, recorder); });
   if (!state.covariance.empty()) {
     report_variances(flow, time, state.at, state.covariance, setup,
                      Recorder(setup.predictions, columns, 0), coarseness);

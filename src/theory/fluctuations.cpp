@@ -128,7 +128,7 @@ void report_variances(const Flow& flow, double alpha, std::span<const double> at
   Columns values = blank_columns(observables, 1);
   const auto observe = [&](std::span<const double> where, std::span<double> out) {
     setup.record(Recorder(observables, values, 0), alpha,
-                 [&](const Recorder& into) { flow.report_at(alpha, where, into); });
+                 [&](const Recorder& into) { flow.report(alpha, where, into); });
     for (std::size_t i = 0; i < out.size(); ++i) out[i] = values[i][0];
   };
   std::vector<double> centre(observables.size());

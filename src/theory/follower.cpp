@@ -12,7 +12,7 @@
 namespace learnsweep {
 namespace {
 
-constexpr std::int64_t kNever = std::int64_t{1} << 62;
+constexpr std::int64_t kMostLeaps = std::int64_t{1} << 62;
 /// Of the reference machine.
 constexpr double kMostMapSeconds = 60;
 /// Beyond this, the solver has no method for stiff systems.
@@ -28,10 +28,10 @@ void smooth_drift(const Flow& flow, double alpha, std::span<const double> at,
     return;
   }
   const double time = std::max(std::min(alpha - half, latest), earliest);
-  flow.leap_rate(time, at, rate);
+  flow.drift(time, at, rate);
   std::vector<double> earlier(at.size());
   for (std::size_t i = 0; i < at.size(); ++i) earlier[i] = at[i] - half * rate[i];
-  flow.leap_rate(time, earlier, rate);
+  flow.drift(time, earlier, rate);
 }
 
 Follower::Follower(const Flow& flow, std::vector<double> stops, Care care, Interruption on_drift)
@@ -49,7 +49,7 @@ Follower::Follower(const Flow& flow, std::vector<double> stops, Care care, Inter
 
 std::int64_t Follower::leaps_by(double time) const {
   return static_cast<std::int64_t>(
-      std::min(time / stride_ * (1 + 1e-15), static_cast<double>(kNever)));
+      std::min(time / stride_ * (1 + 1e-15), static_cast<double>(kMostLeaps)));
 }
 
 // Rounding must not put it before a jump at the same time.
@@ -108,13 +108,13 @@ void Follower::begin_stretch() {
   stretch_end_ = std::max(leaps_by(next_stop_), leaps_ + 1);
   const auto size = static_cast<std::int64_t>(at_.size());
   earliest_glide_ = at_.size() > kMostGlidingCoordinates
-                        ? kNever
+                        ? kMostLeaps
                         : leaps_ + (care_.weighs_cost ? 16 + size * size / 4 : 3);
 }
 
 void Follower::find_rate() {
   spend(1);
-  flow_.leap_rate(start_of_leap(), at_, rate_);
+  flow_.drift(start_of_leap(), at_, rate_);
 }
 
 bool Follower::is_fast() const {
@@ -172,7 +172,7 @@ void Follower::glide() {
 }
 
 bool Follower::advance() {
-  if (end_ == OdeEnd::none && (seconds_ > kMostMapSeconds || leaps_ >= kNever))
+  if (end_ == OdeEnd::none && (seconds_ > kMostMapSeconds || leaps_ >= kMostLeaps))
     end_ = OdeEnd::exhausted;
   if (end_ != OdeEnd::none) return false;
   if (stride_ == 0) {
@@ -201,7 +201,7 @@ CheckedFlow solve_map(const Flow& map, std::span<const double> times,
                       const Interruption& interruption) {
   const Follower::Care care =
       map.drift_seconds() < 1e-4 ? Follower::Care{1e-8, 1e-3} : Follower::Care{1e-6, 1e-2, false};
-  const std::vector<double> jumps = map.jumps_until(times.empty() ? 0 : times.back());
+  const std::vector<double> jumps = map.jumps(times.empty() ? 0 : times.back());
   const std::unique_ptr<Flow> rival = map.roughness().relative > 0 ? map.rival() : nullptr;
   Follower own(map, jumps, care, interruption);
   std::optional<Follower> twin;

@@ -196,7 +196,7 @@ void fill(Prediction& prediction, const Setup& setup, SharedFlow& shared,
   const std::unique_ptr<Flow> flow = followed_flow(process);
   prediction.note = flow ? FlowColumns(setup, *flow, prediction.columns, heed).fill(shared)
                          : note_without_flow(process);
-  process.predict_interruptibly(setup.steps, recorders, heed);
+  process.predict(setup.steps, recorders, heed);
   if (process.theory_caveat().find(kNoiseSpoilsTheory) != std::string::npos)
     prediction.columns = blank_columns(setup.predictions, setup.steps.size());
   if (prediction.note.empty()) prediction.note = note_on_gaps(setup, prediction.columns);

@@ -68,8 +68,7 @@ bool SharedFlow::serves(const Setup& setup, const Flow& flow,
   };
   if (solved->stride() > 0 || flow.has_fluctuations() != solved->has_fluctuations() ||
       flow.start() != solved->start() || flow.start_covariance() != solved->start_covariance() ||
-      flow.jumps_until(times.back()) != solved->jumps_until(times.back()) ||
-      !agree_at(0, flow.start()))
+      flow.jumps(times.back()) != solved->jumps(times.back()) || !agree_at(0, flow.start()))
     return false;
   const std::size_t count = solution_.samples.size();
   for (std::size_t back = 0; back < count; back += 1 + count / kMostProbes) {

@@ -31,7 +31,7 @@ using Gauges = std::array<double, 2>;
 Gauges gauges_at(const Flow& flow, double time, std::span<const double> at) {
   static const std::array wanted{Quantity{.name = "eg"}, Quantity{.name = "q"}};
   Columns columns = blank_columns(wanted, 1);
-  flow.report_at(time, at, Recorder(wanted, columns, 0));
+  flow.report(time, at, Recorder(wanted, columns, 0));
   return {columns[0][0], columns[1][0]};
 }
 
@@ -122,7 +122,7 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
   const std::array sides{flow.at_finite_size(size, -1), flow.at_finite_size(size, 1)};
   if (!sides[0] || !sides[1]) return first_instability(flow, solution, times, size);
   if (solution.samples.empty()) return {};
-  const std::vector<double> jumps = flow.jumps_until(times.back());
+  const std::vector<double> jumps = flow.jumps(times.back());
   const Follower::Care care =
       flow.drift_seconds() < 1e-4 ? Follower::Care{1e-6, 1e-2} : Follower::Care{2e-5, 3e-2, false};
   std::array followers{Follower(*sides[0], jumps, care, interruption),

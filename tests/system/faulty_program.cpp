@@ -53,8 +53,8 @@ class FaultyProcess final : public Process {
   [[nodiscard]] bool provides(std::string_view quantity) const override {
     return quantity == "q" || quantity == "r" || quantity == "eg";
   }
-  void predict(std::span<const std::int64_t> /*steps*/,
-               std::span<const Recorder> /*recorders*/) const override {
+  void predict(std::span<const std::int64_t> /*steps*/, std::span<const Recorder> /*recorders*/,
+               const Interruption& /*interruption*/) const override {
     if (fault_ == "theory" && armed()) throw std::bad_alloc();
   }
   [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,

@@ -148,7 +148,8 @@ class Saddle final : public Flow {
     rate[0] = growth_(alpha) * std::sin(at[0] - 0.3);
     rate[1] = 1 - at[1];
   }
-  void report(std::span<const double> /*at*/, const Recorder& /*recorder*/) const override {}
+  void report(double /*alpha*/, std::span<const double> /*at*/,
+              const Recorder& /*recorder*/) const override {}
 
  private:
   std::function<double(double)> growth_;

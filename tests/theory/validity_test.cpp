@@ -195,7 +195,11 @@ TEST(ExactMean, IsTheSameInLongStrides) {
   const learnsweep::Setup setup = setup_of(point.with("eta", 0.5), {1});
   const std::unique_ptr<Flow> map = setup.process().flow();
   std::vector<double> at = map->start();
-  for (int step = 0; step < 300'000; ++step) map->leap(0, at);
+  std::vector<double> change(at.size());
+  for (int step = 0; step < 300'000; ++step) {
+    map->drift(0, at, change);
+    for (std::size_t i = 0; i < at.size(); ++i) at[i] += map->stride() * change[i];
+  }
   double sum = 0;
   for (std::size_t s = 0; s < 8; ++s) sum += at[s];
   EXPECT_NEAR(theory_eg_at(point.with("eta", 0.5), 3e-4) / (sum / 2), 1, 1e-5);

@@ -11,7 +11,6 @@
 #include "learnsweep/models/keys.hpp"
 #include "learnsweep/models/likelihood.hpp"
 #include "learnsweep/models/potential.hpp"
-#include "learnsweep/models/quantities.hpp"
 
 namespace learnsweep {
 
@@ -91,8 +90,6 @@ struct FieldSetting {
   /// For normal inputs, and on a regression for labels that scatter around the teacher's field.
   [[nodiscard]] double generalisation_error(const Overlap& overlap) const;
   [[nodiscard]] bool has_normal_error() const;
-  /// Sets "q", and with a teacher "r". It sets "eg" too, where that function gives it.
-  void report(const Overlap& overlap, const Recorder& recorder) const;
 
   /// Nodes for the average over an example with Gaussian inputs. They resolve a kink at h = 0,
   /// structure there as narrow as `learner_width`, and a kink or step at each field of `kinks`.

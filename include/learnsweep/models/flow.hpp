@@ -23,19 +23,10 @@ class Flow {
   [[nodiscard]] virtual std::vector<double> start() const = 0;
   virtual void drift(double alpha, std::span<const double> at, std::span<double> rate) const = 0;
   /// Sets the observables, under the simulation's names: "q", "eg", ...
-  virtual void report(std::span<const double> at, const Recorder& recorder) const = 0;
-  /// To be overridden too, if they depend on the time.
-  virtual void report_at(double /*alpha*/, std::span<const double> at,
-                         const Recorder& recorder) const {
-    report(at, recorder);
-  }
+  virtual void report(double alpha, std::span<const double> at, const Recorder& recorder) const = 0;
   /// The ascending times at which the drift changes abruptly. The solver stops at each, and so
-  /// cannot step over a short episode.
-  [[nodiscard]] virtual std::vector<double> jumps() const { return {}; }
-  /// To be overridden in place of `jumps`, if they must be searched for. Later ones may be missing.
-  [[nodiscard]] virtual std::vector<double> jumps_until(double /*horizon*/) const {
-    return jumps();
-  }
+  /// cannot step over a short episode. Those past the `horizon` may be missing.
+  [[nodiscard]] virtual std::vector<double> jumps(double /*horizon*/) const { return {}; }
   /// Why the drift has been NaN, as in "the average does not converge"; may be empty.
   [[nodiscard]] virtual std::string why_undefined() const { return ""; }
   /// A sentence on why finite systems do not follow it from here on; empty if none is known.
@@ -62,16 +53,9 @@ class Flow {
   /// The time of one call of `diffusion`, if it has a rival.
   [[nodiscard]] virtual double diffusion_seconds() const { return 0; }
 
-  /// If positive, the coordinates do not flow, but take a `leap` after each interval of this
-  /// length.
+  /// If positive, this is a map: after each interval of this length, the coordinates leap by the
+  /// stride times the drift.
   [[nodiscard]] virtual double stride() const { return 0; }
-  virtual void leap(double /*alpha*/, std::span<double> /*at*/) const {}
-  /// The change in one leap, over the stride. To be overridden if short leaps would lose digits.
-  virtual void leap_rate(double alpha, std::span<const double> at, std::span<double> rate) const {
-    std::ranges::copy(at, rate.begin());
-    leap(alpha, rate);
-    for (std::size_t i = 0; i < at.size(); ++i) rate[i] = (rate[i] - at[i]) / stride();
-  }
   /// For a map: the flow that it tends to as its steps shrink, if that one has variances.
   [[nodiscard]] virtual std::unique_ptr<Flow> limit() const { return nullptr; }
 

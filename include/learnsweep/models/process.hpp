@@ -162,13 +162,8 @@ class Process {
   /// Sets the theory columns that do not come from the flow, under their full names: one
   /// recorder for each of `steps`.
   virtual void predict(std::span<const std::int64_t> /*steps*/,
-                       std::span<const Recorder> /*recorders*/) const {}
-  /// To be overridden in place of `predict`, if that would take long.
-  virtual void predict_interruptibly(std::span<const std::int64_t> steps,
-                                     std::span<const Recorder> recorders,
-                                     const Interruption& /*interruption*/) const {
-    predict(steps, recorders);
-  }
+                       std::span<const Recorder> /*recorders*/,
+                       const Interruption& /*interruption*/) const {}
   /// The time that those columns take, on the reference machine.
   [[nodiscard]] virtual double prediction_seconds() const { return 0; }
 };

@@ -107,7 +107,7 @@ std::unique_ptr<Flow> RuleFlow::at_finite_size(double size, double side) const {
   return update_map(process_, process_.rule().flow(process_), FiniteSize{size, side});
 }
 
-std::vector<double> RuleFlow::jumps_until(double horizon) const {
+std::vector<double> RuleFlow::jumps(double horizon) const {
   Timetable timetable;
   if (const Schedule* schedule = process_.schedule())
     timetable.add(schedule->expression(), 0, horizon);
@@ -136,7 +136,7 @@ void RuleFlow::drift(double alpha, std::span<const double> at, std::span<double>
   keep_lengths(at, rate);
 }
 
-void RuleFlow::report_at(double alpha, std::span<const double> at, const Recorder& recorder) const {
+void RuleFlow::report(double alpha, std::span<const double> at, const Recorder& recorder) const {
   RuleState state = state_at(at);
   state.alpha = alpha;
   process_.report(state, recorder);

@@ -92,13 +92,10 @@ class RuleFlow : public Flow {
 
   [[nodiscard]] std::vector<double> start() const final;
   void drift(double alpha, std::span<const double> at, std::span<double> rate) const final;
-  void report(std::span<const double> at, const Recorder& recorder) const final {
-    report_at(0, at, recorder);
-  }
-  void report_at(double alpha, std::span<const double> at, const Recorder& recorder) const final;
+  void report(double alpha, std::span<const double> at, const Recorder& recorder) const final;
   [[nodiscard]] std::string doubt(double alpha, std::span<const double> at) const final;
   [[nodiscard]] std::unique_ptr<Flow> at_finite_size(double size, double side) const final;
-  [[nodiscard]] std::vector<double> jumps_until(double horizon) const final;
+  [[nodiscard]] std::vector<double> jumps(double horizon) const final;
   [[nodiscard]] std::string why_undefined() const final { return why_undefined_; }
   [[nodiscard]] double drift_seconds() const final { return seconds_; }
   [[nodiscard]] std::vector<double> order_parameters(std::span<const double> at) const final;

@@ -56,9 +56,9 @@ std::vector<std::string> TargetProcess::warnings(Engine /*engine*/, std::int64_t
   return sentences;
 }
 
-void TargetProcess::predict_interruptibly(std::span<const std::int64_t> steps,
-                                          std::span<const Recorder> recorders,
-                                          const Interruption& interruption) const {
+void TargetProcess::predict(std::span<const std::int64_t> steps,
+                            std::span<const Recorder> recorders,
+                            const Interruption& interruption) const {
   target_->predict(steps, recorders, interruption);
   for (std::size_t i = 0; i < steps.size(); ++i) predict_at(steps[i], recorders[i]);
 }

@@ -189,13 +189,8 @@ class TargetProcess : public Process {
 
   [[nodiscard]] std::vector<std::string> warnings(Engine engine, std::int64_t steps) const final;
 
-  void predict(std::span<const std::int64_t> steps,
-               std::span<const Recorder> recorders) const final {
-    predict_interruptibly(steps, recorders, [] {});
-  }
-  void predict_interruptibly(std::span<const std::int64_t> steps,
-                             std::span<const Recorder> recorders,
-                             const Interruption& interruption) const final;
+  void predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
+               const Interruption& interruption) const final;
 
  protected:
   /// Whether each example makes the learner surer, even one that it has seen before.

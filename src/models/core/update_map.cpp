@@ -66,7 +66,7 @@ double typical_fluctuation(std::size_t k, std::size_t m) {
   return k == m ? 1 : -0.45 + 0.4 * std::sin(static_cast<double>(3 * k + 7 * m * m + k * m) * 2.2);
 }
 
-class UpdateMap final : public SteppedFlow {
+class UpdateMap final : public Flow {
  public:
   UpdateMap(const RuleProcess& process, std::unique_ptr<RuleFlow> whole,
             std::optional<FiniteSize> finite)
@@ -140,15 +140,11 @@ class UpdateMap final : public SteppedFlow {
     }
   }
 
-  void report(std::span<const double> at, const Recorder& recorder) const override {
-    report_at(0, at, recorder);
+  void report(double alpha, std::span<const double> at, const Recorder& recorder) const override {
+    whole_->report(alpha, summed(at), recorder);
   }
-  void report_at(double alpha, std::span<const double> at,
-                 const Recorder& recorder) const override {
-    whole_->report_at(alpha, summed(at), recorder);
-  }
-  [[nodiscard]] std::vector<double> jumps_until(double horizon) const override {
-    return whole_->jumps_until(horizon);
+  [[nodiscard]] std::vector<double> jumps(double horizon) const override {
+    return whole_->jumps(horizon);
   }
   [[nodiscard]] std::string why_undefined() const override { return whole_->why_undefined(); }
 
@@ -400,7 +396,7 @@ class UpdateMap final : public SteppedFlow {
                           (4 * bare * finite_->size) * std::min(1.0, gain * bare * alpha);
     const std::array wanted{Quantity{.name = "eg"}};
     Columns error = blank_columns(wanted, 1);
-    report_at(alpha, at, Recorder(wanted, error, 0));
+    report(alpha, at, Recorder(wanted, error, 0));
     return excess > 0.01 * error[0][0] + 1e-9;
   }
 
@@ -500,13 +496,6 @@ class UpdateMap final : public SteppedFlow {
 };
 
 }  // namespace
-
-void SteppedFlow::leap(double alpha, std::span<double> at) const {
-  std::vector<double> rate(at.size());
-  drift(alpha, at, rate);
-  const double step = stride();
-  for (std::size_t i = 0; i < at.size(); ++i) at[i] += step * rate[i];
-}
 
 // A short memory makes the map stiff, and a Jacobian of costly averages would take too long. The
 // plain flow then serves, as far as Flow::at_finite_size shows that it may.

@@ -10,15 +10,6 @@ namespace learnsweep {
 /// After a longer Stepping::lag, it is not worth asking whether the plain flow holds.
 inline constexpr double kShortLag = 0.02;
 
-/// A map whose `drift` is the change in one leap, over the stride.
-class SteppedFlow : public Flow {
- public:
-  void leap(double alpha, std::span<double> at) const final;
-  void leap_rate(double alpha, std::span<const double> at, std::span<double> rate) const final {
-    drift(alpha, at, rate);
-  }
-};
-
 /// The arguments of Flow::at_finite_size.
 struct FiniteSize {
   double size;

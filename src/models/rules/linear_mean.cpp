@@ -34,7 +34,7 @@ std::vector<Shell> shells_or_components(const Process& process) {
   return shells;
 }
 
-class LinearMean final : public SteppedFlow {
+class LinearMean final : public Flow {
  public:
   LinearMean(const RuleProcess& process, double noise)
       : process_(process),
@@ -95,7 +95,8 @@ class LinearMean final : public SteppedFlow {
     }
   }
 
-  void report(std::span<const double> at, const Recorder& recorder) const override {
+  void report(double /*alpha*/, std::span<const double> at,
+              const Recorder& recorder) const override {
     const double miss = sum(at, 1);
     RuleState state{Overlaps::zero(1, 1)};
     state.overlaps.along(0, 0) = 1 + miss;
@@ -132,7 +133,7 @@ class LinearMean final : public SteppedFlow {
     return runs;
   }
 
-  [[nodiscard]] std::vector<double> jumps_until(double horizon) const override {
+  [[nodiscard]] std::vector<double> jumps(double horizon) const override {
     Timetable timetable;
     if (const Schedule* schedule = process_.schedule())
       timetable.add(schedule->expression(), 0, horizon);

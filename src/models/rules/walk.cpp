@@ -44,7 +44,8 @@ class WalkFlow final : public Flow {
     rate[0] = activity_ * std::pow(walk_force(length(at), confine_), 2);
   }
 
-  void report(std::span<const double> at, const Recorder& recorder) const override {
+  void report(double /*alpha*/, std::span<const double> at,
+              const Recorder& recorder) const override {
     recorder.set("q", length(at));
   }
 

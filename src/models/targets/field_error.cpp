@@ -27,11 +27,17 @@ Average FieldTarget::generalisation_error(const RuleState& state) const {
 
 void FieldTarget::report(const RuleState& state, const Recorder& recorder) const {
   recorder.leave(state.inputs);
-  if (setting_.is_data || setting_.has_normal_error())
-    return setting_.report(only_overlap(state.overlaps), recorder);
-  std::string unheard;
-  setting_.report(only_overlap(state.overlaps), recorder.with_reason(unheard));
-  if (recorder.wants("eg")) record_average(recorder, "eg", generalisation_error(state));
+  const Overlap overlap = only_overlap(state.overlaps);
+  recorder.set("q", std::isnan(overlap.q()) ? HUGE_VAL : overlap.q());
+  if (setting_.is_data) return;
+  recorder.set("r", overlap.r);
+  recorder.set(kAlongSlot, overlap.r);
+  recorder.set(kAcrossSlot, overlap.p);
+  if (setting_.has_normal_error()) {
+    recorder.set("eg", setting_.generalisation_error(overlap));
+  } else if (recorder.wants("eg")) {
+    record_average(recorder, "eg", generalisation_error(state));
+  }
 }
 
 double FieldTarget::with_atom(double error, bool has_learnt) const {

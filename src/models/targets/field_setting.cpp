@@ -10,7 +10,6 @@
 #include "learnsweep/models/catalog.hpp"
 #include "learnsweep/numerics/special.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
-#include "models/core/target.hpp"
 #include "models/inputs/entries.hpp"
 #include "models/inputs/mixture.hpp"
 #include "models/likelihoods/axis.hpp"
@@ -222,20 +221,6 @@ bool FieldSetting::has_normal_error() const {
   if (has_bent_labels || inputs->activity() < 1) return false;
   const Components::Kind law = inputs->fresh().components().kind;
   return law == normal || law == sphere || (kind == Kind::regression && law != unknown);
-}
-
-void FieldSetting::report(const Overlap& overlap, const Recorder& recorder) const {
-  const double q = overlap.q();
-  recorder.set("q", std::isnan(q) ? std::numeric_limits<double>::infinity() : q);
-  if (is_data) return;
-  recorder.set("r", overlap.r);
-  if (has_normal_error()) {
-    recorder.set("eg", generalisation_error(overlap));
-  } else {
-    recorder.withhold("eg", "the model gives only overlaps, which do not decide it on this task");
-  }
-  recorder.set(kAlongSlot, overlap.r);
-  recorder.set(kAcrossSlot, overlap.p);
 }
 
 }  // namespace learnsweep

@@ -18,7 +18,7 @@ constexpr double kSmallSize = 10;
 std::vector<Situation> follow_flow(const Flow& flow, const std::vector<double>& times) {
   std::vector<Situation> path;
   for (const std::vector<double>& at :
-       solve_ode(flow_problem(flow, flow.jumps_until(times.back())), times)) {
+       solve_ode(flow_problem(flow, flow.jumps(times.back())), times)) {
     path.push_back({times[path.size()], flow.order_parameters(at)});
   }
   return path;
@@ -28,7 +28,7 @@ std::vector<Situation> follow_flow(const Flow& flow, const std::vector<double>& 
 /// the end.
 std::vector<double> later_times(const Flow* flow, double after, double horizon) {
   constexpr std::size_t kMostStretches = 3;
-  std::vector<double> edges = flow != nullptr ? flow->jumps_until(horizon) : std::vector<double>();
+  std::vector<double> edges = flow != nullptr ? flow->jumps(horizon) : std::vector<double>();
   std::erase_if(edges, [&](double jump) { return jump >= horizon; });
   edges.push_back(horizon);
   std::vector<double> times;

@@ -190,7 +190,7 @@ Verdict judge_end(const Flow& flow, const OdeSolver& solver, double horizon) {
 }  // namespace
 
 Verdict judge_lipschitz(const Flow& flow, double horizon, StepProbe& probe, std::uint64_t seed) {
-  OdeSolver solver(flow_problem(flow, flow.jumps_until(horizon)));
+  OdeSolver solver(flow_problem(flow, flow.jumps(horizon)));
   const std::vector<Situation> places = places_on_path(flow, solver, horizon);
   std::vector<Verdict> verdicts;
   if (solver.time() < horizon) verdicts.push_back(judge_end(flow, solver, horizon));

@@ -45,10 +45,11 @@ MatrixXd transposed_slopes(const Flow& flow, std::vector<double> at, Eigen::Inde
 /// The drift; or for a single leap, the coordinates after it.
 VectorXd motion(const Flow& flow, double time, std::span<const double> at, bool is_leap,
                 bool is_sketch = false) {
-  VectorXd result = Eigen::Map<const VectorXd>(at.data(), std::ssize(at));
+  VectorXd result(std::ssize(at));
   const std::span out(result.data(), at.size());
   if (is_leap) {
-    flow.leap(time * (1 + 1e-15), out);
+    flow.drift(time * (1 + 1e-15), at, out);
+    for (std::size_t i = 0; i < at.size(); ++i) out[i] = at[i] + flow.stride() * out[i];
   } else if (is_sketch && flow.stride() == 0) {
     flow.sketch_drift(time, at, out);
   } else {

@@ -45,7 +45,7 @@ Problem::Problem(const Catalog& catalog, const Protocol& protocol, Point point,
       unit_(unit),
       horizon_(horizon) {
   const HeldFlow held = flow_under(RateCurve::constant(unit));
-  jumps_ = held.flow->jumps_until(horizon);
+  jumps_ = held.flow->jumps(horizon);
   drift_seconds_ = held.flow->drift_seconds();
 }
 
@@ -59,7 +59,7 @@ double Problem::error_at(const Flow& flow, double time, std::span<const double> 
   const std::span wanted(&wanted_, 1);
   Columns columns = blank_columns(wanted, 1);
   setup_.record(Recorder(wanted, columns, 0), time,
-                [&](const Recorder& recorder) { flow.report_at(time, at, recorder); });
+                [&](const Recorder& recorder) { flow.report(time, at, recorder); });
   return columns[0][0];
 }
 
