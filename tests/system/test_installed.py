@@ -22,13 +22,20 @@ def test_the_installed_program_runs_an_installed_sweep(prefix, tmp_path):
     expect_a_sweep_to_run(prefix, tmp_path)
 
 
-def test_all_sweeps_job_scripts_pages_and_headers_are_installed(prefix):
-    places = {"jobs": "share/learnsweep", "docs": "share/doc/learnsweep", "include": "include"}
-    kinds = {".yaml", ".sbatch", ".sh", ".md", ".hpp", ".png"}
+def test_all_sweeps_job_scripts_and_pages_are_installed(prefix):
+    places = {"jobs": "share/learnsweep", "docs": "share/doc/learnsweep"}
+    kinds = {".yaml", ".sbatch", ".sh", ".md", ".png"}
     for source, target in places.items():
         for path in (ROOT / source).rglob("*"):
             if path.suffix in kinds:
                 assert (prefix / target / path.relative_to(ROOT / source)).is_file(), path
+
+
+def test_only_the_headers_for_adding_models_are_installed(prefix):
+    headers = prefix / "include/learnsweep"
+    assert {folder.name for folder in headers.iterdir()} == {"cli", "models", "numerics"}
+    for path in (ROOT / "include/learnsweep/models").iterdir():
+        assert (headers / "models" / path.name).is_file(), path
 
 
 def test_the_package_and_headers_refer_to_nothing_in_the_checkout(prefix):

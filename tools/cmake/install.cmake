@@ -5,7 +5,9 @@ include(CMakePackageConfigHelpers)
 set_target_properties(learnsweep PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON EXPORT_NAME program)
 set_target_properties(learnsweep_settings PROPERTIES EXPORT_NAME settings)
 install(TARGETS learnsweep learnsweep_settings EXPORT learnsweep)
-install(DIRECTORY include/learnsweep TYPE INCLUDE)
+# A user's program adds models and calls run_program. It needs no header of the other layers.
+install(DIRECTORY include/learnsweep/cli include/learnsweep/models include/learnsweep/numerics
+  DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/learnsweep PATTERN build_info.hpp EXCLUDE)
 install(DIRECTORY jobs/ DESTINATION ${CMAKE_INSTALL_DATADIR}/learnsweep
   FILES_MATCHING PATTERN *.yaml PATTERN *.sbatch PATTERN *.sh)
 install(DIRECTORY docs/ TYPE DOC PATTERN build EXCLUDE PATTERN *.h5* EXCLUDE)
