@@ -89,6 +89,16 @@ bool is_taken_in_eights(const Subject& subject) {
   return is_one_field_bayes(subject) && size >= 65 && size <= 256;
 }
 
+/// The models came to share their numerical kernels, in place of having copies of their own.
+bool rounds_as_shared_kernels(const Subject& subject) {
+  const bool averages_its_model = subject.point.find("model") != nullptr &&
+                                  !is_one_of(subject, "model", {"perceptron", "linear"}) &&
+                                  !is_one_of(subject, "learner", {"sgd", "batch-ml", "batch-map"});
+  const bool averages_its_labels =
+      has_own_labels(subject) && (subject.has_means || subject.point.find("flip") == nullptr);
+  return averages_its_model || averages_its_labels;
+}
+
 }  // namespace
 
 void add_revisions(Catalog& catalog) {
@@ -104,6 +114,7 @@ void add_revisions(Catalog& catalog) {
   catalog.add(Revision{may_be_sampled});
   // The shortest solution, where features are linearly dependent.
   catalog.revise(Point{{"learner", "batch-ml"}, {"task", "data"}});
+  catalog.add(Revision{rounds_as_shared_kernels});
 
   catalog.add(Revision{took_inputs_for_normal,
                        "eg or mean(...) was that of Gaussian inputs, and not of the point's own"});

@@ -1,72 +1,48 @@
 #include "numerics/adaptive.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include <boost/math/quadrature/gauss.hpp>
 #include <boost/math/quadrature/gauss_kronrod.hpp>
 
 #include "learnsweep/numerics/special.hpp"
 
 namespace learnsweep {
-namespace {
 
-constexpr double kAdaptiveTolerance = 1e-9;
-constexpr int kMostAdaptiveHalvings = 200;
-
-struct KronrodPanel {
-  KronrodPanel(double start, double end, const std::function<Slice(double)>& slice,
-               std::size_t judged)
-      : from(start), to(end) {
-    using Kronrod = boost::math::quadrature::gauss_kronrod<double, 21>;
-    using Gauss = boost::math::quadrature::gauss<double, 10>;
-    const double half = (to - from) / 2;
-    Slice coarse{};
-    for (std::size_t i = 0; i < Kronrod::abscissa().size(); ++i) {
-      for (const double side : {-half, half}) {
-        const double x = (from + to) / 2 + side * Kronrod::abscissa()[i];
-        const double density = half * normal_density(x);
-        const Slice value = slice(x);
-        add_to(sum, density * Kronrod::weights()[i], value);
-        if (i == 0) break;
-        if (i % 2 == 0) continue;
-        nodes.push_back({x, density * Gauss::weights()[i / 2]});
-        add_to(coarse, nodes.back().weight, value);
-      }
+template <std::size_t Nodes>
+const KronrodRule<Nodes>& KronrodRule<Nodes>::get() {
+  static const KronrodRule rule = [] {
+    constexpr std::size_t kMiddle = Nodes / 2;
+    using Kronrod = boost::math::quadrature::gauss_kronrod<double, Nodes>;
+    using Gauss = boost::math::quadrature::gauss<double, kMiddle>;
+    KronrodRule made{};
+    for (std::size_t i = 0; i < Nodes; ++i) {
+      // Boost lists only the nodes from the middle upwards.
+      const std::size_t n = i < kMiddle ? kMiddle - i : i - kMiddle;
+      made.x[i] = i < kMiddle ? -Kronrod::abscissa()[n] : Kronrod::abscissa()[n];
+      made.weight[i] = Kronrod::weights()[n];
+      if (i % 2 == 1) made.gauss_weight[i] = Gauss::weights()[n / 2];
     }
-    for (std::size_t n = 0; n < judged; ++n) error += std::abs(sum[n] - coarse[n]);
-  }
+    return made;
+  }();
+  return rule;
+}
 
-  double from;
-  double to;
-  Slice sum{};
-  double error = 0;
-  std::vector<Node> nodes;
-};
-
-}  // namespace
+template struct KronrodRule<15>;
+template struct KronrodRule<21>;
 
 AdaptiveMean adaptive_normal_mean(std::span<const Feature> features,
                                   const std::function<Slice(double)>& slice, std::size_t judged) {
+  using Integral = AdaptiveIntegral<2>;
   const std::vector<double> edges = normal_panels(features);
-  std::vector<KronrodPanel> panels;
-  for (std::size_t i = 1; i < edges.size(); ++i)
-    panels.emplace_back(edges[i - 1], edges[i], slice, judged);
-  for (int halving = 0; halving < kMostAdaptiveHalvings; ++halving) {
-    double scale = 0;
-    for (const KronrodPanel& panel : panels) scale += panel.sum.back();
-    const auto worst = std::ranges::max_element(panels, {}, &KronrodPanel::error);
-    if (!(worst->error > kAdaptiveTolerance * scale)) break;
-    const double middle = (worst->from + worst->to) / 2;
-    KronrodPanel upper(middle, worst->to, slice, judged);
-    *worst = KronrodPanel(worst->from, middle, slice, judged);
-    panels.push_back(std::move(upper));
-  }
-  AdaptiveMean result;
-  for (const KronrodPanel& panel : panels) {
-    add_to(result.mean, 1, panel.sum);
+  Integral integral;
+  for (std::size_t i = 1; i < edges.size(); ++i) integral.cover(edges[i - 1], edges[i]);
+  const auto density = [](double x) { return normal_density(x); };
+  AdaptiveMean result{
+      integral.integrate(density, slice, {.tolerance = 1e-9, .judged = judged, .scale = 1})};
+  for (const Integral::Panel& panel : integral.panels) {
     result.error += panel.error;
-    result.nodes.insert(result.nodes.end(), panel.nodes.begin(), panel.nodes.end());
+    Integral::for_each_node(panel, density, [&](double x, double /*weight*/, double gauss_weight) {
+      if (gauss_weight != 0) result.nodes.push_back({x, gauss_weight});
+    });
   }
   if (result.error > 0) result.error /= result.mean.back();
   return result;

@@ -1,6 +1,7 @@
 """Released numbers keep their bits or get a new revision, and released files stay usable."""
 
 import json
+import re
 import shutil
 
 import h5py
@@ -13,6 +14,8 @@ FIXTURES = ROOT / "tests" / "fixtures"
 FIRST = "150285d"
 RELEASES = [FIRST, "cff785e"]
 LONGER = "--set=alpha=[0, 2, 7, 9]"
+ROUNDED = r"learner=(bayes|batch-bayes|natural-gradient)"
+REDRAWN = r"inputs=(binary|student-t)|task=committee"
 TWO_MODELS = """
 replicas: 2
 alpha: [0, 1]
@@ -62,6 +65,26 @@ def assert_same_trajectories(path, reference, points):
     )
 
 
+def assert_same_to_rounding(path, reference):
+    """For the points whose revisions changed only a quadrature, a table or the order of a sum."""
+    new, old = Results(path), Results(reference)
+    change = revisions_in(path) - revisions_in(reference)
+    rounded = [
+        point
+        for point, text in enumerate(old.points)
+        if 0 < change[point] < 100 and re.search(ROUNDED, text) and not re.search(REDRAWN, text)
+    ]
+    assert rounded
+    for point in rounded:
+        assert (new.status[point] == old.status[point]).all(), old.points[point]
+        for name, values in old.values.items():
+            if name.startswith("theory_"):
+                continue
+            found = new.values[name][(point, *map(slice, values.shape[1:]))]
+            message = f"{name} at {old.points[point]}"
+            np.testing.assert_allclose(found, values[point], rtol=1e-7, atol=1e-8, err_msg=message)
+
+
 def assert_takes_up(result, saved, pinned):
     """The run goes on from each saved state. Only a revised point may be computed afresh."""
     to_compute, from_states = planned(result)
@@ -76,6 +99,12 @@ def test_bits_change_only_with_the_revision(learnsweep, folder, name):
     learnsweep("run", f"{name}.yaml", "-o", "new.h5", "--no-theory")
     new, old = folder / "new.h5", folder / f"{name}.h5"
     assert_same_trajectories(new, old, unrevised(new, old))
+
+
+@pytest.mark.parametrize("release", RELEASES)
+def test_points_that_round_differently_keep_their_values(learnsweep, folder):
+    learnsweep("run", "finished.yaml", "-o", "new.h5", "--no-theory")
+    assert_same_to_rounding(folder / "new.h5", folder / "finished.h5")
 
 
 @pytest.mark.parametrize("release", RELEASES)

@@ -7,8 +7,8 @@
 #include <fmt/format.h>
 
 #include "learnsweep/numerics/vector_math.hpp"
+#include "models/averages/gaussian_average.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
-#include "models/likelihoods/gaussian_average.hpp"
 
 namespace learnsweep {
 namespace {

@@ -5,7 +5,7 @@
 #include <array>
 #include <cmath>
 
-#include "models/likelihoods/gaussian_average.hpp"
+#include "models/averages/gaussian_average.hpp"
 
 namespace learnsweep {
 namespace {

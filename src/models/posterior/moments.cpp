@@ -1,11 +1,10 @@
 #include "models/posterior/moments.hpp"
 
 #include <algorithm>
-#include <boost/math/quadrature/gauss.hpp>
-#include <boost/math/quadrature/gauss_kronrod.hpp>
 #include <cmath>
 
 #include "learnsweep/numerics/vector_math.hpp"
+#include "numerics/adaptive.hpp"
 
 namespace learnsweep {
 namespace {
@@ -13,80 +12,57 @@ namespace {
 /// A term whose scale is this much smaller, as a logarithm, changes no digit of a sum.
 constexpr double kVanishing = 100;
 /// Rounding can keep an integral from settling. This bounds the time that it then takes.
-constexpr std::size_t kMaxHalvings = 60;
+constexpr int kMaxHalvings = 60;
 
-/// Kronrod's rule on [−1, 1], and by how much its weights exceed those of the Gauss rule within.
-struct KronrodRule {
-  PanelValues x{};
-  PanelValues weight{};
-  PanelValues excess{};
-
-  KronrodRule() noexcept {
-    using Kronrod = boost::math::quadrature::gauss_kronrod<double, kPanelNodes>;
-    using Gauss = boost::math::quadrature::gauss<double, kPanelNodes / 2>;
-    constexpr std::size_t kMiddle = kPanelNodes / 2;
-    for (std::size_t i = 0; i < kPanelNodes; ++i) {
-      const std::size_t n = i < kMiddle ? kMiddle - i : i - kMiddle;
-      x[i] = i < kMiddle ? -Kronrod::abscissa()[n] : Kronrod::abscissa()[n];
-      weight[i] = Kronrod::weights()[n];
-      excess[i] = weight[i] - (n % 2 == 0 ? Gauss::weights()[n / 2] : 0);
-    }
-  }
-};
-
-const KronrodRule kRule;
+using PanelRule = KronrodRule<kPanelNodes>;
 
 struct Panel {
   double from;
   double to;
   Moments value;
   double log_mass = 0;
-  double log_error = 0;
+  double error = 0;  ///< a logarithm too
 
   [[nodiscard]] PanelValues nodes() const {
-    PanelValues nodes = kRule.x;
+    PanelValues nodes{};
+    std::ranges::copy(PanelRule::get().x, nodes.begin());
     for (double& x : nodes) x = (from + to) / 2 + x * (to - from) / 2;
     return nodes;
   }
 
   /// Takes the sum with the rule's weights, and the integrand's values on the scale of that sum.
   void finish(const Moments& sum, const PanelValues& masses) {
+    const PanelRule& rule = PanelRule::get();
     // The two rules can agree by chance on one moment, but hardly on two.
     double zeroth = 0;
     double first = 0;
     for (std::size_t i = 0; i < kPanelNodes; ++i) {
-      zeroth += kRule.excess[i] * masses[i];
-      first += kRule.excess[i] * masses[i] * kRule.x[i];
+      const double excess = (rule.weight[i] - rule.gauss_weight[i]) * masses[i];
+      zeroth += excess;
+      first += excess * rule.x[i];
     }
     value = sum;
     value.log_scale += std::log((to - from) / 2) - kLogSqrtTwoPi;
     log_mass = value.log_mass();
-    log_error = value.log_scale + std::log(std::abs(zeroth) + std::abs(first));
+    error = value.log_scale + std::log(std::abs(zeroth) + std::abs(first));
   }
 };
 
-template <class Evaluate>
-Moments refine(const Range& range, const Evaluate& evaluate) {
+template <class PanelOver>
+Moments sum_over_panels(const Range& range, const PanelOver& panel_over) {
   std::vector<Panel> panels;
   panels.reserve(2 * range.edges.size());
-  for (std::size_t i = 1; i < range.edges.size(); ++i) {
-    panels.push_back(evaluate(Panel{range.edges[i - 1], range.edges[i]}));
-  }
+  for (std::size_t i = 1; i < range.edges.size(); ++i)
+    panels.push_back(panel_over(range.edges[i - 1], range.edges[i]));
   const double log_tolerance = std::log(range.tolerance);
-  for (std::size_t halvings = 0; halvings < kMaxHalvings; ++halvings) {
+  refine_panels(panels, kMaxHalvings, panel_over, [&](const Panel& worst) {
     const double largest = std::ranges::max_element(panels, {}, &Panel::log_mass)->log_mass;
-    const auto worst = std::ranges::max_element(panels, {}, &Panel::log_error);
     // A logarithm that is huge has too few digits left for the usual tolerance.
     const double allowed = std::abs(largest) < 1e9
                                ? log_tolerance
                                : std::log(range.tolerance + 1e-14 * std::abs(largest));
-    const bool unsettled = worst->log_error - largest > allowed;
-    if (!unsettled) break;
-    const double middle = (worst->from + worst->to) / 2;
-    const Panel upper = evaluate(Panel{middle, worst->to});
-    *worst = evaluate(Panel{worst->from, middle});
-    panels.push_back(upper);
-  }
+    return !(worst.error - largest > allowed);
+  });
   Moments total;
   for (const Panel& panel : panels) total.add(panel.value);
   return total;
@@ -154,7 +130,9 @@ Range Range::between(Eigen::Index axis, double from, double to, std::span<const 
 }
 
 Moments integrate(const Range& range, const std::function<Moments(double)>& slice) {
-  return refine(range, [&](Panel panel) {
+  const auto& weights = PanelRule::get().weight;
+  return sum_over_panels(range, [&](double from, double to) {
+    Panel panel{from, to};
     const PanelValues nodes = panel.nodes();
     PanelValues masses{};
     Moments sum;
@@ -163,7 +141,7 @@ Moments integrate(const Range& range, const std::function<Moments(double)>& slic
       part.fix(range.axis, nodes[i]);
       part.log_scale -= nodes[i] * nodes[i] / 2;
       masses[i] = part.log_mass();
-      sum.add(part, kRule.weight[i]);
+      sum.add(part, weights[i]);
     }
     for (std::size_t i = 0; i < kPanelNodes; ++i) masses[i] = std::exp(masses[i] - sum.log_scale);
     panel.finish(sum, masses);
@@ -173,7 +151,9 @@ Moments integrate(const Range& range, const std::function<Moments(double)>& slic
 
 Moments integrate_last(const Range& range,
                        const std::function<PanelValues(const PanelValues&)>& log_density) {
-  return refine(range, [&](Panel panel) {
+  const auto& weights = PanelRule::get().weight;
+  return sum_over_panels(range, [&](double from, double to) {
+    Panel panel{from, to};
     const PanelValues nodes = panel.nodes();
     PanelValues masses = log_density(nodes);
     Moments sum;
@@ -187,7 +167,7 @@ Moments integrate_last(const Range& range,
     double first = 0;
     double second = 0;
     for (std::size_t i = 0; i < kPanelNodes; ++i) {
-      const double mass = kRule.weight[i] * masses[i];
+      const double mass = weights[i] * masses[i];
       sum.mass += mass;
       first += mass * nodes[i];
       second += mass * nodes[i] * nodes[i];

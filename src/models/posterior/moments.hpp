@@ -12,8 +12,7 @@
 #include "learnsweep/numerics/quadrature.hpp"
 
 // Integrals over up to three normal variables, for the Bayesian step. They carry their scale as a
-// logarithm, since a surprising label puts all the weight far in the tails. Boost's adaptive rules
-// take neither such values nor vectors.
+// logarithm, since a surprising label puts all the weight far in the tails.
 
 namespace learnsweep {
 

@@ -1,5 +1,6 @@
 #include "models/targets/bent_error.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
@@ -35,23 +36,20 @@ class BentError::MeanLabel {
   /// are sparse.
   [[nodiscard]] double integral(double field) const {
     const double reach = 64 * likelihood_->width() + 4 * std::abs(field);
-    double mean = NAN;
-    for (int panels = 64; panels <= 16384; panels *= 2) {
-      std::vector<Node> nodes;
-      const double length = 2 * reach / panels;
-      for (int n = 0; n < panels; ++n)
-        add_panel(nodes, field - reach + n * length, field - reach + (n + 1) * length);
-      double mass = 0;
-      double moment = 0;
-      for (const auto& [label, weight] : nodes) {
-        const double part = weight * std::exp(likelihood_->log_density(label, field));
-        mass += part;
-        moment += part * label;
-      }
-      const double before = std::exchange(mean, moment / mass);
-      if (std::abs(mean - before) < 1e-7 * (1 + std::abs(mean))) break;
-    }
-    return mean;
+    // The first nodes lie about a width apart, so that they cannot miss the peak.
+    const double wanted = reach / (8 * likelihood_->width());
+    const int panels = wanted < 8192 ? std::max(static_cast<int>(wanted), 64) : 8192;
+    const double length = 2 * reach / panels;
+    AdaptiveIntegral<2> integral;
+    for (int n = 0; n < panels; ++n)
+      integral.cover(field - reach + n * length, field - reach + (n + 1) * length);
+    const auto [mass, moment] = integral.integrate(
+        [&](double label) { return std::exp(likelihood_->log_density(label, field)); },
+        [](double label) {
+          return std::array{1.0, label};
+        },
+        {.tolerance = 1e-9, .judged = 1, .scale = 0, .most_halvings = 1000});
+    return moment / mass;
   }
 
   [[nodiscard]] Tables tabulate() const {

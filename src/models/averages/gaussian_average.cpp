@@ -1,6 +1,6 @@
 // With h + σu as the field, the derivatives of ln Z are moments of u under φ(u) P(y|h + σu) / Z:
 // g1 = E[u]/σ and g2 = (Var[u] − 1)/σ². So P itself is never differentiated, and may be a step.
-#include "models/likelihoods/gaussian_average.hpp"
+#include "models/averages/gaussian_average.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -9,9 +9,8 @@
 #include <optional>
 #include <vector>
 
-#include <boost/math/quadrature/gauss_kronrod.hpp>
-
 #include "learnsweep/numerics/special.hpp"
+#include "numerics/adaptive.hpp"
 
 namespace learnsweep {
 namespace {
@@ -33,29 +32,6 @@ struct TiltedNormal {
     return likelihood.log_density(label, field + deviation * u);
   }
   [[nodiscard]] double log(double u) const { return log_likelihood(u) - 0.5 * u * u; }
-};
-
-struct PowerSums {
-  double mass = 0;
-  double first = 0;
-  double second = 0;
-
-  void add(double offset, double weight) {
-    mass += weight;
-    first += weight * offset;
-    second += weight * offset * offset;
-  }
-  void add(const PowerSums& other) {
-    mass += other.mass;
-    first += other.first;
-    second += other.second;
-  }
-  /// For moments about `centre`, in units of exp(`log_unit`).
-  [[nodiscard]] Evidence evidence(double centre, double log_unit, double deviation) const {
-    const double mean = first / mass;
-    return {log_unit + std::log(mass), (centre + mean) / deviation,
-            (second / mass - mean * mean - 1) / (deviation * deviation)};
-  }
 };
 
 /// Sums P/P(h) − 1, whose moments vanish with σ, so that g2 does not drown in rounding.
@@ -145,52 +121,6 @@ std::vector<double> panel_edges(const TiltedNormal& integrand, double width) {
   return edges;
 }
 
-/// Adaptive Gauss–Kronrod quadrature of all three moments from the same evaluations.
-class PanelSum {
- public:
-  PanelSum(const TiltedNormal& integrand, double centre, double log_peak)
-      : integrand_(integrand), centre_(centre), log_peak_(log_peak) {}
-
-  // NOLINTNEXTLINE(misc-no-recursion)
-  void add(double from, double to, int depth = 0) {
-    using Kronrod = boost::math::quadrature::gauss_kronrod<double, 21>;
-    using Gauss = boost::math::quadrature::gauss<double, 10>;
-    const double middle = (from + to) / 2;
-    const double half = (to - from) / 2;
-    PowerSums panel;
-    double coarse = 0;
-    for (std::size_t i = 0; i < Kronrod::abscissa().size(); ++i) {
-      for (const double side : {-half, half}) {
-        const double u = middle + side * Kronrod::abscissa()[i];
-        const double value = half * std::exp(integrand_.log(u) - log_peak_);
-        panel.add(u - centre_, value * Kronrod::weights()[i]);
-        if (i % 2 == 1) coarse += value * Gauss::weights()[i / 2];
-        if (i == 0) break;
-      }
-    }
-    // The estimate is the coarse rule's error; the fine rule's is far smaller.
-    const double tolerance = 2e-9 + 16 * kEpsilon * std::abs(log_peak_);
-    if (std::abs(panel.mass - coarse) > tolerance * (total_.mass + panel.mass) && depth < 40 &&
-        splits_left_-- > 0) {
-      add(from, middle, depth + 1);
-      add(middle, to, depth + 1);
-    } else {
-      total_.add(panel);
-    }
-  }
-
-  [[nodiscard]] Evidence evidence() const {
-    return total_.evidence(centre_, log_peak_ - kLogSqrtTwoPi, integrand_.deviation);
-  }
-
- private:
-  const TiltedNormal& integrand_;
-  double centre_;
-  double log_peak_;
-  PowerSums total_;
-  int splits_left_ = 400;
-};
-
 Evidence adaptive_average(const TiltedNormal& integrand, double width) {
   std::vector<double> edges = panel_edges(integrand, width);
   std::vector<double> logs(edges.size());
@@ -211,18 +141,27 @@ Evidence adaptive_average(const TiltedNormal& integrand, double width) {
 
   const auto peak = static_cast<std::size_t>(std::ranges::max_element(logs) - logs.begin());
   if (logs[peak] == -kInfinity) return {-kInfinity, 0, 0};
-  PanelSum sum(integrand, edges[peak], logs[peak]);
-  const auto add = [&](std::size_t i) {
-    if (edges[i] < edges[i + 1] && std::max(logs[i], logs[i + 1]) > logs[peak] - kNegligible) {
-      sum.add(edges[i], edges[i + 1]);
-    }
-  };
-  // Outwards from the peak, so that light panels are judged against the mass of the heavy ones.
-  for (std::size_t distance = 0; distance < edges.size(); ++distance) {
-    if (peak + distance + 1 < edges.size()) add(peak + distance);
-    if (distance < peak) add(peak - distance - 1);
+  const double centre = edges[peak];
+  const double log_peak = logs[peak];
+  AdaptiveIntegral<3> integral;
+  integral.panels.reserve(2 * edges.size());
+  for (std::size_t i = 1; i < edges.size(); ++i) {
+    if (edges[i - 1] < edges[i] && std::max(logs[i - 1], logs[i]) > log_peak - kNegligible)
+      integral.cover(edges[i - 1], edges[i]);
   }
-  return sum.evidence();
+  const auto [mass, first, second] =
+      integral.integrate([&](double u) { return std::exp(integrand.log(u) - log_peak); },
+                         [&](double u) {
+                           return std::array{1.0, u - centre, (u - centre) * (u - centre)};
+                         },
+                         {.tolerance = 2e-9 + 16 * kEpsilon * std::abs(log_peak),
+                          .judged = 1,
+                          .scale = 0,
+                          .most_halvings = 400});
+  const double mean = first / mass;
+  const double sigma = integrand.deviation;
+  return {log_peak - kLogSqrtTwoPi + std::log(mass), (centre + mean) / sigma,
+          (second / mass - mean * mean - 1) / (sigma * sigma)};
 }
 
 }  // namespace
