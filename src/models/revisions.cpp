@@ -96,7 +96,8 @@ bool rounds_as_shared_kernels(const Subject& subject) {
                                   !is_one_of(subject, "learner", {"sgd", "batch-ml", "batch-map"});
   const bool averages_its_labels =
       has_own_labels(subject) && (subject.has_means || subject.point.find("flip") == nullptr);
-  return averages_its_model || averages_its_labels;
+  return averages_its_model || averages_its_labels ||
+         is_one_of(subject, "learner", {"natural-gradient"});
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-#include "models/likelihoods/slope_table.hpp"
+#include "models/averages/slope_table.hpp"
 
 #include <cmath>
 #include <limits>

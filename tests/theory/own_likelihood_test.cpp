@@ -6,7 +6,7 @@
 #include <gmock/gmock.h>
 
 #include "learnsweep/numerics/special.hpp"
-#include "models/likelihoods/evidence_table.hpp"
+#include "models/averages/evidence_table.hpp"
 #include "support/experiment.hpp"
 
 namespace learnsweep::test {

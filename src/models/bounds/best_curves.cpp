@@ -9,9 +9,9 @@
 #include <numbers>
 
 #include "learnsweep/numerics/ode.hpp"
-#include "models/bounds/smooth_table.hpp"
-#include "models/likelihoods/evidence_table.hpp"
-#include "models/likelihoods/timing.hpp"
+#include "models/averages/evidence_table.hpp"
+#include "models/averages/evidence_time.hpp"
+#include "numerics/chebyshev_table.hpp"
 
 namespace learnsweep {
 namespace {
@@ -66,12 +66,12 @@ class ExampleInformation {
   ExampleInformation(const FieldSetting& setting, const Interruption& interruption)
       : setting_(setting),
         interruption_(interruption),
-        even_(setting.potential() != nullptr && setting.potential()->even()) {}
+        even_(setting.potential() != nullptr && setting.potential()->even()),
+        table_([this](double u) { return std::array{std::log(exact(u) / vanishing_factor(u))}; }) {}
 
-  double operator()(double u) {
+  double operator()(double u) const {
     u = std::clamp(u, 0.0, kLastU);
-    table_.extend([this](double at) { return std::log(exact(at) / vanishing_factor(at)); }, u);
-    return std::exp(table_(u)) * vanishing_factor(u);
+    return std::exp(table_(u)[0]) * vanishing_factor(u);
   }
 
   [[nodiscard]] double exact(double u) const {
@@ -89,7 +89,7 @@ class ExampleInformation {
   const FieldSetting& setting_;
   const Interruption& interruption_;
   bool even_;
-  SmoothTable table_;
+  SmoothTable<1> table_;
 };
 
 double error_at(const FieldSetting& setting, double u) {
@@ -98,7 +98,7 @@ double error_at(const FieldSetting& setting, double u) {
   return std::atan2(1, std::sqrt(std::expm1(u))) / std::numbers::pi;
 }
 
-std::vector<double> online_curve(ExampleInformation& information, double start,
+std::vector<double> online_curve(const ExampleInformation& information, double start,
                                  std::span<const double> alphas) {
   const OdeProblem problem{
       .rate =
@@ -114,7 +114,7 @@ std::vector<double> online_curve(ExampleInformation& information, double start,
 }
 
 /// The first solution above the start: the one that is reached from small q.
-std::vector<double> batch_curve(ExampleInformation& information, double start,
+std::vector<double> batch_curve(const ExampleInformation& information, double start,
                                 std::span<const double> alphas) {
   constexpr double kStride = 1.0 / 32;
   std::vector<double> curve;
@@ -146,7 +146,7 @@ BestCurves best_curves(const FieldSetting& setting, std::span<const double> alph
 
   BestCurves curves{std::vector(alphas.size(), start), std::vector(alphas.size(), start)};
   // Without a signal, or with labels flipped half of the time, there is nothing to learn.
-  if (ExampleInformation information(setting, interruption);
+  if (const ExampleInformation information(setting, interruption);
       start < kLastU && information.exact(1) > 1e-24) {
     curves = {online_curve(information, start, alphas), batch_curve(information, start, alphas)};
   }

@@ -112,23 +112,22 @@ Information information(const FieldSetting& setting, const FieldLaw& law) {
   return {1, fisher, fisher};
 }
 
-FisherTable::FisherTable(const Likelihood& model) : width_(model.width()) {
-  constexpr double kEnd = 12;
-  const auto tabulate = [&](SmoothTable& table, double Eigenvalues::*member) {
-    table.extend(
-        [&](double u) {
-          const double value = fisher_matrix(model, width_ * std::expm1(u)).*member;
-          return std::log(std::max(value, std::numeric_limits<double>::min()));
-        },
-        kEnd);
-  };
-  tabulate(across_, &Eigenvalues::across);
-  tabulate(along_, &Eigenvalues::along);
-}
+FisherTable::FisherTable(const Likelihood& model)
+    : width_(model.width()), table_([&model](double u) {
+        constexpr double kLeast = std::numeric_limits<double>::min();
+        const auto [across, along] = fisher_matrix(model, model.width() * std::expm1(u));
+        return std::array{std::log(std::max(across, kLeast)), std::log(std::max(along, kLeast))};
+      }) {}
 
 Eigenvalues FisherTable::operator()(double length) const {
+  constexpr double kStraightFrom = 14;
   const double u = std::log(1 + length / width_);
-  return {std::exp(across_(u)), std::exp(along_(u))};
+  std::array<double, 2> logs = table_(std::min(u, kStraightFrom));
+  if (u > kStraightFrom) {
+    const std::array<double, 2> before = table_(kStraightFrom - 1);
+    for (std::size_t n = 0; n < 2; ++n) logs[n] += (u - kStraightFrom) * (logs[n] - before[n]);
+  }
+  return {std::exp(logs[0]), std::exp(logs[1])};
 }
 
 }  // namespace learnsweep

@@ -4,7 +4,7 @@
 
 #include "learnsweep/models/field_setting.hpp"
 #include "models/bounds/field_law.hpp"
-#include "models/bounds/smooth_table.hpp"
+#include "numerics/chebyshev_table.hpp"
 
 namespace learnsweep {
 
@@ -37,14 +37,14 @@ std::vector<Node> teacher_outcomes(const FieldSetting& setting, double field);
 /// The Fisher matrix of a smooth likelihood with unit Gaussian inputs, by the length of w.
 class FisherTable {
  public:
+  /// `model` outlives it.
   explicit FisherTable(const Likelihood& model);
   [[nodiscard]] Eigenvalues operator()(double length) const;
 
  private:
   double width_;
   /// Logarithms, against ln(1 + length/width). They end as straight lines.
-  SmoothTable across_;
-  SmoothTable along_;
+  SmoothTable<2> table_;
 };
 
 }  // namespace learnsweep

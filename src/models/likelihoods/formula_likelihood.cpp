@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "formula/partition.hpp"
-#include "models/likelihoods/evidence_table.hpp"
+#include "models/averages/evidence_table.hpp"
 
 namespace learnsweep {
 namespace {

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/averages/evidence_time.hpp"
 #include "models/inputs/shells.hpp"
-#include "models/likelihoods/timing.hpp"
 #include "numerics/matrix.hpp"
 
 namespace learnsweep {

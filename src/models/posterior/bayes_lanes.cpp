@@ -5,7 +5,7 @@
 #include <limits>
 
 #include "learnsweep/numerics/interleaved.hpp"
-#include "models/likelihoods/one_slope.hpp"
+#include "models/averages/one_slope.hpp"
 #include "models/posterior/example_store.hpp"
 
 namespace learnsweep {

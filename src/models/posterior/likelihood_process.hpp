@@ -1,6 +1,6 @@
 #pragma once
 
-#include "models/likelihoods/timing.hpp"
+#include "models/averages/evidence_time.hpp"
 #include "models/targets/field_target.hpp"
 
 namespace learnsweep {

@@ -14,7 +14,6 @@
 #include "models/bounds/information.hpp"
 #include "models/posterior/entries.hpp"
 #include "models/posterior/likelihood_process.hpp"
-#include "numerics/lazy.hpp"
 
 namespace learnsweep {
 namespace {
@@ -108,7 +107,8 @@ class NaturalGradientProcess final : public LikelihoodProcess {
  public:
   explicit NaturalGradientProcess(Keys& keys)
       : LikelihoodProcess(keys, {CovarianceShape::none, FieldSetting::Smoothness::required,
-                                 "its step is written for the full engine alone"}) {
+                                 "its step is written for the full engine alone"}),
+        fisher_(model()) {
     if (setting().is_data || setting().clusters) {
       throw Refusal("learner",
                     "natural-gradient needs the Fisher matrix, which it knows only for inputs "
@@ -130,12 +130,11 @@ class NaturalGradientProcess final : public LikelihoodProcess {
   }
 
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override {
-    return std::make_unique<NaturalGradientState>(
-        *this, world, fisher_.get([&] { return FisherTable(model()); }));
+    return std::make_unique<NaturalGradientState>(*this, world, fisher_);
   }
 
  private:
-  Lazy<FisherTable> fisher_;
+  FisherTable fisher_;
 };
 
 }  // namespace

@@ -4,7 +4,9 @@
 
 #include "learnsweep/models/field_learner.hpp"
 #include "learnsweep/numerics/simd.hpp"
-#include "models/likelihoods/slope_table.hpp"
+#include "models/averages/slope_table.hpp"
+#include "models/likelihoods/entries.hpp"
+#include "models/likelihoods/formula_likelihood.hpp"
 #include "models/rules/entries.hpp"
 
 namespace learnsweep {
@@ -91,11 +93,21 @@ class ScalarAxisBayes final : public FieldLearner {
   double believed_overlap_;
 };
 
+/// Whether the likelihood is smooth, and its averages are known to depend on two numbers besides a
+/// class. That is never known of a program's own.
+bool suits_slope_table(const Likelihood& likelihood) {
+  const auto* typed = dynamic_cast<const FormulaLikelihood*>(&likelihood);
+  const bool is_known = typed == nullptr
+                            ? is_logistic(likelihood)
+                            : typed->classifies() || sees_only_residual(typed->expression());
+  return is_known && likelihood.width() > 1e-100 && likelihood.is_regular();
+}
+
 std::unique_ptr<Process> build_scalar_bayes(Keys& keys) {
   FieldSetting setting = FieldSetting::read(keys, 0);
   const double prior_variance = keys.number("prior_variance");
   setting.read_model(keys, FieldSetting::Smoothness::any);
-  const bool tabulates = SlopeTable::suits(*setting.model);
+  const bool tabulates = suits_slope_table(*setting.model);
   auto learner = std::make_unique<ScalarBayes>(setting.model, prior_variance, tabulates);
   return make_field_process(std::move(setting), std::move(learner));
 }

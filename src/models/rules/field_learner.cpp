@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/likelihoods/evidence_table.hpp"
+#include "models/averages/evidence_table.hpp"
+#include "models/averages/evidence_time.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
-#include "models/likelihoods/timing.hpp"
 #include "models/targets/residual_nodes.hpp"
 
 namespace learnsweep {

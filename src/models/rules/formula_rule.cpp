@@ -5,8 +5,8 @@
 #include <array>
 
 #include "learnsweep/numerics/simd.hpp"
-#include "models/likelihoods/evidence_table.hpp"
-#include "models/likelihoods/timing.hpp"
+#include "models/averages/evidence_table.hpp"
+#include "models/averages/evidence_time.hpp"
 #include "models/rules/entries.hpp"
 #include "models/rules/field_learner.hpp"
 #include "models/targets/formula_nodes.hpp"

@@ -5,10 +5,9 @@
 #include <cmath>
 
 #include "learnsweep/models/process.hpp"
-#include "models/bounds/smooth_table.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
 #include "numerics/adaptive.hpp"
-#include "numerics/lazy.hpp"
+#include "numerics/chebyshev_table.hpp"
 
 namespace learnsweep {
 
@@ -16,21 +15,18 @@ namespace learnsweep {
 class BentError::MeanLabel {
  public:
   explicit MeanLabel(std::shared_ptr<const Likelihood> likelihood)
-      : likelihood_(std::move(likelihood)) {}
+      : likelihood_(std::move(likelihood)), table_([this](double size) {
+          return std::array{integral(-size), integral(size)};
+        }) {}
 
-  /// A function that takes no lock.
-  [[nodiscard]] auto curve() const {
-    const Tables* tables = likelihood_ ? &tables_.get([&] { return tabulate(); }) : nullptr;
-    return [this, tables](double field) {
-      if (tables == nullptr) return field;
-      return std::abs(field) < kTabulated ? (*tables)[field < 0 ? 0 : 1](std::abs(field))
-                                          : integral(field);
-    };
+  double operator()(double field) const {
+    if (!likelihood_) return field;
+    return std::abs(field) < kTabulated ? table_(std::abs(field))[field < 0 ? 0 : 1]
+                                        : integral(field);
   }
 
  private:
-  using Tables = std::array<SmoothTable, 2>;
-  static constexpr double kTabulated = 10;
+  static constexpr double kTabulated = 15;
 
   /// On even panels, since the labels may lie far from the field, where the likelihood's own nodes
   /// are sparse.
@@ -52,15 +48,8 @@ class BentError::MeanLabel {
     return moment / mass;
   }
 
-  [[nodiscard]] Tables tabulate() const {
-    Tables tables;
-    tables[0].extend([&](double size) { return integral(-size); }, kTabulated);
-    tables[1].extend([&](double size) { return integral(size); }, kTabulated);
-    return tables;
-  }
-
   std::shared_ptr<const Likelihood> likelihood_;
-  Lazy<Tables> tables_;
+  SmoothTable<2> table_;  ///< by the size of the field, which is negative and then positive
 };
 
 BentError::BentError(const FieldSetting& setting)
@@ -74,8 +63,8 @@ BentError::BentError(const FieldSetting& setting)
 BentError::~BentError() = default;
 
 double BentError::normal_mean(const Overlap& overlap) const {
-  const auto label = label_->curve();
-  const auto answer = answer_->curve();
+  const MeanLabel& label = *label_;
+  const MeanLabel& answer = *answer_;
   const auto [r, p] = overlap;
   if (!(overlap.q() <= kDivergenceThreshold)) return NAN;
   const auto over = [](double at, const auto& function) {
@@ -98,8 +87,8 @@ double BentError::normal_mean(const Overlap& overlap) const {
 
 FieldFunction BentError::as_function() const {
   const auto values = [this](const LaneExample& example, Lanes& errors) {
-    const auto label = label_->curve();
-    const auto answer = answer_->curve();
+    const MeanLabel& label = *label_;
+    const MeanLabel& answer = *answer_;
     for (std::size_t i = 0; i < example.lanes; ++i)
       errors[i] = std::pow(answer(example.along[1][i]) - label(example.along[0][i]), 2) / 2;
   };

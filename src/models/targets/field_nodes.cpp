@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "learnsweep/models/field_setting.hpp"
-#include "models/likelihoods/evidence_table.hpp"
+#include "models/averages/evidence_table.hpp"
 
 namespace learnsweep {
 namespace {

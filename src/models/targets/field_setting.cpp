@@ -10,11 +10,11 @@
 #include "learnsweep/models/catalog.hpp"
 #include "learnsweep/numerics/special.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/averages/evidence_table.hpp"
 #include "models/inputs/entries.hpp"
 #include "models/inputs/mixture.hpp"
 #include "models/likelihoods/axis.hpp"
 #include "models/likelihoods/entries.hpp"
-#include "models/likelihoods/evidence_table.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
 
 namespace learnsweep {

@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "models/likelihoods/evidence_table.hpp"
-#include "models/likelihoods/timing.hpp"
+#include "models/averages/evidence_table.hpp"
+#include "models/averages/evidence_time.hpp"
 #include "models/targets/residual_nodes.hpp"
 #include "numerics/adaptive.hpp"
 

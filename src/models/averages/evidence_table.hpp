@@ -12,9 +12,8 @@ bool is_additive(const Likelihood& likelihood);
 /// Whether `averaged` is expensive, and depends on just two numbers: the variance, and h or y − h.
 bool is_worth_tabulating(const Likelihood& likelihood);
 
-/// The same likelihood, with `averaged` interpolated to about 10⁻⁹ if that is worth it. The table
-/// grows as it is used, so it serves one thread, and no value depends on what was asked before.
-/// It is for the theory alone, and learners have SlopeTable.
+/// The same likelihood, with `averaged` interpolated to about 10⁻⁹ if that is worth it. It is
+/// for the theory, which needs few cells. Learners need speed, and have SlopeTable.
 std::shared_ptr<const Likelihood> tabulated(std::shared_ptr<const Likelihood> likelihood);
 
 }  // namespace learnsweep
