@@ -41,15 +41,6 @@ struct FieldStart {
 Vector weights_with(const Overlap& overlap, const World& world);
 Overlap overlap_of(std::span<const double> weights, const World& world);
 
-/// A node of the average over one example, for N → ∞ and a given overlap.
-struct FieldNode {
-  double weight;
-  double field;             ///< h
-  double label;             ///< y
-  double teacher_mean;      ///< E[b | h, y]
-  double teacher_variance;  ///< Var[b | h, y]
-};
-
 /// All of a point that has one teacher and one student vector, apart from its learner.
 struct FieldSetting {
   enum class Kind : std::uint8_t { classification, regression, axis, no_teacher };
@@ -90,11 +81,6 @@ struct FieldSetting {
   /// For normal inputs, and on a regression for labels that scatter around the teacher's field.
   [[nodiscard]] double generalisation_error(const Overlap& overlap) const;
   [[nodiscard]] bool has_normal_error() const;
-
-  /// Nodes for the average over an example with Gaussian inputs. They resolve a kink at h = 0,
-  /// structure there as narrow as `learner_width`, and a kink or step at each field of `kinks`.
-  [[nodiscard]] std::vector<FieldNode> nodes(const Overlap& overlap, double learner_width,
-                                             std::span<const double> kinks = {}) const;
 };
 
 /// The law that the key `inputs` names.

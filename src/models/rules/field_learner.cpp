@@ -6,7 +6,6 @@
 #include "models/averages/evidence_table.hpp"
 #include "models/averages/evidence_time.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
-#include "models/targets/residual_nodes.hpp"
 
 namespace learnsweep {
 namespace {
@@ -87,16 +86,19 @@ std::unique_ptr<Flow> FieldRule::flow(const RuleProcess& process) const {
   const auto nodes = [setting, by_residual, bends, &learner, this](double /*alpha*/,
                                                                    const RuleState& state) {
     const Overlap overlap = only_overlap(state.overlaps);
-    const double width = learner.width(state.variance);
-    std::vector<double> kinks;
+    FieldIntegrand integrand{.width = learner.width(state.variance)};
     if (!bends.empty())
-      kinks = edges_around(bends, std::sqrt(state.variance), 3 * std::sqrt(1 + overlap.q()));
-    if (by_residual) return in_rows(residual_nodes(*setting.truth, overlap, width, kinks));
-    for (const double kink : learner.kinks()) kinks.push_back(kink);
-    const auto [is_rough, error] = fit();
-    if (error > kLargestFitError) return in_rows(std::array{FieldNode{NAN, 0, 0, 0, 0}});
-    return in_rows(is_rough ? nodes_for_rough_rule(setting, overlap, width, kinks)
-                            : setting.nodes(overlap, width, kinks));
+      integrand.kinks =
+          edges_around(bends, std::sqrt(state.variance), 3 * std::sqrt(1 + overlap.q()));
+    if (by_residual) {
+      integrand.layout = FieldIntegrand::Layout::along_residual;
+    } else {
+      for (const double kink : learner.kinks()) integrand.kinks.push_back(kink);
+      const auto [is_rough, error] = fit();
+      if (error > kLargestFitError) return in_rows(std::array{FieldNode{NAN, 0, 0, 0, 0}});
+      if (is_rough) integrand = with_label_panels(integrand.kinks);
+    }
+    return in_rows(field_nodes(setting, overlap, integrand).nodes);
   };
   return flow_by_quadrature(process, {nodes, average_seconds(setting, learner, by_residual),
                                       substitute, setting.kind == FieldSetting::Kind::regression});

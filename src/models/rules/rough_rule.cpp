@@ -5,40 +5,19 @@
 #include <cmath>
 
 #include "models/rules/field_learner.hpp"
-#include "models/targets/residual_nodes.hpp"
 
 namespace learnsweep {
 namespace {
 
 /// `shift` moves the ends of all panels but those at known kinks.
 std::vector<FieldNode> trial_nodes(const FieldSetting& setting, const Overlap& overlap,
-                                   double learner_width, std::vector<double> kinks,
-                                   bool has_label_panels, double shift) {
-  const double deviation = std::sqrt(overlap.q());
-  for (int n = -3; n <= 3 && shift != 0; ++n) kinks.push_back((n + shift) * deviation);
-  if (!has_label_panels) return setting.nodes(overlap, learner_width, kinks);
-  const Likelihood& truth = *setting.truth;
-  // Given h, the teacher's field has the mean slope·h and this variance.
-  const double slope = deviation > 0 ? overlap.r / overlap.q() : 0;
-  const double v = deviation > 0 ? overlap.p * overlap.p / overlap.q() : 1;
-  const double spread = std::sqrt(v + truth.width() * truth.width());
-  if (spread == 0) return setting.nodes(overlap, learner_width, kinks);
-  kinks.push_back(0);
-  for (double& kink : kinks) kink /= deviation;
-  std::vector<FieldNode> nodes;
-  for (const Node& u : deviation > 0 ? normal_nodes(as_kinks(kinks)) : std::vector{Node{0, 1}}) {
-    const double h = deviation * u.x;
-    const double b = slope * h;
-    const std::array cuts{h - b, -b, (shift - 1) * spread, shift * spread};
-    for (const Node& miss :
-         label_panels(truth, b, v, 0, std::span(cuts).first(shift != 0 ? 4 : 2))) {
-      const Evidence evidence = truth.averaged(b + miss.x, b, v);
-      const double weight = u.weight * miss.weight * std::exp(evidence.log);
-      if (weight > 1e-18)
-        nodes.push_back({weight, h, b + miss.x, b + v * evidence.g1, v + v * v * evidence.g2});
-    }
-  }
-  return nodes;
+                                   const FieldLearner& learner, bool has_label_panels,
+                                   double shift) {
+  FieldIntegrand integrand{.width = learner.width(1), .kinks = learner.kinks()};
+  for (int n = -3; n <= 3 && shift != 0; ++n)
+    integrand.kinks.push_back((n + shift) * std::sqrt(overlap.q()));
+  if (has_label_panels) integrand = with_label_panels(integrand.kinks, shift);
+  return field_nodes(setting, overlap, integrand).nodes;
 }
 
 /// The means of F h, F b and F².
@@ -61,9 +40,21 @@ std::array<double, 3> force_moments(const FieldLearner& learner, std::span<const
 
 }  // namespace
 
-std::vector<FieldNode> nodes_for_rough_rule(const FieldSetting& setting, const Overlap& overlap,
-                                            double learner_width, std::vector<double> kinks) {
-  return trial_nodes(setting, overlap, learner_width, std::move(kinks), true, 0);
+FieldIntegrand with_label_panels(std::vector<double> kinks, double shift) {
+  kinks.push_back(0);
+  const auto kinks_along = [kinks, shift](const FieldIntegrand::Line& line) {
+    const auto [h, y] = line.from;
+    const auto [along_field, along_label] = line.direction;
+    std::vector<double> places;
+    if (along_field != 0) {
+      for (const double kink : kinks) places.push_back((kink - h) / along_field);
+      return places;
+    }
+    places = {(h - y) / along_label, -y / along_label};
+    if (shift != 0) places.insert(places.end(), {shift - 1, shift});
+    return places;
+  };
+  return {.layout = FieldIntegrand::Layout::in_the_plane, .kinks_along = kinks_along};
 }
 
 RuleFit fit_quadrature(const FieldSetting& setting, const FieldLearner& learner) {
@@ -72,8 +63,7 @@ RuleFit fit_quadrature(const FieldSetting& setting, const FieldLearner& learner)
     double error = 0;
     for (const Overlap& overlap : {Overlap{0.3, 0.9}, Overlap{0.8, 0.3}, Overlap{2, 1.1}}) {
       const auto moments = [&](bool panels, double shift) {
-        return force_moments(learner, trial_nodes(setting, overlap, learner.width(1),
-                                                  learner.kinks(), panels, shift));
+        return force_moments(learner, trial_nodes(setting, overlap, learner, panels, shift));
       };
       const std::array<double, 3> own = moments(has_label_panels, 0);
       const std::array<double, 3> other = moments(has_real_labels, 0.37);

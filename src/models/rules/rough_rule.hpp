@@ -4,15 +4,16 @@
 #include <vector>
 
 #include "learnsweep/models/field_learner.hpp"
+#include "models/averages/field_nodes.hpp"
 
 // A compiled rule cannot be searched for its kinks, as a formula is. These find out by trial
 // whether a quadrature serves it.
 
 namespace learnsweep {
 
-/// As `FieldSetting::nodes`, but with panels for a real label, which also end at y = h.
-std::vector<FieldNode> nodes_for_rough_rule(const FieldSetting& setting, const Overlap& overlap,
-                                            double learner_width, std::vector<double> kinks);
+/// A rule with these `kinks` in h, which may also have some where a real label is h or 0. A `shift`
+/// gives the label's panels other ends besides.
+FieldIntegrand with_label_panels(std::vector<double> kinks, double shift = 0);
 
 struct RuleFit {
   bool needs_label_panels = false;

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/averages/formula_nodes.hpp"
 #include "models/targets/field_target.hpp"
-#include "models/targets/formula_nodes.hpp"
 
 namespace learnsweep {
 namespace {

@@ -1,19 +1,15 @@
-#include "models/targets/formula_nodes.hpp"
+#include "models/averages/formula_nodes.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <map>
 #include <utility>
 
 #include "models/averages/evidence_table.hpp"
 #include "models/averages/evidence_time.hpp"
-#include "models/targets/residual_nodes.hpp"
 #include "numerics/adaptive.hpp"
 
 namespace learnsweep {
 namespace {
-
-using formula::Op;
 
 constexpr formula::Variables kExample(0b11);
 /// For one average; they take 80 MB.
@@ -21,32 +17,32 @@ constexpr std::size_t kMostFormulaNodes = 2'000'000;
 
 }  // namespace
 
-FormulaNodes::Method FormulaNodes::method_for(const FieldSetting& setting,
+FormulaNodes::Layout FormulaNodes::layout_for(const FieldSetting& setting,
                                               const Expression& expression) {
   // Gaussian labels have eight nodes, which are exact for the fourth power of a cubic.
   if (setting.kind != FieldSetting::Kind::regression ||
       expression.graph.degree(expression.root, formula::Variables().set(kLabel)) <= 3) {
-    return Method::along_field;
+    return Layout::along_field;
   }
-  return is_additive(*setting.truth) && sees_only_residual(expression) ? Method::along_residual
-                                                                       : Method::in_the_plane;
+  return is_additive(*setting.truth) && sees_only_residual(expression) ? Layout::along_residual
+                                                                       : Layout::in_the_plane;
 }
 
 double FormulaNodes::seconds(const FieldSetting& setting, const Expression& expression) {
-  const Method method = method_for(setting, expression);
+  const Layout layout = layout_for(setting, expression);
   const double each =
       1e-9 * (30 + formula::Program(expression.graph, expression.root).nanoseconds());
   const double evidence = std::min(evidence_seconds(*setting.truth, true), 1e-7);
-  if (method == Method::in_the_plane) return 200 * (2e-6 + 100 * (each + evidence));
+  if (layout == Layout::in_the_plane) return 200 * (2e-6 + 100 * (each + evidence));
   const bool has_many =
-      method == Method::along_field && setting.kind == FieldSetting::Kind::regression;
+      layout == Layout::along_field && setting.kind == FieldSetting::Kind::regression;
   return 4e-6 + 120 * (evidence + (has_many ? 8 : 2) * each);
 }
 
 FormulaNodes::FormulaNodes(FieldSetting setting, const Expression& expression,
                            std::size_t variables)
     : setting_(std::move(setting)),
-      method_(method_for(setting_, expression)),
+      layout_(layout_for(setting_, expression)),
       is_low_polynomial_(expression.graph.degree(expression.root, kExample, true) <= 3),
       program_(expression.graph, expression.root),
       partitioner_(expression.graph, expression.root, variables, kExample, &budget_) {}
@@ -54,16 +50,16 @@ FormulaNodes::FormulaNodes(FieldSetting setting, const Expression& expression,
 FormulaNodes::Result FormulaNodes::at(const Overlap& overlap, std::span<const double> values) {
   values_.assign(values.begin(), values.end());
   result_ = {};
-  if (!std::isfinite(overlap.q())) return {setting_.nodes(overlap, 0)};
+  if (!std::isfinite(overlap.q())) return {field_nodes(setting_, overlap).nodes};
   budget_ = {};
   node_count_ = 0;
   try {
-    result_.nodes = method_ == Method::along_field      ? along_field(overlap)
-                    : method_ == Method::along_residual ? along_residual(overlap)
-                                                        : in_the_plane(overlap);
-    if (method_ != Method::in_the_plane) count_nodes(result_.nodes.size());
+    FieldNodes found = field_nodes(setting_, overlap, integrand_at(overlap));
+    result_.nodes = std::move(found.nodes);
+    result_.error = std::max(result_.error, found.error);
+    if (layout_ != Layout::in_the_plane) count_nodes(result_.nodes.size());
   } catch (const AverageGivenUp&) {
-    return {setting_.nodes(overlap, 0), HUGE_VAL, HUGE_VAL};
+    return {field_nodes(setting_, overlap).nodes, HUGE_VAL, HUGE_VAL};
   }
   if (!is_low_polynomial_) check_tails();
   return std::move(result_);
@@ -93,8 +89,8 @@ std::vector<double> FormulaNodes::values_at(std::span<const FieldNode> nodes) co
   return results;
 }
 
-std::vector<double> FormulaNodes::edges(std::array<double, 2> from, std::array<double, 2> direction,
-                                        bool is_normal) {
+std::vector<double> FormulaNodes::edges(const FieldIntegrand::Line& line) {
+  const auto& [from, direction, is_normal] = line;
   std::vector<double> steps(values_.size());
   std::ranges::copy(direction, steps.begin());
   std::ranges::copy(from, values_.begin());
@@ -107,7 +103,7 @@ std::vector<double> FormulaNodes::edges(std::array<double, 2> from, std::array<d
   return std::move(partition.edges);
 }
 
-std::vector<FieldNode> FormulaNodes::along_field(const Overlap& overlap) {
+std::vector<double> FormulaNodes::kinks_in_field(const Overlap& overlap) {
   const Potential* potential = setting_.potential();
   const Potential::Mixture teacher = setting_.teacher_field();
   const double spread = std::hypot(overlap.r * std::sqrt(teacher.variance), overlap.p);
@@ -115,70 +111,34 @@ std::vector<FieldNode> FormulaNodes::along_field(const Overlap& overlap) {
   for (const Node& centre : teacher.means) {
     const double mean = overlap.r * centre.x;
     for (const double label : potential != nullptr ? std::vector{0.0} : std::vector{-1.0, 1.0}) {
-      for (const double u : edges({mean, label}, {spread, 0}, true)) {
+      for (const double u : edges({{mean, label}, {spread, 0}, true})) {
         // The nodes always have an edge at 0.
         if (std::abs(mean + spread * u) > 1e-12 * spread) kinks.push_back(mean + spread * u);
       }
     }
   }
-  return setting_.nodes(overlap, 0, kinks);
+  return kinks;
 }
 
-std::vector<FieldNode> FormulaNodes::along_residual(const Overlap& overlap) {
+std::vector<double> FormulaNodes::kinks_in_residual(const Overlap& overlap) {
   const Likelihood& truth = *setting_.truth;
   const double spread = std::hypot(1 - overlap.r, overlap.p, truth.width());
-  std::vector<double> kinks = edges({0, 0}, {0, spread}, truth.is_gaussian());
+  std::vector<double> kinks = edges({{0, 0}, {0, spread}, truth.is_gaussian()});
   for (double& kink : kinks) kink *= spread;
-  return residual_nodes(truth, overlap, 0, kinks);
+  return kinks;
 }
 
-std::vector<FieldNode> FormulaNodes::over_labels(double field, double mean, double variance) {
-  const Likelihood& truth = *setting_.truth;
-  const double spread = std::sqrt(variance + truth.width() * truth.width());
-  if (spread == 0) return {{1, field, mean, mean, 0}};
-  std::vector<double> kinks = edges({field, mean}, {0, spread}, truth.is_gaussian());
-  for (double& kink : kinks) kink *= spread;
-  const std::vector<Node> misses = label_panels(truth, mean, variance, 0, kinks);
-  count_nodes(misses.size());
-  std::vector<FieldNode> nodes;
-  nodes.reserve(misses.size());
-  for (const Node& miss : misses) {
-    const auto [log, g1, g2] = truth.averaged(mean + miss.x, mean, variance);
-    nodes.push_back({miss.weight * std::exp(log), field, mean + miss.x, mean + variance * g1,
-                     variance + variance * variance * g2});
-  }
-  return nodes;
-}
-
-// The average over the labels rounds a kink off, but leaves one where two kinks meet.
-std::vector<FieldNode> FormulaNodes::in_the_plane(const Overlap& overlap) {
-  const double spread = std::sqrt(overlap.q());
-  if (spread == 0) return over_labels(0, 0, 1);
-  const double slope = overlap.r / spread;
-  const double variance = std::pow(overlap.p / spread, 2);
-  const double blur =
-      std::hypot(overlap.p / spread, setting_.truth->width()) / (spread + std::abs(slope));
-  std::vector<Feature> features;
-  for (const double u : edges({0, 0}, {spread, slope}, true)) features.push_back({u, 2 * blur});
-
-  std::map<double, std::vector<FieldNode>> slices;
-  const auto slice = [&](double u) {
-    const std::vector<FieldNode>& nodes = slices[u] = over_labels(spread * u, slope * u, variance);
-    const std::vector<double> values = values_at(nodes);
-    Slice sum{};
-    for (std::size_t i = 0; i < nodes.size(); ++i)
-      add_to(sum, nodes[i].weight, {values[i], std::abs(values[i])});
-    return sum;
-  };
-  const AdaptiveMean outer = adaptive_normal_mean(features, slice, 2);
-  result_.error = std::max(result_.error, outer.error);
-  std::vector<FieldNode> nodes;
-  for (const Node& u : outer.nodes) {
-    for (const FieldNode& node : slices[u.x]) {
-      if (u.weight * node.weight > 1e-22) nodes.emplace_back(node).weight *= u.weight;
-    }
-  }
-  return nodes;
+FieldIntegrand FormulaNodes::integrand_at(const Overlap& overlap) {
+  if (layout_ == Layout::along_field) return {.kinks = kinks_in_field(overlap)};
+  if (layout_ == Layout::along_residual)
+    return {.layout = layout_, .kinks = kinks_in_residual(overlap)};
+  return {.layout = layout_,
+          .kinks_along = [this](const FieldIntegrand::Line& line) { return edges(line); },
+          .values =
+              [this](std::span<const FieldNode> nodes) {
+                count_nodes(nodes.size());
+                return values_at(nodes);
+              }};
 }
 
 // The nodes end at eight deviations. What lies beyond is judged by the share of the last one.

@@ -1,15 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <vector>
 
 #include "formula/partition.hpp"
-#include "learnsweep/models/field_setting.hpp"
+#include "models/averages/field_nodes.hpp"
 #include "models/catalog/formulas.hpp"
 
 namespace learnsweep {
 
-/// As `FieldSetting::nodes`, for a formula of h and y, whose kinks and jumps it finds by itself.
+/// Finds the kinks and jumps of a formula of h and y, and asks `field_nodes` for nodes to suit it.
 /// One thread uses it at a time.
 class FormulaNodes {
  public:
@@ -34,26 +33,18 @@ class FormulaNodes {
   static double seconds(const FieldSetting& setting, const Expression& expression);
 
  private:
-  enum class Method : std::uint8_t {
-    along_field,     ///< labels are few, or the formula is a low polynomial in them
-    along_residual,  ///< it depends on y − h alone
-    in_the_plane,
-  };
-  static Method method_for(const FieldSetting& setting, const Expression& expression);
+  using Layout = FieldIntegrand::Layout;
+  static Layout layout_for(const FieldSetting& setting, const Expression& expression);
 
-  /// Of the line from (h, y) in the direction (dh, dy).
-  std::vector<double> edges(std::array<double, 2> from, std::array<double, 2> direction,
-                            bool is_normal);
-  std::vector<FieldNode> along_field(const Overlap& overlap);
-  std::vector<FieldNode> along_residual(const Overlap& overlap);
-  std::vector<FieldNode> in_the_plane(const Overlap& overlap);
-  /// Given h, and the normal law of b.
-  std::vector<FieldNode> over_labels(double field, double mean, double variance);
+  std::vector<double> edges(const FieldIntegrand::Line& line);
+  std::vector<double> kinks_in_field(const Overlap& overlap);
+  std::vector<double> kinks_in_residual(const Overlap& overlap);
+  FieldIntegrand integrand_at(const Overlap& overlap);
   void check_tails();
   void count_nodes(std::size_t count);
 
   FieldSetting setting_;
-  Method method_;
+  Layout layout_;
   bool is_low_polynomial_;
   formula::Program program_;
   WorkBudget budget_;
