@@ -16,7 +16,7 @@ learnsweep_layer(models
 set_target_properties(learnsweep_models PROPERTIES
   UNITY_BUILD ${LEARNSWEEP_UNITY} UNITY_BUILD_MODE GROUP)
 get_target_property(sources learnsweep_models SOURCES)
-list(FILTER sources EXCLUDE REGEX "/core/(lanes|vectors)[^/]*$|/posterior/(bayes|bayes_lanes|belief|belief_eights)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/core/(lanes|vectors)[^/]*$|/posterior/(bayes|bayes_lanes|belief|eights_kernel)\\.cpp$")
 foreach(source ${sources})
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET folder FILENAME folder)

@@ -96,7 +96,11 @@ bool rounds_as_shared_kernels(const Subject& subject) {
                                   !is_one_of(subject, "learner", {"sgd", "batch-ml", "batch-map"});
   const bool averages_its_labels =
       has_own_labels(subject) && (subject.has_means || subject.point.find("flip") == nullptr);
-  return averages_its_model || averages_its_labels ||
+  const double size = number_of(subject, "N");
+  const bool has_new_recursion = (is_one_field_bayes(subject) && size > 256) ||
+                                 (is_one_of(subject, "learner", {"batch-bayes"}) &&
+                                  !is_one_of(subject, "model", {"linear"}) && size >= 65);
+  return averages_its_model || averages_its_labels || has_new_recursion ||
          is_one_of(subject, "learner", {"natural-gradient"});
 }
 

@@ -7,11 +7,11 @@
 namespace learnsweep::test {
 namespace {
 
-TEST(Belief, AbsorbsInEightsAsTheRecursionSays) {
+TEST(Belief, EveryKernelAbsorbsAsTheRecursionSays) {
   const Belief::Rule rule = [](std::size_t index, double field, double variance) {
     return Gain{std::sin(static_cast<double>(index)) - field, -1 / (1 + variance)};
   };
-  for (const std::size_t size : {65, 66, 67, 71, 77, 100, 255, 256}) {
+  for (const std::size_t size : {64, 65, 66, 67, 71, 77, 100, 255, 256, 257}) {
     ScalarStream random({}, Purpose::test_sample);
     Matrix inputs(size, 21);
     for (std::size_t j = 0; j < inputs.columns(); ++j) {
@@ -20,7 +20,7 @@ TEST(Belief, AbsorbsInEightsAsTheRecursionSays) {
     Vector mean(padded(size));
     Matrix covariance = Matrix::scaled_identity(size, 1 / static_cast<double>(size));
     Belief belief(mean, covariance);
-    belief.absorb_in_eights(inputs.view(), rule);
+    belief.absorb(inputs.view(), rule);
 
     for (std::size_t n = 0; n < inputs.columns(); ++n) {
       const std::span<const double> x = inputs.column(n);

@@ -31,10 +31,6 @@ Gain plugin_gain(const Likelihood& model, double label, double field, double var
   return {evidence.g1 * shrinkage, g2 * shrinkage};
 }
 
-bool is_taken_in_eights(std::size_t size) {
-  return size >= Belief::kSmallestBatched && size <= Belief::kLargestInEights;
-}
-
 class BayesState final : public State {
  public:
   BayesState(const LikelihoodProcess& process, const World& world, GainRule rule)
@@ -90,8 +86,7 @@ class BayesState final : public State {
     const auto rule = [this, &batch](std::size_t index, double field, double variance) {
       return rule_(process_.model(), batch.labels[index], field, variance);
     };
-    is_taken_in_eights(world_.size()) ? belief.absorb_in_eights(batch.inputs, rule)
-                                      : belief.absorb(batch.inputs, rule);
+    belief.absorb(batch.inputs, rule);
   }
 
   const LikelihoodProcess& process_;
@@ -117,9 +112,8 @@ class BayesProcess final : public LikelihoodProcess {
     Cost cost = report_cost(quantities);
     const double gain = rule_ == sloped_gain ? (has_lane_vectors() ? 7e-9 : 40e-9)
                                              : evidence_seconds(model(), rule_ == averaged_gain);
-    cost.step_seconds = gain + (has_lane_vectors()           ? 1e-9 * (4 + 0.12 * n * n)
-                                : is_taken_in_eights(size()) ? 1e-9 * n * (1 + 0.068 * n)
-                                                             : Belief::seconds_per_example(size()));
+    cost.step_seconds = gain + (has_lane_vectors() ? 1e-9 * (4 + 0.12 * n * n)
+                                                   : Belief::seconds_per_example(size()));
     cost.observation_seconds += (batch - 1) / 2 * cost.step_seconds + 1e-9 * n * n;
     cost.memory_bytes = Matrix::bytes(n, n) + 5 * Matrix::bytes(n, batch);
     cost.measuring_bytes += Matrix::bytes(n, n);  // also serves the check of positivity

@@ -1,5 +1,5 @@
-// Opper's learner for several replicas of a small system. Each lane takes the steps of
-// `Belief::absorb_one`, on one triangle of C.
+// The kernel of `opper_update` for several replicas of a small system. Each lane gets the bits that
+// a Belief would, from one triangle of C.
 #include "models/posterior/bayes_lanes.hpp"
 
 #include <limits>
@@ -27,6 +27,8 @@ using Line = Interleaved<Pack, kLineLanes / kPackSize>;
 
 class BayesInLanes final : public LaneVectors {
  public:
+  using Block = ExampleBlock<Lanes, 1>;
+
   BayesInLanes(const LikelihoodProcess& process, GainRule rule)
       : process_(process),
         rule_(rule),
@@ -39,17 +41,26 @@ class BayesInLanes final : public LaneVectors {
   [[nodiscard]] bool reads_squared_length() const override { return false; }
 
   void learn(const LaneInput& input) override {
-    const std::size_t lanes = input.example.lanes;
-    for (std::size_t first = 0; first < lanes; first += kLineLanes) find_direction(input.x, first);
-    lane_dot(mean_, input.x, lanes, field_);
-    lane_dot(direction_, input.x, lanes, variance_);
     find_labels(process_.target(), input, label_);
-    find_gains(input);
-    for (std::size_t first = 0; first < lanes; first += kLineLanes) move(first);
+    opper_update(*this, input,
+                 [&](std::size_t /*i*/, const Lanes& field, const Lanes& variance,
+                     Gains<Lanes>& gains) { find_gains(input, field, variance, gains); });
     if (--next_check_ > 0) return;
     next_check_ = positivity_interval(size_);
-    for (std::size_t lane = 0; lane < lanes; ++lane)
+    for (std::size_t lane = 0; lane < lanes_; ++lane)
       in_lane(lane, [&] { belief_of(lane).check_positive(); });
+  }
+
+  Block& project(const LaneInput& input) {
+    lanes_ = input.example.lanes;
+    for (std::size_t first = 0; first < lanes_; first += kLineLanes) find_direction(input.x, first);
+    lane_dot(mean_, input.x, lanes_, block_.fields[0]);
+    lane_dot(direction_, input.x, lanes_, block_.products[0][0]);
+    return block_;
+  }
+
+  void move() {
+    for (std::size_t first = 0; first < lanes_; first += kLineLanes) move_line(first);
   }
 
   void archive(std::size_t lane, Archive& archive) override {
@@ -112,23 +123,28 @@ class BayesInLanes final : public LaneVectors {
     }
   }
 
-  void find_gains(const LaneInput& input) {
-    const std::size_t lanes = input.example.lanes;
+  /// All lanes at once where the model can, and then one by one those that `check_gain` must see.
+  void find_gains(const LaneInput& input, const Lanes& field, const Lanes& variance,
+                  Gains<Lanes>& gains) {
     const bool is_quick = rule_ == sloped_gain;
     if (is_quick) {
       process_.model().slopes(
-          {lanes, &label_[0], &field_[0], &variance_[0], &mean_gain_[0], &covariance_gain_[0]});
+          {lanes_, &label_[0], &field[0], &variance[0], &gains.mean[0], &gains.covariance[0]});
     }
-    for (std::size_t i = 0; i < lanes; i += kPackSize) {
-      const Pack variance = load(&variance_[i]);
-      const Pack g2 = load(&covariance_gain_[i]);
+    for (std::size_t i = 0; i < lanes_; i += kPackSize) {
+      const Pack v = load(&variance[i]);
+      const Pack g2 = load(&gains.covariance[i]);
       const auto is_sound =
-          variance > Pack(kLeastVariance) && 1.0 + g2 * variance > Pack(0.0) &&
-          abs(load(&mean_gain_[i]) + g2) < Pack(std::numeric_limits<double>::infinity());
+          v > Pack(kLeastVariance) && 1.0 + g2 * v > Pack(0.0) &&
+          abs(load(&gains.mean[i]) + g2) < Pack(std::numeric_limits<double>::infinity());
       const std::uint64_t settled = is_quick ? lanes_where(is_sound) : 0;
       if (settled == (1U << kPackSize) - 1) continue;
-      for (std::size_t n = 0; n < kPackSize; ++n) {
-        if ((settled >> n & 1U) == 0) find_gain(input, i + n);
+      for (std::size_t lane = i; lane < i + kPackSize; ++lane) {
+        if ((settled >> (lane - i) & 1U) != 0) continue;
+        const Gain gain =
+            lane < lanes_ ? gain_in(lane, input, field[lane], variance[lane]) : Gain();
+        gains.mean[lane] = gain.mean;
+        gains.covariance[lane] = gain.covariance;
       }
     }
   }
@@ -141,29 +157,26 @@ class BayesInLanes final : public LaneVectors {
     return bits;
   }
 
-  void find_gain(const LaneInput& input, std::size_t lane) {
-    Gain gain;
-    const auto rule = [this, lane](std::size_t /*index*/, double field, double variance) {
-      return rule_(process_.model(), label_[lane], field, variance);
+  Gain gain_in(std::size_t lane, const LaneInput& input, double field, double variance) {
+    const auto rule = [this, lane](std::size_t /*index*/, double h, double v) {
+      return rule_(process_.model(), label_[lane], h, v);
     };
-    if (lane < input.example.lanes) {
-      in_lane(lane, [&] {
-        // It is read only to tell a zero input from a vanished variance.
-        std::array<double, kLargestInLanes> x;
-        if (variance_[lane] == 0) {
-          for (std::size_t j = 0; j < x.size(); ++j) x[j] = j < size_ ? input.x[j][lane] : 0;
-        }
-        gain = checked_gain(rule, x, 0, field_[lane], variance_[lane]);
-      });
-    }
-    mean_gain_[lane] = gain.mean;
-    covariance_gain_[lane] = gain.covariance;
+    Gain gain;
+    in_lane(lane, [&] {
+      // It is read only to tell a zero input from a vanished variance.
+      std::array<double, kLargestInLanes> x;
+      if (variance == 0) {
+        for (std::size_t j = 0; j < x.size(); ++j) x[j] = j < size_ ? input.x[j][lane] : 0;
+      }
+      gain = checked_gain(rule, x, 0, field, variance);
+    });
+    return gain;
   }
 
-  void move(std::size_t first) {
+  void move_line(std::size_t first) {
     const std::size_t size = size_;
-    const Line gain = load_line(&mean_gain_[first]);
-    const Line curvature = load_line(&covariance_gain_[first]);
+    const Line gain = load_line(&block_.gains[0].mean[first]);
+    const Line curvature = load_line(&block_.gains[0].covariance[first]);
     const Line root = each_part([](Pack g2) { return sqrt(abs(g2)); }, curvature);
     const Line sign = each_part([](Pack g2) { return (g2 & Pack(-0.0)) | Pack(1.0); }, curvature);
     Lanes* const mean = mean_.data();
@@ -180,11 +193,13 @@ class BayesInLanes final : public LaneVectors {
     }
   }
 
-  Lanes label_, field_, variance_, mean_gain_, covariance_gain_;
+  Block block_{};
+  Lanes label_;
   const LikelihoodProcess& process_;
   GainRule rule_;
   std::size_t size_;
   std::size_t triangle_;
+  std::size_t lanes_ = 0;
   std::size_t next_check_ = 0;
   std::vector<Lanes> mean_;
   std::vector<Lanes> direction_;

@@ -9,6 +9,7 @@
 #include "learnsweep/models/errors.hpp"
 #include "learnsweep/numerics/simd.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/posterior/eights_kernel.hpp"
 
 namespace learnsweep {
 namespace {
@@ -29,19 +30,72 @@ void multiply(MatrixView matrix, std::span<const double> x, std::span<double> ou
   }
 }
 
-/// M += sign·u uᵀ. With a sign of ±1 both triangles round alike.
-void add_square(Matrix& matrix, double sign, std::span<const double> u) {
-  const std::size_t columns = matrix.columns();
+/// M += sign·u partᵀ, in the columns from `first` on. With a sign of ±1 both triangles round alike.
+void add_product(Matrix& matrix, std::size_t first, double sign, std::span<const double> u,
+                 std::span<const double> part) {
   for (std::size_t row = 0; row < u.size(); row += kPadding) {
-    std::array<Pack, kPacksPerStrip> part;
-    for (std::size_t k = 0; k < kPacksPerStrip; ++k) part[k] = sign * load(&u[row + k * kPackSize]);
-    double* strip = matrix.data() + row;
-    for (std::size_t j = 0; j < columns; ++j, strip += u.size()) {
-      const Pack factor(u[j]);
+    std::array<Pack, kPacksPerStrip> own;
+    for (std::size_t k = 0; k < kPacksPerStrip; ++k) own[k] = sign * load(&u[row + k * kPackSize]);
+    double* strip = matrix.data() + first * u.size() + row;
+    for (std::size_t j = 0; j < part.size(); ++j, strip += u.size()) {
+      const Pack factor(part[j]);
       for (std::size_t k = 0; k < kPacksPerStrip; ++k) {
-        store(strip + k * kPackSize, fma(part[k], factor, load(strip + k * kPackSize)));
+        store(strip + k * kPackSize, fma(own[k], factor, load(strip + k * kPackSize)));
       }
     }
+  }
+}
+
+/// For a large C: a library's matrix products, on its lower triangle.
+class LibraryKernel {
+ public:
+  using Block = ExampleBlock<double, 96>;
+
+  LibraryKernel(Vector& mean, Matrix& covariance) : mean_(mean), covariance_(covariance) {}
+
+  Block& project(MatrixView inputs) {
+    directions_ = symmetric_product(covariance_, inputs);
+    const Matrix products = inner_products(inputs, directions_.view());
+    block_.count = inputs.columns;
+    for (std::size_t i = 0; i < block_.count; ++i) {
+      block_.fields[i] = dot(mean_, inputs.column(i));
+      for (std::size_t j = i; j < block_.count; ++j) block_.products[i][j] = products(j, i);
+    }
+    return block_;
+  }
+
+  void move() {
+    Matrix triangle(block_.count, block_.count);
+    for (std::size_t i = 0; i < block_.count; ++i) {
+      for (std::size_t j = i + 1; j < block_.count; ++j) triangle(j, i) = -block_.products[i][j];
+    }
+    divide_by_unit_triangle(directions_, triangle);
+    std::vector<double> covariance_gains(block_.count);
+    for (std::size_t i = 0; i < block_.count; ++i) {
+      scale_and_add(1, mean_, block_.gains[i].mean, directions_.column(i));
+      covariance_gains[i] = block_.gains[i].covariance;
+    }
+    add_outer_products(covariance_, directions_.view(), covariance_gains);
+  }
+
+ private:
+  Vector& mean_;
+  Matrix& covariance_;
+  Matrix directions_{0, 0};
+  Block block_;
+};
+
+/// Hands the inputs to a kernel on these `parts` of a belief, a block at a time.
+template <class Kernel, class... Parts>
+void absorb_with(MatrixView inputs, const Belief::Rule& rule, Parts&... parts) {
+  constexpr std::size_t kCapacity = Kernel::Block::kCapacity;
+  Kernel kernel(parts...);
+  for (std::size_t first = 0; first < inputs.columns; first += kCapacity) {
+    const MatrixView block{inputs.column(first).data(), inputs.rows,
+                           std::min(kCapacity, inputs.columns - first)};
+    opper_update(kernel, block, [&](std::size_t i, double field, double variance, Gain& gain) {
+      gain = checked_gain(rule, block.column(i), first + i, field, variance);
+    });
   }
 }
 
@@ -102,64 +156,53 @@ std::vector<Vector> Belief::means() const {
 
 std::size_t Belief::batch_size(std::size_t size) {
   if (size < kSmallestBatched) return 1;
-  return size < 400 ? 32 : size < 1500 ? 64 : 96;
+  return size < 400 ? 32 : size < 1500 ? 64 : LibraryKernel::Block::kCapacity;
 }
 
 double Belief::seconds_per_example(std::size_t size) {
   const auto n = static_cast<double>(size);
   if (size < kSmallestBatched) return 45e-9 + 0.19e-9 * n * static_cast<double>(padded(size));
+  if (size <= EightsKernel::kLargestSize) return 1e-9 * n * (1 + 0.068 * n);
   return matrix_seconds(3 * n * n, n);
 }
 
-void Belief::absorb(MatrixView inputs, const Rule& rule) {
-  if (inputs.rows >= kSmallestBatched) {
-    absorb_batch(inputs, rule);
-    return;
-  }
-  for (std::size_t j = 0; j < inputs.columns; ++j) absorb_one(inputs.column(j), j, rule);
-}
-
-void Belief::absorb_one(std::span<const double> input, std::size_t index, const Rule& rule) {
-  Vector& direction = directions_[0];
-  multiply(covariance_.view(), input, direction);
-  const Gain gain = checked_gain(rule, input, index, dot(mean_, input), dot(direction, input));
+void Belief::move_along(Vector& direction, const Gain& gain) {
   scale_and_add(1, mean_, gain.mean, direction);
   scale(direction, std::sqrt(std::abs(gain.covariance)));
-  add_square(covariance_, std::copysign(1.0, gain.covariance), direction);
+  for (std::size_t unit = 0; unit < directions_.size(); ++unit) {
+    add_product(covariance_, unit * size_, std::copysign(1.0, gain.covariance), direction,
+                std::span(direction).subspan(unit * padded(size_), size_));
+  }
 }
 
-// The examples affect each other only through the fields h_j and the products G_ij = x_iᵀ C x_j,
-// so the recursion runs on those few numbers. The direction of example j, which is C x_j with the
-// C of its own time, is k_j = C x_j + Σ_{i<j} gain_i G_ji k_i: a triangular system.
-void Belief::absorb_batch(MatrixView inputs, const Rule& rule) {
-  const std::size_t count = inputs.columns;
-  Matrix directions = symmetric_product(covariance_, inputs);
-  Matrix products = inner_products(inputs, directions.view());
-  Vector fields(padded(count));
-  for (std::size_t j = 0; j < count; ++j) fields[j] = dot(mean_, inputs.column(j));
+/// For a small C: one example at a time, on both triangles.
+class Belief::PlainKernel {
+ public:
+  using Block = ExampleBlock<double, 1>;
 
-  std::vector<double> mean_gains(count);
-  std::vector<double> covariance_gains(count);
-  for (std::size_t j = 0; j < count; ++j) {
-    const Gain gain = checked_gain(rule, inputs.column(j), j, fields[j], products(j, j));
-    mean_gains[j] = gain.mean;
-    covariance_gains[j] = gain.covariance;
-    // Only entries below the diagonal matter, so whole padded tails can be updated.
-    const auto tail = [&](std::size_t column, std::size_t row) {
-      return products.column(column).subspan(row / kPadding * kPadding);
-    };
-    scale_and_add(1, fields, gain.mean, products.column(j));
-    for (std::size_t i = j + 1; i < count; ++i) {
-      scale_and_add(1, tail(i, i), gain.covariance * products(i, j), tail(j, i));
-    }
-    scale(products.column(j), -gain.covariance);
+  explicit PlainKernel(Belief& belief) : belief_(belief), direction_(belief.directions_[0]) {}
+
+  Block& project(MatrixView inputs) {
+    const std::span<const double> input = inputs.column(0);
+    multiply(belief_.covariance_.view(), input, direction_);
+    block_.fields[0] = dot(belief_.mean_, input);
+    block_.products[0][0] = dot(direction_, input);
+    return block_;
   }
 
-  divide_by_unit_triangle(directions, products);
-  for (std::size_t j = 0; j < count; ++j) {
-    scale_and_add(1, mean_, mean_gains[j], directions.column(j));
-  }
-  add_outer_products(covariance_, directions.view(), covariance_gains);
+  void move() { belief_.move_along(direction_, block_.gains[0]); }
+
+ private:
+  Belief& belief_;
+  Vector& direction_;
+  Block block_{};
+};
+
+void Belief::absorb(MatrixView inputs, const Rule& rule) {
+  if (size_ < kSmallestBatched) return absorb_with<PlainKernel>(inputs, rule, *this);
+  if (size_ <= EightsKernel::kLargestSize)
+    return absorb_with<EightsKernel>(inputs, rule, mean_, covariance_);
+  absorb_with<LibraryKernel>(inputs, rule, mean_, covariance_);
 }
 
 void Belief::check_positive() const {

@@ -6,18 +6,13 @@
 
 #include "learnsweep/models/archive.hpp"
 #include "learnsweep/models/likelihood.hpp"
+#include "models/posterior/opper_update.hpp"
 #include "numerics/matrix.hpp"
 
 namespace learnsweep {
 
 struct FieldProblem;
 struct Moments;
-
-/// One example's effect on a Gaussian: w += mean·Cx and C += covariance·(Cx)(Cx)ᵀ.
-struct Gain {
-  double mean = 0;
-  double covariance = 0;
-};
 
 /// A model without noise shrinks C without end on examples that contradict it. A step likelihood
 /// is no longer evaluated exactly far below this variance.
@@ -43,7 +38,6 @@ class Belief {
   /// Below this N the matrix fits the first cache, and plain loops over both of its triangles beat
   /// matrix products.
   static constexpr std::size_t kSmallestBatched = 65;
-  static constexpr std::size_t kLargestInEights = 256;
 
   /// Of one unit.
   Belief(Vector mean, Matrix covariance);
@@ -58,8 +52,6 @@ class Belief {
   /// For one unit: takes the columns of `inputs` in order, as if one by one, to rounding. Throws a
   /// Breakdown if C does not stay positive along them.
   void absorb(MatrixView inputs, const Rule& rule);
-  /// The same, faster and with other rounding errors, for N between the two limits above.
-  void absorb_in_eights(MatrixView inputs, const Rule& rule);
   /// For up to three units. `posterior` gets the fields' prior, and adds the label.
   void absorb(std::span<const double> input,
               const std::function<Moments(FieldProblem&)>& posterior);
@@ -80,13 +72,14 @@ class Belief {
   void archive_with_both_triangles(Archive& archive);
 
  private:
+  class PlainKernel;
+
   /// Where a weight stands in a vector over all of them.
   [[nodiscard]] std::size_t place(std::size_t weight) const {
     return weight / size_ * padded(size_) + weight % size_;
   }
-  void absorb_one(std::span<const double> input, std::size_t index, const Rule& rule);
-  void absorb_eight(MatrixView inputs, std::size_t first, const Rule& rule);
-  void absorb_batch(MatrixView inputs, const Rule& rule);
+  /// w += g1·direction and C += g2·direction directionᵀ, in both triangles. Scales `direction`.
+  void move_along(Vector& direction, const Gain& gain);
 
   std::size_t size_;  ///< N
   Vector mean_;

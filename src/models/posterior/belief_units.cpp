@@ -2,7 +2,7 @@
 // input to each unit, so that the fields h = Xᵀw have the covariance V = XᵀCX = L Lᵀ. Write the
 // fields as h + Lξ, and let the label give ξ the mean m and the covariance G Gᵀ. With T = C X L⁻ᵀ,
 //   w += T m,    C += (TG)(TG)ᵀ − T Tᵀ.
-// This equals the form with derivatives of ln Z, and keeps C symmetric to the last bit.
+// This equals the form with derivatives of ln Z, and is 2K moves of the kind that one field makes.
 
 #include <Eigen/Cholesky>
 
@@ -31,21 +31,10 @@ void Belief::absorb(std::span<const double> input,
   const auto field = [&](std::span<const double> vector, Eigen::Index unit) {
     return dot(vector.subspan(unit * input.size(), input.size()), input);
   };
-  const auto for_each_weight = [&](const auto& body) {
-    for (std::size_t j = 0, first = 0; first < mean_.size(); first += input.size()) {
-      for (std::size_t i = 0; i < size_; ++i) body(first + i, covariance_.column(j++));
-    }
-  };
-  const auto add_squares = [&](double sign) {
-    for_each_weight([&](std::size_t index, std::span<double> column) {
-      for (const Vector& direction : directions_)
-        scale_and_add(1, column, sign * direction[index], direction);
-    });
-  };
-
-  for_each_weight([&](std::size_t index, std::span<double> column) {
-    for (Eigen::Index k = 0; k < units; ++k) directions_[k][index] = field(column, k);
-  });
+  for (std::size_t j = 0; j < covariance_.columns(); ++j) {
+    for (Eigen::Index k = 0; k < units; ++k)
+      directions_[k][place(j)] = field(covariance_.column(j), k);
+  }
   FieldProblem problem{.units = units};
   Triples variance = Triples::Zero();
   for (Eigen::Index k = 0; k < units; ++k) {
@@ -60,15 +49,14 @@ void Belief::absorb(std::span<const double> input,
     for (Eigen::Index j = 0; j < k; ++j)
       scale_and_add(1, directions_[k], -problem.factor(k, j), directions_[j]);
     scale(directions_[k], 1 / problem.factor(k, k));
-    scale_and_add(1, mean_, moments.mean()[k], directions_[k]);
+    move_along(directions_[k], {moments.mean()[k], -1});
   }
-  add_squares(-1);
   for (Eigen::Index j = 0; j < units; ++j) {
     scale(directions_[j], remaining(j, j));
     for (Eigen::Index k = j + 1; k < units; ++k)
       scale_and_add(1, directions_[j], remaining(k, j), directions_[k]);
+    move_along(directions_[j], {0, 1});
   }
-  add_squares(1);
 }
 
 }  // namespace learnsweep

@@ -1,24 +1,22 @@
-// `Belief::absorb_batch` for eight examples at a time. While C fits the second cache, these kernels
-// beat a library's, which must first copy the matrix into its own layout.
+#include "models/posterior/eights_kernel.hpp"
+
 #include <algorithm>
 #include <array>
 
 #include "learnsweep/numerics/simd.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
-#include "models/posterior/belief.hpp"
 
 namespace learnsweep {
 namespace {
 
-constexpr std::size_t kEight = 8;
+constexpr std::size_t kEight = EightsKernel::Block::kCapacity;
 constexpr std::size_t kEightPacks = kEight / kPackSize;
-constexpr std::size_t kRoom = padded(Belief::kLargestInEights) + kPadding;
 
 /// One number for each example.
 using Eight = std::array<double, kEight>;
-/// A vector for each example, component by component; and the same, example by example.
-using ByComponent = std::array<Eight, kRoom>;
-using ByExample = std::array<std::array<double, kRoom>, kEight>;
+using ByComponent = EightsKernel::ByComponent;
+/// The same, example by example.
+using ByExample = std::array<std::array<double, EightsKernel::kRoom>, kEight>;
 
 /// Calls `body` with each number below Count, and leaves no loop.
 template <std::size_t Count, class Body>
@@ -142,43 +140,32 @@ void add_tiles(Matrix& symmetric, const ByExample& k, const Eight& gains, std::s
 
 }  // namespace
 
-void Belief::absorb_eight(MatrixView inputs, std::size_t first, const Rule& rule) {
-  const std::size_t count = std::min(kEight, inputs.columns - first);
-  const std::size_t size = size_;
-  const std::size_t length = padded(size);
-  alignas(64) ByComponent x;
-  alignas(64) ByComponent product;
+EightsKernel::Block& EightsKernel::project(MatrixView inputs) {
+  const std::size_t size = inputs.rows;
+  block_.count = inputs.columns;
   // Missing examples repeat the last, and get no gain.
+  block_.gains = {};
   std::array<const double*, kEight> columns{};
   for (std::size_t b = 0; b < kEight; ++b)
-    columns[b] = inputs.column(first + std::min(b, count - 1)).data();
+    columns[b] = inputs.column(std::min(b, block_.count - 1)).data();
+  alignas(64) ByComponent x;
   for (std::size_t j = 0; j < size; ++j)
     unrolled<kEight>([&](std::size_t b) { x[j][b] = columns[b][j]; });
-  multiply_eight(covariance_, x, product);
-  std::array<Eight, kEight> products = products_of(size, x, product);
+  multiply_eight(covariance_, x, directions_);
+  block_.products = products_of(size, x, directions_);
+  for (std::size_t b = 0; b < block_.count; ++b) block_.fields[b] = dot(mean_, inputs.column(b));
+  return block_;
+}
 
-  Eight fields{};
-  Eight mean_gains{};
-  Eight gains{};
-  for (std::size_t b = 0; b < count; ++b) fields[b] = dot(mean_, inputs.column(first + b));
-  for (std::size_t b = 0; b < count; ++b) {
-    const Gain gain =
-        checked_gain(rule, inputs.column(first + b), first + b, fields[b], products[b][b]);
-    mean_gains[b] = gain.mean;
-    gains[b] = gain.covariance;
-    for (std::size_t i = b + 1; i < kEight; ++i) {
-      fields[i] += gain.mean * products[b][i];
-      for (std::size_t l = i; l < kEight; ++l)
-        products[i][l] += gain.covariance * products[b][i] * products[b][l];
-    }
-  }
-
+void EightsKernel::move() {
+  const std::size_t size = covariance_.columns();
   alignas(64) ByExample k;
   for (std::size_t j = 0; j < size; ++j)
-    unrolled<kEight>([&](std::size_t b) { k[b][j] = product[j][b]; });
+    unrolled<kEight>([&](std::size_t b) { k[b][j] = directions_[j][b]; });
+  Eight covariance_gains;
   for (std::size_t b = 0; b < kEight; ++b) {
-    std::fill(&k[b][size], &k[b][length], 0.0);
-    for (double& entry : products[b]) entry *= gains[b];
+    std::fill(&k[b][size], &k[b][padded(size)], 0.0);
+    covariance_gains[b] = block_.gains[b].covariance;
   }
   double* const mean = mean_.data();
   for (std::size_t j = 0; j < size; j += kPackSize) {
@@ -188,18 +175,13 @@ void Belief::absorb_eight(MatrixView inputs, std::size_t first, const Rule& rule
     for (std::size_t b = 0; b < kEight; ++b) {
       own[b] = load(&k[b][j]);
 #pragma GCC unroll 8
-      for (std::size_t i = 0; i < b; ++i) own[b] = fma(Pack(products[i][b]), own[i], own[b]);
+      for (std::size_t i = 0; i < b; ++i) own[b] = fma(Pack(block_.products[i][b]), own[i], own[b]);
       store(&k[b][j], own[b]);
-      sum = fma(Pack(mean_gains[b]), own[b], sum);
+      sum = fma(Pack(block_.gains[b].mean), own[b], sum);
     }
     store(mean + j, sum);
   }
-  add_eight_squares(covariance_, k, gains);
-}
-
-void Belief::absorb_in_eights(MatrixView inputs, const Rule& rule) {
-  for (std::size_t first = 0; first < inputs.columns; first += kEight)
-    absorb_eight(inputs, first, rule);
+  add_eight_squares(covariance_, k, covariance_gains);
 }
 
 }  // namespace learnsweep
