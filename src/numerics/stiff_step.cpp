@@ -10,6 +10,8 @@
 #include <Eigen/Eigenvalues>
 #include <Eigen/LU>
 
+#include "numerics/jacobian.hpp"
+
 namespace learnsweep {
 namespace {
 
@@ -51,15 +53,30 @@ struct ScaledSystem {
     system(moved(change), result, time);
     return scaled(result);
   }
-  [[nodiscard]] VectorXd slope(const OdePoint& point, const VectorXd& direction) const {
-    const auto over = [&](double span) -> VectorXd {
-      return (rate(point.time, span * direction) - scaled(point.rate)) / span;
+  /// Of the rate, by each of the `count` numbers from which `change` makes a change of the state.
+  template <class Change>
+  [[nodiscard]] MatrixXd slopes(const OdePoint& point, std::size_t count,
+                                const Change& change) const {
+    const VectorXd value = scaled(point.rate);
+    const auto over = [&](const std::vector<Stencil>& stencils) -> MatrixXd {
+      const std::vector<double> rows = jacobian(
+          [&](auto steps, auto rates) {
+            std::ranges::copy(rate(point.time, change(steps)), rates.begin());
+          },
+          units.size(), std::vector<double>(count), stencils, {value.data(), units.size()});
+      return Eigen::Map<const MatrixXd>(rows.data(), std::ssize(stencils), value.size())
+          .transpose();
     };
-    VectorXd ahead = over(kDifference);
-    if (ahead.norm() < kWildSlope) return ahead;
+    MatrixXd ahead = over(std::vector(count, Stencil{.ahead = kDifference}));
     // A state on the edge of those that exist has a slope on one side only.
-    VectorXd behind = over(-kDifference);
-    return behind.norm() < kWildSlope ? behind : ahead;
+    for (Eigen::Index j = 0; j < ahead.cols(); ++j) {
+      if (ahead.col(j).norm() < kWildSlope) continue;
+      std::vector<Stencil> stencils(count);
+      stencils[j].back = kDifference;
+      const VectorXd behind = over(stencils).col(j);
+      if (behind.norm() < kWildSlope) ahead.col(j) = behind;
+    }
+    return ahead;
   }
 };
 
@@ -96,9 +113,9 @@ Linearisation::Linearisation(const OdeSystem& system, const OdePoint& point, Ode
   const Eigen::Index size = std::ssize(units_);
   const ScaledSystem scaled{system, point.state, units_};
   Eigen::Map<MatrixXd> jacobian(jacobian_.data(), size, size);
-  for (Eigen::Index j = 0; j < size; ++j) {
-    jacobian.col(j) = scaled.slope(point, VectorXd::Unit(size, j));
-  }
+  jacobian = scaled.slopes(point, units_.size(), [size](std::span<const double> steps) -> VectorXd {
+    return Eigen::Map<const VectorXd>(steps.data(), size);
+  });
   growth_rate_ = fastest_growth(jacobian);
 }
 
@@ -128,7 +145,8 @@ bool Linearisation::holds_at(const OdeSystem& system, const OdePoint& point) con
   // Irregular, so that no symmetry hides a mode from it.
   VectorXd direction(size);
   for (Eigen::Index i = 0; i < size; ++i) direction[i] = std::abs(std::cos(static_cast<double>(i)));
-  const VectorXd slope = ScaledSystem{system, point.state, units_}.slope(point, direction);
+  const VectorXd slope = ScaledSystem{system, point.state, units_}.slopes(
+      point, 1, [&](std::span<const double> step) -> VectorXd { return step[0] * direction; });
   return (slope - jacobian * direction).norm() <= kRateResolution * slope.norm();
 }
 

@@ -77,8 +77,8 @@ CoarseFluctuations::Terms CoarseFluctuations::terms_at(std::size_t knot) {
   const std::vector<double>& at = knots_[knot].at;
   const std::size_t size = at.size();
   const bool is_jagged = flow_.roughness().relative > kJaggedDrift;
-  Terms terms{wide_jacobian(flow_, at, size, is_jagged ? 1e-2 : 1e-5,
-                            [&](auto moved, auto rate) { flow_.sketch_drift(time, moved, rate); }),
+  Terms terms{jacobian([&](auto moved, auto rate) { flow_.sketch_drift(time, moved, rate); }, size,
+                       at, wide_stencils(flow_, at, is_jagged ? 1e-2 : 1e-5)),
               std::vector<double>(size * size)};
   flow_.diffusion(time, at, terms.source);
   if (knot % 16 != 1) return terms;

@@ -12,27 +12,15 @@ namespace {
 /// Derivatives are differences over this fraction of a coordinate's smooth scale.
 constexpr double kDifferenceStep = 1e-6;
 
-/// The Jacobian of `function`, whose `value` at `at` is known; row-major.
-template <class Function>
-std::vector<double> jacobian(const Flow& flow, std::span<const double> at,
-                             std::span<const double> value, double coarseness,
-                             const Function& function) {
-  const std::size_t size = at.size();
-  std::vector<double> scales(size);
+/// One-sided differences, for a flow whose averages are exact.
+std::vector<Stencil> narrow_stencils(const Flow& flow, std::span<const double> at,
+                                     double coarseness) {
+  std::vector<double> scales(at.size());
   flow.smooth_scales(at, scales);
-  std::vector<double> result(value.size() * size);
-  std::vector<double> moved(at.begin(), at.end());
-  std::vector<double> above(value.size());
-  for (std::size_t j = 0; j < size; ++j) {
-    const double step = coarseness * kDifferenceStep * scales[j];
-    if (!(step > 0)) continue;
-    moved[j] = at[j] + step;
-    function(moved, above);
-    moved[j] = at[j];
-    for (std::size_t i = 0; i < value.size(); ++i)
-      result[i * size + j] = (above[i] - value[i]) / step;
-  }
-  return result;
+  std::vector<Stencil> stencils;
+  for (const double scale : scales)
+    stencils.push_back({.ahead = coarseness * kDifferenceStep * scale});
+  return stencils;
 }
 
 void covariance_rate(const Flow& flow, double alpha, std::span<const double> at,
@@ -40,8 +28,9 @@ void covariance_rate(const Flow& flow, double alpha, std::span<const double> at,
                      double coarseness, std::span<double> rate) {
   const std::size_t size = at.size();
   flow.diffusion(alpha, at, rate);
-  const std::vector<double> slope = jacobian(
-      flow, at, drift, coarseness, [&](auto& moved, auto& out) { flow.drift(alpha, moved, out); });
+  const std::vector<double> slope =
+      jacobian([&](auto moved, auto out) { flow.drift(alpha, moved, out); }, size, at,
+               narrow_stencils(flow, at, coarseness), drift);
   for (std::size_t i = 0; i < size; ++i) {
     for (std::size_t j = 0; j < size; ++j) {
       for (std::size_t k = 0; k < size; ++k) {
@@ -72,31 +61,18 @@ bool is_too_large_for_variances(std::span<const double> at) {
   return std::ranges::any_of(at, [](double coordinate) { return std::abs(coordinate) > 1e20; });
 }
 
-std::vector<double> wide_jacobian(
-    const Flow& flow, std::span<const double> at, std::size_t outputs, double share,
-    const std::function<void(std::span<const double>, std::span<double>)>& function) {
-  const std::size_t size = at.size();
-  std::vector<double> scales(size);
-  std::vector<double> sizes(size);
+std::vector<Stencil> wide_stencils(const Flow& flow, std::span<const double> at, double share) {
+  std::vector<double> scales(at.size());
+  std::vector<double> sizes(at.size());
   flow.smooth_scales(at, scales);
   flow.magnitudes(at, sizes);
-  std::vector<double> result(outputs * size);
-  std::vector<double> moved(at.begin(), at.end());
-  std::vector<double> above(outputs);
-  std::vector<double> below(outputs);
-  for (std::size_t j = 0; j < size; ++j) {
+  std::vector<Stencil> stencils;
+  for (std::size_t j = 0; j < at.size(); ++j) {
     const double step = share * (scales[j] + 1e-4 * sizes[j]);
     // A variance may be too small to step down from.
-    const double back = scales[j] > 2 * step ? step : 0;
-    moved[j] = at[j] - back;
-    function(moved, below);
-    moved[j] = at[j] + step;
-    function(moved, above);
-    moved[j] = at[j];
-    for (std::size_t i = 0; i < outputs; ++i)
-      result[i * size + j] = (above[i] - below[i]) / (step + back);
+    stencils.push_back({scales[j] > 2 * step ? step : 0, step});
   }
-  return result;
+  return stencils;
 }
 
 void add_fluctuations(const Flow& flow, OdeProblem& problem, double coarseness) {
@@ -134,7 +110,8 @@ void report_variances(const Flow& flow, double alpha, std::span<const double> at
   std::vector<double> centre(observables.size());
   observe(at, centre);
   const std::size_t size = at.size();
-  const auto variances_by = [&](const std::vector<double>& slope) {
+  const auto variances_by = [&](const std::vector<Stencil>& stencils) {
+    const std::vector<double> slope = jacobian(observe, centre.size(), at, stencils, centre);
     std::vector<double> variances(observables.size());
     for (std::size_t i = 0; i < observables.size(); ++i) {
       for (std::size_t j = 0; j < size; ++j) {
@@ -146,13 +123,12 @@ void report_variances(const Flow& flow, double alpha, std::span<const double> at
   };
   std::vector<double> variances(observables.size(), std::numeric_limits<double>::quiet_NaN());
   if (flow.diffusion_seconds() == 0) {
-    variances = variances_by(jacobian(flow, at, centre, coarseness, observe));
+    variances = variances_by(narrow_stencils(flow, at, coarseness));
   } else {
     // A wide step may cross the edge of the possible states, so it shrinks until two agree.
     std::vector<double> wider = variances;
     for (const double share : {1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8}) {
-      const std::vector<double> found =
-          variances_by(wide_jacobian(flow, at, centre.size(), share, observe));
+      const std::vector<double> found = variances_by(wide_stencils(flow, at, share));
       for (std::size_t i = 0; i < found.size(); ++i) {
         if (std::isnan(variances[i]) && std::abs(found[i] - wider[i]) <=
                                             5e-3 * found[i] + 1e-10 * centre[i] * centre[i] + 1e-30)

@@ -1,11 +1,11 @@
 #pragma once
 
-#include <functional>
 #include <span>
 #include <vector>
 
 #include "learnsweep/engines/setup.hpp"
 #include "learnsweep/numerics/ode.hpp"
+#include "numerics/jacobian.hpp"
 
 namespace learnsweep {
 
@@ -17,11 +17,9 @@ bool is_too_large_for_variances(std::span<const double> at);
 /// `coarseness` is a factor on the step of the differences.
 void add_fluctuations(const Flow& flow, OdeProblem& problem, double coarseness);
 
-/// The Jacobian of a function with so many `outputs`, row-major, for a flow with a rival. Its
-/// differences span this `share` of each coordinate's scale, which never vanishes.
-std::vector<double> wide_jacobian(
-    const Flow& flow, std::span<const double> at, std::size_t outputs, double share,
-    const std::function<void(std::span<const double>, std::span<double>)>& function);
+/// Differences for a flow whose averages are approximate. They span this `share` of each
+/// coordinate's scale, which never vanishes.
+std::vector<Stencil> wide_stencils(const Flow& flow, std::span<const double> at, double share);
 
 /// Sets "theory_var_X" for each observable X that has one, by linearising the flow's report.
 void report_variances(const Flow& flow, double alpha, std::span<const double> at,

@@ -7,6 +7,7 @@
 
 #include <Eigen/LU>
 
+#include "numerics/jacobian.hpp"
 #include "theory/follower.hpp"
 
 namespace learnsweep::control {
@@ -23,21 +24,18 @@ constexpr double kRateShift = 0.02;
 
 /// Central differences, with a row for each coordinate. One on a singular boundary has zeros.
 template <class Function>
-MatrixXd transposed_slopes(const Flow& flow, std::vector<double> at, Eigen::Index outputs,
+MatrixXd transposed_slopes(const Flow& flow, const std::vector<double>& at, Eigen::Index outputs,
                            const Function& function, double share = kCoordinateShift) {
   std::vector<double> scales(at.size());
   flow.smooth_scales(at, scales);
-  MatrixXd slopes = MatrixXd::Zero(std::ssize(at), outputs);
-  for (std::size_t i = 0; i < at.size(); ++i) {
-    const double middle = at[i];
-    const double shift = share * scales[i];
-    if (!(shift > 0)) continue;
-    at[i] = middle + shift;
-    VectorXd slope = function(at);
-    at[i] = middle - shift;
-    slope = (slope - function(at)) / (2 * shift);
-    at[i] = middle;
-    if (slope.allFinite()) slopes.row(static_cast<Eigen::Index>(i)) = slope;
+  std::vector<Stencil> stencils;
+  for (const double scale : scales) stencils.push_back({share * scale, share * scale});
+  const std::vector<double> rows =
+      jacobian([&](auto moved, auto values) { std::ranges::copy(function(moved), values.begin()); },
+               outputs, at, stencils);
+  MatrixXd slopes = Eigen::Map<const MatrixXd>(rows.data(), std::ssize(at), outputs);
+  for (auto row : slopes.rowwise()) {
+    if (!row.allFinite()) row.setZero();
   }
   return slopes;
 }
@@ -79,7 +77,7 @@ class BackwardPass {
       is_leap_ = pieces[i].is_leap;
       if (is_leap_) {
         sample(pieces[i].begin, pieces[i].at_begin, adjoint_);
-        adjoint_ = jacobian(pieces[i].begin, pieces[i].at_begin) * adjoint_;
+        adjoint_ = transposed_jacobian(pieces[i].begin, pieces[i].at_begin) * adjoint_;
       } else {
         step(pieces[i]);
       }
@@ -94,8 +92,8 @@ class BackwardPass {
     const double length = piece.end - piece.begin;
     const double late = (piece.begin + 2 * piece.end) / 3;
     const double early = piece.begin + 1e-6 * length;  // on this side of a jump
-    const MatrixXd first = length * jacobian(late, piece.at_two_thirds);
-    const MatrixXd second = length * jacobian(early, piece.at_begin);
+    const MatrixXd first = length * transposed_jacobian(late, piece.at_two_thirds);
+    const MatrixXd second = length * transposed_jacobian(early, piece.at_begin);
     const Eigen::Index size = adjoint_.size();
     MatrixXd system(2 * size, 2 * size);
     system << -5.0 / 12 * first, second / 12, -0.75 * first, -0.25 * second;
@@ -106,8 +104,7 @@ class BackwardPass {
     sample(early, piece.at_begin, 0.25 * length * adjoint_);
   }
 
-  /// Transposed.
-  MatrixXd jacobian(double time, const std::vector<double>& at) {
+  MatrixXd transposed_jacobian(double time, const std::vector<double>& at) {
     problem_.spend(2 * static_cast<double>(at.size()));
     return transposed_slopes(*own_.flow, at, std::ssize(at), [&](std::span<const double> moved) {
       return motion(*own_.flow, time, moved, is_leap_, true);
