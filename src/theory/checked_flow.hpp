@@ -6,6 +6,7 @@
 
 #include "learnsweep/models/process.hpp"
 #include "learnsweep/numerics/ode.hpp"
+#include "theory/covariance_solver.hpp"
 
 namespace learnsweep {
 
@@ -26,7 +27,7 @@ struct FlowSample {
   FlowState twin;
   double relative_error = 0;    ///< an estimate of the largest among the coordinates
   double excess = kTwinExcess;  ///< the twin's distance over the flow's own error
-  /// If the covariance is interpolated: a worse one, which shows how much that matters.
+  /// If the averages are costly: the covariance, moved by an estimate of its error.
   std::vector<double> rough_covariance;
 };
 
@@ -40,10 +41,7 @@ struct CheckedFlow {
   /// Whether all coordinates were about to underflow then.
   bool vanished = false;
   double variances_end_time = std::numeric_limits<double>::infinity();
-  /// Whether they end because the flow cannot compute their source, rather than by their size.
-  bool diffusion_unresolved = false;
-  /// Or because the flow has become too small or too winding for their coarse grid.
-  bool variances_unresolved = false;
+  VariancesEnd variances_end = VariancesEnd::none;
   double variance_error = 0;  ///< relative, where it is estimated
 };
 

@@ -1,5 +1,3 @@
-// The fluctuations around the flow: S = N·Cov obeys dS/dα = A S + S Aᵀ + D, where A is the flow's
-// Jacobian and D the covariance of one step's increment.
 #include "theory/fluctuations.hpp"
 
 #include <algorithm>
@@ -12,7 +10,15 @@ namespace {
 /// Derivatives are differences over this fraction of a coordinate's smooth scale.
 constexpr double kDifferenceStep = 1e-6;
 
-/// One-sided differences, for a flow whose averages are exact.
+}  // namespace
+
+std::vector<double> sizes_of(const Flow& flow, std::span<const double> at) {
+  std::vector<double> sizes(at.size());
+  flow.magnitudes(at, sizes);
+  for (std::size_t i = 0; i < at.size(); ++i) sizes[i] = std::max(sizes[i], std::abs(at[i]));
+  return sizes;
+}
+
 std::vector<Stencil> narrow_stencils(const Flow& flow, std::span<const double> at,
                                      double coarseness) {
   std::vector<double> scales(at.size());
@@ -21,44 +27,6 @@ std::vector<Stencil> narrow_stencils(const Flow& flow, std::span<const double> a
   for (const double scale : scales)
     stencils.push_back({.ahead = coarseness * kDifferenceStep * scale});
   return stencils;
-}
-
-void covariance_rate(const Flow& flow, double alpha, std::span<const double> at,
-                     std::span<const double> drift, std::span<const double> covariance,
-                     double coarseness, std::span<double> rate) {
-  const std::size_t size = at.size();
-  flow.diffusion(alpha, at, rate);
-  const std::vector<double> slope =
-      jacobian([&](auto moved, auto out) { flow.drift(alpha, moved, out); }, size, at,
-               narrow_stencils(flow, at, coarseness), drift);
-  for (std::size_t i = 0; i < size; ++i) {
-    for (std::size_t j = 0; j < size; ++j) {
-      for (std::size_t k = 0; k < size; ++k) {
-        rate[i * size + j] += slope[i * size + k] * covariance[k * size + j] +
-                              slope[j * size + k] * covariance[i * size + k];
-      }
-    }
-  }
-}
-
-/// Extends `own`, which sizes the flow's coordinates, to the entries of S.
-OdeProblem::Sizes with_covariance(const Flow& flow, std::size_t size, OdeProblem::Sizes own) {
-  return [&flow, size, own = std::move(own)](auto state, auto scales) {
-    own(state.first(size), scales.first(size));
-    std::vector<double> sizes(size);
-    flow.magnitudes(state.first(size), sizes);
-    const auto spread = [&](std::size_t i) {
-      return std::sqrt(std::abs(state[size + i * (size + 1)])) + 3e-3 * sizes[i];
-    };
-    for (std::size_t i = 0; i < size * size; ++i)
-      scales[size + i] = spread(i / size) * spread(i % size);
-  };
-}
-
-}  // namespace
-
-bool is_too_large_for_variances(std::span<const double> at) {
-  return std::ranges::any_of(at, [](double coordinate) { return std::abs(coordinate) > 1e20; });
 }
 
 std::vector<Stencil> wide_stencils(const Flow& flow, std::span<const double> at, double share) {
@@ -73,24 +41,6 @@ std::vector<Stencil> wide_stencils(const Flow& flow, std::span<const double> at,
     stencils.push_back({scales[j] > 2 * step ? step : 0, step});
   }
   return stencils;
-}
-
-void add_fluctuations(const Flow& flow, OdeProblem& problem, double coarseness) {
-  const std::size_t size = problem.start.size();
-  const std::vector<double> start_covariance = flow.start_covariance();
-  problem.start.insert(problem.start.end(), start_covariance.begin(), start_covariance.end());
-  problem.start.resize(size + size * size);
-  problem.rate = [&flow, size, coarseness, drift = problem.rate](double alpha, auto state,
-                                                                 auto rate) {
-    const auto at = state.first(size);
-    drift(alpha, at, rate.first(size));
-    std::ranges::fill(rate.subspan(size), 0.0);
-    if (is_too_large_for_variances(at)) return;
-    covariance_rate(flow, alpha, at, rate.first(size), state.subspan(size), coarseness,
-                    rate.subspan(size));
-  };
-  problem.scales = with_covariance(flow, size, problem.scales);
-  problem.reaches = with_covariance(flow, size, problem.reaches);
 }
 
 void report_variances(const Flow& flow, double alpha, std::span<const double> at,

@@ -4,18 +4,17 @@
 #include <vector>
 
 #include "learnsweep/engines/setup.hpp"
-#include "learnsweep/numerics/ode.hpp"
 #include "numerics/jacobian.hpp"
 
 namespace learnsweep {
 
-/// Variances cost several times as much as the flow, and are not followed past this size of its
-/// coordinates.
-bool is_too_large_for_variances(std::span<const double> at);
+/// The flow's magnitudes, or the coordinates' own sizes where those are larger.
+std::vector<double> sizes_of(const Flow& flow, std::span<const double> at);
 
-/// Appends S = N·Cov to the flow's coordinates. `flow` must outlive the problem. Here and below,
-/// `coarseness` is a factor on the step of the differences.
-void add_fluctuations(const Flow& flow, OdeProblem& problem, double coarseness);
+/// One-sided differences, for a flow whose averages are exact. Here and below, `coarseness` is a
+/// factor on their step.
+std::vector<Stencil> narrow_stencils(const Flow& flow, std::span<const double> at,
+                                     double coarseness);
 
 /// Differences for a flow whose averages are approximate. They span this `share` of each
 /// coordinate's scale, which never vanishes.

@@ -31,6 +31,12 @@ std::string_view cause_of_end(const CheckedFlow& flow) {
   return "the solver stalls, since no step is short enough";
 }
 
+std::string_view cause_of_end(VariancesEnd end) {
+  if (end == VariancesEnd::too_large) return "they grow too large to follow";
+  return end == VariancesEnd::unknown_source ? "their average over an example does not converge"
+                                             : "the flow is beyond their resolution";
+}
+
 /// The power of ten at or above an estimate, which is no better than that.
 std::string rounded_up(double error) {
   return fmt::format("1e{}", std::ceil(std::log10(error)));
@@ -53,9 +59,7 @@ std::string on_end(const CheckedFlow& flow, std::span<const double> times) {
 std::string on_variances(const CheckedFlow& flow, std::span<const double> times) {
   if (times.empty() || times.back() <= flow.variances_end_time) return "";
   return fmt::format("The variances end at alpha = {:.4g}: {}.", flow.variances_end_time,
-                     flow.diffusion_unresolved   ? "their average over an example does not converge"
-                     : flow.variances_unresolved ? "the flow is beyond their resolution"
-                                                 : "they grow too large to follow");
+                     cause_of_end(flow.variances_end));
 }
 
 std::string flow_note(std::vector<std::string> sentences, const Accuracy& accuracy) {

@@ -211,7 +211,7 @@ double seconds_of(const Setup& setup, bool is_solved) {
   const double alpha = static_cast<double>(setup.last_step()) / static_cast<double>(process.size());
   const double folds = std::min(std::log1p(alpha), 12.0);
   const double evaluations = is_solved ? 10 : 100 + (25 + 12 * folds) * folds * folds;
-  // The twin takes half as many steps, and the variances need a Jacobian.
+  // The twin takes half as many steps, and the variances need a Jacobian at every other evaluation.
   const auto jacobian = static_cast<double>(flow->has_fluctuations() ? flow->start().size() : 0);
   // Each time is measured for the flow and its twins, and twice more for each coordinate.
   const double measuring = setup.measures ? (5 + 2 * jacobian) * setup.measures->seconds() : 0;
@@ -229,7 +229,7 @@ double seconds_of(const Setup& setup, bool is_solved) {
     return apart_from_flow + std::min(drifts * flow->drift_seconds(), 60.0) + times * measuring;
   }
   if (flow->diffusion_seconds() == 0)
-    return apart_from_flow + evaluations * (1.5 + jacobian) * flow->drift_seconds() +
+    return apart_from_flow + evaluations * (2 + jacobian / 2) * flow->drift_seconds() +
            times * measuring;
   const double knots = jacobian > 0 ? evaluations / 16 : 0;
   const double recording = process.cost(Engine::reduced, 0, setup.observables).observation_seconds;

@@ -64,7 +64,9 @@ TEST(TheoryNote, SaysWhereAndWhyTheTheoryFallsShort) {
   EXPECT_THAT(note_of({{"task", "walk"}, {"N", 1000.0}, {"q0", 3.0}}, {0.25, 2}),
               AllOf(StartsWith("The flow ends at alpha = 0.499"), HasSubstr("blows up")));
   // From below, q only nears 1. An error that carries it past 1 makes it blow up.
-  EXPECT_THAT(note_of({{"task", "walk"}, {"N", 1000.0}}, {1e12}), HasSubstr("solver error"));
+  const Point walk{{"task", "walk"}, {"N", 1000.0}};
+  EXPECT_NEAR(Experiment(walk, {1e12}, 0).theory("q", 0), 1 - 1e-12, 1e-15);
+  EXPECT_THAT(note_of(walk, {1e12}), StartsWith("The variances end"));
   EXPECT_THAT(note_of(kExploding, {5, 20}), HasSubstr("The variances end at alpha = 15."));
   EXPECT_THAT(
       note_of(changed(kHebb, {{"learner", "adatron"}, {"q0", 1e-98}, {"weight_decay", 1.0}}), {10}),
@@ -85,8 +87,11 @@ TEST(TheoryNote, NamesTheValuesThatErrorsWouldDecide) {
   const Point escaping =
       changed(kDeltaRule,
               {{"task", "axis"}, {"potential", "spike"}, {"q0", 0.5}, {"r0", 1e-6}, {"N", 1e15}});
-  EXPECT_FALSE(Experiment(escaping, {50}, 0).theory("var_q", 0) > 1e-2);
-  EXPECT_THAT(note_of(escaping, {50}), HasSubstr("var_q"));
+  EXPECT_LT(Experiment(escaping, {50}, 0).theory("var_q", 0), 1e-5);
+  // From a tenth of that overlap it is just escaping then, and the terms are a million times
+  // larger.
+  EXPECT_TRUE(std::isnan(Experiment(escaping.with("r0", 1e-7), {50}, 0).theory("var_q", 0)));
+  EXPECT_THAT(note_of(escaping.with("r0", 1e-7), {50}), HasSubstr("var_q is NaN"));
 }
 
 TEST(TheoryNote, NamesAnAsymptoteThatDoesNotExist) {

@@ -151,12 +151,15 @@ TEST(Theory, HasVariancesOnlyWhereTheyAreRight) {
                              {"start", "exact"},
                              {"r0", 0.3},
                              {"eta", 0.25}},
-                            {4, 16}, 0);
+                            {4, 12, 24}, 0);
   // The sum of the students is one linear student at twice the rate η, and N Var(eg) is
-  // 2α (2η − η²)² eg². Later the cancellation would leave it 45% off.
-  const double error = singular.theory("eg", 0);
-  EXPECT_NEAR(singular.theory("var_eg", 0) / (8 * 0.75 * 0.75 * error * error), 1, 0.01);
-  EXPECT_TRUE(std::isnan(singular.theory("var_eg", 1)));
+  // 2α (2η − η²)² eg². Later the cancellation leaves it no digits.
+  for (const auto& [time, alpha] : {std::pair(0, 4.0), std::pair(1, 12.0)}) {
+    const double error = singular.theory("eg", time);
+    EXPECT_NEAR(singular.theory("var_eg", time) / (2 * alpha * 0.75 * 0.75 * error * error), 1,
+                0.01);
+  }
+  EXPECT_TRUE(std::isnan(singular.theory("var_eg", 2)));
 }
 
 const Point kSteepSpectrum = changed(kRegression, {{"spectrum", "j^-2"}, {"noise", 0.1}});

@@ -37,7 +37,7 @@ class Flow {
   [[nodiscard]] virtual double drift_seconds() const { return 1e-5; }
 
   /// For a flow whose averages are approximate or costly: the same flow with other nodes, so that
-  /// their distance shows the error. The variances of such a flow are followed on a coarser grid.
+  /// their distance shows the error. The variances of such a flow are followed only to 1%.
   [[nodiscard]] virtual std::unique_ptr<Flow> rival() const { return nullptr; }
   /// The accuracy that is worth asking of the solver; 0 if the drift is exact.
   struct Roughness {
