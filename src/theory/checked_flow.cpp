@@ -27,8 +27,8 @@ class CheckedSolver {
         jumps_(flow.jumps(times.empty() ? 0 : times.back())),
         start_(flow.start()),
         start_sizes_(sizes_of(flow, start_)),
-        rival_(flow.rival()),
-        is_approximate_(rival_ && flow.roughness().relative > 0),
+        other_nodes_(flow.with_other_nodes()),
+        is_approximate_(other_nodes_ && flow.roughness().relative > 0),
         solver_(problem_of(flow)),
         twin_(twin_problem()),
         path_(flow) {
@@ -58,7 +58,7 @@ class CheckedSolver {
   [[nodiscard]] OdeProblem problem_of(const Flow& flow) const {
     OdeProblem problem = flow_problem(flow, jumps_);
     // Exact averages are quadratures, whose own small steps would slow a stricter solver down.
-    if (flow.has_fluctuations() && !rival_) problem.relative_tolerance = 1e-7;
+    if (flow.has_fluctuations() && !other_nodes_) problem.relative_tolerance = 1e-7;
     problem.rate = [this, &flow](double alpha, auto at, auto rate) {
       interruption_();
       flow.drift(alpha, at, rate);
@@ -67,7 +67,7 @@ class CheckedSolver {
   }
 
   [[nodiscard]] OdeProblem twin_problem() const {
-    OdeProblem problem = problem_of(is_approximate_ ? *rival_ : flow_);
+    OdeProblem problem = problem_of(is_approximate_ ? *other_nodes_ : flow_);
     problem.relative_tolerance *= is_approximate_ ? kTwinExcess : 2 * kTwinExcess;
     problem.jitter =
         2 * (is_approximate_ ? 1 : kTwinExcess) * std::numeric_limits<double>::epsilon();
@@ -75,7 +75,7 @@ class CheckedSolver {
   }
 
   [[nodiscard]] CovarianceSolver::Problem variance_problem(double coarseness) const {
-    return {flow_, rival_.get(), path_, jumps_, times_, interruption_, coarseness};
+    return {flow_, other_nodes_.get(), path_, jumps_, times_, interruption_, coarseness};
   }
 
   [[nodiscard]] bool wants_path() const { return variances_ && !variances_->is_done(); }
@@ -93,7 +93,7 @@ class CheckedSolver {
     // Variances of ordinary size are as good as the flow. Large ones can lose their digits as they
     // shrink again, and so are worth a twin of their own.
     CovarianceSolver twin(variance_problem(kTwinExcess));
-    const double twin_from = rival_ ? HUGE_VAL : own.large_since();
+    const double twin_from = other_nodes_ ? HUGE_VAL : own.large_since();
     if (std::isfinite(twin_from)) twin.advance(true);
     for (std::size_t i = 0; i < result_.samples.size(); ++i) {
       const bool has_twin = times_[i] > twin_from;
@@ -104,7 +104,7 @@ class CheckedSolver {
         break;
       }
       result_.samples[i].own.covariance = own.samples()[i].covariance;
-      if (rival_) {
+      if (other_nodes_) {
         result_.samples[i].rough_covariance = own.samples()[i].rough;
       } else if (has_twin) {
         result_.samples[i].twin.covariance = twin.samples()[i].covariance;
@@ -142,7 +142,7 @@ class CheckedSolver {
     // Once in each of the twin's steps is enough.
     if (solver_.time() > next_check_) {
       const std::optional<FlowSample> check = sample_at(solver_.time());
-      if (!check || check->relative_error > (is_approximate_ ? kLostToRival : kLargestError))
+      if (!check || check->relative_error > (is_approximate_ ? kLostToOtherNodes : kLargestError))
         return false;
       next_check_ = twin_.time();
     }
@@ -159,7 +159,7 @@ class CheckedSolver {
   std::vector<double> jumps_;
   std::vector<double> start_;
   std::vector<double> start_sizes_;
-  std::unique_ptr<Flow> rival_;
+  std::unique_ptr<Flow> other_nodes_;
   bool is_approximate_;
   OdeSolver solver_;
   OdeSolver twin_;

@@ -14,8 +14,9 @@ namespace learnsweep {
 /// That errs on the safe side.
 inline constexpr double kTwinExcess = 8;
 
-/// An approximate flow has its rival for a twin. Its values count until they differ by this much.
-inline constexpr double kLostToRival = 3e-2;
+/// An approximate flow has a twin with other nodes. Its values count until they differ by this
+/// much.
+inline constexpr double kLostToOtherNodes = 3e-2;
 
 struct FlowState {
   std::vector<double> at;

@@ -202,10 +202,11 @@ CheckedFlow solve_map(const Flow& map, std::span<const double> times,
   const Follower::Care care =
       map.drift_seconds() < 1e-4 ? Follower::Care{1e-8, 1e-3} : Follower::Care{1e-6, 1e-2, false};
   const std::vector<double> jumps = map.jumps(times.empty() ? 0 : times.back());
-  const std::unique_ptr<Flow> rival = map.roughness().relative > 0 ? map.rival() : nullptr;
+  const std::unique_ptr<Flow> other_nodes =
+      map.roughness().relative > 0 ? map.with_other_nodes() : nullptr;
   Follower own(map, jumps, care, interruption);
   std::optional<Follower> twin;
-  if (rival) twin.emplace(*rival, jumps, care, interruption);
+  if (other_nodes) twin.emplace(*other_nodes, jumps, care, interruption);
 
   CheckedFlow result;
   for (const double time : times) {

@@ -38,7 +38,7 @@ class Flow {
 
   /// For a flow whose averages are approximate or costly: the same flow with other nodes, so that
   /// their distance shows the error. The variances of such a flow are followed only to 1%.
-  [[nodiscard]] virtual std::unique_ptr<Flow> rival() const { return nullptr; }
+  [[nodiscard]] virtual std::unique_ptr<Flow> with_other_nodes() const { return nullptr; }
   /// The accuracy that is worth asking of the solver; 0 if the drift is exact.
   struct Roughness {
     double relative = 0;
@@ -50,7 +50,7 @@ class Flow {
                             std::span<double> rate) const {
     drift(alpha, at, rate);
   }
-  /// The time of one call of `diffusion`, if it has a rival.
+  /// The time of one call of `diffusion`, if the averages are costly; otherwise 0.
   [[nodiscard]] virtual double diffusion_seconds() const { return 0; }
 
   /// If positive, this is a map: after each interval of this length, the coordinates leap by the

@@ -79,7 +79,7 @@ struct Quadrature {
   NodeSource spread_nodes;
   double spread_seconds = 0;
   Flow::Roughness roughness;
-  std::function<Quadrature()> rival;
+  std::function<Quadrature()> with_other_nodes;
 };
 
 /// It averages the rule's own answers, and gives the variances too.

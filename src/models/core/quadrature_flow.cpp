@@ -33,8 +33,10 @@ class QuadratureFlow final : public RuleFlow {
   [[nodiscard]] bool has_fluctuations() const override {
     return process_.traits().has_fluctuations;
   }
-  [[nodiscard]] std::unique_ptr<Flow> rival() const override {
-    return quadrature_.rival ? flow_by_quadrature(process_, quadrature_.rival()) : nullptr;
+  [[nodiscard]] std::unique_ptr<Flow> with_other_nodes() const override {
+    return quadrature_.with_other_nodes
+               ? flow_by_quadrature(process_, quadrature_.with_other_nodes())
+               : nullptr;
   }
   [[nodiscard]] Roughness roughness() const override { return quadrature_.roughness; }
   void sketch_drift(double alpha, std::span<const double> at,

@@ -185,8 +185,8 @@ class UpdateMap final : public Flow {
     return whole_->drift_seconds() + 1e-6 +
            1e-8 * static_cast<double>(shells_.size() * block_ * (rows_ + 1));
   }
-  [[nodiscard]] std::unique_ptr<Flow> rival() const override {
-    return update_map(process_, whole_->rival(), finite_);
+  [[nodiscard]] std::unique_ptr<Flow> with_other_nodes() const override {
+    return update_map(process_, whole_->with_other_nodes(), finite_);
   }
   [[nodiscard]] std::unique_ptr<Flow> limit() const override {
     return process_.predicts_variances() ? process_.rule().flow(process_) : nullptr;

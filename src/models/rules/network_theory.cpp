@@ -88,9 +88,9 @@ UnitFields fields_of(std::span<const Ridge> ridges, const OrderParameters& split
 }
 
 std::optional<MeanForces> gradient_forces(const Network& network, const NetworkForces& forces,
-                                          const FlowPlace& place, bool is_rival) {
+                                          const FlowPlace& place, bool is_check) {
   const Precision precision = place.is_sketch ? Precision::sketch
-                              : is_rival      ? Precision::finer
+                              : is_check      ? Precision::finer
                                               : Precision::usual;
   const OrderParameters& split = place.split;
   const std::size_t students = split.r.rows();
@@ -140,15 +140,15 @@ struct GridNodes {
 };
 
 Quadrature quadrature_for(const Network& network, const NetworkForces& forces, const Plan& plan,
-                          bool is_rival) {
-  const unsigned variant = is_rival ? 1 : 0;
+                          bool is_check) {
+  const unsigned variant = is_check ? 1 : 0;
   Quadrature quadrature{.seconds = plan.seconds};
   quadrature.nodes = GridNodes{&network, power_of(forces.force, 2), variant};
   quadrature.spread_nodes = GridNodes{&network, power_of(forces.force, 4), variant};
   quadrature.spread_seconds = plan.spread_seconds;
   if (forces.is_square_gradient) {
-    quadrature.forces = [&network, forces, is_rival](const FlowPlace& place) {
-      return gradient_forces(network, forces, place, is_rival);
+    quadrature.forces = [&network, forces, is_check](const FlowPlace& place) {
+      return gradient_forces(network, forces, place, is_check);
     };
   }
   if (plan.method == Method::series) quadrature.roughness = {.relative = 1e-7};
@@ -158,8 +158,8 @@ Quadrature quadrature_for(const Network& network, const NetworkForces& forces, c
     quadrature.roughness =
         forces.force.is_smooth ? Flow::Roughness{3e-7, 0} : Flow::Roughness{1e-4, 1e-6};
   }
-  if (!is_rival)
-    quadrature.rival = [&network, forces, plan] {
+  if (!is_check)
+    quadrature.with_other_nodes = [&network, forces, plan] {
       return quadrature_for(network, forces, plan, true);
     };
   return quadrature;
