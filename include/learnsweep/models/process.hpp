@@ -116,10 +116,10 @@ class Process {
 
   /// Whether it sets this quantity of the catalogue, theory included.
   [[nodiscard]] virtual bool provides(std::string_view quantity) const = 0;
-  /// A built-in process provides no quantity whose name a user's program has taken over.
-  [[nodiscard]] virtual bool is_built_in() const { return false; }
   /// The length of one of those quantities' axes.
   [[nodiscard]] virtual std::size_t extent(std::string_view /*axis*/) const { return size(); }
+  /// Whether it also runs on the tasks that borrow its kind, as `data` borrows "classification".
+  [[nodiscard]] virtual bool serves_borrowed_kinds() const { return false; }
   /// For a trajectory that has seen `steps` examples, and records `quantities`.
   [[nodiscard]] virtual Cost cost(Engine engine, std::int64_t steps,
                                   std::span<const Quantity> quantities) const = 0;
@@ -162,13 +162,8 @@ class Process {
   /// Sets the theory columns that do not come from the flow, under their full names: one
   /// recorder for each of `steps`.
   virtual void predict(std::span<const std::int64_t> /*steps*/,
-                       std::span<const Recorder> /*recorders*/) const {}
-  /// To be overridden in place of `predict`, if that would take long.
-  virtual void predict_interruptibly(std::span<const std::int64_t> steps,
-                                     std::span<const Recorder> recorders,
-                                     const Interruption& /*interruption*/) const {
-    predict(steps, recorders);
-  }
+                       std::span<const Recorder> /*recorders*/,
+                       const Interruption& /*interruption*/) const {}
   /// The time that those columns take, on the reference machine.
   [[nodiscard]] virtual double prediction_seconds() const { return 0; }
 };

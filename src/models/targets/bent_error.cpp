@@ -1,13 +1,13 @@
 #include "models/targets/bent_error.hpp"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 
 #include "learnsweep/models/process.hpp"
-#include "models/bounds/smooth_table.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
 #include "numerics/adaptive.hpp"
-#include "numerics/lazy.hpp"
+#include "numerics/chebyshev_table.hpp"
 
 namespace learnsweep {
 
@@ -15,54 +15,41 @@ namespace learnsweep {
 class BentError::MeanLabel {
  public:
   explicit MeanLabel(std::shared_ptr<const Likelihood> likelihood)
-      : likelihood_(std::move(likelihood)) {}
+      : likelihood_(std::move(likelihood)), table_([this](double size) {
+          return std::array{integral(-size), integral(size)};
+        }) {}
 
-  /// A function that takes no lock.
-  [[nodiscard]] auto curve() const {
-    const Tables* tables = likelihood_ ? &tables_.get([&] { return tabulate(); }) : nullptr;
-    return [this, tables](double field) {
-      if (tables == nullptr) return field;
-      return std::abs(field) < kTabulated ? (*tables)[field < 0 ? 0 : 1](std::abs(field))
-                                          : integral(field);
-    };
+  double operator()(double field) const {
+    if (!likelihood_) return field;
+    return std::abs(field) < kTabulated ? table_(std::abs(field))[field < 0 ? 0 : 1]
+                                        : integral(field);
   }
 
  private:
-  using Tables = std::array<SmoothTable, 2>;
-  static constexpr double kTabulated = 10;
+  static constexpr double kTabulated = 15;
 
   /// On even panels, since the labels may lie far from the field, where the likelihood's own nodes
   /// are sparse.
   [[nodiscard]] double integral(double field) const {
     const double reach = 64 * likelihood_->width() + 4 * std::abs(field);
-    double mean = NAN;
-    for (int panels = 64; panels <= 16384; panels *= 2) {
-      std::vector<Node> nodes;
-      const double length = 2 * reach / panels;
-      for (int n = 0; n < panels; ++n)
-        add_panel(nodes, field - reach + n * length, field - reach + (n + 1) * length);
-      double mass = 0;
-      double moment = 0;
-      for (const auto& [label, weight] : nodes) {
-        const double part = weight * std::exp(likelihood_->log_density(label, field));
-        mass += part;
-        moment += part * label;
-      }
-      const double before = std::exchange(mean, moment / mass);
-      if (std::abs(mean - before) < 1e-7 * (1 + std::abs(mean))) break;
-    }
-    return mean;
-  }
-
-  [[nodiscard]] Tables tabulate() const {
-    Tables tables;
-    tables[0].extend([&](double size) { return integral(-size); }, kTabulated);
-    tables[1].extend([&](double size) { return integral(size); }, kTabulated);
-    return tables;
+    // The first nodes lie about a width apart, so that they cannot miss the peak.
+    const double wanted = reach / (8 * likelihood_->width());
+    const int panels = wanted < 8192 ? std::max(static_cast<int>(wanted), 64) : 8192;
+    const double length = 2 * reach / panels;
+    AdaptiveIntegral<2> integral;
+    for (int n = 0; n < panels; ++n)
+      integral.cover(field - reach + n * length, field - reach + (n + 1) * length);
+    const auto [mass, moment] = integral.integrate(
+        [&](double label) { return std::exp(likelihood_->log_density(label, field)); },
+        [](double label) {
+          return std::array{1.0, label};
+        },
+        {.tolerance = 1e-9, .judged = 1, .scale = 0, .most_halvings = 1000});
+    return moment / mass;
   }
 
   std::shared_ptr<const Likelihood> likelihood_;
-  Lazy<Tables> tables_;
+  SmoothTable<2> table_;  ///< by the size of the field, which is negative and then positive
 };
 
 BentError::BentError(const FieldSetting& setting)
@@ -76,8 +63,8 @@ BentError::BentError(const FieldSetting& setting)
 BentError::~BentError() = default;
 
 double BentError::normal_mean(const Overlap& overlap) const {
-  const auto label = label_->curve();
-  const auto answer = answer_->curve();
+  const MeanLabel& label = *label_;
+  const MeanLabel& answer = *answer_;
   const auto [r, p] = overlap;
   if (!(overlap.q() <= kDivergenceThreshold)) return NAN;
   const auto over = [](double at, const auto& function) {
@@ -100,8 +87,8 @@ double BentError::normal_mean(const Overlap& overlap) const {
 
 FieldFunction BentError::as_function() const {
   const auto values = [this](const LaneExample& example, Lanes& errors) {
-    const auto label = label_->curve();
-    const auto answer = answer_->curve();
+    const MeanLabel& label = *label_;
+    const MeanLabel& answer = *answer_;
     for (std::size_t i = 0; i < example.lanes; ++i)
       errors[i] = std::pow(answer(example.along[1][i]) - label(example.along[0][i]), 2) / 2;
   };
