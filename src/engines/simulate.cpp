@@ -14,6 +14,7 @@
 
 #include "engines/ensemble.hpp"
 #include "engines/watch.hpp"
+#include "models/core/released_states.hpp"
 #include "numerics/work.hpp"
 
 namespace learnsweep {
@@ -142,8 +143,9 @@ class EnsembleRun {
   }
 
   void restore(std::size_t i) {
-    const std::vector<double> state = std::exchange(members_[i].trajectory->state, {});
+    std::vector<double> state = std::exchange(members_[i].trajectory->state, {});
     if (state.empty()) return;
+    upgrade_state(members_[i].setup->process(), reduced_ ? Engine::reduced : Engine::full, state);
     Archive archive = Archive::restoring_from(state);
     ensemble_->archive(i, archive);
     archive.expect_end();

@@ -9,14 +9,15 @@ learnsweep_layer(models
   PRIVATE learnsweep_hdf5 learnsweep_os ZLIB::ZLIB
   HEADER_ONLY Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json
   SHARES catalog/matrices.hpp catalog/point_index.hpp catalog/rounding.hpp
-    core/lane_vectors.hpp data/data_set.hpp data/shelf.hpp inputs/shells.hpp inputs/stored_examples.hpp likelihoods/tail_caveat.hpp
+    core/lane_vectors.hpp core/released_states.hpp
+    data/data_set.hpp data/shelf.hpp inputs/shells.hpp inputs/stored_examples.hpp likelihoods/tail_caveat.hpp
     measure/condition.hpp measure/measures.hpp)
 
 # A unit for each folder, which shares its headers. The kernels stay one source at a time.
 set_target_properties(learnsweep_models PROPERTIES
   UNITY_BUILD ${LEARNSWEEP_UNITY} UNITY_BUILD_MODE GROUP)
 get_target_property(sources learnsweep_models SOURCES)
-list(FILTER sources EXCLUDE REGEX "/core/(lanes|vectors)[^/]*$|/posterior/(bayes|bayes_lanes|belief|eights_kernel)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/spaces/[^/]*$|/posterior/(bayes|bayes_lanes|belief|eights_kernel)\\.cpp$")
 foreach(source ${sources})
   cmake_path(GET source PARENT_PATH folder)
   cmake_path(GET folder FILENAME folder)

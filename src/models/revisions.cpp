@@ -89,6 +89,19 @@ bool is_taken_in_eights(const Subject& subject) {
   return is_one_field_bayes(subject) && size >= 65 && size <= 256;
 }
 
+/// The parts of an update that had several copies, which rounded in different ways.
+bool rounds_as_one_step(const Subject& subject) {
+  const bool is_constrained = is_one_of(subject, "constraint", {"projected", "spherical"});
+  const bool normalises = is_one_of(subject, "learner", {"bayes-scalar"}) ||
+                          (is_one_of(subject, "task", {"axis"}) && number_of(subject, "eta") != 0);
+  const bool is_reduced_network =
+      number_of(subject, "K") > 0 && is_one_of(subject, "engine", {"reduced"});
+  const bool has_one_unit = number_of(subject, "K") == 1 && number_of(subject, "M") <= 1;
+  return is_constrained || normalises ||
+         (number_of(subject, "batch") > 1 && number_of(subject, "momentum") > 0) ||
+         (is_reduced_network && (has_one_unit || number_of(subject, "weight_decay") != 0));
+}
+
 /// The models came to share their numerical kernels, in place of having copies of their own.
 bool rounds_as_shared_kernels(const Subject& subject) {
   const bool averages_its_model = subject.point.find("model") != nullptr &&
@@ -101,7 +114,7 @@ bool rounds_as_shared_kernels(const Subject& subject) {
                                  (is_one_of(subject, "learner", {"batch-bayes"}) &&
                                   !is_one_of(subject, "model", {"linear"}) && size >= 65);
   return averages_its_model || averages_its_labels || has_new_recursion ||
-         is_one_of(subject, "learner", {"natural-gradient"});
+         is_one_of(subject, "learner", {"natural-gradient"}) || rounds_as_one_step(subject);
 }
 
 }  // namespace

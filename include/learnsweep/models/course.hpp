@@ -5,25 +5,86 @@
 
 #include "learnsweep/models/field_learner.hpp"
 #include "learnsweep/models/schedule.hpp"
+#include "learnsweep/models/step.hpp"
 #include "learnsweep/numerics/simd.hpp"
 
-// Many steps of the reduced engine with a rule compiled in, so that the state stays in registers.
+// Many steps of the reduced engine with one field, compiled so that the state stays in registers.
 // The bits are those of single steps.
 
 namespace learnsweep {
 
-/// With w = r B + p e and x = b B + z e + the rest, of squared length χ², the step w += gain·x.
-[[gnu::always_inline]] inline void add_input(Pack& r, Pack& p, const Pack& gain, const Pack& b,
-                                             const Pack& z, const Pack& rest) {
-  const Pack in_plane = fma(gain, z, p);
-  r = fma(gain, b, r);
-  p = sqrt(fma(in_plane, in_plane, gain * gain * rest));
-}
+/// The space of one student w = r B + p e beside one teacher, for a Pack of replicas. The input is
+/// x = b B + z e + the rest, of squared length χ², so the step w′ = w + f x gives
+///
+///     r′ = r + f b        p′ = √((p + f z)² + f² χ²)
+struct Plane {
+  /// w ← keep·w + rate·force·scale·x
+  struct Move {
+    Pack force;
+    double rate, scale, keep;
+  };
 
-/// Whether `add_input` would change nothing. √(p²) is p unless the square leaves the range of
-/// doubles.
-[[gnu::always_inline]] inline bool leaves_as_it_is(const Pack& force, const Pack& p) {
-  return xsimd::all(force == Pack(0.0) && p > Pack(1e-150) && p < Pack(1e150));
+  Pack r;
+  Pack p;
+  Pack b = Pack(0.0);
+  Pack z = Pack(0.0);
+  Pack rest = Pack(0.0);
+
+  [[nodiscard, gnu::always_inline]] Pack fields() const { return fma(p, z, r * b); }
+  [[nodiscard, gnu::always_inline]] Pack squared_length() const { return fma(r, r, p * p); }
+
+  [[gnu::always_inline]] void add(const Pack& gain) {
+    const Pack in_plane = fma(gain, z, p);
+    r = fma(gain, b, r);
+    p = sqrt(fma(in_plane, in_plane, gain * gain * rest));
+  }
+
+  [[gnu::always_inline]] void move(const Move& move) {
+    // The factor is off the chain that leads from one step to the next.
+    r *= move.keep;
+    p *= move.keep;
+    add(move.rate * move.force * move.scale);
+  }
+
+  [[nodiscard, gnu::always_inline]] bool is_extreme() const {
+    const Pack length = squared_length();
+    return xsimd::any(length > Pack(kDivergenceThreshold) ||
+                      (length > Pack(0.0) && length < Pack(kVanishingLength)));
+  }
+};
+
+/// One replica is a chain of square roots, which a step without force can skip.
+struct LonePlane : Plane {
+  [[gnu::always_inline]] void move(const Move& move) {
+    if (move.keep != 1) {
+      r *= move.keep;
+      p *= move.keep;
+    }
+    // √(p²) is p unless the square leaves the range of doubles.
+    if (!xsimd::all(move.force == Pack(0.0) && p > Pack(1e-150) && p < Pack(1e150)))
+      add(move.rate * move.force * move.scale);
+  }
+};
+
+/// Follows a course of one replica. `student_for(plane, s)` gives the student of step number s.
+template <class StudentFor>
+[[gnu::always_inline]] inline std::size_t follow_sheet(const Course course,
+                                                       const StudentFor& student_for) {
+  const LaneExample& sheet = course.examples[0];
+  const Lanes* const along = sheet.along.data();
+  LonePlane plane{{Pack(course.r[0]), Pack(course.p[0])}};
+  std::size_t s = course.from;
+  while (s < course.to) {
+    plane.b = Pack(along[0][s]);
+    plane.z = Pack(along[1][s]);
+    plane.rest = Pack(sheet.rest[s]);
+    auto student = student_for(plane, s);
+    take_step(plane, student, kNoLinks, course.step(s));
+    if (course.step(s++) % kStepsPerLengthCheck == 0 && plane.is_extreme()) break;
+  }
+  store(course.r, plane.r);
+  store(course.p, plane.p);
+  return s;
 }
 
 namespace detail {
@@ -49,37 +110,19 @@ struct Paces {
   std::size_t mask;
 };
 
-[[gnu::always_inline]] inline auto is_extreme(const Pack& r, const Pack& p) {
-  const Pack length = fma(r, r, p * p);
-  return length > Pack(kDivergenceThreshold) ||
-         (length > Pack(0.0) && length < Pack(kVanishingLength));
-}
-
-/// One replica is a chain of square roots, which a step without force can skip.
+/// The student of one step, for a rule that is compiled in.
 template <class Rule>
-std::size_t follow_sheet(const Rule& rule, const Paces& paces, const Course course) {
-  const LaneExample& sheet = course.examples[0];
-  const Lanes* const along = sheet.along.data();
-  Pack r(course.r[0]);
-  Pack p(course.p[0]);
-  std::size_t s = course.from;
-  while (s < course.to) {
-    const auto [rate, scale, keep] = paces.steps[s & paces.mask];
-    const Pack b(along[0][s]);
-    const Pack z(along[1][s]);
-    const Pack force = rule(fma(p, z, r * b), Pack(course.labels[0][s]));
-    if (keep != 1) {
-      r *= keep;
-      p *= keep;
-    }
-    if (!leaves_as_it_is(force, p))
-      add_input(r, p, rate * force * scale, b, z, Pack(sheet.rest[s]));
-    if (course.step(s++) % kStepsPerLengthCheck == 0 && xsimd::any(is_extreme(r, p))) break;
+struct CompiledStudent {
+  Pack label;
+  const Rule& rule;
+  Paces::Pace pace;
+
+  [[nodiscard, gnu::always_inline]] Plane::Move respond(const Pack& field,
+                                                        std::int64_t /*step*/) const {
+    return {rule(field, label), pace.rate, pace.scale, pace.keep};
   }
-  store(course.r, r);
-  store(course.p, p);
-  return s;
-}
+  static void move(const Plane::Move& /*move*/) {}
+};
 
 template <std::size_t Width, class Rule>
 std::size_t follow_lanes(const Rule& rule, const Paces& paces, const Course course) {
@@ -100,16 +143,14 @@ std::size_t follow_lanes(const Rule& rule, const Paces& paces, const Course cour
     const LaneExample& example = course.examples[s];
     const Lanes* const along = example.along.data();
     each([&](std::size_t n, std::size_t i) __attribute__((always_inline)) {
-      const Pack b = load(&along[0][i]);
-      const Pack z = load(&along[1][i]);
-      const Pack force = rule(fma(p[n], z, r[n] * b), load(&course.labels[s][i]));
-      // The factor is off the chain that leads from one step to the next.
-      r[n] *= pace.keep;
-      p[n] *= pace.keep;
-      add_input(r[n], p[n], pace.rate * force * pace.scale, b, z, load(&example.rest[i]));
+      Plane plane{r[n], p[n], load(&along[0][i]), load(&along[1][i]), load(&example.rest[i])};
+      CompiledStudent<Rule> student{load(&course.labels[s][i]), rule, pace};
+      take_step(plane, student, kNoLinks, example.step);
+      r[n] = plane.r;
+      p[n] = plane.p;
     });
-    if (course.step(s) % kStepsPerLengthCheck == 0)
-      each([&](std::size_t n, std::size_t) { must_stop |= xsimd::any(is_extreme(r[n], p[n])); });
+    if (course.step(s) % kStepsPerLengthCheck != 0) continue;
+    each([&](std::size_t n, std::size_t) { must_stop |= Plane{r[n], p[n]}.is_extreme(); });
   }
   each([&](std::size_t n, std::size_t i) {
     store(course.r + i, r[n]);
@@ -125,7 +166,11 @@ template <class Rule>
 std::size_t follow_course(const Rule& rule, const RateSchedule& schedule, const Course& course) {
   const detail::Paces paces(schedule, course);
   const std::size_t lanes = course.examples[0].lanes;
-  if (course.is_sheet) return detail::follow_sheet(rule, paces, course);
+  if (course.is_sheet) {
+    return follow_sheet(course, [&, labels = course.labels](const Plane& /*plane*/, std::size_t s) {
+      return detail::CompiledStudent<Rule>{Pack(labels[0][s]), rule, paces.steps[s & paces.mask]};
+    });
+  }
   if (lanes <= 4) return detail::follow_lanes<4>(rule, paces, course);
   if (lanes <= 8) return detail::follow_lanes<8>(rule, paces, course);
   if (lanes <= 16) return detail::follow_lanes<16>(rule, paces, course);

@@ -4,14 +4,18 @@
 
 #include <fmt/format.h>
 
-#include "models/core/mishap.hpp"
+#include "models/core/student.hpp"
 #include "models/core/update_map.hpp"
 
 namespace learnsweep {
 
 void RuleProcess::read_last_keys(Keys& keys) {
-  if (!keys.has_read("eta")) return;
-  if (!traits_.variance) stepping_ = Stepping::read(keys);
+  const bool has_rate = keys.has_read("eta");
+  if (has_rate && !traits_.variance) stepping_ = Stepping::read(keys);
+  links_ = stepping_.links(static_cast<double>(size()), students(), trained_outputs(),
+                           traits_.normalises);
+  links_.insert(links_.end(), own_links_.begin(), own_links_.end());
+  if (!has_rate) return;
   schedule_ = Schedule::read(keys);
   if (traits_.normalises && !traits_.variance) {
     held_lengths_ = {1};
@@ -25,12 +29,18 @@ void RuleProcess::read_last_keys(Keys& keys) {
   }
 }
 
+std::size_t RuleProcess::memories() const {
+  std::size_t count = 0;
+  for (const LinkKind& link : links_) count += link.memories;
+  return count;
+}
+
 std::string RuleProcess::why_irreducible() const {
   if (stepping_.batch > 1 && !inputs().is_normal_across())
     return "a batch needs isotropic Gaussian inputs there";
   if (stepping_.batch > 1 && traits_.reads_input_norm)
     return "a batch there does not know each example's x2";
-  if (stepping_.momentum > 0 && size() < teachers() + followed_vectors())
+  if (memories() > 0 && size() < teachers() + followed_vectors())
     return "with momentum it needs N of at least M + 2K";
   return "";
 }
@@ -127,13 +137,26 @@ bool RuleProcess::provides(std::string_view quantity) const {
   return quantity == "c" ? traits_.variance.has_value() : target().provides(quantity);
 }
 
+double RuleProcess::state_size(Engine engine) const {
+  const auto k = static_cast<double>(students());
+  const double batches = stepping_.batch > 1 ? 1 : 0;
+  const bool is_full = engine == Engine::full;
+  const auto numbers =
+      static_cast<double>(Student::archived(*this, is_full ? has_one_vector() : one_field()) +
+                          Chain(links_).archived());
+  if (is_full && has_one_vector()) return numbers + static_cast<double>(padded(size())) + 1;
+  const auto rows = static_cast<double>(followed_vectors());
+  if (is_full) return numbers + (rows + batches * k) * static_cast<double>(size()) + 1;
+  const auto m = static_cast<double>(teachers());
+  const double parts = std::max(static_cast<double>(inputs().shells().size()), 1.0);
+  return numbers + parts * (rows * m + rows * (rows + 1) / 2 + batches * k * (m + rows)) +
+         batches * k * (k + 1) / 2;
+}
+
 Cost RuleProcess::cost(Engine engine, std::int64_t /*steps*/,
                        std::span<const Quantity> quantities) const {
   const auto k = static_cast<double>(students());
   const double measuring = target().observation_seconds(engine, quantities);
-  // What is saved beside the weights: a mishap, and v with the sums of its forces.
-  const double extra = (is_typed() ? Mishap::kArchived : 0) +
-                       (target().shape().has_outputs ? k * (has_general_step() ? 2 : 1) : 0);
   const double holding = stepping_.constraint != Constraint::none ? 1 : 0;
   const auto batch = static_cast<double>(stepping_.batch);
   if (engine == Engine::reduced) {
@@ -142,42 +165,32 @@ Cost RuleProcess::cost(Engine engine, std::int64_t /*steps*/,
     const double entries = rows * m + rows * (rows + 1) / 2;
     const double sums = batch > 1 ? k * (m + rows) + k * (k + 1) / 2 : 0;
     const double moving =
-        has_tuned_lanes() ? 0.8 + 1.5 * holding
-        : batch == 1      ? 2.5 * k + (rows - k) + 0.7 * entries + holding * (k + 0.3 * entries)
-                          : 0.2 * (entries + sums) + (2.5 + 0.2 * rows) * rows * (rows + k) / batch;
+        is_planar()  ? 0.8 + 1.5 * holding
+        : batch == 1 ? 2.5 * k + (rows - k) + 0.7 * entries + holding * (k + 0.3 * entries)
+                     : 0.2 * (entries + sums) + (2.5 + 0.2 * rows) * rows * (rows + k) / batch;
     const double draws = batch > 1 ? 8 * k * (k + 1) + rows * (rows + k) : 0;
     const double parts = std::max(static_cast<double>(inputs().shells().size()), 1.0);
-    const double state = parts * (entries + sums) + (one_field() || traits_.variance ? 1 : 0);
     const double teachers_room = has_shells() ? (m + 1) * (m + rows) : 0;
     return {1e-9 * (parts * moving + traits_.nanoseconds),
             measuring + 1e-8 * (parts - 1) * k * teachers_room,
             sizeof(double) * (parts * (entries + sums + draws + teachers_room) + 5 * k + 5),
-            state + extra};
+            state_size(engine)};
   }
   const auto length = static_cast<double>(padded(size()));
-  const double copies = stepping_.delays() ? 2 : 1;
+  const double copies = static_cast<double>(1 + memories()) + (batch > 1 ? 1 : 0);
   const double passes =
       int{traits_.reads_length} + int{traits_.reads_overlap} + 3 * (copies - 1 + holding) / batch;
   const double moving =
       has_lane_vectors() ? 2 + 0.2 * static_cast<double>(size()) + traits_.nanoseconds
                          : (one_field() ? 15 : 55) + k * (10 + (0.155 + 0.06 * passes) * length) +
                                4 * traits_.nanoseconds;
-  const double state = one_field() && !has_general_step()
-                           ? length + 2
-                           : copies * k * static_cast<double>(size()) + (traits_.variance ? 2 : 1);
   // Measuring copies the weights, and a start makes as many directions.
   const double weights = sizeof(double) * k * length;
-  return {1e-9 * moving, measuring, copies * weights, state + extra, weights};
-}
-
-bool RuleProcess::has_tuned_lanes() const {
-  const bool is_held = stepping_.constraint != Constraint::none;
-  if (has_shells()) return one_field() && !has_general_step();
-  return !stepping_.delays() && (one_field() || (is_held && students() == 1 && teachers() == 1));
+  return {1e-9 * moving, measuring, copies * weights, state_size(engine), weights};
 }
 
 std::unique_ptr<Flow> RuleProcess::flow() const {
-  if (!closes_flow()) return nullptr;
+  if (!closes_flow() || !own_links_.empty()) return nullptr;
   std::unique_ptr<Flow> plain = rule_->flow(*this);
   if (plain && needs_map(*this, *plain)) return update_map(*this, std::move(plain));
   return plain;
@@ -190,6 +203,7 @@ bool RuleProcess::predicts_variances() const {
 }
 
 std::string RuleProcess::why_no_flow() const {
+  if (!own_links_.empty()) return "its update has a link that the theory does not know";
   if (closes_flow()) return rule_->why_no_flow();
   if (inputs().data_bytes() > 0) return kDataHaveNoLaw;
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";

@@ -5,8 +5,8 @@
 
 #include "models/core/rule.hpp"
 #include "models/core/schedule.hpp"
-#include "models/core/stepping.hpp"
 #include "models/core/target.hpp"
+#include "models/update/stepping.hpp"
 
 namespace learnsweep {
 
@@ -32,12 +32,21 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] bool is_typed() const { return !traits_.typed_key.empty(); }
   [[nodiscard]] const Stepping& stepping() const { return stepping_; }
   [[nodiscard]] bool trains_outputs() const { return traits_.output_rate > 0; }
+  [[nodiscard]] std::size_t trained_outputs() const { return trains_outputs() ? students() : 0; }
   /// The squared length at which each student is held; empty if they are free.
   [[nodiscard]] const std::vector<double>& held_lengths() const { return held_lengths_; }
-  /// Whether the engines need their general path for batches, momentum and constraints.
-  [[nodiscard]] bool has_general_step() const {
-    return stepping_.delays() || stepping_.constraint != Constraint::none;
+  /// The chain of the update.
+  [[nodiscard]] std::span<const LinkKind> links() const { return links_; }
+  /// It goes after the built-in links. The theory knows only those, so there is then none.
+  void add_link(LinkKind link) { own_links_.push_back(std::move(link)); }
+  /// How many sets of K vectors the links keep.
+  [[nodiscard]] std::size_t memories() const;
+  /// Whether the reduced engine follows one vector beside one teacher, example by example.
+  [[nodiscard]] bool is_planar() const {
+    return followed_vectors() == 1 && teachers() == 1 && stepping_.batch == 1;
   }
+  /// The numbers in a saved state.
+  [[nodiscard]] double state_size(Engine engine) const;
   void read_last_keys(Keys& keys) override;
 
   /// Sets the observables that the flow has too.
@@ -62,14 +71,16 @@ class RuleProcess : public TargetProcess {
     return !traits_.variance && !traits_.normalises;
   }
   [[nodiscard]] std::size_t followed_vectors() const override {
-    return students() * (stepping_.momentum > 0 ? 2 : 1);
+    return students() * (1 + memories());
   }
   [[nodiscard]] NoiseNeeds noise_needs() const override;
   [[nodiscard]] Point in_single_steps() const override;
   [[nodiscard]] std::unique_ptr<LaneStates> lanes() const override;
   [[nodiscard]] std::vector<std::string> order_names() const override;
   [[nodiscard]] std::unique_ptr<Flow> flow() const override;
-  [[nodiscard]] bool follows_flow() const override { return rule_->why_no_flow().empty(); }
+  [[nodiscard]] bool follows_flow() const override {
+    return own_links_.empty() && rule_->why_no_flow().empty();
+  }
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string theory_caveat() const override;
   [[nodiscard]] double prediction_seconds() const override;
@@ -87,7 +98,11 @@ class RuleProcess : public TargetProcess {
   void predict_at(std::int64_t step, const Recorder& recorder) const override;
   [[nodiscard]] bool counts_every_example() const override { return traits_.variance.has_value(); }
   [[nodiscard]] bool has_shells() const { return !inputs().shells().empty(); }
-  [[nodiscard]] bool has_tuned_lanes() const;
+  /// Whether the full engine has one field, and no link but one that normalises.
+  [[nodiscard]] bool has_one_vector() const {
+    return one_field() && links_.size() == (traits_.normalises ? 1 : 0) &&
+           stepping_.constraint == Constraint::none;
+  }
   /// How many of the order parameters are entries of Q and R.
   [[nodiscard]] std::size_t overlap_count() const;
 
@@ -96,6 +111,8 @@ class RuleProcess : public TargetProcess {
   std::unique_ptr<const Schedule> schedule_;
   Stepping stepping_;
   std::vector<double> held_lengths_;
+  std::vector<LinkKind> links_;
+  std::vector<LinkKind> own_links_;
 };
 
 }  // namespace learnsweep

@@ -3,7 +3,7 @@
 
 #include <fmt/format.h>
 
-#include "models/core/lanes.hpp"
+#include "models/spaces/overlap_states.hpp"
 
 namespace learnsweep {
 namespace {
@@ -17,17 +17,16 @@ LaneStates::Gauge by_pack(Value value) {
 
 }  // namespace
 
-Pack RuleLanes::student_overlap(std::size_t k, std::size_t l, std::size_t i) const {
+Pack OverlapStates::student_overlap(std::size_t k, std::size_t l, std::size_t i) const {
   Pack sum(0.0);
-  for (std::size_t j = 0; j <= teachers_ + first_student_ + std::min(k, l); ++j) {
-    sum = fma(load(&entries_[place_of(first_student_ + k, j)][i]),
-              load(&entries_[place_of(first_student_ + l, j)][i]), sum);
-  }
+  const std::size_t first = space_.row_of(kStudents, 0);
+  for (std::size_t j = 0; j < space_.width(first + std::min(k, l)); ++j)
+    sum = fma(get(space_.entry(0, first + k, j), i), get(space_.entry(0, first + l, j), i), sum);
   return sum;
 }
 
-Pack RuleLanes::teacher_overlap(std::size_t k, std::size_t m, std::size_t i) const {
-  const Lanes* const row = &along_[(first_student_ + k) * teachers_];
+Pack OverlapStates::teacher_overlap(std::size_t k, std::size_t m, std::size_t i) const {
+  const Lanes* const row = &space_.entry(0, space_.row_of(kStudents, k), 0);
   const std::optional<Matrix>& basis = process_.target().shape().basis;
   if (!basis) return load(&row[m][i]);
   Pack sum(0.0);
@@ -35,9 +34,10 @@ Pack RuleLanes::teacher_overlap(std::size_t k, std::size_t m, std::size_t i) con
   return sum;
 }
 
-LaneStates::Gauge RuleLanes::gauge(const std::string& name) const {
+LaneStates::Gauge OverlapStates::gauge(const std::string& name) const {
   if (!shells_.empty()) return nullptr;
-  if (name == "c") return by_pack([this](std::size_t i) { return load(&exchange_.variance[i]); });
+  if (name == "c")
+    return by_pack([this](std::size_t i) { return load(&student_.exchange.variance[i]); });
   if (name == "r") return by_pack([this](std::size_t i) { return teacher_overlap(0, 0, i); });
   if (name == "q") {
     return by_pack([this](std::size_t i) {
@@ -62,14 +62,14 @@ LaneStates::Gauge RuleLanes::gauge(const std::string& name) const {
     });
   }
   if (const Target::LaneError error = process_.target().lane_error(); name == "eg" && error) {
-    if (first_student_ > 0) return nullptr;
+    if (space_.rows() > 1) return nullptr;
     return [this, error](std::size_t lanes, Lanes& values) {
-      error(lanes, along_[0], across_[0], values);
+      error(lanes, space_.entry(0, 0, 0), space_.entry(0, 0, 1), values);
     };
   }
   for (std::size_t k = 0; k < students_; ++k) {
     if (name == fmt::format("v[{}]", k + 1))
-      return by_pack([this, k](std::size_t i) { return load(&exchange_.output[k][i]); });
+      return by_pack([this, k](std::size_t i) { return load(&student_.exchange.output[k][i]); });
     for (std::size_t l = 0; l < std::max(students_, teachers_); ++l) {
       if (name == fmt::format("q[{},{}]", k + 1, l + 1))
         return by_pack([this, k, l](std::size_t i) { return student_overlap(k, l, i); });

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "learnsweep/models/schedule.hpp"
+#include "models/update/link.hpp"
 
 namespace learnsweep {
 
@@ -18,21 +20,16 @@ struct Stepping {
   std::int64_t batch = 1;
   double momentum = 0;
   Constraint constraint = Constraint::none;
-  /// A momentum's sums must be free of this rate, which rules put into their forces.
   RateSchedule rate;
 
   static Stepping read(Keys& keys);
 
   /// Whether some examples take effect later than at their own step.
   [[nodiscard]] bool delays() const { return batch > 1 || momentum > 0; }
-  [[nodiscard]] std::int64_t first_of_batch(std::int64_t step) const {
-    return batch == 1 ? step : step - step % batch;
-  }
-  /// The rate to take out of forces before they are summed, and to apply to the sum.
-  [[nodiscard]] double deferred_rate(double alpha) const {
-    const double now = momentum > 0 ? rate.rate(alpha) : 1;
-    return now != 0 ? now : 1;
-  }
+  /// The chain that does all this. `outputs` counts the output weights that learn. A rule that
+  /// `normalises` has its own length in place of the first.
+  [[nodiscard]] std::vector<LinkKind> links(double size, std::size_t students, std::size_t outputs,
+                                            bool normalises) const;
 
   /// The time in alpha over which an example takes effect.
   [[nodiscard]] double lag(double size) const {

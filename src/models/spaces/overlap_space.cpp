@@ -1,0 +1,339 @@
+#include "models/spaces/overlap_space.hpp"
+
+#include <array>
+#include <limits>
+
+#include "learnsweep/models/course.hpp"
+#include "learnsweep/models/likelihood.hpp"
+
+namespace learnsweep {
+
+OverlapSpace::OverlapSpace(const RuleProcess& process, Exchange& exchange,
+                           std::span<const StreamKey> keys)
+    : Space(exchange.count, process.students()),
+      teacher_parts(process.inputs().shells().size()),
+      process_(process),
+      exchange_(exchange),
+      keys_(keys),
+      labeller_(process.target().labeller()),
+      teachers_(process.teachers()),
+      rows_(process.followed_vectors()),
+      shells_(process.inputs().shells()),
+      shell_count_(std::max<std::size_t>(shells_.size(), 1)),
+      shell_entries_(rows_ * teachers_ + row_start(rows_)),
+      entries_(shell_count_ * shell_entries_),
+      is_planar_(process.is_planar()),
+      reads_more_(process.traits().variance || process.traits().reads_input_norm ||
+                  process.traits().reads_length || process.traits().reads_overlap) {
+  if (process.stepping().batch == 1) return;
+  with_input_.resize(shell_count_ * students_ * (teachers_ + rows_));
+  with_force_.resize(students_ * (students_ + 1) / 2);
+  wide_.resize(rows_ * (rows_ + students_));
+  for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+    const auto size = static_cast<double>(shells_.empty() ? process.size() : shells_[shell].size);
+    wishart_.emplace_back(students_, size - static_cast<double>(teachers_ + rows_), shell,
+                          shell_count_);
+  }
+}
+
+Exchange& OverlapSpace::fields() {
+  if (is_planar_) {
+    find_planar_field();
+  } else {
+    for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+      for (std::size_t k = 0; k < students_; ++k) find_field(k, shell);
+    }
+  }
+  if (labeller_ != nullptr) {
+    labeller_->labels(*example_, exchange_.label);
+  } else {
+    process_.target().labels(*example_, exchange_.label);
+  }
+  if (!reads_more_) return exchange_;
+  const Rule::Traits& traits = process_.traits();
+  if (traits.variance || traits.reads_input_norm) find_input_norms();
+  if (traits.reads_length) find_lengths(exchange_.squared_length);
+  if (traits.reads_overlap) find_overlap();
+  return exchange_;
+}
+
+void OverlapSpace::find_planar_field() {
+  const auto field = [](const Lanes* own, const Lanes* input, std::size_t i) {
+    return Plane{get(own[0], i), get(own[1], i), get(input[0], i), get(input[1], i)}.fields();
+  };
+  Lanes& out = exchange_.field[0];
+  if (shells_.empty()) {
+    packs([&, own = entries_.data(), input = example_->along.data()](std::size_t i) {
+      put(out, i, field(own, input, i));
+    });
+    return;
+  }
+  // A block of lanes at a time, in registers.
+  for (std::size_t block = 0; block < lanes(); block += kPadding) {
+    auto sums = zero_packs<kPadding / kPackSize>();
+    for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+      const Lanes* const own = &entries_[shell * shell_entries_];
+      const Lanes* const input = example_->shells[shell].along.data();
+      for (std::size_t n = 0; n < sums.size(); ++n)
+        sums[n] += field(own, input, block + n * kPackSize);
+    }
+    for (std::size_t n = 0; n < sums.size(); ++n) put(out, block + n * kPackSize, sums[n]);
+  }
+}
+
+void OverlapSpace::find_field(std::size_t k, std::size_t shell) {
+  const LanePart part = input_in(shell);
+  const std::size_t row = row_of(kStudents, k);
+  Lanes& field = exchange_.field[k];
+  for (std::size_t block = 0; block < lanes(); block += kPadding) {
+    std::array<Pack, kPadding / kPackSize> sums;
+    for (std::size_t n = 0; n < sums.size(); ++n)
+      sums[n] = shell > 0 ? get(field, block + n * kPackSize) : Pack(0.0);
+    const auto add = [&](std::size_t from, std::size_t count) {
+      const Lanes* const own = &entry(shell, row, from);
+      const Lanes* const input = &part.along[from];
+      for (std::size_t j = 0; j < count; ++j) {
+        for (std::size_t n = 0; n < sums.size(); ++n) {
+          const std::size_t i = block + n * kPackSize;
+          sums[n] = fma(get(own[j], i), get(input[j], i), sums[n]);
+        }
+      }
+    };
+    add(0, teachers_);
+    add(teachers_, row + 1);
+    for (std::size_t n = 0; n < sums.size(); ++n) put(field, block + n * kPackSize, sums[n]);
+  }
+}
+
+void OverlapSpace::find_input_norms() {
+  const double inverse_size = 1 / static_cast<double>(process_.size());
+  for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+    const LanePart part = input_in(shell);
+    const Pack weight(variance_of(shell) * inverse_size);
+    Lanes& norm = exchange_.input_norm;
+    packs([&](std::size_t i) {
+      Pack sum = get(*part.rest, i);
+      for (std::size_t j = part.along.size(); j-- > 0;)
+        sum = fma(get(part.along[j], i), get(part.along[j], i), sum);
+      put(norm, i, shell == 0 ? sum * weight : fma(sum, weight, get(norm, i)));
+    });
+  }
+}
+
+void OverlapSpace::find_lengths(Lanes& out) {
+  const std::size_t first = row_of(kStudents, 0);
+  for (std::size_t i = 0; i < lanes(); i += kPackSize) {
+    Pack sum(0.0);
+    const auto add = [&](const Lanes& entry) { sum = fma(get(entry, i), get(entry, i), sum); };
+    for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+      for (std::size_t row = first; row < rows_; ++row)
+        std::ranges::for_each(std::span(&entry(shell, row, teachers_), row + 1), add);
+      std::ranges::for_each(std::span(&entry(shell, first, 0), students_ * teachers_), add);
+    }
+    put(out, i, sum);
+  }
+}
+
+void OverlapSpace::find_overlap() {
+  const std::size_t row = row_of(kStudents, 0);
+  exchange_.overlap = shells_.empty() ? entry(0, row, 0) : Lanes();
+  for (std::size_t shell = 0; shell < shells_.size(); ++shell)
+    add_products(exchange_.overlap, entry(shell, row, 0), teacher_parts[shell]);
+}
+
+template <class Other>
+void OverlapSpace::multiply(std::size_t k, std::size_t count, bool has_spread, Lanes& out,
+                            const Other& other) {
+  const std::size_t row = row_of(kStudents, k);
+  for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+    Lanes& part = shells_.empty() ? out : sum_;
+    const Lanes& own = entry(shell, row, 0);
+    const Lanes& its = other(shell, 0);
+    packs([&](std::size_t i) { put(part, i, get(own, i) * get(its, i)); });
+    for (std::size_t j = 1; j < count; ++j)
+      add_products(part, entry(shell, row, j), other(shell, j));
+    if (shells_.empty()) return;
+    const Pack weight(has_spread ? 1 / variance_of(shell) : 1);
+    packs([&](std::size_t i) {
+      put(out, i, fma(weight, get(part, i), shell > 0 ? get(out, i) : Pack(0.0)));
+    });
+  }
+}
+
+void OverlapSpace::squared_length(std::size_t k, Lanes& out) {
+  if (is_planar_ && shells_.empty()) {
+    packs([&, own = entries_.data()](std::size_t i) {
+      put(out, i, Plane{get(own[0], i), get(own[1], i)}.squared_length());
+    });
+    return;
+  }
+  const std::size_t row = row_of(kStudents, k);
+  multiply(k, width(row), true, out,
+           [&](std::size_t shell, std::size_t j) -> const Lanes& { return entry(shell, row, j); });
+}
+
+void OverlapSpace::along_direction(std::size_t k, const Move& move, Lanes& out) {
+  double scale = move.scale;
+  if (move.memory) {
+    const std::size_t row = row_of(*move.memory, k);
+    multiply(k, width(row), true, out, [&](std::size_t shell, std::size_t j) -> const Lanes& {
+      return entry(shell, row, j);
+    });
+  } else if (!with_input_.empty()) {
+    scale *= collected_scale_;
+    multiply(
+        k, width(row_of(kStudents, k)), false, out,
+        [&](std::size_t shell, std::size_t j) -> const Lanes& { return with_input(shell, k, j); });
+  } else {
+    const Lanes& force = exchange_.force[k];
+    const Lanes& field = exchange_.field[k];
+    packs([&](std::size_t i) { put(out, i, scale * get(force, i) * get(field, i)); });
+    return;
+  }
+  if (scale != 1) packs([&](std::size_t i) { put(out, i, scale * get(out, i)); });
+}
+
+void OverlapSpace::scale(VectorSet set, std::size_t k, const Lanes& factor) {
+  const std::size_t row = row_of(set, k);
+  for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+    // Each row has an entry in R and one in L.
+    Lanes* const along = &entry(shell, row, 0);
+    Lanes* const across = &entry(shell, row, teachers_);
+    const auto by_factor = [&](Lanes& value, std::size_t i) {
+      put(value, i, get(factor, i) * get(value, i));
+    };
+    packs([&](std::size_t i) {
+      by_factor(*along, i);
+      by_factor(*across, i);
+    });
+    for (std::size_t j = 1; j < teachers_; ++j)
+      packs([&](std::size_t i) { by_factor(along[j], i); });
+    for (std::size_t j = 1; j <= row; ++j) packs([&](std::size_t i) { by_factor(across[j], i); });
+  }
+}
+
+void OverlapSpace::add(VectorSet set, const Move& move) {
+  if (move.shrinkage != 0) {
+    packs([&](std::size_t i) { put(sum_, i, Pack(1 - move.shrinkage)); });
+    for (std::size_t k = 0; k < students_; ++k) scale(set, k, sum_);
+  }
+  const double gain = move.gain * move.scale;
+  const std::size_t first = row_of(set, 0);
+  if (is_planar_) return add_planar_input(gain);
+  if (!move.memory && !with_input_.empty()) return add_collected(first, gain);
+  for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+    if (!move.memory) add_input(shell, first, gain * variance_of(shell));
+    for (std::size_t k = 0; move.memory && k < students_; ++k) {
+      const std::size_t from = row_of(*move.memory, k);
+      for (std::size_t j = 0; j < width(from); ++j) {
+        Lanes& value = entry(shell, first + k, j);
+        const Lanes& term = entry(shell, from, j);
+        packs([&](std::size_t i) { put(value, i, fma(Pack(gain), get(term, i), get(value, i))); });
+      }
+    }
+  }
+}
+
+void OverlapSpace::add_planar_input(double gain) {
+  const Lanes* const force = exchange_.force.data();
+  for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+    const LanePart part = input_in(shell);
+    const Lanes* const input = part.along.data();
+    const Lanes* const rest = part.rest;
+    Lanes* const own = &entries_[shell * shell_entries_];
+    const double scale = gain * variance_of(shell);
+    packs([=](std::size_t i) {
+      Plane plane{get(own[0], i), get(own[1], i), get(input[0], i), get(input[1], i),
+                  get(*rest, i)};
+      plane.add(get(*force, i) * scale);
+      put(own[0], i, plane.r);
+      put(own[1], i, plane.p);
+    });
+  }
+}
+
+void OverlapSpace::add_input(std::size_t shell, std::size_t first, double gain) {
+  const LanePart input = input_in(shell);
+  Lanes* const triangle = &entry(shell, 0, teachers_);
+  const auto across = [=](std::size_t row, std::size_t j) -> Lanes& {
+    return triangle[row_start(row) + j];
+  };
+  gather_input(input, triangle);
+  for (std::size_t k = 0; k < students_; ++k) {
+    const Lanes& force = exchange_.force[k];
+    if (gain != 1) packs([&](std::size_t i) { put(sum_, i, gain * get(force, i)); });
+    const Lanes& own_gain = gain != 1 ? sum_ : force;
+    Lanes* const along = &entry(shell, first + k, 0);
+    for (std::size_t m = 0; m < teachers_; ++m) add_products(along[m], own_gain, input.along[m]);
+    add_products(across(first + k, 0), own_gain, length_);
+  }
+  for (std::size_t k = 0; k + 1 < rows_; ++k) clear_entry(k, k + 1, across);
+  Lanes& diagonal = across(rows_ - 1, rows_ - 1);
+  const Lanes& above = across(rows_ - 1, rows_);
+  packs([&](std::size_t i) {
+    const Pack a = get(diagonal, i);
+    put(diagonal, i, sqrt(fma(a, a, get(above, i) * get(above, i))));
+  });
+}
+
+/// Rotates (z, s) into the first column, from the last, and leaves its length in `length_`.
+void OverlapSpace::gather_input(const LanePart& input, Lanes* across) {
+  packs([&](std::size_t i) {
+    put(sum_, i, get(*input.rest, i));
+    put(length_, i, sqrt(get(*input.rest, i)));
+  });
+  for (std::size_t j = rows_; j-- > 0;) {
+    const Lanes& z = input.along[teachers_ + j];
+    Lanes& diagonal = across[row_start(j) + j];
+    Lanes& above = across[row_start(j) + j + 1];
+    packs([&](std::size_t i) {
+      const auto [square, length, cosine, sine] =
+          Gathering(get(z, i), get(sum_, i), get(length_, i));
+      put(sum_, i, square);
+      put(length_, i, length);
+      put(cosine_, i, cosine);
+      put(sine_, i, sine);
+      put(above, i, sine * get(diagonal, i));
+      put(diagonal, i, cosine * get(diagonal, i));
+    });
+    for (std::size_t k = j + 1; k < rows_; ++k) {
+      Lanes& left = across[row_start(k) + j];
+      Lanes& right = across[row_start(k) + j + 1];
+      packs([&](std::size_t i) {
+        const Pack x = get(left, i);
+        const Pack y = get(right, i);
+        put(left, i, fma(get(cosine_, i), x, get(sine_, i) * y));
+        put(right, i, fms(get(sine_, i), x, get(cosine_, i) * y));
+      });
+    }
+  }
+}
+
+void OverlapSpace::check_lengths() {
+  find_lengths(length_);
+  // The links' memories would not be lifted with the students.
+  const Pack least(process_.one_field() && process_.links().empty() ? kVanishingLength : 0);
+  bool is_extreme = false;
+  for (std::size_t i = 0; i < lanes(); i += kPackSize) {
+    const Pack length = get(length_, i);
+    const auto diverged = length > Pack(kDivergenceThreshold);
+    const auto vanishing = length > Pack(0.0) && length < least;
+    put(length_, i, Pack(1.0));
+    if (!xsimd::any(diverged || vanishing)) continue;
+    is_extreme = true;
+    // NaN stays, so a length that has passed the threshold cannot come back unseen.
+    put(length_, i,
+        select(diverged, Pack(std::numeric_limits<double>::quiet_NaN()),
+               select(vanishing, sqrt(kLiftedLength / length), Pack(1.0))));
+  }
+  for (std::size_t k = 0; k < students_ && is_extreme; ++k) scale(kStudents, k, length_);
+}
+
+void OverlapSpace::archive_students(std::size_t lane, Archive& archive) {
+  for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+    for (Lanes& along : std::span(&entry(shell, 0, 0), rows_ * teachers_)) archive(along[lane]);
+    for_each_pair(rows_, [&](auto k, auto j) { archive(entry(shell, k, teachers_ + j)[lane]); });
+  }
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,28 @@
+#include "models/update/stepping.hpp"
+
+#include "models/update/links.hpp"
+
+namespace learnsweep {
+
+Stepping Stepping::read(Keys& keys) {
+  Stepping stepping{static_cast<std::int64_t>(keys.number("batch")), keys.number("momentum")};
+  const std::string constraint = keys.choice("constraint");
+  if (constraint != "none")
+    stepping.constraint = constraint == "projected" ? Constraint::projected : Constraint::spherical;
+  if (keys.has_read("eta_decay")) stepping.rate = RateSchedule::read(keys);
+  stepping.rate.eta = keys.number("eta");
+  return stepping;
+}
+
+std::vector<LinkKind> Stepping::links(double size, std::size_t students, std::size_t outputs,
+                                      bool normalises) const {
+  std::vector<LinkKind> chain;
+  if (batch > 1) chain.push_back(batch_link(batch, outputs));
+  if (momentum > 0) chain.push_back(momentum_link(momentum, rate, size, outputs));
+  if (constraint == Constraint::spherical) chain.push_back(tangent_link());
+  if (constraint != Constraint::none && !normalises) chain.push_back(hold_length_link(students));
+  if (normalises) chain.push_back(normalise_link());
+  return chain;
+}
+
+}  // namespace learnsweep
