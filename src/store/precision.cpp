@@ -32,7 +32,8 @@ Standing::State state_of(const Standing& standing, std::uint64_t replicas, const
   using enum Standing::State;
   if (standing.finished < replicas) return unfinished;
   if (standing.lost > 0) return standing.values == 0 ? no_values : lost_runs;
-  if (standing.error <= wanted.precision) return reached;
+  const bool is_judged = standing.values >= kFewestJudged || standing.error == 0;
+  if (is_judged && standing.error <= wanted.precision) return reached;
   if (standing.values == 0 && replicas >= kReplicasToGiveUp) return no_values;
   return replicas < wanted.max_replicas ? doubling : at_limit;
 }
@@ -101,6 +102,8 @@ std::string describe_standing(const Standing& standing, const Request& request) 
       counted(std::max(request.max_replicas, request.replicas), "replica"));
   if (standing.values < standing.finished)
     text += fmt::format(", of which {} gave a value", standing.values);
+  if (standing.error <= request.precision && standing.values < kFewestJudged)
+    text += ". So few cannot show a heavy tail";
   if (standing.has_heavy_tail) text += ". A few runs carry the mean: raise max_replicas";
   return text;
 }

@@ -12,9 +12,10 @@ namespace {
 // of them alone prove nothing, since a normal sample has only n/3. A sample that has missed its
 // tail is still lopsided, though: the values on one side of the median lie much further out. The
 // Python package has the same numbers, and the calibration tests hold both to them.
-constexpr std::size_t kFewestJudged = 8;
 constexpr double kLopsided = 4;
 constexpr double kFewCarriers = 16;
+/// Where most values are the least, as with rare mistakes on a test set, the others are counts.
+constexpr double kFewEvents = 6;
 /// Lone outliers beside a tidy bulk leave the sample balanced.
 constexpr double kLoneCarriers = 3;
 constexpr double kLoneShare = 1.0 / 16;
@@ -54,7 +55,9 @@ SampleStatistics::SampleStatistics(std::span<double> values) {
   }
   variance = second / (count - 1) * unit * unit;
   const bool is_lopsided = std::max(above, below) > kLopsided * std::min(above, below);
-  const double few = is_lopsided ? kFewCarriers : std::min(kLoneCarriers, kLoneShare * count);
+  const double few = std::min(above, below) == 0 ? kFewEvents
+                     : is_lopsided               ? kFewCarriers
+                                                 : std::min(kLoneCarriers, kLoneShare * count);
   has_heavy_tail = second * second < few * fourth && values.size() >= kFewestJudged &&
                    unit > kRoundingSpread * std::abs(median);
   if (!has_heavy_tail) error = unit * std::sqrt(second / (count - 1) / count);

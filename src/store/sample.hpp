@@ -1,9 +1,13 @@
 #pragma once
 
+#include <cstddef>
 #include <limits>
 #include <span>
 
 namespace learnsweep {
+
+/// Fewer values cannot show a heavy tail.
+inline constexpr std::size_t kFewestJudged = 8;
 
 /// Of finite values. What is undefined for so few of them is NaN.
 struct SampleStatistics {

@@ -55,6 +55,12 @@ def rare_failures(rng):
     return moments(values, share, share * (1 - share) + 1e-4)
 
 
+@case(EDGE)
+def rare_mistakes_on_a_test_set(rng):
+    rate = spread(rng, 0.1, 3)
+    return moments(1.0 * rng.poisson(rate, count(rng, 32, 1000)), rate, rate)
+
+
 @case(OUTSIDE)
 def lognormal_tail(rng):
     sigma = rng.uniform(2, 6)
@@ -276,5 +282,6 @@ def decay_that_rare_runs_carry(rng):
 def approach_to_a_floor(rng):
     floor, middle = spread(rng, 0.02, 0.2), rng.uniform(40, 70)
     curves = [lambda alpha: floor + 1 / alpha, lambda alpha: 2 - np.tanh((alpha - middle) / 5)]
-    found = law_of(rng, curves[rng.integers(2)], spread(rng, 0.02, 0.3), count(rng, 16, 500))
+    curves.append(lambda alpha: floor + np.exp(-2.3 * alpha / middle))
+    found = law_of(rng, curves[rng.integers(3)], spread(rng, 0.02, 0.3), count(rng, 16, 500))
     return {"`power_laws`: verdict": named(found.verdict, "no power law")}

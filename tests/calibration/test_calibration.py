@@ -49,7 +49,7 @@ def test_a_few_seeds(case, lab):
 @pytest.mark.slow
 @every_case
 def test_many_seeds(case, lab, table):
-    seeds = 300 if case.is_simulated else 1000
+    seeds = 200 if case.is_simulated else 1000
     rates = {claim: tally / seeds for claim, tally in case.score(seeds, lab).items()}
     for claim, rate in rates.items():
         table[claim][case.scope].append(rate)

@@ -157,3 +157,25 @@ def test_learners_with_different_numbers_of_replicas_are_paired_on_those_they_sh
     assert first.keys["learner"] == "many"
     assert (second.n, second.is_worse) == (10, True)
     assert second.excess.value == pytest.approx(0.1)
+
+
+def test_an_s_shaped_approach_to_a_floor_is_no_power_law(rng):
+    for alpha in (np.arange(0, 4.1, 0.25), np.arange(1.0, 5), np.array([0.5, 1, 2, 4])):
+        found = law_of(lambda a: 0.045 + 0.455 * np.exp(-a), rng, 0.02, alpha=alpha)
+        assert found.verdict == "no power law"
+
+
+def test_a_rate_that_diverges_later_competes_until_then(rng):
+    eg = np.array([3, 1, 2])[:, None, None] + 0.1 * rng.random((3, 32, 2))
+    eg[1:, :, 1], status = np.nan, np.repeat([[1], [2], [2]], 32, axis=1)
+    ds = dataset([{"N": 10, "eta": eta} for eta in (1, 2, 4)], [1, 2], status, eg=eg)
+    (early,), (late,) = (learnsweep.best_rates(ds, alpha=alpha) for alpha in (1, None))
+    assert (early.eta, early.diverged_rates) == (2, [])
+    assert (late.eta, late.diverged_rates) == (1, [2, 4])
+
+
+def test_rare_mistakes_on_a_small_test_set_are_no_heavy_tail_and_no_split():
+    eg = np.repeat([0, 1 / 30], [54, 10])[None, :, None]
+    ds = dataset([{"N": 10, "test_share": 0.2, "examples": 150}], [1], eg=eg)
+    assert learnsweep.ensemble(ds)["sem"].item() == pytest.approx(stats.sem(eg.ravel()))
+    assert learnsweep.splits(ds) == []

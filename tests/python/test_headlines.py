@@ -4,10 +4,14 @@ import html
 import json
 import re
 
+import numpy as np
+
 import learnsweep
 from learnsweep.report import write_report
 from learnsweep.report.findings import analyse
 from learnsweep.report.headlines import headlines
+
+from .synthetic import dataset
 
 NETWORK = """
 replicas: 32
@@ -46,7 +50,24 @@ def test_an_early_departure_from_the_theory_is_named(results):
         return next(line for line in lines if "theory" in line)
 
     assert "the error rate agrees with the theory at every time" in headline(ds)
-    assert "at 1 of 1 points" in headline(ds)
+    assert "at 1 of 1 testable" in headline(ds)
     ds["theory_eg"].loc[{"alpha": 2}] /= 1.44
-    assert "at 0 of 1 points" in headline(ds)
+    assert "at 0 of 1 testable" in headline(ds)
     assert "beyond the errors is 44%, at α = 2" in headline(ds)
+
+
+def test_a_learner_that_cannot_be_placed_is_named_and_not_crowned():
+    rng = np.random.default_rng(0)
+    sure = 0.5 + 0.01 * rng.standard_normal(64)
+    rivals = {
+        "A few runs carry": np.exp(4 * rng.standard_normal(64) - 10),
+        "some have no value": np.where(np.arange(64) == 0, np.nan, sure / 2),
+    }
+    table = [{"task": "linear", "learner": name, "N": 10} for name in ("sure", "rival")]
+    for reason, errors in rivals.items():
+        ds = dataset(table, [1], eg=np.array([sure, errors])[..., None])
+        lines = headlines(analyse(learnsweep.points(ds), None), [], [])
+        (line,) = (line for line in lines if "squared error" in line)
+        assert "lowest" not in line
+        assert "With rival it cannot be ranked" in line
+        assert reason in line

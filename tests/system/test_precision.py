@@ -259,3 +259,11 @@ def test_a_mean_that_cannot_be_trusted_is_never_precise(learnsweep, grid, state,
     assert advice in learnsweep("run", learnsweep.write("s.yaml", text)).stderr
     [short] = learnsweep.status("s.h5")["short"]
     assert (short["state"], short["replicas"], short["error"]) == (state, replicas, None)
+
+
+def test_too_few_replicas_to_show_a_tail_are_not_enough(learnsweep):
+    grid = "{task: perceptron, learner: hebb, N: 1000}"
+    learnsweep(
+        "run", learnsweep.write("s.yaml", f"replicas: 2\nprecision: 0.5\nalpha: [1]\nsweep: {grid}")
+    )
+    assert list(column(learnsweep.folder / "s.h5", "replicas")) == [8]

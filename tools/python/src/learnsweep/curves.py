@@ -24,6 +24,8 @@ _MOST_DRIFT = 0.3
 #: The *bend* is the drift for each unit of ln alpha. It is 0 for a power law, 1 for an exponential
 #: and −1 for an approach to a limit as 1/alpha.
 _MOST_BEND, _RIVAL_BEND = 0.22, 0.9
+#: That of an exponential that runs into a floor.
+_RIVAL_TWIST = 0.5
 #: A curve is flat if its exponent is surely smaller than this.
 _FLAT = 0.1
 #: A power is named only over this factor in alpha, and an exponential over this one in the mean.
@@ -66,13 +68,17 @@ class _Decay(NamedTuple):
 class _Line(NamedTuple):
     rise: Estimate
     drift: Estimate
+    #: Like the drift, but from the middle of the window to its ends, as in an S.
+    twist: Estimate
     #: The departure from the line that noise cannot explain, as a share of the rise.
     misfit: float
 
     def fails(self, drift: float) -> bool:
-        low, high = self.drift.interval
+        intervals = (self.drift.interval, self.twist.interval)
         # A parabola of that drift departs by drift/12. Other shapes get twice the room.
-        return low > drift or high < -drift or self.misfit > drift / 6
+        return (
+            any(low > drift or high < -drift for low, high in intervals) or self.misfit > drift / 6
+        )
 
 
 def power_laws(
@@ -81,7 +87,7 @@ def power_laws(
     """A verdict for each point that has three means above rounding in `window`, a range of alpha.
 
     The default window runs from a quarter of the point's last time to its end, and takes in at
-    least three times. A point whose target changes with time is fitted only in a given window.
+    least four times. A point whose target changes with time is fitted only in a given window.
     """
     if window is not None and np.shape(window) != (2,):
         raise InputError("window must be a pair: the first and the last alpha of the fit")
@@ -145,7 +151,7 @@ def _fitted_times(point: Point, observable: str, window: tuple[float, float] | N
     usable = point.recorded(observable) & (point.column("step") > 0)
     if not (usable.any() and point.counts.done):
         return np.empty(0, dtype=int)
-    last = alpha[usable][-3:]
+    last = alpha[usable][-4:]
     low, high = (min(last[0], last[-1] / 4), math.inf) if window is None else window
     inside = (low <= alpha) & (alpha <= high)
     for end in (float(low), float(high)):
@@ -170,7 +176,8 @@ def _line(x: Floats, logs: Floats, covariance: Floats, replicas: int) -> _Line:
     excess = (np.abs(residual @ logs[0]) - margin(replicas - 1, x.size) * noise).max()
     with np.errstate(all="ignore"):
         drift = estimate(2 * curvature / slope, replicas)
-        return _Line(estimate(rise, replicas), drift, excess / abs(rise[0]))
+        twist = estimate(0.75 * _fit(x, logs, 3)[3] / rise, replicas) if x.size > 3 else UNKNOWN
+        return _Line(estimate(rise, replicas), drift, twist, excess / abs(rise[0]))
 
 
 def _classify(alpha: Floats, logs: Floats, replicas: int) -> _Decay:
@@ -202,9 +209,12 @@ def _classify(alpha: Floats, logs: Floats, replicas: int) -> _Decay:
             )
             trend += f": its local exponent drifts from {first:.2f} to {last:.2f}"
         return _Decay("no power law", f"On logarithmic axes the curve {trend}.")
-    if width < math.log(_LEAST_SPAN):
-        return _Decay("undecided", f"Widen the window to a factor {_LEAST_SPAN} in α.", straight)
-    if not max(map(abs, power.drift.interval)) < _RIVAL_BEND * width:
+    if width < math.log(_LEAST_SPAN) or alpha.size < 4:
+        return _Decay(
+            "undecided", f"A law needs 4 times over a factor {_LEAST_SPAN} in α.", straight
+        )
+    drift, twist = (max(map(abs, found.interval)) for found in (power.drift, power.twist))
+    if not (drift < _RIVAL_BEND * width and twist < _RIVAL_TWIST):
         return _Decay(
             "undecided", "The errors are too large to tell a law: add replicas.", straight
         )

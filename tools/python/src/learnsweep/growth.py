@@ -159,6 +159,7 @@ def _verdict(p_values: dict[str, float], exponent: Estimate) -> tuple[Verdict, s
     if p_values[second] < min(RISK, p_values[best] / _CLEARLY):
         others = " or ".join(_FORMS[law] for law in laws if law != best)
         return best, f"The medians fit {_FORMS[best]}, and not {others}."
-    return "undecided", (
-        f"The medians do not tell {_FORMS[best]} from {_FORMS[second]}: add larger N, or replicas."
+    forms = " and ".join(
+        _FORMS[law] for law in laws if p_values[law] >= min(RISK, p_values[second])
     )
+    return "undecided", f"The medians fit {forms} alike: add larger N, or replicas."

@@ -16,6 +16,8 @@ from .sample import Sample, mean_from, samples_of, table_factor
 from .scales import ran_away, rounding_floor
 from .statistics import moments_of_each
 
+_UNSOUND = "Its runs are blowing up, or some have no value: take another time."
+
 
 @dataclass(frozen=True, repr=False)
 class Rank(Finding):
@@ -37,7 +39,7 @@ class Rank(Finding):
 class Ranking(Finding):
     """`ranks` has the best learner first.
 
-    The learners in `unranked` blew up or lost runs, so their means are not comparable.
+    The learners in `unranked` blew up, lost runs or have a heavy tail, and cannot be placed.
     """
 
     keys: Keys
@@ -73,9 +75,12 @@ def _by_excess(rank: Rank) -> tuple[bool, float]:
 
 def _ranking(group: Sequence[Point], observable: str, time: int) -> Ranking | None:
     samples = samples_of(group, observable, time)
-    whole = dict.fromkeys(
+    sound = [
         s for s in samples if s.n == s.counts.finished and not ran_away(s.point, observable, time)
-    )
+    ]
+    # A heavy tail may hide on which side of the lowest sure mean a learner belongs.
+    sure = min((s.stats["mean"] for s in sound if not s.is_heavy), default=math.nan)
+    whole = dict.fromkeys(s for s in sound if not (s.is_heavy and s.bounds[0] < sure < s.bounds[1]))
     if not whole:
         return None
     best, *others = sorted(whole, key=lambda sample: sample.stats["mean"])
@@ -90,7 +95,7 @@ def _ranking(group: Sequence[Point], observable: str, time: int) -> Ranking | No
         if sample in whole and n:
             excess, lowest = _excess(best, sample, pair, max(1, math.comb(len(whole), 2)))
             is_worse = lowest > rounding_floor(point, observable, time)
-        mean, reason = sample.mean(len(whole)), sample.obstacle
+        mean, reason = sample.mean(len(whole)), sample.obstacle or _UNSOUND * (sample not in sound)
         return Rank(point.keys, point.number, mean, excess, is_worse, n, sample.counts, reason)
 
     return Ranking(

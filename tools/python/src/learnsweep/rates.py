@@ -69,12 +69,16 @@ def best_rate(
     family: Sequence[Point], rate: str, observable: str, alpha: float | None = None
 ) -> BestRate | None:
     """Of points that differ only in the key `rate`, and are sorted by it."""
-    stable = [point for point in family if point.counts.done and not point.counts.diverged]
+    started = [point for point in family if point.counts.finished]
+    stable = [point for point in started if alpha is not None or not point.counts.diverged]
     time = shared_time(stable, observable, alpha) if stable and len(family) > 1 else None
     if time is None:
         return None
-    stable = [point for point in stable if not ran_away(point, observable, time)]
-    samples = dict(zip(stable, samples_of(stable, observable, time), strict=True))
+    samples = {
+        sample.point: sample
+        for sample in samples_of(started, observable, time)
+        if not (sample.diverged or ran_away(sample.point, observable, time))
+    }
     rivals = [sample for sample in samples.values() if sample.n and sample.is_fair]
     if not rivals:
         return None
@@ -96,11 +100,7 @@ def best_rate(
         confidence=math.nan if tied else float(np.mean(winners[1:] == best)),
         at_edge=best in (0, rates.size - 1),
         interpolated=None,
-        diverged_rates=[
-            float(point.keys[rate])
-            for point in family
-            if point.counts.diverged or (point.counts.done and point not in samples)
-        ],
+        diverged_rates=[float(point.keys[rate]) for point in started if point not in samples],
         tied_rates=rates[tied].tolist(),
         counts=sum((samples[p].counts if p in samples else p.counts for p in family), Counts()),
         point=winner.point.number,
@@ -110,11 +110,11 @@ def best_rate(
         if all(s is winner or s.bounds[0] > winner.bounds[1] for s in rivals):
             return found
         return replace(found, eta=math.nan, confidence=math.nan, at_edge=False, point=-1)
-    if at_zero[best]:
+    replicas = min(sample.n for sample in rivals)
+    if at_zero[best] or replicas < 2:
         return found
     if found.at_edge or rates[best - 1] <= 0:
         return replace(found, reason="The optimum may lie outside the sweep: add rates beyond it.")
-    replicas = min(sample.n for sample in rivals)
     return replace(found, interpolated=_lowest(rates[rates > 0], draws[:, rates > 0], replicas))
 
 

@@ -31,6 +31,7 @@ FALLING, FLAT = 0.5, 0.25
 _MOST_DRIFT, _MOST_SEEN_DRIFT = 0.25, 0.05
 _UNLIKELY = 0.001
 _NO_RUNS = "No finished run has this observable."
+_UNCLEAR = "The variance is neither clearly falling nor flat: add larger N, or replicas."
 _LONG_TAIL = "Too few runs carry the variance: add replicas."
 _UNSETTLED = (
     "The mean may still be moving with N, as it does while runs leave a plateau, so these sizes "
@@ -186,12 +187,15 @@ def _judge(sizes: Sequence[Size]) -> tuple[Estimate | None, Verdict, str]:
         return exponent, "self-averaging", "The variance falls as a power of N." + note
     if largest.ran_away:  # the corrections to the mean at finite N then outweigh the factor 1/N
         return None, "undecided", blown
-    if not _is_settled(usable):
-        return None, "undecided", _UNSETTLED + note
-    if min(exponent.interval[1], large.interval[1]) < FLAT and large.interval[0] < FLAT:
+    is_flat = min(exponent.interval[1], large.interval[1]) < FLAT and large.interval[0] < FLAT
+    is_settled = _is_settled(usable)
+    if is_flat and is_settled:
         return exponent, "not self-averaging", "The variance does not fall at large N." + note
-    reason = "The variance is neither clearly falling nor flat: add sizes or replicas."
-    return exponent, "undecided", reason + note
+    return (
+        exponent if is_settled else None,
+        "undecided",
+        (_UNSETTLED if is_flat else _UNCLEAR) + note,
+    )
 
 
 def _left_out(sizes: Sequence[Size]) -> str:
@@ -253,7 +257,7 @@ def _extrapolated(found: Extrapolation) -> Extrapolation:
         return replace(found, reason=reason + _left_out(sizes))
     # A series in 1/N describes the sizes at which the variance goes as 1/N too.
     if not (_variances(usable).term(1).value > FALLING or _is_settled(usable)):
-        return replace(found, reason=_UNSETTLED)
+        return replace(found, reason=_UNCLEAR)
     inverse, means = np.exp(_logs(usable[:1]) - _logs(usable)), _means(usable)
     for degree in (1, 2):
         if (short := Polynomial(inverse, means, degree)).holds:

@@ -8,7 +8,7 @@ from ._types import Floats, Keys
 from .estimates import Finding
 from .observables import chosen
 from .point import Counts, Source, points_with, shared_time
-from .scales import resolution
+from .scales import is_bounded, resolution
 
 #: The best cut explains 64% of a normal sample's variance, and 75% of a uniform one's.
 _EXPLAINED = 0.9
@@ -51,7 +51,11 @@ def splits(
         ordered = np.sort(samples[np.isfinite(samples)])
         if ordered.size < _FEWEST_RUNS:
             continue
-        if cut := _best_cut(ordered, resolution(point, name, time, float(ordered.mean()))):
+        finest = _RANGE_IN_SPREADS * resolution(point, name, time, float(ordered.mean()))
+        tested = float(point.keys.get("test_share", 0)) * float(point.keys.get("examples", 0))
+        if tested and is_bounded(point, name):  # a mistake or two more makes no other group
+            finest = 3 / tested
+        if ordered[-1] - ordered[0] > finest and (cut := _best_cut(ordered)):
             low, high = (Group(part.size, float(part.mean())) for part in np.split(ordered, [cut]))
             place = (point.keys, point.number, name, float(point.alpha[time]))
             threshold = float(ordered[cut - 1] + ordered[cut]) / 2
@@ -59,11 +63,9 @@ def splits(
     return found
 
 
-def _best_cut(ordered: Floats, rounding: float) -> int | None:
+def _best_cut(ordered: Floats) -> int | None:
     """How many of the sorted values form the lower group, if there are two groups."""
     n = ordered.size
-    if ordered[-1] - ordered[0] <= _RANGE_IN_SPREADS * rounding:
-        return None
     centred = (ordered - ordered.mean()) / (ordered[-1] - ordered[0])
     lower = np.arange(1.0, n)
     between = np.cumsum(centred)[:-1] ** 2 * n / (lower * (n - lower))

@@ -12,7 +12,7 @@ from .point import BLOCK_VALUES, STOP, require_history
 
 # When the tails decide. The program's src/store/sample.cpp has the same numbers, and the reasons.
 _FEWEST_JUDGED = 8
-_LOPSIDED, _FEW_CARRIERS = 4, 16
+_LOPSIDED, _FEW_CARRIERS, _FEW_EVENTS = 4, 16, 6
 _LONE_CARRIERS, _LONE_SHARE = 3, 1 / 16
 _ROUNDING = 1e-11
 #: A variance feels milder tails than a mean does, if they are longer than a normal law's.
@@ -166,7 +166,10 @@ def moments(samples: Floats) -> dict[str, Array]:
         lopsided = (reach + np.abs(offset)) / np.maximum(reach - np.abs(offset), 0)
         is_judged = (n >= _FEWEST_JUDGED) & (unit > _ROUNDING * np.abs(median))
         lone = np.minimum(_LONE_CARRIERS, _LONE_SHARE * n)
-        heavy = is_judged & (carriers < np.where(lopsided > _LOPSIDED, _FEW_CARRIERS, lone))
+        few = np.select(
+            [np.isinf(lopsided), lopsided > _LOPSIDED], [_FEW_EVENTS, _FEW_CARRIERS], lone
+        )
+        heavy = is_judged & (carriers < few)
         long = is_judged & (carriers < np.minimum(n / 3, _FEW_SQUARES)) & (lopsided > _SKEWED)
         scatter = (fourth - var**2 * (n - 3) / (n - 1)) / n + (_SMALL_SAMPLE * var / n) ** 2
         known = np.where(heavy, np.nan, unit)

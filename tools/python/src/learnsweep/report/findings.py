@@ -116,7 +116,7 @@ def _plan(
     yield partial(_of_point, wish), [[point] for point in members]
     yield partial(_of_sizes, wish), by_size
     for rate in used_with((point.keys for point in learners), "rate"):
-        rated = [point for point in learners if rate in point.keys]
+        rated = [point for point in learners if rate in point.keys and not point.condition]
         yield partial(_of_rates, wish, rate), families(rated, rate)
     largest = {family[-1].size for family in by_size}
     yield partial(_of_rivals, wish, largest), [*grouped(learners, examples_of).values()]

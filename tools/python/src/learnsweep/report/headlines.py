@@ -23,8 +23,8 @@ def headlines(findings: Findings, swept: Sequence[str], unstored: Sequence[str])
         [_scaling(found, swept) for found in findings.stop_scaling],
         [_ranking(found, swept) for found in findings.rankings],
         [
-            f"{_place(describe(best.keys, swept))}the best rate for the "
-            f"{in_words(best.observable, best.keys)} at α = {best.alpha:g} is "
+            f"{_place(describe(best.keys, swept))}the best rate, for the lowest "
+            f"{in_words(best.observable, best.keys)} at α = {best.alpha:g}, is "
             f"{span(best.interpolated)}."
             for best in findings.best_rates
             if best.interpolated
@@ -79,23 +79,29 @@ def _scaling(found: StopScaling, swept: Sequence[str]) -> str:
         f"{size.median or 'unknown'} at N = {size.size:,}"
         for size in (found.sizes[:1] + found.sizes[1:][-1:])
     )
-    return f"{subject} is {medians}. {found.reason}"
+    advice = next((size.reason for size in found.sizes if not size.median), "")
+    return f"{subject} is {medians}. {found.reason * (len(found.sizes) > 1)} {advice}".strip()
 
 
 def _ranking(found: Ranking, swept: Sequence[str]) -> str:
     names = labels([rank.keys for rank in (*found.ranks, *found.unranked)])
-    best, error = found.ranks[0], in_words(found.observable, found.ranks[0].keys)
+    (best, *others), error = found.ranks, in_words(found.observable, found.ranks[0].keys)
+    # Only of an error is it known that less is better.
+    higher = "worse" if "error" in error or found.observable == "eg" else "higher"
+    is_lowest = others and (not best.reason or all(rank.is_worse for rank in others))
     line = (
-        f"{_place(describe(found.keys, swept))}the lowest {error} at α = {found.alpha:g} is "
-        f"{best.mean}, with {names[0]}. {best.reason}"
+        f"{_place(describe(found.keys, swept))}the {'lowest ' * bool(is_lowest)}{error} at "
+        f"α = {found.alpha:g} is {best.mean}, with {names[0]}. {best.reason}"
     ).strip()
-    others = list(zip(found.ranks[1:], names[1:], strict=False))
-    if len(others) > _MOST_ANSWERS:
-        worse = sum(rank.is_worse for rank, _ in others)
-        return f"{line} Of the {len(others):,} others, {worse:,} are clearly worse."
-    for rank, name in others:
-        verdict = "clearly worse" if rank.is_worse else "not clearly worse"
+    if len(others) + len(found.unranked) > _MOST_ANSWERS:
+        worse, left = sum(rank.is_worse for rank in others), len(found.unranked)
+        line += f" Of the {len(others) + left:,} others, {worse:,} are clearly {higher}"
+        return line + f", and {left:,} cannot be ranked" * bool(left) + "."
+    for rank, name in zip(others, names[1:], strict=False):
+        verdict = f"{'not ' * (not rank.is_worse)}clearly {higher}"
         line += f" With {name} it is higher by {rank.excess}: {verdict}."
+    for rank, name in zip(found.unranked, names[len(found.ranks) :], strict=True):
+        line += f" With {name} it cannot be ranked. {rank.reason}"
     return line
 
 
@@ -109,8 +115,8 @@ def _agreement(findings: Findings, swept: Sequence[str]) -> Iterator[str]:
         yield (
             f"At N = {size:,}, the {words} agrees with the theory at every time tested, "
             f"within its errors, at {sum(f.agrees for f in compared):,} of {len(compared):,} "
-            f"points. The largest difference{' beyond the errors' * (not worst.agrees)} is "
-            f"{f'{gap}, ' * bool(worst.theory)}at α = {worst.alpha:g}"
+            f"testable points. The largest difference{' beyond the errors' * (not worst.agrees)} "
+            f"is {f'{gap}, ' * bool(worst.theory)}at α = {worst.alpha:g}"
             f"{f' for {place}' * bool(place)}: {worst.mean} against {worst.theory:.4g}."
         )
 
@@ -127,7 +133,8 @@ def _verdicts(findings: Findings, unstored: Sequence[str]) -> list[Content]:
     verdicts = Counter(finding.verdict for finding in findings.self_averaging)
     tally = ", ".join(f"{count:,} {verdict}" for verdict, count in verdicts.most_common())
     if has_verdicts(findings):
-        lines.append(f"Verdicts on self-averaging, for typical runs: {tally}.")
+        names = ", ".join(dict.fromkeys(found.observable for found in findings.self_averaging))
+        lines.append(f"Verdicts on self-averaging of {names}, for typical runs: {tally}.")
     doubted = {
         repr(finding.keys)
         for finding in findings.self_averaging

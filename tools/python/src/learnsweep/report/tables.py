@@ -169,9 +169,9 @@ class Tables:
             ranks = [*ranking.ranks, *ranking.unranked]
             names = labels([rank.keys for rank in ranks])
             for place, (rank, name) in enumerate(zip(ranks, names, strict=True)):
-                verdict = ("worse", "bad") if rank.is_worse else ("not clearly worse", "open")
+                verdict = ("higher", "bad") if rank.is_worse else ("not clearly higher", "open")
                 if place >= len(ranking.ranks):
-                    verdict = ("lost runs or ran away", "open")
+                    verdict = ("not ranked", "open")
                 train = training.get((rank.point, ranking.alpha))
                 rows.append(
                     [
@@ -186,7 +186,7 @@ class Tables:
         header = ["Examples", "Learner", "α", _mean_of(self._findings.rankings), "Above the lowest"]
         header += ["Verdict", "Mean eg_train", "Pairs", "Runs left out"]
         about = (
-            "Learners that saw the same examples, compared replica by replica. “Worse” means "
+            "Learners that saw the same examples, compared replica by replica. “Higher” means "
             "that the paired difference lies above zero, at 99% confidence for all pairs."
         )
         return table(header, rows, about=about + on_data * _ON_SPLITS)
