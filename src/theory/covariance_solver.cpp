@@ -26,10 +26,11 @@ struct StepControl {
   /// flow's need only meet a second tolerance, which also overlooks tiny spreads.
   double flow_steps;
   double lenient_tolerance;
+  /// Far lower, since a variance may be a small difference of the entries.
   double iteration_tolerance;
 };
 constexpr StepControl kForExactAverages{1e-6, 1, 1e-5, 1e-10};
-constexpr StepControl kForCostlyAverages{4e-3, 2, 1e-2, 2e-5};
+constexpr StepControl kForCostlyAverages{2e-3, 2, 1e-2, 1e-7};
 
 /// The largest error of an entry over its spreads, each with a `share` of its coordinate's size.
 double relative_step_error(const LyapunovStep& step, std::span<const double> sizes, double share) {
@@ -103,7 +104,7 @@ void CovarianceSolver::advance(bool path_is_complete) {
   const FlowPath& path = problem_.path;
   while (!is_done() && time_ < path.end()) {
     const auto jump = std::ranges::upper_bound(problem_.jumps, time_);
-    double end = time_ + std::min(step_, 1 + time_ / 2);
+    double end = time_ + std::min(step_, 1 + 0.75 * time_);
     if (jump != problem_.jumps.end()) end = std::min(end, *jump);
     if (end > path.end() && !path_is_complete) return;
     end = std::min(end, path.end());
@@ -179,6 +180,7 @@ void CovarianceSolver::try_step(double end) {
     return std::min(time_ + place * length, end * (1 - 1e-14));
   };
   std::vector<LyapunovTerms> terms;
+  terms.reserve(kRadauPlaces.size());
   for (const double place : kRadauPlaces) terms.push_back(terms_at(time_at(place)));
   if (is_costly() && attempts_ % 4 == 0) check_source(time_at(1), terms.back().source);
   ++attempts_;

@@ -79,7 +79,7 @@ void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setu
       const bool is_rough_error =
           name.starts_with("eg") && error > kLargestDeviation * value + kTinyError;
       // A variance may be a small difference of the covariance's entries.
-      const bool is_blurred = std::abs(rough[column][i] - value) > 6 * kLargestDeviation * value &&
+      const bool is_blurred = std::abs(rough[column][i] - value) > kLargestDeviation * value &&
                               name.starts_with("var_");
       if (is_blurred || (sample.excess == 1 ? relative > kLargestDeviation || is_rough_error
                                             : relative > kLostAccuracy)) {

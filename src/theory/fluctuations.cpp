@@ -24,6 +24,7 @@ std::vector<Stencil> narrow_stencils(const Flow& flow, std::span<const double> a
   std::vector<double> scales(at.size());
   flow.smooth_scales(at, scales);
   std::vector<Stencil> stencils;
+  stencils.reserve(at.size());
   for (const double scale : scales)
     stencils.push_back({.ahead = coarseness * kDifferenceStep * scale});
   return stencils;
@@ -35,6 +36,7 @@ std::vector<Stencil> wide_stencils(const Flow& flow, std::span<const double> at,
   flow.smooth_scales(at, scales);
   flow.magnitudes(at, sizes);
   std::vector<Stencil> stencils;
+  stencils.reserve(at.size());
   for (std::size_t j = 0; j < at.size(); ++j) {
     const double step = share * (scales[j] + 1e-4 * sizes[j]);
     // A variance may be too small to step down from.

@@ -29,6 +29,7 @@ MatrixXd transposed_slopes(const Flow& flow, const std::vector<double>& at, Eige
   std::vector<double> scales(at.size());
   flow.smooth_scales(at, scales);
   std::vector<Stencil> stencils;
+  stencils.reserve(at.size());
   for (const double scale : scales) stencils.push_back({share * scale, share * scale});
   const std::vector<double> rows =
       jacobian([&](auto moved, auto values) { std::ranges::copy(function(moved), values.begin()); },
