@@ -14,8 +14,8 @@ FIXTURES = ROOT / "tests" / "fixtures"
 FIRST = "150285d"
 RELEASES = [FIRST, "cff785e"]
 LONGER = "--set=alpha=[0, 2, 7, 9]"
-ROUNDED = r"learner=(bayes|batch-bayes|natural-gradient)"
-REDRAWN = r"inputs=(binary|student-t)|task=committee"
+ROUNDED = r"learner=(bayes|batch-bayes|natural-gradient)|constraint=(spherical|projected)|momentum=0\.5"
+REDRAWN = r"inputs=(binary|student-t)|start=\{"
 TWO_MODELS = """
 replicas: 2
 alpha: [0, 1]
@@ -65,10 +65,10 @@ def assert_same_trajectories(path, reference, points):
     )
 
 
-def assert_same_to_rounding(path, reference):
+def assert_same_to_rounding(path, reference, fresh=None):
     """For the points whose revisions changed only a quadrature, a table or the order of a sum."""
     new, old = Results(path), Results(reference)
-    change = revisions_in(path) - revisions_in(reference)
+    change = revisions_in(fresh or path) - revisions_in(reference)
     rounded = [
         point
         for point, text in enumerate(old.points)
@@ -131,6 +131,8 @@ def test_released_checkpoints_resume_to_the_released_bits(learnsweep, folder):
     assert_takes_up(result, pending, pinned)
     assert ("warning" in result.stderr) == (not pinned.all())
     assert_same_trajectories(folder / "stopped.h5", folder / "resumed.h5", pinned)
+    if release != FIRST:
+        assert_same_to_rounding(folder / "stopped.h5", folder / "resumed.h5", folder / "new.h5")
     assert not checkpoints(folder / "stopped.h5")
 
 
