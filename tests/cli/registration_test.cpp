@@ -75,7 +75,8 @@ TEST(Registration, ARevisionTouchesThePointsWithAllItsValues) {
 }
 
 TEST(Declarations, ACommitteeIsRevisedOnlyWithAStartFromMatrices) {
-  const Point point{{"task", "committee"}, {"learner", "sgd"}, {"N", 9.0}, {"K", 1.0}, {"M", 1.0}};
+  const Point point{{"task", "committee"}, {"learner", "sgd"}, {"N", 9.0}, {"K", 1.0}, {"M", 1.0},
+                    {"engine", "full"}};
   const auto revisions = [&](const char* start) {
     return catalog().revisions_of(catalog().build(point.with("start", start)).point);
   };

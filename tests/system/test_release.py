@@ -14,7 +14,9 @@ FIXTURES = ROOT / "tests" / "fixtures"
 FIRST = "150285d"
 RELEASES = [FIRST, "cff785e"]
 LONGER = "--set=alpha=[0, 2, 7, 9]"
-ROUNDED = r"learner=(bayes|batch-bayes|natural-gradient)|constraint=(spherical|projected)|momentum=0\.5"
+ROUNDED = (
+    r"learner=(bayes|batch-bayes|natural-gradient)|constraint=(spherical|projected)|momentum=0\.5"
+)
 REDRAWN = r"inputs=(binary|student-t)|start=\{"
 TWO_MODELS = """
 replicas: 2
@@ -123,7 +125,7 @@ def test_the_pinned_file_has_every_released_model(release):
 
 
 @pytest.mark.parametrize("release", RELEASES)
-def test_released_checkpoints_resume_to_the_released_bits(learnsweep, folder):
+def test_released_checkpoints_resume_to_the_released_bits(learnsweep, release, folder):
     learnsweep("run", "stopped.yaml", "-o", "new.h5", "--no-theory")
     pinned = unrevised(folder / "new.h5", folder / "resumed.h5")
     pending = Results(folder / "stopped.h5").status == PENDING

@@ -32,11 +32,6 @@ class Agreement(Finding):
     mean: Estimate
     theory: float
 
-    @property
-    def gap(self) -> float:
-        """As a share of the theory."""
-        return abs(self.mean.value / self.theory - 1) if self.theory else math.inf
-
 
 def agreement(point: Point, observable: str) -> Agreement | None:
     theory = point.column(f"theory_{observable}")
@@ -60,5 +55,6 @@ def agreement(point: Point, observable: str) -> Agreement | None:
 
 
 def severity(found: Agreement) -> tuple[bool, float]:
-    """Noise about a theory of 0 is no large difference."""
-    return not found.agrees, found.gap if found.theory or not found.agrees else 0
+    """Whether it differs, and by what share of the theory. Noise about a theory of 0 is none."""
+    gap = abs(found.mean.value / found.theory - 1) if found.theory else math.inf
+    return not found.agrees, gap if found.theory or not found.agrees else 0

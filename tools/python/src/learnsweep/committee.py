@@ -1,7 +1,7 @@
 """Networks: overlaps with the hidden units in order, and the escape from the plateau."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import xarray as xr
@@ -9,7 +9,7 @@ from scipy.optimize import linear_sum_assignment
 
 from ._types import Floats, InputError, Keys, is_finished
 from .estimates import Estimate, Finding
-from .growth import Events, Verdict, blurred, growth_of, quantile
+from .growth import Events, Growth, blurred, growth_of, quantile
 from .keys import swept_keys
 from .point import (
     BLOCK_VALUES,
@@ -39,19 +39,14 @@ class Escape(Finding):
     reason: str = ""
 
 
-@dataclass(frozen=True, repr=False)
-class EscapeScaling(Finding):
-    """The fit `median = intercept + slope · ln N`; None unless that law was tested and held.
-
-    `verdict` and `reason` are those of `stop_scaling`.
-    """
+@dataclass(frozen=True, repr=False, kw_only=True)
+class EscapeScaling(Growth):
+    """The fit `median = intercept + slope · ln N`; None unless that law was tested and held."""
 
     keys: Keys
     sizes: list[Escape] = field(repr=False)
-    intercept: Estimate | None
-    slope: Estimate | None
-    verdict: Verdict = "undecided"
-    reason: str = ""
+    intercept: Estimate | None = None
+    slope: Estimate | None = None
 
 
 def is_committee(point: Point) -> bool:
@@ -220,7 +215,7 @@ def _last_crossing(alpha: Floats, level: Floats, threshold: float) -> Floats:
     return np.select([below[:, -1], ~below.any(axis=1)], [np.inf, alpha[0]], crossings)
 
 
-def _escape(point: Point, threshold: float) -> Escape:
+def _escape(point: Point, threshold: float) -> tuple[Escape, Events]:
     times, earliest, latest = _escapes(point, threshold)
     median, reason = quantile(times, 0.5), "Too few runs escaped: run for longer."
     if median:
@@ -229,7 +224,9 @@ def _escape(point: Point, threshold: float) -> Escape:
         # Runs that had escaped by the first recording may have done so at any earlier time.
         if max(early, late) > _COARSEST * median.value or 0 < point.alpha[0] == median.value:
             median, reason = None, "The recordings are too far apart: record more often."
-    return Escape(point.size, int(np.isfinite(times).sum()), median, point.counts, reason)
+    escaped, end = int(np.isfinite(times).sum()), point.alpha[point.recorded("q")].max(initial=0)
+    events = Events(point.size, point.counts.finished, escaped, end, median)
+    return Escape(point.size, escaped, median, point.counts, reason), events
 
 
 def escape_scaling(source: Source, threshold: float = 0.5) -> list[EscapeScaling]:
@@ -242,18 +239,11 @@ def escape_scaling(source: Source, threshold: float = 0.5) -> list[EscapeScaling
     _require_matrices(members)
     found = []
     for family in families([point for point in members if point.counts.finished], "N"):
-        sizes = [_escape(point, threshold) for point in family]
-        ends = [float(point.alpha[point.recorded("q")].max(initial=0)) for point in family]
-        verdict, reason, line, _, _ = growth_of(
-            [
-                Events(size.N, size.counts.finished, size.escaped, end, size.median)
-                for size, end in zip(sizes, ends, strict=True)
-            ]
-        )
-        reason = " ".join(dict.fromkeys([reason, *(size.reason for size in sizes)])).strip()
-        intercept = slope = None
-        if line and np.isfinite(line.growth.value):
-            intercept, slope = line.coefficient, line.growth
+        sizes, events = zip(*(_escape(point, threshold) for point in family), strict=True)
         keys = common_keys(family, "N")
-        found.append(EscapeScaling(keys, sizes, intercept, slope, verdict, reason))
+        law = EscapeScaling(**vars(growth_of(events)), keys=keys, sizes=[*sizes])
+        if (line := law.logarithmic) and np.isfinite(line.growth.value):
+            law = replace(law, intercept=line.coefficient, slope=line.growth)
+        reasons = dict.fromkeys(each.reason for each in (law, *sizes) if each.reason)
+        found.append(replace(law, reason=" ".join(reasons)))
     return found

@@ -58,10 +58,9 @@ def efficiency(
     members = points_with(source, observable)
     offline = grouped((point for point in members if point.is_offline), examples_of)
     found: list[Efficiency] = []
-    for point in members:
-        if point.counts.done:
-            rivals = [] if point.is_offline else offline.get(examples_of(point), [])
-            found += _comparisons(point, rivals, chosen([point, *rivals], observable), alpha)
+    for point in (member for member in members if member.counts.done):
+        rivals = [] if point.is_offline else offline.get(examples_of(point), [])
+        found += _comparisons(point, rivals, chosen([point, *rivals], observable), alpha)
     return found
 
 

@@ -12,7 +12,6 @@ from .roles import roles_of
 #: A report holds dozens of intervals, and at 95% some would miss in every one.
 CONFIDENCE = 0.99
 RISK = 1 - CONFIDENCE
-_NO_INTERVAL = (math.nan, math.nan)
 
 
 @dataclass(frozen=True)
@@ -21,7 +20,7 @@ class Estimate:
 
     value: float
     error: float = math.nan
-    interval: tuple[float, float] = _NO_INTERVAL
+    interval: tuple[float, float] = (math.nan, math.nan)
 
     def __repr__(self) -> str:
         return format_measurement(self.value, self.error)
@@ -50,12 +49,6 @@ def format_measurement(value: float, error: float) -> str:
 def margin(freedom: float, among: int = 1) -> float:
     """The half-width of an interval in standard errors, if so many are to hold together."""
     return -float(special.stdtrit(freedom, RISK / (2 * among)))
-
-
-def around(value: float, error: float, freedom: float) -> Estimate:
-    """With Student's interval."""
-    reach = margin(freedom) * error
-    return Estimate(value, error, (value - reach, value + reach))
 
 
 class Finding:

@@ -8,7 +8,7 @@ import numpy as np
 from scipy import special
 
 from ._types import Floats
-from .estimates import RISK, Estimate, around
+from .estimates import RISK, Estimate, margin
 
 #: With fewer, no line can be tested.
 FEWEST_SIZES = 3
@@ -54,4 +54,6 @@ class Polynomial:
     def _combined(self, shares: Floats, doubt: float) -> Estimate:
         error = math.hypot(*(shares * self._errors))
         freedom = 1 / ((shares * self._errors / error) ** 4 / self._freedom).sum()  # Welch's
-        return around(float(shares @ self._values), math.hypot(error, doubt), freedom)
+        value, error = float(shares @ self._values), math.hypot(error, doubt)
+        reach = margin(freedom) * error
+        return Estimate(value, error, (value - reach, value + reach))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -53,7 +53,10 @@ class Events(NamedTuple):
     median: Estimate | None
 
 
-class Growth(NamedTuple):
+@dataclass(frozen=True, repr=False)
+class Growth(Finding):
+    """How a median time grows with N. The fits are to the sizes `fitted`."""
+
     verdict: Verdict
     reason: str
     logarithmic: Fit | None = None
@@ -109,9 +112,9 @@ def growth_of(sizes: Sequence[Events]) -> Growth:
         fitted = dict([*usable.items()][first:])
         if (found := _judged(fitted, sizes)).verdict != "neither":
             start = f" No law fits all sizes, so this is from N = {min(fitted):,} on." * (first > 0)
-            return found._replace(reason=found.reason + start + note)
+            return replace(found, reason=found.reason + start + note)
     found = _judged(usable, sizes)
-    return found._replace(reason=found.reason + note)
+    return replace(found, reason=found.reason + note)
 
 
 def _judged(medians: dict[int, Measured], sizes: Sequence[Events]) -> Growth:
@@ -133,13 +136,9 @@ def _judged(medians: dict[int, Measured], sizes: Sequence[Events]) -> Growth:
         return Fit(law, *((coefficient, growth) if holds else (UNKNOWN, UNKNOWN)), p_values[law])
 
     verdict, reason = _verdict(p_values, power.term(1))
-    return Growth(
-        verdict,
-        reason,
-        fit("logarithmic", line.term(0), line.term(1)),
-        fit("power law", _exponential(power.term(0)), power.term(1)),
-        [*medians],
-    )
+    logarithmic = fit("logarithmic", line.term(0), line.term(1))
+    power_law = fit("power law", _exponential(power.term(0)), power.term(1))
+    return Growth(verdict, reason, logarithmic, power_law, [*medians])
 
 
 def _exponential(found: Estimate) -> Estimate:

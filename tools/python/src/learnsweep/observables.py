@@ -79,8 +79,6 @@ def main_observable(point: Point, wish: str | None = None) -> str:
 def shared_observable(group: Sequence[Point], wish: str | None = None) -> str:
     """The main observable by which these points can be compared."""
     names = {main_observable(point, wish) for point in group if point.counts.done}
-    if len(names) > 1 and wish:
-        return wish
-    if len(names) > 1 and ERROR_RATE in names:
-        return "eg"
-    return names.pop() if len(names) == 1 else main_observable(group[0])
+    if len(names) < 2:
+        return names.pop() if names else main_observable(group[0])
+    return wish or ("eg" if ERROR_RATE in names else main_observable(group[0]))

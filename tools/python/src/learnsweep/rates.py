@@ -134,10 +134,8 @@ def _lowest(rates: Floats, draws: Floats, replicas: int) -> Estimate:
         vertices[rows] -= np.divide(slope, 2 * curvature, np.zeros(slope.size), where=curvature > 0)
     sampled = estimate(vertices, replicas)
     below, above = _reach(x, draws[0], sampled.value)
-    low, high = sampled.value - below, sampled.value + above
-    if math.isfinite(sampled.error):
-        low = sampled.value - math.hypot(below, sampled.value - sampled.interval[0])
-        high = sampled.value + math.hypot(above, sampled.interval[1] - sampled.value)
+    low = sampled.value - math.hypot(below, sampled.value - sampled.interval[0])
+    high = sampled.value + math.hypot(above, sampled.interval[1] - sampled.value)
     value = math.exp(sampled.value)
     low, high = np.exp(np.clip([low, high], x[0], x[-1])).tolist()
     interpolation = value * max(math.expm1(above), -math.expm1(-below)) / 2

@@ -68,13 +68,13 @@ class SelfAveraging(Finding):
 
     keys: Keys
     observable: str
-    alpha: float | None
-    exponent: float | None
-    interval: tuple[float, float] | None
-    verdict: Verdict
-    reason: str
-    sizes: list[Size] = field(repr=False)
     counts: Counts
+    reason: str
+    verdict: Verdict = "undecided"
+    alpha: float | None = None
+    exponent: float | None = None
+    interval: tuple[float, float] | None = None
+    sizes: list[Size] = field(default_factory=list, repr=False)
     caveat: str = field(default=CAVEAT, repr=False)
 
 
@@ -124,20 +124,15 @@ def scaling_of(
     observable, keys = chosen(family, observable), common_keys(family, "N")
     time = shared_time(family, observable, alpha)
     if time is None:
-        is_whole = all(point.is_whole.all() for point in family)
-        reason, counts = (
-            _NO_RUNS if is_whole else STOPPED,
-            sum((p.counts for p in family), Counts()),
-        )
-        return SelfAveraging(
-            keys, observable, None, None, None, "undecided", reason, [], counts
-        ), None
+        reason = _NO_RUNS if all(point.is_whole.all() for point in family) else STOPPED
+        counts = sum((point.counts for point in family), Counts())
+        return SelfAveraging(keys, observable, counts, reason), None
     samples, alpha = samples_of(family, observable, time), float(family[0].alpha[time])
     sizes = [_size(sample, time) for sample in samples if sample.n or not sample.is_fair]
     counts = sum((sample.counts for sample in samples), Counts())
     exponent, verdict, reason = _judge(sizes)
     value, interval = (exponent.value, exponent.interval) if exponent else (None, None)
-    found = SelfAveraging(keys, observable, alpha, value, interval, verdict, reason, sizes, counts)
+    found = SelfAveraging(keys, observable, counts, reason, verdict, alpha, value, interval, sizes)
     if sum(size.fluctuates for size in sizes) < 2:
         return found, None
     theory = float(family[-1].column(f"theory_{observable}")[time])
@@ -201,10 +196,8 @@ def _judge(sizes: Sequence[Size]) -> tuple[Estimate | None, Verdict, str]:
 def _left_out(sizes: Sequence[Size]) -> str:
     reasons: dict[str, list[str]] = {}
     for size in sizes:
-        if size.diverged or size.fluctuates:
-            reason = size.reason
-        else:
-            reason = "The runs agree to rounding." * (size.n > 1)
+        is_rounded = size.n > 1 and not (size.diverged or size.fluctuates)
+        reason = "The runs agree to rounding." if is_rounded else size.reason
         reasons.setdefault(reason, []).append(f"{size.N:,}")
     return "".join(f" Left out: N = {'; '.join(at)}. {why}" for why, at in reasons.items() if why)
 

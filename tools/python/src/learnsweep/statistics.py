@@ -136,9 +136,8 @@ def moments_of_each(samples: Sequence[Floats]) -> list[dict[str, float]]:
 
 def moments(samples: Floats) -> dict[str, Array]:
     """The statistics of `ensemble` and the `skewness`, of the finite values on the last axis."""
-    if samples.shape[-1] == 0:
-        samples = np.full((*samples.shape[:-1], 1), np.nan)
-    ordered = np.array(samples, dtype=float, order="C")
+    empty = np.full((*samples.shape[:-1], 1), np.nan)
+    ordered = np.array(samples if samples.shape[-1] else empty, dtype=float, order="C")
     ordered[np.isinf(ordered)] = np.nan
     ordered.sort(axis=-1)  # NaN goes last
     missing = np.isnan(ordered)

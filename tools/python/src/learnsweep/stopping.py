@@ -12,7 +12,7 @@ import numpy as np
 
 from ._types import Floats, Keys, is_finished
 from .estimates import Estimate, Finding
-from .growth import Events, Fit, Verdict, blurred, growth_of, quantile
+from .growth import Events, Growth, blurred, growth_of, quantile
 from .point import Counts, Point, Source, common_keys, families, points
 from .sample import HEAVY_TAIL, mean_from
 from .statistics import moments_of_each
@@ -50,16 +50,11 @@ class StopTime(Finding):
         return int(self.keys["N"])
 
 
-@dataclass(frozen=True, repr=False)
-class StopScaling(Finding):
-    """How the median of `alpha_stop` grows with N. The fits are to the sizes `fitted`."""
+@dataclass(frozen=True, repr=False, kw_only=True)
+class StopScaling(Growth):
+    """Of the median of `alpha_stop`."""
 
     keys: Keys
-    verdict: Verdict
-    reason: str
-    logarithmic: Fit | None
-    power_law: Fit | None
-    fitted: list[int]
     sizes: list[StopTime] = field(repr=False)
 
 
@@ -129,9 +124,7 @@ def stop_scaling(source: Source) -> list[StopScaling]:
     found = []
     for family in families(stopping_points(source), "N"):
         sizes = stop_times(family)
-        verdict, reason, line, power, fitted = growth_of(
-            [Events(s.size, s.counts.finished, s.stopped, s.limit, s.median) for s in sizes]
-        )
-        keys = common_keys(family, "N")
-        found.append(StopScaling(keys, verdict, reason, line, power, [*fitted], sizes))
+        events = [Events(s.size, s.counts.finished, s.stopped, s.limit, s.median) for s in sizes]
+        growth = vars(growth_of(events))
+        found.append(StopScaling(**growth, keys=common_keys(family, "N"), sizes=sizes))
     return found

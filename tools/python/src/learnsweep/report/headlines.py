@@ -111,7 +111,8 @@ def _agreement(findings: Findings, swept: Sequence[str]) -> Iterator[str]:
         worst = max(compared, key=severity)
         words = " or ".join(dict.fromkeys(in_words(f.observable, f.keys) for f in compared))
         place = describe(worst.keys, [name for name in swept if name != "N"])
-        gap = f"{100 * worst.gap:.2g}%" if worst.gap < 0.995 else f"a factor {1 + worst.gap:.2g}"
+        _, share = severity(worst)
+        gap = f"{100 * share:.2g}%" if share < 0.995 else f"a factor {1 + share:.2g}"
         yield (
             f"At N = {size:,}, the {words} agrees with the theory at every time tested, "
             f"within its errors, at {sum(f.agrees for f in compared):,} of {len(compared):,} "
