@@ -76,7 +76,7 @@ def best_rate(
         return None
     samples = {
         sample.point: sample
-        for sample in samples_of(started, observable, time)
+        for sample in samples_of(stable, observable, time)
         if not (sample.diverged or ran_away(sample.point, observable, time))
     }
     rivals = [sample for sample in samples.values() if sample.n and sample.is_fair]
