@@ -38,7 +38,7 @@ double bytes_to_save(std::span<const Assignment> assignments) {
 void add_later_columns(SavedTrajectory& saved, const Setup& setup) {
   Columns& columns = saved.trajectory.values;
   for (std::size_t i = 0; i <= columns.size() && columns.size() < setup.observables.size(); ++i) {
-    if (!came_later(setup.observables[i])) continue;
+    if (!came_later(setup, setup.observables[i])) continue;
     const std::size_t times = std::min<std::size_t>(saved.times, setup.steps.size());
     columns.insert(columns.begin() + static_cast<std::ptrdiff_t>(i),
                    blank_columns({&setup.observables[i], 1}, times).front());

@@ -56,7 +56,7 @@ std::uint64_t state_checksum(const Setup& setup, const Trajectory& trajectory) {
                                            trajectory.recorded, trajectory.state.size()};
   std::uint32_t sum = checksum(bytes_of(trajectory.state), checksum(bytes_of(stage)));
   for (std::size_t i = 0; i < setup.observables.size(); ++i) {
-    if (came_later(setup.observables[i])) continue;
+    if (came_later(setup, setup.observables[i])) continue;
     const std::size_t length = setup.observables[i].column_length(trajectory.recorded);
     sum = checksum(bytes_of(trajectory.values[i]).substr(0, kWord * length), sum);
   }
@@ -135,7 +135,8 @@ class StateLoader {
  private:
   /// By the checksum with which it was once done. The state's own leaves out some quantities.
   bool has_sound_history(const Setup& setup, std::string_view identity, const Trajectory& stored) {
-    if (!layout_->annotations.exist() || std::ranges::none_of(setup.observables, came_later))
+    const auto is_later = [&](const Quantity& quantity) { return came_later(setup, quantity); };
+    if (!layout_->annotations.exist() || std::ranges::none_of(setup.observables, is_later))
       return true;
     std::uint64_t expected = 0;
     checksums_.read(checksum_offset(*layout_, stored.point, stored.replica),

@@ -111,7 +111,8 @@ json schedule_facts(const Recipe& recipe) {
 
 class FactFinder {
  public:
-  explicit FactFinder(const Header& plan) : times_(plan.layout.protocol.alpha) {
+  FactFinder(const Catalog& catalog, const Header& plan)
+      : catalog_(catalog), times_(plan.layout.protocol.alpha) {
     for (const KeySpec& key : plan.keys) {
       if (!key.roles) continue;
       const std::string part = key.roles->teachers ? "teachers" : key.roles->part;
@@ -149,6 +150,10 @@ class FactFinder {
         if (const Value* number = request.point.find(name)) recipe.numbers.set(name, *number);
       }
     }
+    // A likelihood's teacher is one unit, whatever the student's are.
+    if (const LikelihoodEntry* task = catalog_.find_likelihood(request.point.text("task"));
+        task != nullptr && recipe.has("student_activation"))
+      recipe.parts.set("teacher_activation", task->classifies ? "sign(u)" : "u");
     return recipe;
   }
 
@@ -167,6 +172,7 @@ class FactFinder {
     return known->second;
   }
 
+  const Catalog& catalog_;
   const std::vector<double>& times_;
   std::vector<std::pair<std::string, const KeySpec*>> holders_;  ///< by part
   std::map<std::string, std::vector<std::string>> names_;
@@ -205,8 +211,8 @@ std::vector<KeyFormulas> stored_formulas(const Catalog& catalog, const Header& h
   return formulas;
 }
 
-void state_facts(Header& plan, const std::vector<KeyFormulas>& formulas) {
-  FactFinder finder(plan);
+void state_facts(const Catalog& catalog, Header& plan, const std::vector<KeyFormulas>& formulas) {
+  FactFinder finder(catalog, plan);
   plan.facts.resize(plan.layout.requests.size());
   for (std::size_t point = 0; point < plan.facts.size(); ++point) {
     // An old point that the sweep does not name may be of a model that this program lacks.

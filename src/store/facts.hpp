@@ -17,7 +17,7 @@ namespace learnsweep {
 std::vector<KeyFormulas> stored_formulas(const Catalog& catalog, const Header& header);
 
 /// Sets `plan.facts`, from the roles of its keys. `formulas` are by point.
-void state_facts(Header& plan, const std::vector<KeyFormulas>& formulas);
+void state_facts(const Catalog& catalog, Header& plan, const std::vector<KeyFormulas>& formulas);
 
 /// Each point that has a derived key, and the same with formulas in place of their numbers.
 std::map<Point, Point> points_as_written(const Catalog& catalog, const std::filesystem::path& path);

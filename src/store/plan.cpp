@@ -203,7 +203,7 @@ class Planner {
       layout_.arrays.push_back({spec.name, spec.scope, extents});
     }
     declare_roles(catalog_, plan_);
-    state_facts(plan_, formulas_);
+    state_facts(catalog_, plan_, formulas_);
     return std::move(plan_);
   }
 

@@ -10,7 +10,7 @@ constexpr double kPi = std::numbers::pi;
 const Point kAxis{{"task", "axis"}, {"learner", "bayes-scalar"}, {"N", 1000.0}};
 
 Information information_of(const Point& point) {
-  const FieldSetting setting = setting_of(point);
+  const Setting setting = setting_of(point);
   return information(setting, FieldLaw::of(setting).value());
 }
 

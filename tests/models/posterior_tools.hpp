@@ -12,9 +12,9 @@
 #include <gtest/gtest.h>
 
 #include "learnsweep/engines/simulate.hpp"
-#include "learnsweep/models/field_setting.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/theory/predict.hpp"
+#include "models/targets/setting.hpp"
 #include "support/experiment.hpp"
 #include "support/statistics.hpp"
 
@@ -29,10 +29,10 @@ using test::values_of;
 inline const Point kProbit{
     {"task", "perceptron"}, {"learner", "bayes"}, {"N", 10.0}, {"noise", 0.5}};
 
-inline FieldSetting setting_of(const Point& point) {
+inline Setting setting_of(const Point& point) {
   Keys keys(catalog(), point);
-  FieldSetting setting = FieldSetting::read(keys, 0);
-  setting.read_model(keys, FieldSetting::Smoothness::any);
+  Setting setting = Setting::read(keys, 0);
+  setting.read_model(keys, Setting::Smoothness::any);
   return setting;
 }
 
@@ -126,7 +126,7 @@ class Pupil {
                 .squared_length = dot(lesson.x, lesson.x),
                 .teacher_fields = {&field_, 1},
                 .noise = {stream_.normal(), stream_.uniform(), stream_.uniform()}};
-    lesson.label = setting_.label(example_);
+    lesson.label = setting_.truth->label(example_.teacher_fields[0], example_.noise);
     return lesson;
   }
 
@@ -173,7 +173,7 @@ class Pupil {
   }
 
   Setup setup_;
-  FieldSetting setting_;
+  Setting setting_;
   World world_;
   ScalarStream stream_;
   std::unique_ptr<State> state_;

@@ -122,8 +122,9 @@ TEST(Audit, JudgesModelsThatItHasNeverSeen) {
   Catalog models = standard_catalog();
   add_rule<CubicRule>(models, "cubic", "");
   models.add(LearnerEntry{"two-faced", "", {"classification"}, [](Keys& keys) {
-                            return make_field_process(FieldSetting::read(keys, 1),
-                                                      std::make_unique<TwoFacedLearner>());
+                            return make_field_process(keys, [](const auto& /*model*/) {
+                              return std::make_unique<TwoFacedLearner>();
+                            });
                           }});
   EXPECT_EQ(audit_of({{"learner", "cubic"}}, models).growth.holds, false);
   EXPECT_EQ(audit_of({{"learner", "two-faced"}}, models).drift.holds, false);

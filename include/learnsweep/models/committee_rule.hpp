@@ -30,12 +30,13 @@ class CommitteeRule {
   [[nodiscard]] virtual bool smooth() const { return false; }
 };
 
-/// Reads the keys of the committee and of the learning rate, and then calls `make` for the rule.
+/// Reads the keys of the task, the units and of the learning rate, and then calls `make` for the
+/// rule.
 std::unique_ptr<Process> make_committee_process(
     Keys& keys, const std::function<std::unique_ptr<const CommitteeRule>()>& make);
 
-/// Adds a learner for the task `committee`. `Rule` may be constructed from `Keys&`, to read keys of
-/// its own.
+/// Adds a learner for every task with labels. `Rule` may be constructed from `Keys&`, to read keys
+/// of its own.
 template <std::derived_from<CommitteeRule> Rule>
 void add_committee_rule(Catalog& catalog, std::string name, std::string summary) {
   const auto build = [](Keys& keys) {
@@ -47,7 +48,8 @@ void add_committee_rule(Catalog& catalog, std::string name, std::string summary)
       }
     });
   };
-  catalog.add(LearnerEntry{std::move(name), std::move(summary), {"committee"}, build});
+  catalog.add(
+      LearnerEntry{std::move(name), std::move(summary), {"classification", "regression"}, build});
 }
 
 }  // namespace learnsweep

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <vector>
 
-#include "learnsweep/models/field_setting.hpp"
+#include "learnsweep/models/keys.hpp"
+#include "learnsweep/models/likelihood.hpp"
 #include "learnsweep/models/process.hpp"
 
 namespace learnsweep {
@@ -97,7 +99,21 @@ class FieldLearner {
   }
 };
 
-std::unique_ptr<Process> make_field_process(FieldSetting setting,
-                                            std::unique_ptr<const FieldLearner> learner);
+/// How a FieldLearner's point is read.
+struct FieldOptions {
+  double default_q0 = 1;
+  /// Whether the learner assumes a likelihood, which the key `model` chooses.
+  bool has_model = false;
+  /// Whether that must have a slope, and so some noise.
+  bool needs_slope = false;
+};
+
+/// Gets the model, which is null unless it was asked for.
+using FieldLearnerMaker =
+    std::function<std::unique_ptr<const FieldLearner>(const std::shared_ptr<const Likelihood>&)>;
+
+/// For `LearnerEntry::build`. Reads the keys of the task and the start, and then calls `make`.
+std::unique_ptr<Process> make_field_process(Keys& keys, const FieldLearnerMaker& make,
+                                            const FieldOptions& options = {});
 
 }  // namespace learnsweep

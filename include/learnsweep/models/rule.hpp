@@ -76,15 +76,14 @@ template <OneFieldRule Rule>
 void add_rule(Catalog& catalog, std::string name, std::string summary,
               std::vector<std::string> task_kinds = {"classification"}) {
   const auto build = [](Keys& keys) {
-    FieldSetting setting = FieldSetting::read(keys, 1);
-    const RateSchedule schedule = RateSchedule::read(keys);
-    std::unique_ptr<const FieldLearner> learner;
-    if constexpr (std::constructible_from<Rule, Keys&>) {
-      learner = std::make_unique<RuleLearner<Rule>>(Rule(keys), schedule);
-    } else {
-      learner = std::make_unique<RuleLearner<Rule>>(Rule(), schedule);
-    }
-    return make_field_process(std::move(setting), std::move(learner));
+    return make_field_process(keys, [&](const auto& /*model*/) {
+      const RateSchedule schedule = RateSchedule::read(keys);
+      if constexpr (std::constructible_from<Rule, Keys&>) {
+        return std::make_unique<RuleLearner<Rule>>(Rule(keys), schedule);
+      } else {
+        return std::make_unique<RuleLearner<Rule>>(Rule(), schedule);
+      }
+    });
   };
   catalog.add(LearnerEntry{std::move(name), std::move(summary), std::move(task_kinds), build});
 }

@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "learnsweep/models/field_setting.hpp"
+#include "models/averages/field_setting.hpp"
 
 namespace learnsweep {
 

@@ -137,11 +137,9 @@ std::vector<double> batch_curve(const ExampleInformation& information, double st
 
 }  // namespace
 
-BestCurves best_curves(const FieldSetting& setting, std::span<const double> alphas,
-                       const Interruption& interruption) {
-  const FieldStart& from = setting.start;
-  const double cosine_squared =
-      from.random || from.q0 == 0 ? 0 : std::min(from.r0 * from.r0 / from.q0, 1.0);
+BestCurves best_curves(const FieldSetting& setting, const Overlap& from,
+                       std::span<const double> alphas, const Interruption& interruption) {
+  const double cosine_squared = from.q() == 0 ? 0 : from.r * from.r / from.q();
   const double start = std::min(-std::log1p(-cosine_squared), kLastU);
 
   BestCurves curves{std::vector(alphas.size(), start), std::vector(alphas.size(), start)};

@@ -3,8 +3,8 @@
 #include <span>
 #include <vector>
 
-#include "learnsweep/models/field_setting.hpp"
 #include "learnsweep/models/process.hpp"
+#include "models/averages/field_setting.hpp"
 
 namespace learnsweep {
 
@@ -14,9 +14,9 @@ struct BestCurves {
   std::vector<double> batch;
 };
 
-/// At the ascending `alphas`. Both curves begin with what the start knows of the teacher.
-BestCurves best_curves(const FieldSetting& setting, std::span<const double> alphas,
-                       const Interruption& interruption);
+/// At the ascending `alphas`. Both curves begin with what the start `from` knows of the teacher.
+BestCurves best_curves(const FieldSetting& setting, const Overlap& from,
+                       std::span<const double> alphas, const Interruption& interruption);
 /// Roughly how long that takes, on the reference machine.
 double best_curves_seconds(const FieldSetting& setting);
 

@@ -3,7 +3,7 @@
 #include <optional>
 #include <vector>
 
-#include "learnsweep/models/field_setting.hpp"
+#include "models/averages/field_setting.hpp"
 
 namespace learnsweep {
 

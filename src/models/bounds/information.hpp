@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "learnsweep/models/field_setting.hpp"
+#include "models/averages/field_setting.hpp"
 #include "models/bounds/field_law.hpp"
 #include "numerics/chebyshev_table.hpp"
 

@@ -10,6 +10,21 @@
 
 namespace learnsweep {
 
+Nodes Nodes::repeated(std::size_t copies) const {
+  const std::size_t count = field.rows();
+  Nodes all(copies * count, field.columns(), teacher.columns());
+  const auto repeat = [&](std::span<const double> from, std::span<double> into) {
+    for (std::size_t n = 0; n < copies; ++n) std::copy_n(from.begin(), count, &into[n * count]);
+  };
+  repeat(weight, all.weight);
+  repeat(label, all.label);
+  repeat(teacher_spread, all.teacher_spread);
+  for (std::size_t k = 0; k < field.columns(); ++k) repeat(field.column(k), all.field.column(k));
+  for (std::size_t m = 0; m < teacher.columns(); ++m)
+    repeat(teacher.column(m), all.teacher.column(m));
+  return all;
+}
+
 std::vector<double> RuleFlow::start() const {
   const Overlaps limit = process_.target().start().limit;
   std::vector<double> at = limit.split().list();
@@ -111,6 +126,7 @@ std::vector<double> RuleFlow::jumps(double horizon) const {
   Timetable timetable;
   if (const Schedule* schedule = process_.schedule())
     timetable.add(schedule->expression(), 0, horizon);
+  process_.target().add_jumps(timetable, horizon);
   process_.rule().add_jumps(timetable, horizon);
   last_time_ = timetable.end;
   return timetable.jumps;

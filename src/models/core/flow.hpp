@@ -26,6 +26,9 @@ struct Nodes {
         field(count, students),
         teacher(count, teachers) {}
 
+  /// All of them again, so that there are `copies` of each.
+  [[nodiscard]] Nodes repeated(std::size_t copies) const;
+
   Vector weight;
   Vector label;
   /// A node may leave the first teacher's field open, with this standard deviation.

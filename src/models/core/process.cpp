@@ -58,8 +58,7 @@ void RuleProcess::report(const RuleState& state, const Recorder& recorder) const
   target().report(state, recorder);
   if (traits_.variance) recorder.set("c", state.variance);
   if (one_field() && state.overlaps.squared_length() < 1e10 * kLiftedLength) {
-    recorder.set("q", 0.0);
-    recorder.set("r", 0.0);
+    for (const char* name : {"q", "r", "Q", "R"}) recorder.set(name, 0.0);
   }
 }
 

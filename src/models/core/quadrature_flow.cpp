@@ -196,7 +196,8 @@ class QuadratureFlow final : public RuleFlow {
   }
 
   double average(double alpha, std::span<const double> at, std::span<double> mean) const override {
-    if (!process_.one_field()) return RuleFlow::average(alpha, at, mean);
+    if (!process_.one_field() && !process_.traits().variance)
+      return RuleFlow::average(alpha, at, mean);
     const Answers& now = answers(alpha, at);
     const Matrix change = increments(now, 0);
     for (std::size_t i = 0; i < mean.size(); ++i) mean[i] = dot(change.column(i), now.nodes.weight);

@@ -135,7 +135,7 @@ std::vector<Vector> Start::weights(const World& world) const {
   std::vector<Vector> weights;
   for (std::size_t k = 0; k < limit.students(); ++k) {
     weights.push_back(world.random_direction(Purpose::start, k));
-    scale(weights[k], limit.across(k, k));
+    scale(weights[k], length(k));
   }
   return weights;
 }
@@ -151,7 +151,7 @@ Overlaps Start::overlaps(const StreamKey& key) const {
     const auto other_directions = static_cast<double>(key.size - limit.teachers() - k);
     overlaps.across(k, k) = std::sqrt(stream.chi_squared(other_directions));
     const double factor =
-        limit.across(k, k) / std::sqrt(overlaps.along.gram(k, k) + overlaps.across.gram(k, k));
+        length(k) / std::sqrt(overlaps.along.gram(k, k) + overlaps.across.gram(k, k));
     for (std::size_t m = 0; m < limit.teachers(); ++m) overlaps.along(k, m) *= factor;
     for (std::size_t j = 0; j <= k; ++j) overlaps.across(k, j) *= factor;
   }

@@ -17,6 +17,13 @@ struct Start {
   bool random = false;
   /// For a random start, the limit N → ∞.
   Overlaps limit;
+  /// If positive, the length of a random start that vanishes in that limit.
+  double vanishing_length = 0;
+
+  /// Of a student that starts at random.
+  [[nodiscard]] double length(std::size_t k) const {
+    return vanishing_length > 0 ? vanishing_length : limit.across(k, k);
+  }
 
   /// R refers to the teachers of `basis`, as in Target::Shape.
   static Start read(Keys& keys, std::size_t students, std::size_t teachers, double default_q0,

@@ -18,6 +18,7 @@
 namespace learnsweep {
 
 class Likelihood;
+struct Timetable;
 
 /// A recorder that holds these names gets the overlaps R and L themselves, by rows, and v.
 inline constexpr const char* kAlongSlot = "overlaps along";
@@ -58,7 +59,8 @@ class Target {
     std::shared_ptr<const InputLaw> inputs;
     std::size_t students = 1;
     std::size_t teachers = 1;
-    /// Whether there is one of each by definition. The engines then take their tuned paths.
+    /// Whether the student is one field, and has one teacher of length 1. The engines then take
+    /// their tuned paths.
     bool one_field = false;
     /// False if the teachers are only there for the engines, and R means nothing.
     bool teaches = true;
@@ -71,6 +73,8 @@ class Target {
     bool classifies = false;
     /// False if "eg" is sampled in a way that leaves it no derivative.
     bool has_smooth_error = true;
+    /// Whether the labels' law changes with time.
+    bool labels_change = false;
   };
 
   using LaneError = std::function<void(std::size_t lanes, const Lanes& r, const Lanes& p, Lanes&)>;
@@ -85,6 +89,8 @@ class Target {
   virtual void labels(const LaneExample& example, Lanes& labels) const = 0;
   /// If not null, it makes those labels, and the reduced engine saves itself a call.
   [[nodiscard]] virtual const Likelihood* labeller() const { return nullptr; }
+  /// The times at which the labels' law changes abruptly.
+  virtual void add_jumps(Timetable& timetable, double horizon) const = 0;
 
   [[nodiscard]] virtual Start start() const = 0;
   [[nodiscard]] virtual std::vector<Vector> start_weights(const World& world) const {

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/averages/field_setting.hpp"
+
 namespace learnsweep {
 
 std::string tail_caveat(const FieldSetting& setting) {

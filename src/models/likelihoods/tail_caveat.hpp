@@ -2,9 +2,9 @@
 
 #include <string>
 
-#include "learnsweep/models/field_setting.hpp"
-
 namespace learnsweep {
+
+struct FieldSetting;
 
 /// The theory withholds its flow, or its variances, if a caveat holds one of these.
 inline constexpr const char* kNoiseSpoilsTheory =

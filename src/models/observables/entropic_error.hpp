@@ -1,6 +1,6 @@
 #pragma once
 
-#include "learnsweep/models/field_setting.hpp"
+#include "models/averages/field_setting.hpp"
 #include "models/bounds/field_law.hpp"
 #include "models/observables/variance_sample.hpp"
 

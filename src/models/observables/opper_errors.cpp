@@ -8,6 +8,7 @@
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/averages/evidence_time.hpp"
 #include "models/inputs/shells.hpp"
+#include "models/observables/overlap.hpp"
 #include "numerics/matrix.hpp"
 
 namespace learnsweep {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "learnsweep/models/field_setting.hpp"
 #include "learnsweep/models/process.hpp"
+#include "models/averages/field_setting.hpp"
 
 namespace learnsweep {
 

@@ -69,7 +69,7 @@ class BatchProcess final : public LikelihoodProcess {
   static Traits traits_of(Estimator estimator) {
     const bool moments = estimator == Estimator::moments;
     return {moments ? CovarianceShape::full : CovarianceShape::none,
-            moments ? FieldSetting::Smoothness::any : FieldSetting::Smoothness::required,
+            moments ? Setting::Smoothness::any : Setting::Smoothness::required,
             "it keeps every example", estimator != Estimator::likeliest};
   }
 
@@ -94,7 +94,7 @@ class BatchState final : public State {
   BatchState(const BatchProcess& process, const World& world)
       : process_(process),
         world_(world),
-        prior_mean_(process.setting().start.weights(world)),
+        prior_mean_(process.target().start_weights(world).front()),
         examples_(world.size(), batch_size(world.size())) {
     if (process.inputs().reuse() != nullptr)
       examples_.refer_to(std::make_shared<StoredExamples>(world, process.inputs(), NoiseNeeds{}));
@@ -102,7 +102,7 @@ class BatchState final : public State {
 
   void learn(const Example& example) override {
     if (example.squared_length > 0 && !example.is_repeat)
-      examples_.add(example, process_.setting().label(example));
+      examples_.add(example, process_.target().label(example));
   }
 
   void observe(std::int64_t step, const Recorder& recorder,

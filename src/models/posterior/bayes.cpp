@@ -44,7 +44,7 @@ class BayesState final : public State {
         waiting_(world.size(), batch_size_) {}
 
   void learn(const Example& example) override {
-    const double label = process_.setting().label(example);
+    const double label = process_.target().label(example);
     if (batch_size_ == 1) {
       absorb(belief_, {{example.x.data(), world_.size(), 1}, {&label, 1}, 0});
     } else {
@@ -101,7 +101,7 @@ class BayesState final : public State {
 
 class BayesProcess final : public LikelihoodProcess {
  public:
-  BayesProcess(Keys& keys, GainRule rule, FieldSetting::Smoothness smoothness)
+  BayesProcess(Keys& keys, GainRule rule, Setting::Smoothness smoothness)
       : LikelihoodProcess(keys, {CovarianceShape::full, smoothness, "it keeps a matrix"}),
         rule_(rule == averaged_gain && model().is_lanewise() ? sloped_gain : rule) {}
 
@@ -125,7 +125,9 @@ class BayesProcess final : public LikelihoodProcess {
     return std::make_unique<BayesState>(*this, world, rule_);
   }
 
-  [[nodiscard]] bool has_lane_vectors() const override { return size() <= kLargestInLanes; }
+  [[nodiscard]] bool has_lane_vectors() const override {
+    return size() <= kLargestInLanes && teachers() == 1;
+  }
   [[nodiscard]] std::shared_ptr<LaneVectors> lane_vectors() const override {
     return bayes_in_lanes(*this, rule_);
   }
@@ -142,15 +144,15 @@ void add_bayes(Catalog& catalog) {
                            {"classification", "regression"},
                            [](Keys& keys) {
                              return std::make_unique<BayesProcess>(keys, averaged_gain,
-                                                                   FieldSetting::Smoothness::any);
+                                                                   Setting::Smoothness::any);
                            },
                            LearnerEntry::Method::bayesian});
   catalog.add(LearnerEntry{"bayes-plugin",
                            "bayes with the likelihood at the mean in place of its average",
                            {"classification", "regression"},
                            [](Keys& keys) {
-                             return std::make_unique<BayesProcess>(
-                                 keys, plugin_gain, FieldSetting::Smoothness::required);
+                             return std::make_unique<BayesProcess>(keys, plugin_gain,
+                                                                   Setting::Smoothness::required);
                            },
                            LearnerEntry::Method::bayesian});
 }

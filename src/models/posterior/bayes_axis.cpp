@@ -26,7 +26,7 @@ class AxisBayesState final : public State {
   AxisBayesState(const LikelihoodProcess& process, const World& world)
       : process_(process),
         world_(world),
-        mean_(process.setting().start.weights(world)),
+        mean_(process.target().start_weights(world).front()),
         precision_(Matrix::scaled_identity(world.size(), process.prior_precision())) {}
 
   void learn(const Example& example) override {
@@ -83,14 +83,14 @@ class AxisBayesState final : public State {
 class AxisBayesProcess final : public LikelihoodProcess {
  public:
   explicit AxisBayesProcess(Keys& keys)
-      : LikelihoodProcess(
-            keys, {CovarianceShape::full, FieldSetting::Smoothness::any, "it keeps a matrix"}) {
+      : LikelihoodProcess(keys,
+                          {CovarianceShape::full, Setting::Smoothness::any, "it keeps a matrix"}) {
     if (keys.choice("potential") == "spike") {
       throw Refusal("potential",
                     "bayes cannot learn a spike, whose likelihood is undefined for long weights",
                     "Use the learner bayes-scalar or sgd, or another potential.");
     }
-    if (setting().potential()->even() && setting().start.q0 == 0) {
+    if (setting().potential()->even() && setting().start.limit.squared_length() == 0) {
       throw Refusal("q0", "symmetry would hold bayes at w = 0 for ever on this potential",
                     "Set q0 above 0, for example 0.1.");
     }

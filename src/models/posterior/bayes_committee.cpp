@@ -99,7 +99,7 @@ void refuse_twins(const Network& committee) {
 class CommitteeBayes final : public TargetProcess {
  public:
   explicit CommitteeBayes(Keys& keys)
-      : TargetProcess(Network::read_committee(keys, 0)),
+      : TargetProcess(make_target(Setting::read(keys, 0, Student::Kind::committee))),
         assumptions_{keys.number("model_noise", committee().noise()),
                      keys.number("prior_variance")} {
     if (!committee().activation().named()) {

@@ -19,7 +19,7 @@ class DiagonalState final : public State {
   DiagonalState(const LikelihoodProcess& process, const World& world)
       : process_(process),
         world_(world),
-        mean_(process.setting().start.weights(world)),
+        mean_(process.target().start_weights(world).front()),
         variances_(mean_.size()) {
     std::fill_n(variances_.begin(), world.size(), 1 / process.prior_precision());
   }
@@ -27,7 +27,7 @@ class DiagonalState final : public State {
   void learn(const Example& example) override {
     if (example.squared_length == 0) return;
     const double variance = dot(example.x, example.x, variances_);
-    const Evidence evidence = process_.model().averaged(process_.setting().label(example),
+    const Evidence evidence = process_.model().averaged(process_.target().label(example),
                                                         dot(mean_, example.x), variance);
     // Each C_i x_i² is at most v, so this keeps every C_i positive.
     check_gain({evidence.g1, evidence.g2}, variance);
@@ -59,7 +59,7 @@ class DiagonalState final : public State {
 class DiagonalProcess final : public LikelihoodProcess {
  public:
   explicit DiagonalProcess(Keys& keys)
-      : LikelihoodProcess(keys, {CovarianceShape::diagonal, FieldSetting::Smoothness::any,
+      : LikelihoodProcess(keys, {CovarianceShape::diagonal, Setting::Smoothness::any,
                                  "it keeps a variance for each weight"}) {}
 
   [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,

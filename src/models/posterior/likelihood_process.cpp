@@ -10,17 +10,17 @@ namespace learnsweep {
 namespace {
 
 std::shared_ptr<const Target> read_target(Keys& keys, const LikelihoodProcess::Traits& traits) {
-  FieldSetting setting = FieldSetting::read(keys, 0);
+  Setting setting = Setting::read(keys, 0);
   if (traits.has_prior) keys.number("prior_variance");  // a typed model may name it
   setting.read_model(keys, traits.smoothness);
   const auto* typed = dynamic_cast<const FormulaLikelihood*>(setting.model.get());
-  if (typed != nullptr && typed->has_corner() &&
-      traits.smoothness != FieldSetting::Smoothness::any) {
+  if (typed != nullptr && typed->has_corner() && traits.smoothness != Setting::Smoothness::any) {
     throw Refusal("log_likelihood",
                   keys.choice("learner") + " needs two derivatives, and this has a corner",
                   "Round it off, as softplus does for relu, or use sgd, bayes or batch-bayes.");
   }
-  return std::make_shared<FieldTarget>(setting, traits.shape);
+  setting.student.covariance = traits.shape;
+  return make_target(std::move(setting));
 }
 
 bool needs_whole_covariance(std::string_view quantity) {
@@ -28,9 +28,11 @@ bool needs_whole_covariance(std::string_view quantity) {
 }
 
 void report_overlaps(const Target& target, const Observation& observation, const Vector& weights) {
-  target.report({.overlaps = target.measure({&weights, 1}, observation.world),
-                 .inputs = target.inputs_of(observation, {&weights, 1})},
-                observation.recorder);
+  target.report(
+      {.overlaps = target.measure({&weights, 1}, observation.world),
+       .alpha = static_cast<double>(observation.step) / static_cast<double>(target.shape().size),
+       .inputs = target.inputs_of(observation, {&weights, 1})},
+      observation.recorder);
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "models/averages/evidence_time.hpp"
-#include "models/targets/field_target.hpp"
+#include "models/targets/network.hpp"
 
 namespace learnsweep {
 
@@ -11,7 +11,7 @@ class LikelihoodProcess : public TargetProcess {
  public:
   struct Traits {
     CovarianceShape shape;
-    FieldSetting::Smoothness smoothness;
+    Setting::Smoothness smoothness;
     std::string_view why_irreducible;
     bool has_prior = true;
   };
@@ -24,8 +24,8 @@ class LikelihoodProcess : public TargetProcess {
   }
   [[nodiscard]] std::string why_no_flow() const final;
 
-  [[nodiscard]] const FieldSetting& setting() const {
-    return static_cast<const FieldTarget&>(target()).setting();
+  [[nodiscard]] const Setting& setting() const {
+    return static_cast<const Network&>(target()).setting();
   }
   [[nodiscard]] const Likelihood& model() const { return *setting().model; }
   /// N/prior_variance, the inverse of each weight's prior variance; 0 without a prior.

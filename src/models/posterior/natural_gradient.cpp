@@ -25,7 +25,7 @@ class NaturalGradientState final : public State {
       : process_(process),
         world_(world),
         fisher_(fisher),
-        weights_(process.setting().start.weights(world)),
+        weights_(process.target().start_weights(world).front()),
         inverse_(world.variances.size()),
         axis_(world.variances.size()) {}
 
@@ -34,7 +34,7 @@ class NaturalGradientState final : public State {
     const double q = world_.overlap(weights_, weights_);
     // A run that has blown up stays so until it is recorded.
     if (!(q <= kDivergenceThreshold)) return;
-    const Evidence evidence = process_.model().at(process_.setting().label(example), field);
+    const Evidence evidence = process_.model().at(process_.target().label(example), field);
     const double seen = process_.inputs().activity() * static_cast<double>(example.step);
     const Eigenvalues fisher = fisher_(std::sqrt(q));
     const Step step{example, evidence, seen * fisher.across,
@@ -106,7 +106,7 @@ class NaturalGradientState final : public State {
 class NaturalGradientProcess final : public LikelihoodProcess {
  public:
   explicit NaturalGradientProcess(Keys& keys)
-      : LikelihoodProcess(keys, {CovarianceShape::none, FieldSetting::Smoothness::required,
+      : LikelihoodProcess(keys, {CovarianceShape::none, Setting::Smoothness::required,
                                  "its step is written for the full engine alone"}),
         fisher_(model()) {
     if (setting().is_data || setting().clusters) {

@@ -71,7 +71,8 @@ class Backpropagation final : public Rule {
     const double unit = activation_.nanoseconds(true) +
                         (rule_ ? 0.5 + rule_->program.nanoseconds() : 0) +
                         (output_rate_.eta > 0 ? 0.4 : 0);
-    const bool is_typed = descent_ || !activation_.named() || network_->teacher().is_typed();
+    const bool is_typed =
+        descent_ || !activation_.named() || network_->setting().has_typed_teacher();
     return {.has_fluctuations = has_affordable_variances(*network_),
             .nanoseconds = network_->teacher().nanoseconds() + students * unit +
                            (descent_ ? descent_->program.nanoseconds() : 0),
@@ -79,8 +80,7 @@ class Backpropagation final : public Rule {
             .typed_key = rule_      ? "rule"
                          : is_typed ? "the activation, target or loss"
                                     : "",
-            .output_rate = output_rate_.eta,
-            .labels_change = network_->teacher().changes()};
+            .output_rate = output_rate_.eta};
   }
 
   Update respond(const StepTime& time, Exchange& exchange) const override {
@@ -101,8 +101,6 @@ class Backpropagation final : public Rule {
   }
 
   void add_jumps(Timetable& timetable, double horizon) const override {
-    const Teacher& teacher = network_->teacher();
-    if (teacher.changes()) timetable.add(teacher.expression(), teacher.count(), horizon);
     if (rule_) timetable.add(rule_->expression, kRuleTime, horizon);
   }
 
@@ -117,7 +115,7 @@ class Backpropagation final : public Rule {
       return "from a random start it stays on the plateau, which finite systems leave at alpha "
              "of order ln N; start: exact with r0 above 0 has one";
     }
-    return why_unaffordable(*network_, forces());
+    return why_no_averages(*network_, forces());
   }
 
   /// The flow keeps equal columns of R equal.
@@ -170,7 +168,7 @@ class Backpropagation final : public Rule {
       force.degree = std::max({force.degree, error.degree, own.degree});
     }
     if (rule_ && descent_) force.degree = formula::Graph::kNoPolynomial;
-    return {force, !descent_ && !rule_, rate_, output_rate_.eta};
+    return {force, !descent_ && !rule_ && !network_->draws_labels(), rate_, output_rate_.eta};
   }
 
   /// Leaves g in the output forces, g′ in the forces, and takes the student's answer from `error`.
@@ -261,10 +259,7 @@ class Backpropagation final : public Rule {
 };
 
 std::unique_ptr<Process> build_network(Keys& keys) {
-  const std::shared_ptr<const Network> network =
-      keys.choice("task") == "mixture" ? read_cluster_network(keys)
-      : keys.choice("task") == "data"  ? read_data_network(keys)
-                                       : Network::read(keys);
+  const auto network = make_target(Setting::read(keys, 1, Student::Kind::network));
   return std::make_unique<RuleProcess>(network, std::make_unique<Backpropagation>(network, keys));
 }
 
@@ -285,7 +280,7 @@ void add_network_learner(Catalog& catalog) {
   catalog.add(
       LearnerEntry{"network",
                    "two layers with K hidden units, trained by back-propagation or by a typed rule",
-                   {"committee", "formula", "mixture", "data"},
+                   {"classification", "regression"},
                    build_network});
 }
 

@@ -2,12 +2,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "learnsweep/models/field_learner.hpp"
 #include "learnsweep/numerics/simd.hpp"
 #include "models/averages/slope_table.hpp"
 #include "models/likelihoods/entries.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
 #include "models/rules/entries.hpp"
+#include "models/rules/field_learner.hpp"
 
 namespace learnsweep {
 namespace {
@@ -104,25 +104,26 @@ bool suits_slope_table(const Likelihood& likelihood) {
 }
 
 std::unique_ptr<Process> build_scalar_bayes(Keys& keys) {
-  FieldSetting setting = FieldSetting::read(keys, 0);
+  Setting setting = Setting::read(keys, 0);
   const double prior_variance = keys.number("prior_variance");
-  setting.read_model(keys, FieldSetting::Smoothness::any);
+  setting.read_model(keys, Setting::Smoothness::any);
   const bool tabulates = suits_slope_table(*setting.model);
   auto learner = std::make_unique<ScalarBayes>(setting.model, prior_variance, tabulates);
   return make_field_process(std::move(setting), std::move(learner));
 }
 
 std::unique_ptr<Process> build_scalar_axis_bayes(Keys& keys) {
-  FieldSetting setting = FieldSetting::read(keys, 0);
-  setting.read_model(keys, FieldSetting::Smoothness::any);
-  if (setting.start.q0 >= 1) {
+  Setting setting = Setting::read(keys, 0);
+  setting.read_model(keys, Setting::Smoothness::any);
+  const double q0 = keys.number("q0");
+  if (q0 >= 1) {
     throw Refusal("q0",
                   "bayes-scalar on axis takes q0 as the overlap that it believes it has, "
                   "and at 1 or more it would never learn",
                   "Set q0 below 1, or leave it out.");
   }
-  const double believed = std::max(setting.start.q0, 1 / static_cast<double>(setting.size));
-  if (setting.start.q0 == 0) setting.start = {.random = true, .q0 = believed, .vanishes = true};
+  const double believed = std::max(q0, 1 / static_cast<double>(setting.size));
+  if (q0 == 0) setting.start = {true, Overlaps::zero(1, 1), std::sqrt(believed)};
   auto learner = std::make_unique<ScalarAxisBayes>(setting.model, believed);
   return make_field_process(std::move(setting), std::move(learner));
 }

@@ -15,7 +15,8 @@ class OwnCommitteeRule final : public Rule {
       : committee_(std::move(committee)), schedule_(schedule), rule_(std::move(rule)) {}
 
   [[nodiscard]] Traits traits() const override {
-    return {.nanoseconds = 3 * static_cast<double>(units())};
+    return {.nanoseconds = 3 * static_cast<double>(units()),
+            .typed_key = committee_->teacher().is_formula() ? "target" : ""};
   }
 
   Update respond(const StepTime& time, Exchange& exchange) const override {
@@ -71,7 +72,7 @@ class OwnCommitteeRule final : public Rule {
 
 std::unique_ptr<Process> make_committee_process(
     Keys& keys, const std::function<std::unique_ptr<const CommitteeRule>()>& make) {
-  const auto committee = Network::read_committee(keys, 1);
+  const auto committee = make_target(Setting::read(keys, 1, Student::Kind::committee));
   const RateSchedule schedule = RateSchedule::read(keys);
   return std::make_unique<RuleProcess>(
       committee, std::make_unique<OwnCommitteeRule>(committee, schedule, make()));

@@ -49,12 +49,26 @@ Nodes in_rows(std::span<const FieldNode> list) {
   return nodes;
 }
 
-std::unique_ptr<Process> make_field_process(FieldSetting setting,  // NOLINT(performance-*)
+std::unique_ptr<Process> make_field_process(Setting setting,
                                             std::unique_ptr<const FieldLearner> learner) {
-  const auto target = std::make_shared<const FieldTarget>(
-      setting, learner->traits().variance ? CovarianceShape::scalar : CovarianceShape::none);
+  const FieldLearner::Traits traits = learner->traits();
+  if (traits.variance) setting.student.covariance = CovarianceShape::scalar;
+  const auto target = make_target(std::move(setting));
+  if (traits.normalises && !target->shape().one_field) {
+    throw Refusal("learner", "a learner that normalises itself needs one teacher of length 1",
+                  "Use another task, or a rule with a constraint.");
+  }
   return std::make_unique<RuleProcess>(target,
                                        std::make_unique<FieldRule>(target, std::move(learner)));
+}
+
+std::unique_ptr<Process> make_field_process(Keys& keys, const FieldLearnerMaker& make,
+                                            const FieldOptions& options) {
+  using enum Setting::Smoothness;
+  Setting setting = Setting::read(keys, options.default_q0);
+  if (options.has_model) setting.read_model(keys, options.needs_slope ? required : any);
+  auto learner = make(setting.model);
+  return make_field_process(std::move(setting), std::move(learner));
 }
 
 Rule::Traits FieldRule::traits() const {
@@ -64,10 +78,21 @@ Rule::Traits FieldRule::traits() const {
           .reads_length = own.reads_length,
           .has_fluctuations = true,
           .nanoseconds = own.nanoseconds,
-          .typed_key = is_typed(target_->setting()) ? "log_likelihood" : ""};
+          .typed_key = is_typed(target_->setting())             ? "log_likelihood"
+                       : target_->setting().has_typed_teacher() ? "the teacher"
+                                                                : ""};
+}
+
+// A compiled rule may have any kinks, and is taken to grow no faster than the error.
+NetworkForces FieldRule::forces() const {
+  Integrand force = target_->error_as_integrand(false);
+  force.degree = formula::Graph::kNoPolynomial;
+  force.is_smooth = false;
+  return {.force = force, .nanoseconds = learner_->traits().nanoseconds};
 }
 
 std::unique_ptr<Flow> FieldRule::flow(const RuleProcess& process) const {
+  if (!target_->setting().has_field_theory()) return network_flow(process, *target_, forces());
   // Tables take the place of expensive likelihoods.
   const FieldSetting& exact = target_->setting();
   FieldSetting setting = exact;
@@ -127,11 +152,12 @@ std::string FieldRule::flow_caveat() const {
 }
 
 std::string FieldRule::why_no_flow() const {
-  const FieldSetting& setting = target_->setting();
+  const Setting& setting = target_->setting();
   // A noise-free belief jumps to agree with a tiny input that it gets wrong; the flow ignores
   // those.
+  const double r0 = setting.start.limit.along(0, 0);
   const bool certain = learner_->traits().variance && setting.model && setting.model->width() == 0;
-  if (certain && setting.inputs->has_tiny_inputs() && (setting.start.r0 < 0 || !setting.realizable))
+  if (certain && setting.inputs->has_tiny_inputs() && (r0 < 0 || !setting.realizable))
     return "one tiny input can move a learner far if its model has no noise";
   if (is_typed(setting) && !setting.model->classifies() && !is_additive(*setting.model))
     return "for real labels it needs a log_likelihood that depends on y - h alone";
@@ -139,16 +165,17 @@ std::string FieldRule::why_no_flow() const {
   if (typed != nullptr && !typed->classifies() && typed->has_gaps())
     return "log_likelihood rules some real labels out, and one of those can move a learner far";
   const Potential* potential = setting.potential();
-  if (potential != nullptr && potential->even() && setting.start.r0 == 0) {
+  if (potential != nullptr && potential->even() && r0 == 0) {
     return "with an even potential, r = 0 is an unstable fixed point, which finite systems leave "
            "at alpha of order ln N";
   }
-  return "";
+  return setting.has_field_theory() ? "" : why_no_averages(*target_, forces());
 }
 
 double FieldRule::flow_seconds() const {
   const FieldSetting& setting = target_->setting();
   double seconds = 0;
+  if (!setting.truth) return seconds;
   for (const auto& likelihood : {setting.truth, setting.realizable ? nullptr : setting.model}) {
     // A table takes some ten thousand averages.
     if (likelihood && is_worth_tabulating(*likelihood))

@@ -4,6 +4,7 @@
 
 #include "learnsweep/models/field_learner.hpp"
 #include "models/core/flow.hpp"
+#include "models/rules/network_theory.hpp"
 #include "models/rules/rough_rule.hpp"
 #include "models/targets/field_target.hpp"
 #include "numerics/lazy.hpp"
@@ -12,10 +13,14 @@ namespace learnsweep {
 
 Nodes in_rows(std::span<const FieldNode> list);
 
+/// `setting` must have read its model, if the learner has one.
+std::unique_ptr<Process> make_field_process(Setting setting,
+                                            std::unique_ptr<const FieldLearner> learner);
+
 /// A FieldLearner as a rule of the core.
 class FieldRule final : public Rule {
  public:
-  FieldRule(std::shared_ptr<const FieldTarget> target, std::unique_ptr<const FieldLearner> learner)
+  FieldRule(std::shared_ptr<const Network> target, std::unique_ptr<const FieldLearner> learner)
       : target_(std::move(target)), learner_(std::move(learner)) {}
 
   [[nodiscard]] Traits traits() const override;
@@ -30,9 +35,11 @@ class FieldRule final : public Rule {
 
  private:
   [[nodiscard]] RuleFit fit() const;
+  /// For a teacher with units, whose averages are taken over a grid.
+  [[nodiscard]] NetworkForces forces() const;
 
   Lazy<RuleFit> fit_;
-  std::shared_ptr<const FieldTarget> target_;
+  std::shared_ptr<const Network> target_;
   std::unique_ptr<const FieldLearner> learner_;
 };
 

@@ -20,7 +20,7 @@ constexpr std::array<std::string_view, kVariableCount> kRuleVariables{"h", "y", 
 
 class FormulaRule final : public Rule {
  public:
-  FormulaRule(std::shared_ptr<const FieldTarget> target, const RateSchedule& rate, Expression force,
+  FormulaRule(std::shared_ptr<const Network> target, const RateSchedule& rate, Expression force,
               std::string_view key)
       : target_(std::move(target)),
         rate_(rate),
@@ -51,6 +51,7 @@ class FormulaRule final : public Rule {
 
   [[nodiscard]] std::unique_ptr<Flow> flow(const RuleProcess& process) const override {
     if (!why_no_flow().empty()) return nullptr;
+    if (!target_->setting().has_field_theory()) return network_flow(process, *target_, forces());
     FieldSetting setting = target_->setting();
     setting.truth = tabulated(setting.truth);
     const auto finder = std::make_shared<FormulaNodes>(setting, force_, kVariableCount);
@@ -76,10 +77,12 @@ class FormulaRule final : public Rule {
 
   // The flow takes x2 as 1, which is its limit for all inputs but a mixture.
   [[nodiscard]] std::string why_no_flow() const override {
-    if (!force_.depends_on(kInputNorm)) return "";
-    if (target_->shape().inputs->activity() < 1) return "x2 has no limit for these inputs";
-    return magnifies_input_norm() ? "the rule is so sensitive to x2 that its fluctuations matter"
-                                  : "";
+    if (force_.depends_on(kInputNorm)) {
+      if (target_->shape().inputs->activity() < 1) return "x2 has no limit for these inputs";
+      if (magnifies_input_norm())
+        return "the rule is so sensitive to x2 that its fluctuations matter";
+    }
+    return target_->setting().has_field_theory() ? "" : why_no_averages(*target_, forces());
   }
 
   [[nodiscard]] std::string flow_caveat() const override {
@@ -87,15 +90,28 @@ class FormulaRule final : public Rule {
   }
 
   [[nodiscard]] double flow_seconds() const override {
-    const Likelihood& truth = *target_->setting().truth;
-    return is_worth_tabulating(truth) ? 2e4 * evidence_seconds(truth, true) : 0;
+    const Likelihood* truth = target_->setting().truth.get();
+    return truth != nullptr && is_worth_tabulating(*truth) ? 2e4 * evidence_seconds(*truth, true)
+                                                           : 0;
   }
 
  private:
+  /// For a teacher with units, whose averages are taken over a grid.
+  [[nodiscard]] NetworkForces forces() const {
+    const Integrand own = Integrand::of(force_, 2);
+    const Integrand error = target_->error_as_integrand(false);
+    return {.force = {std::min(own.degree * error.degree, formula::Graph::kNoPolynomial),
+                      own.growth * error.growth, own.is_smooth && error.is_smooth,
+                      own.degree * error.noise_degree},
+            .nanoseconds = program_.nanoseconds()};
+  }
+
   /// Whether it has a jump that the average over the field does not smooth out.
   [[nodiscard]] bool jumps_with(Variable variable) const {
     if (!force_.depends_on(variable)) return false;
-    const bool has_real_labels = target_->setting().kind == FieldSetting::Kind::regression;
+    const Setting& setting = target_->setting();
+    const bool has_real_labels =
+        setting.kind == Setting::Kind::regression && (!setting.threshold || setting.noise > 0);
     return std::ranges::any_of(force_.graph.needed(force_.root), [&](formula::Id id) {
       const formula::Variables& in = force_.graph[id].variables;
       return formula::jumps(force_.graph[id].op) && in[variable] && !in[kH] &&
@@ -119,7 +135,7 @@ class FormulaRule final : public Rule {
     return change > 1e-4 * size;
   }
 
-  std::shared_ptr<const FieldTarget> target_;
+  std::shared_ptr<const Network> target_;
   RateSchedule rate_;
   Expression force_;
   formula::Program program_;
@@ -128,19 +144,20 @@ class FormulaRule final : public Rule {
 };
 
 std::unique_ptr<Process> build_formula_rule(Keys& keys) {
-  const FieldSetting setting = FieldSetting::read(keys, 1);
+  const Setting setting = Setting::read(keys, 1);
   const RateSchedule rate = RateSchedule::read(keys);
   auto variables = kRuleVariables;
   if (setting.potential() != nullptr) variables[kY] = "";
-  if (setting.is_data) variables[kR] = "";
+  if (setting.is_data || setting.teacher->count() > 1 || setting.teacher->basis())
+    variables[kR] = "";
   return make_formula_process(setting, rate, read_formula(keys, "rule", variables), "rule");
 }
 
 }  // namespace
 
-std::unique_ptr<Process> make_formula_process(const FieldSetting& setting, const RateSchedule& rate,
+std::unique_ptr<Process> make_formula_process(const Setting& setting, const RateSchedule& rate,
                                               Expression force, std::string_view key) {
-  const auto target = std::make_shared<const FieldTarget>(setting, CovarianceShape::none);
+  const auto target = make_target(setting);
   return std::make_unique<RuleProcess>(
       target, std::make_unique<FormulaRule>(target, rate, std::move(force), key));
 }

@@ -200,10 +200,10 @@ class LinearMean final : public Flow {
 
 class LinearDescent final : public RuleProcess {
  public:
-  LinearDescent(const std::shared_ptr<const FieldTarget>& target, double noise,
+  LinearDescent(const std::shared_ptr<const Network>& target,
                 std::unique_ptr<const FieldLearner> learner)
       : RuleProcess(target, std::make_unique<FieldRule>(target, std::move(learner))),
-        noise_(noise) {}
+        noise_(target->noise()) {}
 
   [[nodiscard]] std::unique_ptr<Flow> flow() const override {
     return has_exact_mean() ? std::make_unique<LinearMean>(*this, noise_) : RuleProcess::flow();
@@ -231,11 +231,9 @@ class LinearDescent final : public RuleProcess {
 
 }  // namespace
 
-std::unique_ptr<Process> make_linear_descent(const FieldSetting& setting, double noise,
+std::unique_ptr<Process> make_linear_descent(const Setting& setting,
                                              std::unique_ptr<const FieldLearner> learner) {
-  return std::make_unique<LinearDescent>(
-      std::make_shared<const FieldTarget>(setting, CovarianceShape::none), noise,
-      std::move(learner));
+  return std::make_unique<LinearDescent>(make_target(setting), std::move(learner));
 }
 
 }  // namespace learnsweep

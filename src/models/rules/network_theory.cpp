@@ -57,7 +57,7 @@ struct Plan {
                                                         network.shape().teachers,
                                                         power_of(forces.force, power)));
     };
-    const double node = network.teacher().nanoseconds() +
+    const double node = network.teacher().nanoseconds() + forces.nanoseconds +
                         students * (each + 3 + 0.5 * (teachers + students)) + teachers;
     const std::array nanoseconds{
         1000 + pairs * units * (12 + 1.5 * units),
@@ -167,7 +167,9 @@ Quadrature quadrature_for(const Network& network, const NetworkForces& forces, c
 
 }  // namespace
 
-std::string why_unaffordable(const Network& network, const NetworkForces& forces) {
+std::string why_no_averages(const Network& network, const NetworkForces& forces) {
+  if (network.draws_labels() && !network.shape().classifies)
+    return "for several units it is worked out only with Gaussian noise on real labels";
   // Small networks are never out of reach.
   return network.shape().students + network.shape().teachers > 8 &&
                  Plan(network, forces).seconds >
@@ -183,7 +185,7 @@ bool has_affordable_variances(const Network& network) {
 
 std::unique_ptr<Flow> network_flow(const RuleProcess& process, const Network& network,
                                    const NetworkForces& forces) {
-  if (!why_unaffordable(network, forces).empty()) return nullptr;
+  if (!why_no_averages(network, forces).empty()) return nullptr;
   return flow_by_quadrature(process, quadrature_for(network, forces, Plan(network, forces), false));
 }
 

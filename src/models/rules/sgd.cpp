@@ -5,6 +5,7 @@
 #include "learnsweep/models/rule.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
 #include "models/rules/entries.hpp"
+#include "models/rules/field_learner.hpp"
 #include "models/rules/formula_rule.hpp"
 #include "models/rules/linear_mean.hpp"
 
@@ -20,7 +21,7 @@ struct DeltaRule {
 
 class LikelihoodGradient final : public FieldLearner {
  public:
-  LikelihoodGradient(const FieldSetting& setting, const RateSchedule& schedule)
+  LikelihoodGradient(const Setting& setting, const RateSchedule& schedule)
       : model_(setting.model), schedule_(schedule), normalises_(setting.potential() != nullptr) {}
 
   [[nodiscard]] Traits traits() const override {
@@ -51,21 +52,20 @@ class LikelihoodGradient final : public FieldLearner {
 };
 
 std::unique_ptr<Process> build_gradient(Keys& keys) {
-  FieldSetting setting = FieldSetting::read(keys, 1);
+  Setting setting = Setting::read(keys, 1);
   const RateSchedule schedule = RateSchedule::read(keys);
-  if (setting.kind == FieldSetting::Kind::regression && !keys.is_set_to("model", "formula")) {
+  if (setting.kind == Setting::Kind::regression && !keys.is_set_to("model", "formula")) {
     auto learner = std::make_unique<RuleLearner<DeltaRule>>(DeltaRule(), schedule);
-    if (keys.choice("task") == "linear")
-      return make_linear_descent(setting, setting.truth->width(), std::move(learner));
+    if (keys.choice("task") == "linear") return make_linear_descent(setting, std::move(learner));
     return make_field_process(std::move(setting), std::move(learner));
   }
-  setting.read_model(keys, FieldSetting::Smoothness::required);
+  setting.read_model(keys, Setting::Smoothness::required);
   if (const auto* typed = dynamic_cast<const FormulaLikelihood*>(setting.model.get())) {
     Expression slope = typed->expression();
     slope.root = slope.graph.derivative(slope.root, 0);
     return make_formula_process(setting, schedule, std::move(slope), "log_likelihood");
   }
-  if (setting.potential() != nullptr && setting.start.q0 == 0) {
+  if (setting.potential() != nullptr && setting.start.limit.squared_length() == 0) {
     throw Refusal("q0", "sgd on axis keeps a unit vector, and cannot start from no direction",
                   "Leave q0 at 1.");
   }

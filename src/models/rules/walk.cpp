@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "learnsweep/models/read_inputs.hpp"
 #include "models/rules/entries.hpp"
 #include "models/rules/field_learner.hpp"
 #include "models/rules/walk_mean.hpp"
@@ -80,10 +81,10 @@ class WalkFlow final : public Flow {
 
 class WalkProcess final : public RuleProcess, public ExactMean {
  public:
-  WalkProcess(const std::shared_ptr<const FieldTarget>& target, double confine)
+  WalkProcess(const std::shared_ptr<const Network>& target, double q0, double confine)
       : RuleProcess(target,
                     std::make_unique<FieldRule>(target, std::make_unique<WalkLearner>(confine))),
-        q0_(target->setting().start.q0),
+        q0_(q0),
         confine_(confine) {}
 
   [[nodiscard]] bool follows_shells() const override { return false; }
@@ -104,13 +105,14 @@ class WalkProcess final : public RuleProcess, public ExactMean {
 };
 
 std::unique_ptr<Process> build_walk(Keys& keys) {
-  const FieldSetting setting{.size = static_cast<std::uint64_t>(keys.number("N")),
-                             .inputs = read_inputs(keys),
-                             .start = {.q0 = keys.number("q0", 0)}};
+  Setting setting;
+  setting.size = static_cast<std::uint64_t>(keys.number("N"));
+  setting.inputs = read_inputs(keys);
+  const double q0 = keys.number("q0", 0);
+  setting.start.limit.across(0, 0) = std::sqrt(q0);
   const auto confine = keys.optional_number("confine");
-  return std::make_unique<WalkProcess>(
-      std::make_shared<const FieldTarget>(setting, CovarianceShape::none),
-      confine.value_or(std::numeric_limits<double>::infinity()));
+  return std::make_unique<WalkProcess>(make_target(setting), q0,
+                                       confine.value_or(std::numeric_limits<double>::infinity()));
 }
 
 }  // namespace

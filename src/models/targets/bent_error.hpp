@@ -2,8 +2,8 @@
 
 #include <memory>
 
-#include "learnsweep/models/field_setting.hpp"
 #include "models/averages/field_function.hpp"
+#include "models/averages/field_setting.hpp"
 
 namespace learnsweep {
 

@@ -2,10 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include <fmt/format.h>
-
 #include "learnsweep/numerics/simd.hpp"
-#include "models/inputs/mixture.hpp"
 #include "models/targets/network.hpp"
 
 namespace learnsweep {
@@ -13,8 +10,8 @@ namespace {
 
 class ClusterNetwork final : public Network {
  public:
-  ClusterNetwork(Keys& keys, const ClusterTask& task)
-      : Network(keys, read_parts(keys, task), 1), task_(task), shown_(task.with_flips()) {}
+  explicit ClusterNetwork(Setting given)
+      : Network(std::move(given)), task_(setting().mixture.value()), shown_(task_.with_flips()) {}
 
   [[nodiscard]] NoiseNeeds noise_needs() const override {
     return {.uniform = true, .flip = task_.flip > 0};
@@ -43,26 +40,15 @@ class ClusterNetwork final : public Network {
 
   [[nodiscard]] Nodes nodes(const ExampleGrid& grid, const Overlaps& overlaps,
                             double alpha) const override {
-    const Nodes centred = Network::nodes(grid, overlaps, alpha);
-    const std::size_t count = centred.field.rows();
-    Nodes nodes(count * shown_.size(), overlaps.students(), overlaps.teachers());
-    std::size_t first = 0;
-    for (const Cluster& cluster : shown_) {
-      const auto copy = [&](std::span<const double> from, double shift, double* into) {
-        std::ranges::transform(from.first(count), into, [=](double x) { return x + shift; });
-      };
-      for (std::size_t i = 0; i < count; ++i)
-        nodes.weight[first + i] = cluster.weight * centred.weight[i];
-      std::fill_n(&nodes.label[first], count, cluster.label);
-      for (std::size_t m = 0; m < overlaps.teachers(); ++m) {
-        copy(centred.teacher.column(m), m == cluster.teacher ? cluster.shift : 0,
-             &nodes.teacher(first, m));
-      }
-      for (std::size_t k = 0; k < overlaps.students(); ++k) {
-        copy(centred.field.column(k), cluster.shift * overlaps.along(k, cluster.teacher),
-             &nodes.field(first, k));
-      }
-      first += count;
+    Nodes nodes = Network::nodes(grid, overlaps, alpha).repeated(shown_.size());
+    const std::size_t count = nodes.field.rows() / shown_.size();
+    for (std::size_t i = 0; i < nodes.field.rows(); ++i) {
+      const Cluster& cluster = shown_[i / count];
+      nodes.weight[i] *= cluster.weight;
+      nodes.label[i] = cluster.label;
+      nodes.teacher(i, cluster.teacher) += cluster.shift;
+      for (std::size_t k = 0; k < overlaps.students(); ++k)
+        nodes.field(i, k) += cluster.shift * overlaps.along(k, cluster.teacher);
     }
     return nodes;
   }
@@ -72,13 +58,6 @@ class ClusterNetwork final : public Network {
     return {mean_over(task_.clusters, mistake(state), state.overlaps)};
   }
 
-  // The label is the last variable.
-  [[nodiscard]] std::optional<formula::Id> example_value(const std::string& name,
-                                                         const RuleState& state,
-                                                         formula::Graph& graph) const override {
-    return name == "y" ? graph.variable(label_variable())
-                       : Network::example_value(name, state, graph);
-  }
   [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override {
     return mean_over(shown_, of, overlaps);
   }
@@ -88,31 +67,13 @@ class ClusterNetwork final : public Network {
     return effort;
   }
 
-  [[nodiscard]] std::string theory_caveat() const override {
-    return shape().has_smooth_error ? "" : "With so many units eg is sampled, and good to 0.5%.";
-  }
-
  private:
-  static Parts read_parts(Keys& keys, const ClusterTask& task) {
-    const auto teachers = static_cast<double>(task.teachers());
-    if (keys.number("M", teachers) != teachers) {
-      throw Refusal("M", fmt::format("the centres of this mixture span {} directions", teachers),
-                    "Leave M out.");
-    }
-    Parts parts = without_teacher(keys, task.teachers());
-    parts.inputs = task.inputs;
-    parts.classifies = true;
-    return parts;
-  }
-
-  [[nodiscard]] std::size_t label_variable() const { return shape().teachers + shape().students; }
-
   /// (1 − sign(y f))/2, so that an answer of 0 counts as a guess.
   [[nodiscard]] Expression mistake(const RuleState& state) const {
     Expression result;
     formula::Graph& graph = result.graph;
     const formula::Id margin = graph.apply(formula::Op::multiply, graph.variable(label_variable()),
-                                           Network::example_value("f", state, graph).value());
+                                           example_value("f", state, graph).value());
     result.root =
         graph.add(graph.constant(0.5), graph.scaled(-0.5, graph.apply(formula::Op::sign, margin)));
     return result;
@@ -143,14 +104,14 @@ class ClusterNetwork final : public Network {
     return mean_effort(mistake({start().limit})).seconds;
   }
 
-  ClusterTask task_;
+  const ClusterTask& task_;
   std::vector<Cluster> shown_;
 };
 
 }  // namespace
 
-std::shared_ptr<const Network> read_cluster_network(Keys& keys) {
-  return std::make_shared<ClusterNetwork>(keys, ClusterTask::read(keys));
+std::shared_ptr<const Network> make_cluster_network(Setting setting) {
+  return std::make_shared<ClusterNetwork>(std::move(setting));
 }
 
 }  // namespace learnsweep

@@ -109,19 +109,21 @@ void add_network_tasks(Catalog& catalog) {
   catalog.add(KeySpec{.name = "target",
                       .meaning = "the noiseless label of the task formula",
                       .kind = KeySpec::Kind::formula,
-                      .example = "tanh(b)",
+                      .example = "sign(b)",
                       .roles = KeyRoles{.examples = true, .difficulty = true, .part = "target"},
                       .variables = {"b", "b1", "alpha"}});
   catalog.add(
       TaskEntry{.name = "formula",
                 .summary = "y is the formula in the key target, of up to 32 fields, plus noise",
                 .kind = "formula",
-                .error = TaskEntry::Error::squared_distance});
+                .error = TaskEntry::Error::squared_distance,
+                .borrowed_kinds = {"regression", "classification"}});
   catalog.add(
       TaskEntry{.name = "committee",
                 .summary = "soft committee machine: y = sum of g(b) over M units, plus noise",
                 .kind = "committee",
-                .error = TaskEntry::Error::squared_distance});
+                .error = TaskEntry::Error::squared_distance,
+                .borrowed_kinds = {"regression", "classification"}});
 }
 
 }  // namespace learnsweep

@@ -57,7 +57,9 @@ Integrand Integrand::of(const Expression& expression, std::size_t fields) {
     }
     return size;
   };
-  result.growth = std::clamp(std::log2(largest(16) / largest(8)), 0.0, 8.0);
+  // A formula that divides by one of its other variables tells nothing here.
+  const double growth = std::log2(largest(16) / largest(8));
+  result.growth = std::isnan(growth) ? 1 : std::clamp(growth, 0.0, 8.0);
   return result;
 }
 

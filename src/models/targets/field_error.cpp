@@ -1,14 +1,34 @@
 // `eg` for one field.
 #include <cmath>
+#include <numbers>
 
 #include "learnsweep/numerics/simd.hpp"
+#include "learnsweep/numerics/special.hpp"
 #include "models/targets/field_target.hpp"
 
 namespace learnsweep {
 
-FieldFunction FieldTarget::error_function() const {
+double FieldTarget::closed_error(const Overlap& overlap) const {
+  const auto [r, p] = overlap;
+  if (setting().kind == Setting::Kind::regression) return 0.5 * ((1 - r) * (1 - r) + p * p);
+  if (r == 0 && p == 0) return 0.5;
+  if (const auto& clusters = setting().clusters)
+    return normal_cdf(-clusters->signal * r / std::hypot(r, p));
+  const bool either_sign = setting().potential() != nullptr && setting().potential()->even();
+  return std::atan2(p, either_sign ? std::abs(r) : r) / std::numbers::pi;
+}
+
+bool FieldTarget::has_closed_error() const {
+  using enum Components::Kind;
+  if (bent_error_ || shape().inputs->activity() < 1) return false;
+  const Components::Kind law = shape().inputs->fresh().components().kind;
+  return law == normal || law == sphere ||
+         (setting().kind == Setting::Kind::regression && law != unknown);
+}
+
+FieldFunction FieldTarget::error_of_fields() const {
   if (bent_error_) return bent_error_->as_function();
-  if (setting_.kind != FieldSetting::Kind::regression) return sign_error();
+  if (setting().kind != FieldSetting::Kind::regression) return sign_error();
   const auto values = [](const LaneExample& example, Lanes& errors) {
     for_each_pack(example.lanes, [&](std::size_t i) {
       const Pack miss = load(&example.along[1][i]) - load(&example.along[0][i]);
@@ -20,28 +40,33 @@ FieldFunction FieldTarget::error_function() const {
 
 Average FieldTarget::generalisation_error(const RuleState& state) const {
   const Overlap overlap = only_overlap(state.overlaps);
+  if (has_closed_error()) return {closed_error(overlap)};
   const double for_normal_inputs =
-      bent_error_ ? bent_error_->normal_mean(overlap) : setting_.generalisation_error(overlap);
-  return on_real_inputs(state, for_normal_inputs, [&] { return error_function(); });
+      bent_error_ ? bent_error_->normal_mean(overlap) : closed_error(overlap);
+  return on_real_inputs(state, for_normal_inputs, [&] { return error_of_fields(); });
 }
 
-void FieldTarget::report(const RuleState& state, const Recorder& recorder) const {
-  recorder.leave(state.inputs);
-  const Overlap overlap = only_overlap(state.overlaps);
-  recorder.set("q", std::isnan(overlap.q()) ? HUGE_VAL : overlap.q());
-  if (setting_.is_data) return;
-  recorder.set("r", overlap.r);
-  recorder.set(kAlongSlot, overlap.r);
-  recorder.set(kAcrossSlot, overlap.p);
-  if (setting_.has_normal_error()) {
-    recorder.set("eg", setting_.generalisation_error(overlap));
-  } else if (recorder.wants("eg")) {
-    record_average(recorder, "eg", generalisation_error(state));
-  }
+Target::LaneError FieldTarget::lane_error() const {
+  if (setting().clusters || !shape().teaches || !has_closed_error()) return nullptr;
+  const bool is_angle = setting().kind != FieldSetting::Kind::regression;
+  const bool either_sign = setting().potential() != nullptr && setting().potential()->even();
+  return [=](std::size_t lanes, const Lanes& along, const Lanes& across, Lanes& errors) {
+    for (std::size_t i = 0; i < lanes; i += kPackSize) {
+      const Pack r = either_sign ? abs(load(&along[i])) : load(&along[i]);
+      const Pack p = load(&across[i]);
+      if (!is_angle) {
+        store(&errors[i], 0.5 * ((1.0 - r) * (1.0 - r) + p * p));
+        continue;
+      }
+      const Pack acute =
+          select(r == Pack(0.0), Pack(0.5), xsimd::atan(p / abs(r)) / std::numbers::pi);
+      store(&errors[i], select(r < Pack(0.0), 1.0 - acute, acute));
+    }
+  };
 }
 
 double FieldTarget::with_atom(double error, bool has_learnt) const {
-  const InputLaw& inputs = *setting_.inputs;
+  const InputLaw& inputs = *setting().inputs;
   const bool guesses = shape().classifies && !has_learnt && inputs.components().atom != 0;
   return inputs.activity() * error + (1 - inputs.activity()) * (guesses ? 0.5 : 0);
 }

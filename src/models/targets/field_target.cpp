@@ -2,14 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
+#include <limits>
 
-#include "learnsweep/numerics/simd.hpp"
+#include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/averages/formula_nodes.hpp"
 #include "models/bounds/best_curves.hpp"
 #include "models/likelihoods/tail_caveat.hpp"
+#include "models/observables/overlap.hpp"
 
 namespace learnsweep {
 namespace {
+
+constexpr double kRoundoff = std::numeric_limits<double>::epsilon();
 
 Overlaps as_matrices(const Overlap& overlap) {
   Overlaps overlaps = Overlaps::zero(1, 1);
@@ -18,82 +22,68 @@ Overlaps as_matrices(const Overlap& overlap) {
   return overlaps;
 }
 
+/// Takes what rounding leaves of a start on the teacher's line as 0.
+Overlap exact_overlap(const Start& start) {
+  const Overlap overlap = only_overlap(start.limit);
+  return {overlap.r, overlap.p * overlap.p <= 4 * kRoundoff * overlap.q() ? 0 : overlap.p};
+}
+
+/// For a formula that does not name b, in the variables of FormulaNodes.
+Expression of_field_and_label(const Expression& of) {
+  Expression result;
+  result.root = result.graph.copy(of.graph, of.root,
+                                  [&](std::size_t n) { return result.graph.variable(n - 1); });
+  return result;
+}
+
 }  // namespace
 
-FieldTarget::FieldTarget(const FieldSetting& setting, CovarianceShape covariance)
-    : Target({.size = setting.size,
-              .inputs = setting.inputs,
-              .one_field = true,
-              .teaches = setting.kind != FieldSetting::Kind::no_teacher && !setting.is_data,
-              .classifies = setting.kind == FieldSetting::Kind::classification}),
-      setting_(setting),
-      covariance_(covariance) {
-  if (shape().teaches) errors_.emplace(setting, covariance);
-  if (setting.has_bent_labels) bent_error_ = std::make_unique<BentError>(setting);
+std::shared_ptr<const Network> make_target(Setting setting) {
+  if (setting.has_field_theory()) return std::make_shared<FieldTarget>(std::move(setting));
+  if (setting.mixture) return make_cluster_network(std::move(setting));
+  return std::make_shared<Network>(std::move(setting));
 }
 
-Start FieldTarget::start() const {
-  const auto& [random, q0, r0, vanishes] = setting_.start;
-  return {random, as_matrices({r0, vanishes ? 0 : std::sqrt(std::max(q0 - r0 * r0, 0.0))})};
+FieldTarget::FieldTarget(Setting given) : Network(std::move(given)) {
+  if (shape().teaches) errors_.emplace(setting(), setting().student.covariance);
+  if (setting().has_bent_labels) bent_error_ = std::make_unique<BentError>(setting());
 }
 
+// These three do what the general ones do, but round as stored trajectories of one field have it.
 std::vector<Vector> FieldTarget::start_weights(const World& world) const {
+  if (setting().start.random) return Network::start_weights(world);
+  const auto [r, p] = exact_overlap(setting().start);
   std::vector<Vector> weights;
-  weights.push_back(setting_.start.weights(world));
+  weights.push_back(world.orthogonal_direction(Purpose::start, 0));
+  scale_and_add(p, weights[0], r, world.teachers[0]);
   return weights;
 }
 
 Overlaps FieldTarget::start_overlaps(const StreamKey& key) const {
-  return as_matrices(setting_.start.overlap(key));
+  if (!setting().start.random) return as_matrices(exact_overlap(setting().start));
+  ScalarStream stream(key, Purpose::start);
+  const double along = stream.normal();
+  const double across = std::sqrt(stream.chi_squared(static_cast<double>(key.size - 1)));
+  const double factor = setting().start.length(0) / std::hypot(along, across);
+  return as_matrices({factor * along, factor * across});
 }
 
 Overlaps FieldTarget::measure(std::span<const Vector> weights, const World& world) const {
   return as_matrices(overlap_of(weights[0], world));
 }
 
-std::vector<std::string> FieldTarget::order_names() const {
-  if (!shape().teaches) return {"q"};
-  return {"q", "r"};
-}
-
 bool FieldTarget::provides(std::string_view quantity) const {
-  if (quantity == "q" || quantity == "w") return true;
-  if (quantity == "C") return covariance_ != CovarianceShape::none;
-  if (quantity == "eg_train") {
-    return setting_.inputs->reuse() != nullptr &&
-           (shape().classifies || setting_.kind == FieldSetting::Kind::regression);
-  }
-  if (!errors_) return setting_.is_data && quantity == "eg";
-  if (quantity == "theory_eg_online" || quantity == "theory_eg_batch")
-    return setting_.inputs->closes_flow() && !setting_.clusters && !bent_error_;
-  return quantity == "r" || quantity == "eg" || quantity == "teacher" ||
-         errors_->provides(quantity);
+  if (errors_ && (quantity == "theory_eg_online" || quantity == "theory_eg_batch"))
+    return setting().inputs->closes_flow() && !setting().clusters && !bent_error_;
+  return Network::provides(quantity) || (errors_ && errors_->provides(quantity));
 }
 
 void FieldTarget::observe(const Observation& observation, std::span<const Vector> weights,
                           std::span<const double> covariance) const {
-  record_vectors(observation, weights);
-  record_stored_errors(observation, weights);
-  if (weights.empty()) return;
-  const World& world = observation.world;
-  const Recorder& recorder = observation.recorder;
-  if (errors_) {
-    errors_->observe(world, observation.step, {weights[0], covariance}, recorder,
-                     observation.interruption);
-  }
-
-  const std::span<double> matrix = recorder.slot("C");
-  if (matrix.empty()) return;
-  if (covariance_ == CovarianceShape::full) {
-    std::ranges::copy(covariance, matrix.begin());
-    return;
-  }
-  std::ranges::fill(matrix, 0.0);
-  for (std::size_t i = 0; i < world.size(); ++i) {
-    matrix[i * (world.size() + 1)] = covariance_ == CovarianceShape::diagonal
-                                         ? covariance[i]
-                                         : covariance[0] / static_cast<double>(world.size());
-  }
+  Network::observe(observation, weights, covariance);
+  if (weights.empty() || !errors_) return;
+  errors_->observe(observation.world, observation.step, {weights[0], covariance},
+                   observation.recorder, observation.interruption);
 }
 
 void FieldTarget::observe_lane(const StreamKey& key, std::int64_t step, const Overlaps& overlaps,
@@ -103,13 +93,13 @@ void FieldTarget::observe_lane(const StreamKey& key, std::int64_t step, const Ov
 
 double FieldTarget::observation_seconds(Engine engine, std::span<const Quantity> quantities) const {
   double seconds =
-      2e-7 + (engine == Engine::full ? 0.3e-9 * static_cast<double>(setting_.size) : 0);
+      2e-7 + (engine == Engine::full ? 0.3e-9 * static_cast<double>(setting().size) : 0);
   for (const Quantity& quantity : quantities) {
     seconds += 1e-9 * static_cast<double>(quantity.size()) +
                (errors_ ? errors_->seconds(quantity.name) : 0);
   }
-  if (shape().teaches && !setting_.has_normal_error())
-    seconds += (bent_error_ ? 1e-4 : 0) + real_input_seconds([&] { return error_function(); });
+  if (shape().teaches && !has_closed_error())
+    seconds += (bent_error_ ? 1e-4 : 0) + real_input_seconds([&] { return error_of_fields(); });
   return seconds + stored_error_seconds(quantities);
 }
 
@@ -120,10 +110,11 @@ void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const R
   if (!recorders[0].wants("theory_eg_online") && !recorders[0].wants("theory_eg_batch")) return;
   std::vector<double> alphas;
   for (const std::int64_t step : steps) {
-    alphas.push_back(setting_.inputs->activity() * static_cast<double>(step) /
-                     static_cast<double>(setting_.size));
+    alphas.push_back(setting().inputs->activity() * static_cast<double>(step) /
+                     static_cast<double>(setting().size));
   }
-  const BestCurves curves = best_curves(setting_, alphas, interruption);
+  const Overlap start = only_overlap(setting().start.limit);
+  const BestCurves curves = best_curves(setting(), start, alphas, interruption);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     recorders[i].set("theory_eg_online", with_atom(curves.online[i], steps[i] > 0));
     recorders[i].set("theory_eg_batch", with_atom(curves.batch[i], steps[i] > 0));
@@ -131,30 +122,29 @@ void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const R
 }
 
 double FieldTarget::prediction_seconds() const {
-  return provides("theory_eg_online") ? best_curves_seconds(setting_) : 0;
+  return provides("theory_eg_online") ? best_curves_seconds(setting()) : 0;
 }
 
 std::string FieldTarget::theory_caveat() const {
-  return tail_caveat(setting_);
+  return tail_caveat(setting());
 }
 
-Target::LaneError FieldTarget::lane_error() const {
-  if (setting_.clusters || !shape().teaches || !setting_.has_normal_error()) return nullptr;
-  const bool is_angle = setting_.kind != FieldSetting::Kind::regression;
-  const bool either_sign = setting_.potential() != nullptr && setting_.potential()->even();
-  return [=](std::size_t lanes, const Lanes& along, const Lanes& across, Lanes& errors) {
-    for (std::size_t i = 0; i < lanes; i += kPackSize) {
-      const Pack r = either_sign ? abs(load(&along[i])) : load(&along[i]);
-      const Pack p = load(&across[i]);
-      if (!is_angle) {
-        store(&errors[i], 0.5 * ((1.0 - r) * (1.0 - r) + p * p));
-        continue;
-      }
-      const Pack acute =
-          select(r == Pack(0.0), Pack(0.5), xsimd::atan(p / abs(r)) / std::numbers::pi);
-      store(&errors[i], select(r < Pack(0.0), 1.0 - acute, acute));
-    }
-  };
+double FieldTarget::normal_mean(const Expression& of, const Overlaps& overlaps) const {
+  if (of.depends_on(0)) return Network::normal_mean(of, overlaps);
+  FormulaNodes quadrature(setting(), of_field_and_label(of), 2);
+  const auto [nodes, error, ignored] = quadrature.at(only_overlap(overlaps), std::array{0.0, 0.0});
+  const std::vector<double> values = quadrature.values_at(nodes);
+  double sum = 0;
+  for (std::size_t i = 0; i < nodes.size(); ++i) sum += nodes[i].weight * values[i];
+  const bool is_remote = std::abs(sum) < formula::kRemote &&
+                         of.graph.degree(of.root, formula::Variables().set(), true) == 0;
+  // That estimate is for the square, so the general way may still serve.
+  return error < 1e-6 && !is_remote ? sum : Network::normal_mean(of, overlaps);
+}
+
+formula::MeanEffort FieldTarget::normal_effort(const Expression& of) const {
+  if (of.depends_on(0)) return Network::normal_effort(of);
+  return {1e-5 + FormulaNodes::seconds(setting(), of_field_and_label(of))};
 }
 
 }  // namespace learnsweep

@@ -4,89 +4,72 @@
 #include <memory>
 #include <mutex>
 
-#include "learnsweep/models/keys.hpp"
 #include "models/core/target.hpp"
 #include "models/targets/example_grid.hpp"
-#include "models/units/teacher.hpp"
+#include "models/targets/setting.hpp"
 
 namespace learnsweep {
 
-/// The label is a Teacher's, plus noise·z, and the student answers Σ_k v_k g(h_k) with K units.
-/// Subclasses take their labels from elsewhere.
+/// Any student on any task. The student answers Σ_k v_k g(h_k), and is judged against a Teacher's
+/// noiseless label. It is shown that label plus noise·z, or one from a likelihood or a table.
+/// Subclasses know more of their averages.
 class Network : public Target {
  public:
-  /// With all the keys of its task.
-  static std::shared_ptr<const Network> read(Keys& keys);
-  /// Only orthonormal teachers like the student, and output weights of 1.
-  static std::shared_ptr<const Network> read_committee(Keys& keys, double default_q0);
+  explicit Network(Setting setting);
 
-  [[nodiscard]] const UnitFunction& activation() const { return *parts_.activation; }
-  [[nodiscard]] const Teacher& teacher() const { return parts_.teacher; }
-  [[nodiscard]] double noise() const { return parts_.noise; }
+  [[nodiscard]] const Setting& setting() const { return setting_; }
+  [[nodiscard]] const UnitFunction& activation() const { return *setting_.student.activation; }
+  [[nodiscard]] const Teacher& teacher() const { return *setting_.teacher; }
+  [[nodiscard]] double noise() const { return setting_.noise; }
   [[nodiscard]] bool has_random_outputs() const {
-    return parts_.outputs && parts_.outputs->depends_on(1);
+    return setting_.student.outputs && setting_.student.outputs->depends_on(1);
+  }
+  /// Whether the labels come from a likelihood that is more than the teacher plus noise·z.
+  [[nodiscard]] bool draws_labels() const {
+    return setting_.truth && !setting_.truth->is_gaussian();
   }
 
   /// The error's terms: the students, with negative weights, and then the teacher's. Empty if the
   /// teacher has no such form.
   [[nodiscard]] std::optional<std::vector<Ridge>> ridges(const RuleState& state) const;
-  /// ½ E(student − noiseless teacher)²
+  /// The error rate if the task classifies, and otherwise ½ E(student − noiseless teacher)².
   [[nodiscard]] virtual Average generalisation_error(const RuleState& state) const;
   /// The error y − f, or with `slope` the product of that and g′.
   [[nodiscard]] Integrand error_as_integrand(bool with_slope) const;
 
-  /// For the average over one example. They are `grid_copies` times as many as the grid's points.
+  /// For the average over one example, unless it draws real labels. They are `grid_copies` times as
+  /// many as the grid's points.
   [[nodiscard]] virtual Nodes nodes(const ExampleGrid& grid, const Overlaps& overlaps,
-                                    double alpha) const {
-    return grid.nodes(overlaps, teacher(), noise(), alpha);
-  }
-  [[nodiscard]] virtual std::size_t grid_copies() const { return 1; }
+                                    double alpha) const;
+  [[nodiscard]] virtual std::size_t grid_copies() const { return draws_labels() ? 2 : 1; }
 
-  [[nodiscard]] NoiseNeeds noise_needs() const override { return {.normal = noise() > 0}; }
+  [[nodiscard]] NoiseNeeds noise_needs() const override;
   [[nodiscard]] double label(const Example& example) const override;
   void labels(const LaneExample& example, Lanes& labels) const override;
-  [[nodiscard]] Start start() const override { return start_; }
-  [[nodiscard]] std::vector<double> start_outputs(const StreamKey* key) const override;
-  [[nodiscard]] std::vector<std::string> order_names() const override;
+  void add_jumps(Timetable& timetable, double horizon) const final;
+  [[nodiscard]] Start start() const final { return setting_.start; }
+  [[nodiscard]] std::vector<double> start_outputs(const StreamKey* key) const final;
+  [[nodiscard]] std::vector<std::string> order_names() const final;
   [[nodiscard]] bool provides(std::string_view quantity) const override;
   /// Past the divergence threshold it sets only an infinite "q".
-  void report(const RuleState& state, const Recorder& recorder) const override;
+  void report(const RuleState& state, const Recorder& recorder) const final;
   void observe(const Observation& observation, std::span<const Vector> weights,
-               std::span<const double> /*covariance*/) const override {
-    record_vectors(observation, weights);
-    record_stored_errors(observation, weights);
-  }
+               std::span<const double> covariance) const override;
   [[nodiscard]] double observation_seconds(Engine engine,
                                            std::span<const Quantity> quantities) const override;
   [[nodiscard]] std::string theory_caveat() const override;
 
+  /// The variables are the fields of the M orthonormal teachers and of the K students, and then the
+  /// label if a likelihood or a cluster gives it, and otherwise its noise z.
   [[nodiscard]] std::optional<formula::Id> example_value(const std::string& name,
                                                          const RuleState& state,
-                                                         formula::Graph& graph) const override;
+                                                         formula::Graph& graph) const final;
 
  protected:
-  struct Parts {
-    UnitFunction::Pointer activation;
-    Teacher teacher;
-    double noise;
-    std::optional<Expression> outputs;  ///< of unit and z; empty for 1
-    bool has_outputs = false;
-    std::shared_ptr<const InputLaw> inputs;  ///< if the task has its own
-    bool teaches = true;
-    bool classifies = false;
-    /// If the error is squared but the point classifies: the answer that parts the classes.
-    std::optional<double> threshold;
-  };
-
   [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override;
   [[nodiscard]] formula::MeanEffort normal_effort(const Expression& of) const override;
-  [[nodiscard]] FieldFunction as_function(const Expression& of) const override;
-
-  /// 0 for a loss that judges the answer by its sign.
-  static std::optional<double> threshold_of_loss(const Keys& keys);
-  /// Reads the student's keys.
-  static Parts without_teacher(Keys& keys, std::size_t teachers);
-  Network(Keys& keys, Parts parts, double default_q0);
+  [[nodiscard]] FieldFunction as_function(const Expression& of) const final;
+  [[nodiscard]] std::size_t label_variable() const { return shape().teachers + shape().students; }
 
   /// The fields of the teachers and the students around 0, and a last one that is standard normal.
   [[nodiscard]] static std::vector<formula::NormalField> normal_fields(const Overlaps& overlaps);
@@ -97,10 +80,9 @@ class Network : public Target {
   static constexpr std::size_t kMostNestedFields = 2;
 
  private:
-  static void read_outputs(Keys& keys, Parts& parts);
-  static Shape read_shape(Keys& keys, const Parts& parts);
-  static Start read_start(Keys& keys, const Shape& shape, double default_q0);
-  static std::optional<double> read_threshold(Keys& keys, const Teacher& teacher);
+  static Shape shape_of(const Setting& setting);
+  /// With b + noise·z in place of a Gaussian likelihood's label.
+  [[nodiscard]] Expression in_normal_variables(const Expression& of) const;
   /// The student's answer, and the noiseless label, in the variables of `example_value`.
   [[nodiscard]] std::array<formula::Id, 2> answer_and_label(const RuleState& state,
                                                             formula::Graph& graph) const;
@@ -113,19 +95,20 @@ class Network : public Target {
   [[nodiscard]] Average error_rate(const RuleState& state) const;
   [[nodiscard]] double error_rate_seconds() const;
   [[nodiscard]] double time_of(std::int64_t step) const;
+  void record_covariance(std::span<const double> covariance, std::span<double> matrix) const;
   [[nodiscard]] double answer(std::span<const double> fields,
-                              std::span<const double> outputs) const override;
+                              std::span<const double> outputs) const final;
 
-  Parts parts_;
-  Start start_;
+  Setting setting_;
   std::vector<double> fixed_outputs_;
   /// For `eg`, where the ridges do not give it.
   mutable std::once_flag grids_are_laid_;
   mutable std::vector<ExampleGrid> grids_;
 };
 
-/// The networks of the tasks `mixture` and `data`.
-std::shared_ptr<const Network> read_cluster_network(Keys& keys);
-std::shared_ptr<const Network> read_data_network(Keys& keys);
+/// The class that knows most about this setting, which must have read any model.
+std::shared_ptr<const Network> make_target(Setting setting);
+/// For `make_target`, on the task `mixture`.
+std::shared_ptr<const Network> make_cluster_network(Setting setting);
 
 }  // namespace learnsweep

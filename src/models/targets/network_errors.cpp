@@ -1,8 +1,6 @@
-// A network's `eg` and `eg_sign`, where it has a teacher.
+// `eg` and `eg_sign`, where it has a teacher.
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <set>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/averages/averaging.hpp"
@@ -10,23 +8,6 @@
 
 namespace learnsweep {
 namespace {
-
-/// The values that a label takes, if it is constant between jumps. It stops at a third.
-std::set<double> levels_of(const Teacher& teacher) {
-  const auto [graph, root] = teacher.expression();
-  const std::size_t fields = teacher.count();
-  if (graph.degree(root, formula::Variables().set().reset(fields), true) > 0) return {};
-  std::set<double> levels;
-  std::vector<double> variables(fields + 1);
-  ScalarStream random({}, Purpose::test_sample);
-  for (int probe = 0; probe < 256 && levels.size() < 3; ++probe) {
-    for (double& variable : variables) variable = (1 + probe % 4) * random.normal();
-    variables.back() = std::exp2(probe / 8.0 - 8);
-    const double value = graph.evaluate(root, variables);
-    if (!std::isnan(value)) levels.insert(value);
-  }
-  return levels;
-}
 
 /// ±1 if a formula of one variable has that variable's sign or the opposite one; otherwise 0.
 double sign_kept_by(const formula::Graph& graph, formula::Id root, std::size_t field) {
@@ -50,24 +31,10 @@ double sign_kept_by(const formula::Graph& graph, formula::Id root, std::size_t f
 
 }  // namespace
 
-std::optional<double> Network::read_threshold(Keys& keys, const Teacher& teacher) {
-  const std::set<double> levels = levels_of(teacher);
-  if (levels.size() == 2) {
-    const auto [low, high] = std::pair(*levels.begin(), *levels.rbegin());
-    return low < 0 && high > 0 ? 0 : (low + high) / 2;
-  }
-  return threshold_of_loss(keys);
-}
-
-std::optional<double> Network::threshold_of_loss(const Keys& keys) {
-  if (keys.is_set_to("loss", "logistic") || keys.is_set_to("loss", "hinge")) return 0;
-  return std::nullopt;
-}
-
 std::array<formula::Id, 2> Network::answer_and_label(const RuleState& state,
                                                      formula::Graph& graph) const {
   const Expression label = teacher().expression_at(state.alpha);
-  return {Network::example_value("f", state, graph).value(),
+  return {example_value("f", state, graph).value(),
           graph.copy(label.graph, label.root, [&](std::size_t m) { return graph.variable(m); })};
 }
 
@@ -138,11 +105,14 @@ FieldFunction Network::error_function(const RuleState& state) const {
 }
 
 Average Network::generalisation_error(const RuleState& state) const {
+  if (shape().classifies) return error_rate(state);
   return on_real_inputs(state, normal_error(state), [&] { return error_function(state); });
 }
 
 double Network::error_seconds() const {
-  const RuleState start{start_.limit};
+  if (!shape().teaches) return 0;
+  if (shape().classifies) return error_rate_seconds();
+  const RuleState start{setting_.start.limit};
   const double correction = real_input_seconds([&] { return error_function(start); });
   // Without noise, eg soon needs quadruple precision.
   if (const auto terms = ridges(start))
@@ -158,7 +128,7 @@ Expression Network::wrong_side(const RuleState& state) const {
   Expression result;
   formula::Graph& graph = result.graph;
   std::array<formula::Id, 2> sides = answer_and_label(state, graph);
-  const double threshold = parts_.threshold.value_or(0);
+  const double threshold = setting_.threshold.value_or(0);
   for (formula::Id& side : sides) {
     side = graph.apply(formula::Op::sign,
                        threshold == 0 ? side : graph.subtract(side, graph.constant(threshold)));
@@ -169,7 +139,7 @@ Expression Network::wrong_side(const RuleState& state) const {
 }
 
 double Network::orientation(const RuleState& state) const {
-  if (shape().students > 1 || shape().teachers > 1 || parts_.threshold != 0) return 0;
+  if (shape().students > 1 || shape().teachers > 1 || setting_.threshold.value_or(0) != 0) return 0;
   formula::Graph graph;
   const auto [answer, label] = answer_and_label(state, graph);
   return sign_kept_by(graph, answer, 1) * sign_kept_by(graph, label, 0);
@@ -184,7 +154,7 @@ Average Network::error_rate(const RuleState& state) const {
 }
 
 double Network::error_rate_seconds() const {
-  const RuleState start{start_.limit, 0, start_outputs(nullptr)};
+  const RuleState start{setting_.start.limit, 0, start_outputs(nullptr)};
   return orientation(start) > 0 ? 3e-6 + real_input_seconds(sign_error)
                                 : mean_effort(wrong_side(start)).seconds;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <set>
 #include <tuple>
 
 #include <fmt/format.h>
@@ -111,6 +112,24 @@ Teacher Teacher::typed(Keys& keys) {
   return teacher;
 }
 
+std::shared_ptr<const Teacher> Teacher::absent(std::size_t count) {
+  auto teacher = std::make_shared<Teacher>();
+  teacher->count_ = count;
+  return teacher;
+}
+
+std::shared_ptr<const Teacher> Teacher::of_one_field(bool classifies) {
+  const auto with_unit = [](UnitFunction::Pointer function) {
+    auto teacher = std::make_shared<Teacher>();
+    teacher->count_ = 1;
+    teacher->units_.push_back({std::move(function), 1, {1}});
+    return teacher;
+  };
+  static const auto linear = with_unit(UnitFunction::identity());
+  static const auto by_sign = with_unit(UnitFunction::of("sign(u)"));
+  return classifies ? by_sign : linear;
+}
+
 void Teacher::add_labels(std::size_t lanes, std::span<const Lanes> fields, double alpha,
                          Lanes& labels) const {
   // These are not Lanes, which would be cleared at every step.
@@ -209,6 +228,23 @@ std::optional<std::vector<Ridge>> Teacher::ridges(double alpha) const {
     latest_->steps = std::move(steps);
   }
   return latest_->ridges;
+}
+
+std::optional<std::pair<double, double>> Teacher::two_levels() const {
+  const auto [graph, root] = expression();
+  if (graph.degree(root, formula::Variables().set().reset(count_), true) > 0) return std::nullopt;
+  // It is constant between jumps, so probes can find its values.
+  std::set<double> levels;
+  std::vector<double> variables(count_ + 1);
+  ScalarStream random({}, Purpose::test_sample);
+  for (int probe = 0; probe < 256 && levels.size() < 3; ++probe) {
+    for (double& variable : variables) variable = (1 + probe % 4) * random.normal();
+    variables.back() = std::exp2(probe / 8.0 - 8);
+    const double value = graph.evaluate(root, variables);
+    if (!std::isnan(value)) levels.insert(value);
+  }
+  if (levels.size() != 2) return std::nullopt;
+  return std::pair(*levels.begin(), *levels.rbegin());
 }
 
 double Teacher::nanoseconds() const {

@@ -4,6 +4,7 @@
 #include <mutex>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "models/units/ridges.hpp"
@@ -16,19 +17,17 @@ namespace learnsweep {
 std::vector<double> values_by_unit(const Expression& expression, std::string_view key,
                                    std::size_t units);
 
-/// What makes a network's noiseless label, from the fields of M orthonormal teachers.
+/// What makes the noiseless label, from the fields of M orthonormal teachers.
 class Teacher {
  public:
   /// The task `committee`. Unless `is_general`, it has the student's activation, and no other keys.
   static Teacher committee(Keys& keys, const UnitFunction::Pointer& student, bool is_general);
   /// The task `formula`.
   static Teacher typed(Keys& keys);
-  /// For a task whose labels come from elsewhere. Its own are 0.
-  static Teacher absent(std::size_t count) {
-    Teacher teacher;
-    teacher.count_ = count;
-    return teacher;
-  }
+  /// A likelihood's: b, or its sign.
+  static std::shared_ptr<const Teacher> of_one_field(bool classifies);
+  /// For a task that has no noiseless label. Its own are 0.
+  static std::shared_ptr<const Teacher> absent(std::size_t count);
 
   [[nodiscard]] std::size_t count() const { return count_; }
   /// As in Target::Shape.
@@ -44,7 +43,11 @@ class Teacher {
   [[nodiscard]] Expression expression_at(double alpha) const;
   [[nodiscard]] std::optional<std::vector<Ridge>> ridges(double alpha) const;
 
+  /// The lower and the higher value of the label, if it takes just two.
+  [[nodiscard]] std::optional<std::pair<double, double>> two_levels() const;
+
   [[nodiscard]] bool changes() const { return target_ && target_->depends_on(count_); }
+  [[nodiscard]] bool is_formula() const { return target_.has_value(); }
   /// Whether a formula of the user's is part of it.
   [[nodiscard]] bool is_typed() const {
     return target_ || (!units_.empty() && !units_[0].function->named());

@@ -10,14 +10,6 @@
 namespace learnsweep {
 namespace {
 
-UnitFunction::Pointer function_of(std::string_view text) {
-  Expression expression;
-  expression.root =
-      formula::lower(formula::parse(text), expression.graph,
-                     {[&](const formula::Syntax&) { return expression.graph.variable(0); }});
-  return std::make_shared<UnitFunction>(std::move(expression));
-}
-
 formula::Program with_slope(Expression& expression) {
   const formula::Id slope = expression.graph.derivative(expression.root, 0);
   return {expression.graph, std::array{expression.root, slope}};
@@ -31,10 +23,23 @@ const std::map<std::string, std::string>& UnitFunction::named_formulas() {
   return formulas;
 }
 
+UnitFunction::Pointer UnitFunction::of(const std::string& text) {
+  Expression expression;
+  expression.root =
+      formula::lower(formula::parse(text), expression.graph,
+                     {[&](const formula::Syntax&) { return expression.graph.variable(0); }});
+  return std::make_shared<UnitFunction>(std::move(expression));
+}
+
+UnitFunction::Pointer UnitFunction::identity() {
+  static const Pointer function = of("u");
+  return function;
+}
+
 UnitFunction::Pointer UnitFunction::read(Keys& keys, std::string_view key) {
   static const auto known = [] {
     std::map<std::string, Pointer> functions;
-    for (const auto& [name, text] : named_formulas()) functions[name] = function_of(text);
+    for (const auto& [name, text] : named_formulas()) functions[name] = of(text);
     return functions;
   }();
   if (const auto found = known.find(keys.choice(key)); found != known.end()) return found->second;

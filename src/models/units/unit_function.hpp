@@ -20,6 +20,9 @@ class UnitFunction {
 
   static const std::map<std::string, std::string>& named_formulas();
   static Pointer read(Keys& keys, std::string_view key);
+  /// From a formula of u alone.
+  static Pointer of(const std::string& text);
+  static Pointer identity();
   /// Of variable 0.
   explicit UnitFunction(Expression expression);
 

@@ -1,0 +1,206 @@
+// Reads a task and its student. A formula sees the defaults of the keys that were read before it,
+// so the order of reading is part of a point's meaning.
+#include "models/targets/setting.hpp"
+
+#include <array>
+#include <cmath>
+
+#include <fmt/format.h>
+
+#include "learnsweep/models/catalog.hpp"
+#include "learnsweep/models/read_inputs.hpp"
+#include "models/averages/evidence_table.hpp"
+#include "models/inputs/entries.hpp"
+#include "models/likelihoods/axis.hpp"
+#include "models/likelihoods/entries.hpp"
+
+namespace learnsweep {
+namespace {
+
+bool has_units(const Setting& setting) {
+  return setting.student.kind != Student::Kind::one_field;
+}
+
+void read_units(Keys& keys, Setting& setting) {
+  if (!has_units(setting)) return;
+  setting.student.units = static_cast<std::size_t>(keys.number("K"));
+  setting.student.activation = UnitFunction::read(keys, "activation");
+}
+
+void read_output_weights(Keys& keys, Student& student) {
+  if (student.kind != Student::Kind::network) return;
+  if (keys.choice("output_weights") != "1")
+    student.outputs =
+        read_formula(keys, "output_weights", std::array<std::string_view, 2>{"unit", "z"});
+  student.has_outputs = keys.optional_number("eta_output") || student.outputs;
+}
+
+/// For a task that has its own number of teachers. The results give it as M beside a K.
+void read_student(Keys& keys, Setting& setting) {
+  if (has_units(setting) && !setting.is_data) {
+    const auto teachers = static_cast<double>(setting.teacher->count());
+    if (keys.number("M", teachers) != teachers) {
+      throw Refusal("M",
+                    setting.mixture
+                        ? fmt::format("the centres of this mixture span {} directions", teachers)
+                        : fmt::format("the task {} has one teacher", keys.choice("task")),
+                    "Leave M out.");
+    }
+  }
+  read_units(keys, setting);
+  read_output_weights(keys, setting.student);
+}
+
+/// 0 for a loss that judges the answer by its sign.
+std::optional<double> threshold_of_loss(const Keys& keys, const Student& student) {
+  const bool is_by_sign = keys.is_set_to("loss", "logistic") || keys.is_set_to("loss", "hinge");
+  return is_by_sign && student.kind == Student::Kind::network ? std::optional(0.0) : std::nullopt;
+}
+
+Setting::Kind kind_of_labels(bool are_classes) {
+  return are_classes ? Setting::Kind::classification : Setting::Kind::regression;
+}
+
+void read_likelihood_task(Keys& keys, const LikelihoodEntry& task, Setting& setting) {
+  setting.kind = kind_of_labels(task.classifies);
+  const double noise = keys.number("noise");
+  setting.truth = task.build(noise, task.classifies ? keys.number("flip") : 0);
+  setting.teacher = Teacher::of_one_field(task.classifies);
+  setting.noise = setting.truth->is_gaussian() ? setting.truth->width() : 0;
+  setting.has_bent_labels =
+      !task.classifies && task.name != "linear" && !is_additive(*setting.truth);
+  if (setting.has_bent_labels && has_units(setting)) {
+    throw Refusal("learner",
+                  fmt::format("the labels of {} are not its field plus a noise, and the error of a "
+                              "network is not worked out for those",
+                              task.name),
+                  "Use a learner with one field, or type the labels' mean for the task formula.");
+  }
+  read_student(keys, setting);
+  setting.inputs = read_inputs(keys);
+}
+
+void read_network_task(Keys& keys, Setting& setting) {
+  const bool is_committee = keys.choice("task") == "committee";
+  const bool is_plain = is_committee && setting.student.kind == Student::Kind::committee;
+  setting.has_network_teacher = true;
+  setting.realizable = false;
+  setting.noise = keys.number("noise");
+  if (is_committee) keys.number("M");
+  read_units(keys, setting);
+  if (is_committee) {
+    // One field learns from the same teacher as a network of the same sweep.
+    const UnitFunction::Pointer activation =
+        has_units(setting) ? setting.student.activation : UnitFunction::read(keys, "activation");
+    setting.teacher = std::make_shared<Teacher>(Teacher::committee(keys, activation, !is_plain));
+  } else {
+    setting.teacher = std::make_shared<Teacher>(Teacher::typed(keys));
+  }
+  read_output_weights(keys, setting.student);
+  setting.inputs = read_inputs(keys);
+
+  const auto classes = is_plain ? std::nullopt : setting.teacher->two_levels();
+  setting.kind = kind_of_labels(classes == std::pair(-1.0, 1.0) && setting.noise == 0);
+  setting.threshold = threshold_of_loss(keys, setting.student);
+  if (classes) {
+    const auto [low, high] = *classes;
+    setting.threshold = low < 0 && high > 0 ? 0 : (low + high) / 2;
+  }
+}
+
+/// Only the teacher's formula and the noise tell whether these labels are classes.
+void check_labels(Keys& keys, const Setting& setting) {
+  const std::string learner = keys.choice("learner");
+  const TaskEntry with_real_labels{.kind = keys.choice("task"), .borrowed_kinds = {"regression"}};
+  if (setting.kind == Setting::Kind::classification ||
+      keys.catalog().find_learner(learner, with_real_labels) != nullptr)
+    return;
+  throw Refusal(
+      "learner",
+      fmt::format("{} needs labels of +-1, and {}", learner,
+                  setting.teacher->two_levels() == std::pair(-1.0, 1.0)
+                      ? "the noise makes these real"
+                      : "this teacher gives others"),
+      "Use task: formula with a target such as sign(b1*b2) and no noise, or another learner.");
+}
+
+void read_clusters(Keys& keys, Setting& setting) {
+  const ClusterTask task = ClusterTask::read(keys);
+  setting.kind = Setting::Kind::classification;
+  setting.inputs = task.inputs;
+  setting.realizable = false;
+  if (has_units(setting)) {
+    setting.mixture = task;
+    setting.teacher = Teacher::absent(task.teachers());
+    return read_student(keys, setting);
+  }
+  if (task.teachers() > 1) {
+    throw Refusal("centres", "one field cannot tell the clusters of xor apart",
+                  "Use the learner network, or centres: pair.");
+  }
+  setting.clusters = {task.signal, task.flip};
+  setting.truth = make_logistic(1 / (2 * task.signal), task.flip);
+}
+
+void read_data(Keys& keys, Setting& setting) {
+  setting.inputs = read_data_inputs(keys);
+  setting.kind = kind_of_labels(keys.choice("labels") != "real");
+  setting.is_data = true;
+  setting.realizable = false;
+  read_student(keys, setting);
+  if (setting.kind == Setting::Kind::regression)
+    setting.threshold = threshold_of_loss(keys, setting.student);
+}
+
+void read_axis(Keys& keys, Setting& setting) {
+  setting.kind = Setting::Kind::axis;
+  auto potential = read_potential(keys);
+  setting.truth = potential;
+  setting.inputs = with_pool(keys, axis_inputs(keys, std::move(potential)));
+}
+
+Start read_start(Keys& keys, const Setting& setting, double default_q0) {
+  const std::size_t students = setting.student.units;
+  const std::size_t teachers = setting.teacher->count();
+  if (setting.is_data) {
+    const double length = std::sqrt(keys.number("q0", default_q0));
+    return {true, {Matrix(students, teachers), Matrix::scaled_identity(students, length)}};
+  }
+  if (setting.size < students + teachers) {
+    throw Refusal("N",
+                  fmt::format("{} dimensions are too few for K + M = {} units", setting.size,
+                              students + teachers),
+                  fmt::format("Set N to {} or more.", students + teachers));
+  }
+  const std::string kind = keys.choice("start", setting.truth ? "exact" : "random");
+  if (setting.has_field_theory() && kind != "exact" && kind != "random") {
+    throw Refusal("start", "only a committee starts from matrices",
+                  "Use start: exact with q0 and r0, or start: random.");
+  }
+  return Start::read(keys, students, teachers, default_q0, setting.teacher->basis());
+}
+
+}  // namespace
+
+Setting Setting::read(Keys& keys, double default_q0, Student::Kind student) {
+  Setting setting;
+  setting.student.kind = student;
+  setting.size = static_cast<std::uint64_t>(keys.number("N"));
+  const std::string task = keys.choice("task");
+  if (const LikelihoodEntry* likelihood = keys.catalog().find_likelihood(task)) {
+    read_likelihood_task(keys, *likelihood, setting);
+  } else if (task == "committee" || task == "formula") {
+    read_network_task(keys, setting);
+    check_labels(keys, setting);
+  } else if (task == "mixture") {
+    read_clusters(keys, setting);
+  } else if (task == "data") {
+    read_data(keys, setting);
+  } else {
+    read_axis(keys, setting);
+  }
+  setting.start = read_start(keys, setting, default_q0);
+  return setting;
+}
+
+}  // namespace learnsweep

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "models/averages/field_setting.hpp"
+#include "models/core/start.hpp"
+#include "models/inputs/mixture.hpp"
+#include "models/observables/variance_sample.hpp"
+#include "models/units/teacher.hpp"
+
+namespace learnsweep {
+
+/// It answers f = Σ_k v_k g(h_k). One field is K = 1, g(u) = u and v = 1.
+struct Student {
+  /// Which of those the sweep may choose.
+  enum class Kind : std::uint8_t {
+    one_field,  ///< none
+    committee,  ///< K and g. A committee that teaches it has the same g, and no other keys.
+    network,    ///< all
+  };
+
+  Kind kind = Kind::one_field;
+  std::size_t units = 1;
+  UnitFunction::Pointer activation = UnitFunction::identity();
+  std::optional<Expression> outputs;  ///< v at the start, of unit and z; empty for 1
+  bool has_outputs = false;           ///< whether v is part of the results
+  /// What a learner with one field keeps of its uncertainty.
+  CovarianceShape covariance = CovarianceShape::none;
+};
+
+/// All of a point but the way in which it learns: the task, the student and its start.
+struct Setting : FieldSetting {
+  enum class Smoothness : std::uint8_t { any, required };
+
+  Student student;
+  Start start{false, Overlaps::zero(1, 1)};
+  /// It gives the noiseless label, against which the student is judged.
+  std::shared_ptr<const Teacher> teacher = Teacher::absent(1);
+  /// Whether the sweep describes that, as on `committee` and `formula`.
+  bool has_network_teacher = false;
+  /// The size of the normal noise that is added to it.
+  double noise = 0;
+  /// If the error is squared but the point classifies: the answer that parts the classes.
+  std::optional<double> threshold;
+  /// For a student with units on the task `mixture`.
+  std::optional<ClusterTask> mixture;
+
+  /// Reads the keys of all three. Throws a Refusal if the learner cannot use the task's labels.
+  static Setting read(Keys& keys, double default_q0,
+                      Student::Kind student = Student::Kind::one_field);
+  /// Reads `model`, `model_noise` and `model_flip`, for a learner with a likelihood.
+  void read_model(Keys& keys, Smoothness smoothness);
+
+  /// Whether a formula of the user's makes the labels, which may then be NaN.
+  [[nodiscard]] bool has_typed_teacher() const {
+    return has_network_teacher && teacher->is_typed();
+  }
+  /// Whether the student and the task each have one field by definition. Much is then known in
+  /// closed form, or by exact quadrature.
+  [[nodiscard]] bool has_field_theory() const {
+    return student.kind == Student::Kind::one_field && !has_network_teacher;
+  }
+};
+
+}  // namespace learnsweep
