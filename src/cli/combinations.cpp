@@ -49,7 +49,11 @@ Answer with_required_keys(const Catalog& catalog, const Point& point) {
 /// The points that build and differ from `base` in one decision: a choice, or an optional key.
 /// Nothing else may change which keys a model reads.
 std::vector<Answer> branches(const Catalog& catalog, const Answer& base, const KeySpec& key) {
-  if (!base.asked.contains(key.name) || base.point.find(key.name) != nullptr) return {};
+  // A choice that had to be made for the example, such as a model, could be made otherwise.
+  const bool is_open =
+      base.point.find(key.name) == nullptr ||
+      (key.kind == KeySpec::Kind::choice && key.name != "task" && key.name != "learner");
+  if (!base.asked.contains(key.name) || !is_open) return {};
   std::vector<Value> values(key.choices.begin(), key.choices.end());
   if (key.kind != KeySpec::Kind::choice && base.resolved.find(key.name) == nullptr)
     values = {example_of(key)};

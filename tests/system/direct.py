@@ -77,14 +77,14 @@ def answers_and_labels(keys, weights, teachers, outputs, count, random):
     h, b = fields(x, weights), fields(x, teachers)
     if keys["task"] == "axis" and keys["potential"] != "shift":
         h *= np.sign(weights @ teachers[0])
-    if "K" not in keys:
-        return h[:, 0], b[:, 0] if labels is None else labels
-    answers = ACTIVATIONS[keys["activation"]](h) @ outputs
+    answers = ACTIVATIONS[keys["activation"]](h) @ outputs if "K" in keys else h[:, 0]
     if keys["task"] == "committee":
         units = ACTIVATIONS[keys.get("teacher_activation", keys["activation"])](b)
         shares = 1 / np.arange(1, len(teachers) + 1) if "teacher_weights" in keys else 1
         labels = (shares * units).sum(axis=1)
-    return answers, TARGETS[keys["target"]](b) if keys["task"] == "formula" else labels
+    if keys["task"] == "formula":
+        labels = TARGETS[keys["target"]](b)
+    return answers, b[:, 0] if labels is None else labels
 
 
 def errors(keys, answers, labels):

@@ -107,19 +107,54 @@ def student(dice, units):
     return keys | dice.maybe(0.25, {"eta_output": keys["eta"] / 2})
 
 
-def network(dice):
-    keys = student(dice, dice.randint(1, 3)) | dice.maybe(0.5, {"noise": dice.between(0.05, 0.5)})
+def network_teacher(dice):
+    keys = dice.maybe(0.5, {"noise": dice.between(0.05, 0.5)})
     if dice.random() < 0.5:
-        keys |= {"task": "formula", "target": dice.choice(list(direct.TARGETS))}
-        if "sign" in keys["target"]:
-            keys |= dice.maybe(0.6, {"loss": dice.choice(["logistic", "hinge"])})
-    else:
-        keys |= {"task": "committee", "M": dice.randint(1, 3)}
-        keys |= dice.maybe(0.2, {"teacher_activation": dice.choice(["erf", "relu"])})
-        keys |= dice.maybe(0.2, {"teacher_weights": "1/unit", "teacher_lengths": "sqrt(unit)"})
-        keys |= dice.maybe(0.15, {"teacher_overlap": 0.3})
+        return keys | {"task": "formula", "target": dice.choice(list(direct.TARGETS))}
+    keys |= {"task": "committee", "M": dice.randint(1, 3)}
+    keys |= dice.maybe(0.2, {"teacher_activation": dice.choice(["erf", "relu"])})
+    keys |= dice.maybe(0.2, {"teacher_weights": "1/unit", "teacher_lengths": "sqrt(unit)"})
+    return keys | dice.maybe(0.15, {"teacher_overlap": 0.3})
+
+
+def network(dice):
+    keys = student(dice, dice.randint(1, 3)) | network_teacher(dice)
+    if "sign" in keys.get("target", ""):
+        keys |= dice.maybe(0.6, {"loss": dice.choice(["logistic", "hinge"])})
     exact = {"start": "exact", "q0": dice.between(0.5, 1), "r0": dice.between(0.03, 0.2)}
     return keys | dice.maybe(0.8, exact) | input_law(dice, False)
+
+
+def without_shells(keys):
+    """Over shells, a theory whose averages are sampled takes minutes."""
+    return {name: value for name, value in keys.items() if not name.startswith("shell")}
+
+
+def network_on_one_field(dice):
+    task = dice.choice(["perceptron", "logistic", "linear"])
+    keys = {"task": task, "noise": dice.between(0.1, 1)} | student(dice, dice.randint(1, 3))
+    if task != "linear":
+        keys |= dice.maybe(0.25, {"flip": dice.between(0.01, 0.2)})
+        keys |= dice.maybe(0.6, {"loss": dice.choice(["logistic", "hinge"])})
+    keys |= start(dice) | input_law(dice, False)
+    return keys if task == "linear" else without_shells(keys)
+
+
+def one_field_on_network(dice):
+    keys = network_teacher(dice) | without_shells(input_law(dice, False))
+    if keys["task"] == "committee":
+        keys["activation"] = dice.choice(["erf", "relu", "tanh"])
+    classifies = "sign" in keys.get("target", "") and "noise" not in keys
+    if dice.random() < 0.6:
+        # On these tasks, sgd is a network.
+        while (rule := rule_for(dice, classifies))["learner"] == "sgd":
+            pass
+        return keys | rule | start(dice)
+    # On a committee, bayes has units of its own.
+    posterior = POSTERIOR[keys["task"] == "committee" :]
+    keys["learner"] = dice.choice([*["bayes-scalar"] * 4, *posterior, *OFFLINE])
+    model = dice.choice(["linear", *["logistic", "perceptron"] * classifies])
+    return keys | {"model": model, "model_noise": dice.between(0.3, 1)}
 
 
 def mixture(dice):
@@ -183,13 +218,16 @@ def draw(seed):
     edge = EDGES[seed // 3 % 3] if seed % 3 == 0 else ""
     makers = [near_critical_rate, with_large_step, with_few_components]
     usual = [*[one_field] * 5, *[network] * 3, mixture, rarer]
+    if seed % 6 == 5:
+        usual = [network_on_one_field, one_field_on_network]
     keys = (makers[EDGES.index(edge)] if edge else dice.choice(usual))(dice)
     if not edge and keys["task"] not in ("data", "walk"):
         order = dice.choice(["shuffled", "random"])
         keys |= dice.maybe(0.07, {"pool": dice.between(0.5, 3), "order": order})
         keys |= dice.maybe(0.07, {"until": "q > 1e6", "until_every": 0.5})
+    has_units = "K" in keys or keys["task"] in ("committee", "formula")
     if keys["task"] != "data":
-        fewest = max(2, keys.get("K", 0) + 3 * ("K" in keys), 2 * keys.get("shells", 0))
+        fewest = max(2, (keys.get("K", 1) + 3) * has_units, 2 * keys.get("shells", 0))
         keys["N"] = round(dice.between(fewest, 12 if keys.get("learner") == "bayes" else 40))
     times = {EDGES[0]: (20, 100), EDGES[2]: (0.01, 3)}.get(edge, (1, 10))
     alpha = dice.between(*times)
@@ -199,5 +237,5 @@ def draw(seed):
     is_slow |= "batch" in keys and ("inputs" in keys or "x2" in keys.get("rule", ""))
     large = 1000 if is_slow else {EDGES[0]: 100_000, EDGES[2]: 3000}.get(edge, 20_000)
     affordable = 1e8 / (alpha * large * keys.get("shells", 1))
-    replicas = 16 if is_slow else 32 if "K" in keys else int(min(max(affordable, 32), 4096))
+    replicas = 16 if is_slow else 32 if has_units else int(min(max(affordable, 32), 4096))
     return Drawn(keys, large, replicas, alpha, edge)

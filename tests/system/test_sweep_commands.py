@@ -123,5 +123,5 @@ def test_models_agrees_with_check(learnsweep):
 
     refused = {(c["task"], c["learner"]) for c in models["refused"]}
     assert {("linear", "perceptron"), ("axis", "hebb")} <= refused
-    assert {name for task, name in refused if task in ("perceptron", "logistic")} == {"network"}
+    assert not {name for task, name in refused if task in ("perceptron", "logistic", "formula")}
     assert "bayes-scalar" in learnsweep("models").stdout

@@ -74,6 +74,8 @@ class FieldLearner {
     /// Whether it is a polynomial in a real label, and declares all its kinks. Otherwise the theory
     /// tries its quadrature out.
     bool is_tried = false;
+    /// Whether it is linear in h and y, which makes its theory on a network teacher more accurate.
+    bool is_linear = false;
   };
 
   virtual ~FieldLearner() = default;

@@ -33,6 +33,7 @@ class RuleLearner final : public FieldLearner {
     Traits traits;
     if (schedule_.decay != 0 && schedule_.decay != 1) traits.nanoseconds += 0.7;  // a power
     if constexpr (requires { Rule::kReadsResidual; }) traits.reads_residual = Rule::kReadsResidual;
+    if constexpr (requires { Rule::kIsLinear; }) traits.is_linear = Rule::kIsLinear;
     traits.is_tried = requires {
       Rule::kIsTried;
     };

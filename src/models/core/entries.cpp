@@ -49,7 +49,7 @@ void add_start_keys(Catalog& catalog) {
       .fallback = "exact",
       .choices = {"exact", "random"},
       .matrices = {"Q", "R"},
-      .fallback_note = "exact; random for committee, formula and a network on mixture",
+      .fallback_note = "exact; random for committee and formula",
       .roles = roles});
   catalog.add(KeySpec{.name = "q0",
                       .meaning = "squared length of the student at the start",

@@ -23,7 +23,8 @@ class ScalarBayes final : public FieldLearner {
 
   [[nodiscard]] Traits traits() const override {
     return {.variance = prior_variance_,
-            .nanoseconds = table_ ? SlopeTable::kNanoseconds : model_->slope_nanoseconds()};
+            .nanoseconds = table_ ? SlopeTable::kNanoseconds : model_->slope_nanoseconds(),
+            .is_linear = model_->is_gaussian()};
   }
 
   void respond(const Stimulus& stimulus, const Response& response) const override {

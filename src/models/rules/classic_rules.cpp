@@ -15,6 +15,7 @@ struct PerceptronRule {
 };
 
 struct HebbRule {
+  static constexpr bool kIsLinear = true;
   static constexpr bool kIsTried = true;
 
   Pack operator()(const Pack& /*h*/, const Pack& y) const { return y; }

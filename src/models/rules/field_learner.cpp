@@ -83,11 +83,13 @@ Rule::Traits FieldRule::traits() const {
                                                                 : ""};
 }
 
-// A compiled rule may have any kinks, and is taken to grow no faster than the error.
+// A compiled rule is taken to grow no faster than the error, and may have any kinks.
 NetworkForces FieldRule::forces() const {
   Integrand force = target_->error_as_integrand(false);
-  force.degree = formula::Graph::kNoPolynomial;
-  force.is_smooth = false;
+  if (!learner_->traits().is_linear) {
+    force.degree = formula::Graph::kNoPolynomial;
+    force.is_smooth = false;
+  }
   return {.force = force, .nanoseconds = learner_->traits().nanoseconds};
 }
 

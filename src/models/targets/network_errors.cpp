@@ -146,6 +146,11 @@ double Network::orientation(const RuleState& state) const {
 }
 
 Average Network::error_rate(const RuleState& state) const {
+  // Signs do not depend on the length, but only the engines' paths for one field lift a tiny one.
+  constexpr double kNearUnderflow = 1e-280;
+  if (state.overlaps.squared_length() < kNearUnderflow &&
+      setting_.start.limit.squared_length() >= kNearUnderflow)
+    return {.reason = "the weights have shrunk so far that their direction is lost"};
   if (orientation(state) <= 0) return mean(wrong_side(state), state);
   Matrix loadings = Matrix::scaled_identity(2, 1);
   loadings(1, 0) = state.overlaps.along(0, 0);

@@ -53,8 +53,9 @@ void read_student(Keys& keys, Setting& setting) {
 
 /// 0 for a loss that judges the answer by its sign.
 std::optional<double> threshold_of_loss(const Keys& keys, const Student& student) {
-  const bool is_by_sign = keys.is_set_to("loss", "logistic") || keys.is_set_to("loss", "hinge");
-  return is_by_sign && student.kind == Student::Kind::network ? std::optional(0.0) : std::nullopt;
+  if (student.kind != Student::Kind::network) return std::nullopt;
+  if (keys.is_set_to("loss", "logistic") || keys.is_set_to("loss", "hinge")) return 0;
+  return std::nullopt;
 }
 
 Setting::Kind kind_of_labels(bool are_classes) {
