@@ -81,6 +81,9 @@ class Network : public Target {
 
  private:
   static Shape shape_of(const Setting& setting);
+  /// Without the label, where its chance is a formula: only then can a mean be sampled, as one over
+  /// several units must be. Otherwise as it is.
+  [[nodiscard]] Expression averaged_over_classes(const Expression& of) const;
   /// With b + noise·z in place of a Gaussian likelihood's label.
   [[nodiscard]] Expression in_normal_variables(const Expression& of) const;
   /// The student's answer, and the noiseless label, in the variables of `example_value`.

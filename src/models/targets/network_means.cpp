@@ -1,5 +1,6 @@
 // mean(…): the names of an example's fields and label, and the average of a formula of those.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
@@ -7,6 +8,30 @@
 #include "models/targets/network.hpp"
 
 namespace learnsweep {
+namespace {
+
+/// P(y = 1) as a formula of the teacher's field, which is variable 0. Empty unless it has one of
+/// the usual shapes.
+std::optional<formula::Id> chance_of_positive(const Likelihood& truth, formula::Graph& graph) {
+  const auto chance = [&](double field) { return std::exp(truth.log_density(1, field)); };
+  const double width = truth.width() > 0 ? truth.width() : 1;
+  const double flip = chance(-100 * width);
+  const formula::Id field = graph.scaled(1 / width, graph.variable(0));
+  for (const formula::Id rise :
+       {graph.apply(formula::Op::normal_cdf, field), graph.apply(formula::Op::sigmoid, field),
+        graph.apply(formula::Op::less, graph.constant(0), field)}) {
+    const formula::Id guess = graph.add(graph.constant(flip), graph.scaled(1 - 2 * flip, rise));
+    const auto fits = [&](double place) {
+      return std::abs(graph.evaluate(guess, std::array{place * width}) - chance(place * width)) <
+             1e-12;
+    };
+    if (std::ranges::all_of(std::array{-6.1, -2.3, -0.7, -0.01, 0.01, 0.4, 1.3, 3.7}, fits))
+      return guess;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
 
 std::optional<formula::Id> Network::example_value(const std::string& name, const RuleState& state,
                                                   formula::Graph& graph) const {
@@ -70,11 +95,30 @@ Expression Network::in_normal_variables(const Expression& of) const {
   return result;
 }
 
+Expression Network::averaged_over_classes(const Expression& of) const {
+  if (setting_.has_field_theory() || !draws_labels() || !shape().classifies ||
+      !of.depends_on(label_variable()))
+    return of;
+  Expression result;
+  formula::Graph& graph = result.graph;
+  const std::optional<formula::Id> chance = chance_of_positive(*setting_.truth, graph);
+  if (!chance) return of;
+  const auto term = [&](double label, formula::Id weight) {
+    const formula::Id value = graph.copy(of.graph, of.root, [&](std::size_t n) {
+      return n == label_variable() ? graph.constant(label) : graph.variable(n);
+    });
+    return graph.multiply(weight, value);
+  };
+  const formula::Id positive = term(1, *chance);
+  result.root = graph.add(positive, term(-1, graph.subtract(graph.constant(1), *chance)));
+  return result;
+}
+
 double Network::normal_mean(const Expression& of, const Overlaps& overlaps) const {
-  const Expression normal = in_normal_variables(of);
+  const Expression normal = in_normal_variables(averaged_over_classes(of));
   const Likelihood* truth = setting_.truth.get();
   std::optional<formula::Label> label;
-  if (draws_labels() && of.depends_on(label_variable())) {
+  if (draws_labels() && normal.depends_on(label_variable())) {
     label = {[truth](double b) { return truth->outcomes(b, 0); },
              truth->classifies() ? truth->width() : 0};
   }
@@ -96,7 +140,7 @@ double Network::normal_mean(const Expression& of, const Overlaps& overlaps) cons
 }
 
 formula::MeanEffort Network::normal_effort(const Expression& of) const {
-  const auto [graph, root] = in_normal_variables(of);
+  const auto [graph, root] = in_normal_variables(averaged_over_classes(of));
   return setting_.has_field_theory() ? formula::mean_effort(graph, root)
                                      : formula::mean_effort(graph, root, kMostNestedFields);
 }

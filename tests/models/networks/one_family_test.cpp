@@ -139,6 +139,22 @@ TEST(OneFamily, TheTheoryDescribesTheRuns) {
   }
 }
 
+// Linear units add up to one student, whose means come from another quadrature.
+TEST(OneFamily, ANetworkHasMeansOfTheLabel) {
+  const auto loss_of = [](const Point& point) {
+    const Protocol protocol{.alpha = {0}, .measure = {{"cost", "mean(softplus(-y*f))"}}};
+    return Experiment({catalog(), protocol, {point}}, 1).sample("cost", 0)[0];
+  };
+  for (const Point& task :
+       {Point{{"task", "perceptron"}}, Point{{"task", "perceptron"}, {"noise", 0.5}, {"flip", 0.1}},
+        Point{{"task", "logistic"}, {"noise", 0.3}}}) {
+    const Point common = changed(task, {{"N", 100.0}, {"r0", 0.6}});
+    const double one = loss_of(changed(common, {{"learner", "hebb"}, {"q0", 3.0}}));
+    EXPECT_NEAR(loss_of(changed(common, kLinearUnit).with("K", 3.0)) / one, 1, 0.005)
+        << task.describe();
+  }
+}
+
 // AdaTron shrinks the weights for ever on a target that it cannot learn.
 TEST(OneFamily, AVanishedStudentHasNoErrorRate) {
   const Experiment adatron({{"task", "formula"},
