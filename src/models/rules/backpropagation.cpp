@@ -259,7 +259,7 @@ class Backpropagation final : public Rule {
 };
 
 std::unique_ptr<Process> build_network(Keys& keys) {
-  const auto network = make_target(Setting::read(keys, 1, Student::Kind::network));
+  const auto network = make_target(Setting::read(keys, 1, StudentForm::Kind::network));
   return std::make_unique<RuleProcess>(network, std::make_unique<Backpropagation>(network, keys));
 }
 

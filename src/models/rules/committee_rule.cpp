@@ -72,7 +72,7 @@ class OwnCommitteeRule final : public Rule {
 
 std::unique_ptr<Process> make_committee_process(
     Keys& keys, const std::function<std::unique_ptr<const CommitteeRule>()>& make) {
-  const auto committee = make_target(Setting::read(keys, 1, Student::Kind::committee));
+  const auto committee = make_target(Setting::read(keys, 1, StudentForm::Kind::committee));
   const RateSchedule schedule = RateSchedule::read(keys);
   return std::make_unique<RuleProcess>(
       committee, std::make_unique<OwnCommitteeRule>(committee, schedule, make()));

@@ -13,7 +13,7 @@
 namespace learnsweep {
 
 Target::Shape Network::shape_of(const Setting& setting) {
-  const Student& student = setting.student;
+  const StudentForm& student = setting.student;
   const Teacher& teacher = *setting.teacher;
   const bool classifies =
       setting.kind == Setting::Kind::classification && !setting.has_network_teacher;
@@ -23,8 +23,8 @@ Target::Shape Network::shape_of(const Setting& setting) {
           .inputs = setting.inputs,
           .students = student.units,
           .teachers = teacher.count(),
-          .one_field =
-              student.kind == Student::Kind::one_field && teacher.count() == 1 && !teacher.basis(),
+          .one_field = student.kind == StudentForm::Kind::one_field && teacher.count() == 1 &&
+                       !teacher.basis(),
           .teaches = setting.kind != Setting::Kind::no_teacher && !setting.is_data,
           .basis = teacher.basis(),
           .has_outputs = student.has_outputs,

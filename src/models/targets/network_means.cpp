@@ -41,7 +41,7 @@ std::optional<formula::Id> Network::example_value(const std::string& name, const
     return name == fmt::format("{}{}", letter, index + 1) ||
            (index == 0 && name == std::string{letter});
   };
-  if (name == "f" && setting_.student.kind == Student::Kind::one_field)
+  if (name == "f" && setting_.student.kind == StudentForm::Kind::one_field)
     return graph.variable(teachers);
   formula::Id sum = graph.constant(0);
   if (name == "y") {

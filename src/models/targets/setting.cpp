@@ -18,7 +18,7 @@ namespace learnsweep {
 namespace {
 
 bool has_units(const Setting& setting) {
-  return setting.student.kind != Student::Kind::one_field;
+  return setting.student.kind != StudentForm::Kind::one_field;
 }
 
 void read_units(Keys& keys, Setting& setting) {
@@ -27,8 +27,8 @@ void read_units(Keys& keys, Setting& setting) {
   setting.student.activation = UnitFunction::read(keys, "activation");
 }
 
-void read_output_weights(Keys& keys, Student& student) {
-  if (student.kind != Student::Kind::network) return;
+void read_output_weights(Keys& keys, StudentForm& student) {
+  if (student.kind != StudentForm::Kind::network) return;
   if (keys.choice("output_weights") != "1")
     student.outputs =
         read_formula(keys, "output_weights", std::array<std::string_view, 2>{"unit", "z"});
@@ -52,8 +52,8 @@ void read_student(Keys& keys, Setting& setting) {
 }
 
 /// 0 for a loss that judges the answer by its sign.
-std::optional<double> threshold_of_loss(const Keys& keys, const Student& student) {
-  if (student.kind != Student::Kind::network) return std::nullopt;
+std::optional<double> threshold_of_loss(const Keys& keys, const StudentForm& student) {
+  if (student.kind != StudentForm::Kind::network) return std::nullopt;
   if (keys.is_set_to("loss", "logistic") || keys.is_set_to("loss", "hinge")) return 0;
   return std::nullopt;
 }
@@ -83,7 +83,7 @@ void read_likelihood_task(Keys& keys, const LikelihoodEntry& task, Setting& sett
 
 void read_network_task(Keys& keys, Setting& setting) {
   const bool is_committee = keys.choice("task") == "committee";
-  const bool is_plain = is_committee && setting.student.kind == Student::Kind::committee;
+  const bool is_plain = is_committee && setting.student.kind == StudentForm::Kind::committee;
   setting.has_network_teacher = true;
   setting.realizable = false;
   setting.noise = keys.number("noise");
@@ -183,7 +183,7 @@ Start read_start(Keys& keys, const Setting& setting, double default_q0) {
 
 }  // namespace
 
-Setting Setting::read(Keys& keys, double default_q0, Student::Kind student) {
+Setting Setting::read(Keys& keys, double default_q0, StudentForm::Kind student) {
   Setting setting;
   setting.student.kind = student;
   setting.size = static_cast<std::uint64_t>(keys.number("N"));

@@ -12,7 +12,7 @@
 namespace learnsweep {
 
 /// It answers f = Σ_k v_k g(h_k). One field is K = 1, g(u) = u and v = 1.
-struct Student {
+struct StudentForm {
   /// Which of those the sweep may choose.
   enum class Kind : std::uint8_t {
     one_field,  ///< none
@@ -33,7 +33,7 @@ struct Student {
 struct Setting : FieldSetting {
   enum class Smoothness : std::uint8_t { any, required };
 
-  Student student;
+  StudentForm student;
   Start start{false, Overlaps::zero(1, 1)};
   /// It gives the noiseless label, against which the student is judged.
   std::shared_ptr<const Teacher> teacher = Teacher::absent(1);
@@ -48,7 +48,7 @@ struct Setting : FieldSetting {
 
   /// Reads the keys of all three. Throws a Refusal if the learner cannot use the task's labels.
   static Setting read(Keys& keys, double default_q0,
-                      Student::Kind student = Student::Kind::one_field);
+                      StudentForm::Kind student = StudentForm::Kind::one_field);
   /// Reads `model`, `model_noise` and `model_flip`, for a learner with a likelihood.
   void read_model(Keys& keys, Smoothness smoothness);
 
@@ -59,7 +59,7 @@ struct Setting : FieldSetting {
   /// Whether the student and the task each have one field by definition. Much is then known in
   /// closed form, or by exact quadrature.
   [[nodiscard]] bool has_field_theory() const {
-    return student.kind == Student::Kind::one_field && !has_network_teacher;
+    return student.kind == StudentForm::Kind::one_field && !has_network_teacher;
   }
 };
 
