@@ -90,7 +90,7 @@ def test_other_models_times_and_matrices_are_padded():
         np.testing.assert_array_equal(ds["kappa"], [1, np.nan, np.nan])
         np.testing.assert_array_equal(ds["Q"][1, :, [0, 1, 3]], values("b.h5", "Q")[0])
         np.testing.assert_array_equal(ds["Q"][2, :2, [2], :2, :2], values("c.h5", "Q")[0])
-        assert ds["Q"].count() == 4 * 2 + 4 * 3 * 9 + 2 * 4
+        assert ds["Q"].count() == 4 * 3 * 9 + 2 * 4
         counts = learnsweep.ensemble(ds)["n"].values.tolist()
         assert counts == [[4, 0, 4, 0], [4, 4, 0, 4], [0, 0, 2, 0]]
 

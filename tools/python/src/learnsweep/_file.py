@@ -15,7 +15,6 @@ from xarray.backends import CachingFileManager, H5NetCDFStore
 
 from ._handle import open_hdf5, open_netcdf, reaches_other_files
 from ._lazy import Selection, lazy_variable
-from ._single_overlaps import single_overlaps
 from ._stored import Stored
 from ._types import Array, InputError, is_finished
 
@@ -167,7 +166,6 @@ def _masked(raw: xr.Dataset, manager: "CachingFileManager[Any]") -> xr.Dataset:
         replaced["theory_note"] = xr.Variable("point", np.full(raw.sizes["point"], "", object))
     # Only the program can use the states, and their length would keep files from concatenating.
     masked = raw.assign(replaced).drop_dims("state_word", errors="ignore")
-    masked = masked.assign(single_overlaps(masked))
     masked.set_close(raw.close)
     return masked
 
