@@ -63,15 +63,6 @@ def draw_pick(chance, length):
     return chance.choice([slice(None), slice(None, None, -1), part, some[0], some, sorted(some)])
 
 
-def with_single_overlaps(path, engine="h5netcdf"):
-    """The file's values, and those of Q and R that the package supplies for one field."""
-    ds = xr.load_dataset(path, engine=engine)
-    has_one_field = ds.K.isnull().values
-    for name in ("Q", "R", "theory_Q", "theory_R"):
-        ds[name].values[has_one_field, ..., 0, 0] = ds[name.lower()].values[has_one_field]
-    return ds
-
-
 @pytest.mark.parametrize("engine", ["netcdf4", "h5netcdf"])
 def test_all_readers_see_the_padding(committees, engine):
     ds = xr.load_dataset(committees, engine=engine)
@@ -79,7 +70,6 @@ def test_all_readers_see_the_padding(committees, engine):
     assert (ds.status == xr.where(requested, 1, 4)).all()
     assert (ds.eg.notnull() == (requested & (ds.alpha <= ds.alpha_max))).all()
     assert (ds.Q.count(["unit", "unit_2"]) == ds.K.fillna(0) ** 2 * requested).all()
-    ds = with_single_overlaps(committees, engine)
     with package.open(committees) as opened:
         for name in ("Q", "eg", "theory_R", "status"):
             np.testing.assert_array_equal(opened[name], ds[name])
@@ -97,7 +87,7 @@ def test_copies_by_h5repack_are_read_and_extended(learnsweep, results, options, 
     subprocess.run(["h5repack", *options, results, copy], check=True)
     assert learnsweep("summary", copy).stdout == learnsweep("summary", results).stdout
     with package.open(copy) as opened:
-        np.testing.assert_array_equal(opened.R, with_single_overlaps(results).R)
+        np.testing.assert_array_equal(opened.R, Results(results).values["R"])
     learnsweep("run", "sweep.yaml", "--set=K=3", "-o", copy, expect=code)
     if code == 0:
         learnsweep("run", "sweep.yaml", "--set=K=3")
