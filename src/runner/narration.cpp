@@ -130,10 +130,9 @@ void warn_of_precision(const Layout& layout, std::span<const Standing> standings
   };
   warn("the precision was not reached",
        [](const Standing& standing) { return standing.state != Standing::State::reached; });
-  warn("the precise mean leaves out runs that have no value",
-       [](const Standing& standing) {
-         return standing.state == Standing::State::reached && standing.values < standing.finished;
-       });
+  warn("the precise mean leaves out runs that have no value", [](const Standing& standing) {
+    return standing.state == Standing::State::reached && standing.values < standing.finished;
+  });
 }
 
 }  // namespace
