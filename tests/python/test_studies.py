@@ -113,8 +113,8 @@ def test_a_new_rule_with_its_theory(study):
     (ranking,) = findings["rankings"]
     predicted = [point["point"] for point in sorted(large, key=lambda point: point["theory"])]
     assert [rank["point"] for rank in ranking["ranks"]] == predicted
-    assert re.search(r"the lowest error at α = 50 is 0\.029.*?, with (kappa|κ) = 0\. ", page)
-    assert "of the theory at 3 of 3 points" in page
+    assert re.search(r"the lowest error rate at α = 50 is 0\.029.*?, with (kappa|κ) = 0\. ", page)
+    assert "within its errors, at 3 of 3 testable points" in page
 
 
 @pytest.mark.slow
@@ -149,4 +149,4 @@ def test_on_line_against_off_line_learning_on_a_table(study, tools):
     assert not ranks["bayes"]["is_worse"]
     assert not ranks["batch-bayes"]["is_worse"]
     assert ranking["ranks"][-1] is ranks["bayes-diagonal"]
-    assert "the lowest error at α = 10" in page.lower()
+    assert "the lowest error rate at α = 10" in page.lower()
