@@ -51,8 +51,10 @@ class DenseSpace final : public Space {
   explicit DenseSpace(DenseStudents& students)
       : Space(students.exchange.count, students.weights.size()),
         own_(students),
-        memories_(students.process.memories(), zeros(true)),
-        collected_(zeros(students.process.stepping().batch > 1)) {}
+        memories_(students.process.memories()) {
+    for (std::vector<Vector>& memory : memories_) memory = zeros();
+    if (students.process.stepping().batch > 1) collected_ = zeros();
+  }
 
   /// False once the students have diverged. They then stay as they are, past the threshold.
   bool begin_step() {
@@ -111,9 +113,10 @@ class DenseSpace final : public Space {
   }
 
  private:
-  [[nodiscard]] std::vector<Vector> zeros(bool is_wanted) const {
-    return is_wanted ? std::vector(students(), Vector(own_.weights[0].size()))
-                     : std::vector<Vector>();
+  [[nodiscard]] std::vector<Vector> zeros() const {
+    std::vector<Vector> set(students());
+    for (Vector& vector : set) vector.resize(own_.weights[0].size());
+    return set;
   }
   std::vector<Vector>& vectors(VectorSet set) {
     return set == kStudents ? own_.weights : memories_[set];

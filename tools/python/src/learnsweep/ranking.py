@@ -75,9 +75,9 @@ def _by_excess(rank: Rank) -> tuple[bool, float]:
 
 def _ranking(group: Sequence[Point], observable: str, time: int) -> Ranking | None:
     samples = samples_of(group, observable, time)
-    sound = [
+    sound = dict.fromkeys(
         s for s in samples if s.n == s.counts.finished and not ran_away(s.point, observable, time)
-    ]
+    )
     # A heavy tail may hide on which side of the lowest sure mean a learner belongs.
     sure = min((s.stats["mean"] for s in sound if not s.is_heavy), default=math.nan)
     whole = dict.fromkeys(s for s in sound if not (s.is_heavy and s.bounds[0] < sure < s.bounds[1]))

@@ -64,7 +64,7 @@ class Sample:
             return "Runs had diverged, and the rest are no fair sample: take an earlier time."
         return HEAVY_TAIL * self.is_heavy
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[float, float]:
         """Of the true mean, even if a heavy tail hides runs far beyond those seen."""
         if not self.is_heavy:
