@@ -30,8 +30,8 @@ LaneExampleSource::LaneExampleSource(std::span<const StreamKey> keys, const Proc
   if (needs.normal) add(&LaneExample::normal, Purpose::lane_normal, normal);
   if (needs.uniform) add(&LaneExample::uniform, Purpose::lane_uniform, uniform);
   if (needs.flip) add(&LaneExample::flip, Purpose::lane_flip, uniform);
-  if (keys.size() == 1 && law_.is_standard_normal()) sheet_along_.resize(spanned_);
-  sheet_.along = sheet_along_;
+  if (keys.size() == 1 && law_.is_standard_normal()) steps_along_.resize(spanned_);
+  steps_.along = steps_along_;
 }
 
 void LaneExampleSource::draw_chunk(std::int64_t chunk) {
@@ -66,17 +66,17 @@ std::span<const LaneExample> LaneExampleSource::stretch(std::int64_t from, std::
   return left.first(1);
 }
 
-const LaneExample& LaneExampleSource::sheet(std::int64_t step) {
+const LaneExample& LaneExampleSource::steps_in_lanes(std::int64_t step) {
   const std::int64_t first = step - step % std::int64_t{kMaxLanes};
-  if (std::exchange(sheet_.step, first) == first) return sheet_;
+  if (std::exchange(steps_.step, first) == first) return steps_;
   chunk_ = -1;  // drawing for the tape overwrites its rows
   for (std::size_t lane = 0; lane < kMaxLanes; lane += LaneVariates::kChunk) {
     const std::int64_t chunk = (first + static_cast<std::int64_t>(lane)) / LaneVariates::kChunk;
-    fields_->along_lanes(chunk, sheet_along_.data(), lane);
+    fields_->along_lanes(chunk, steps_along_.data(), lane);
     for (const auto& [variates, member] : others_)
-      variates->along_lanes(chunk, &(sheet_.*member), lane);
+      variates->along_lanes(chunk, &(steps_.*member), lane);
   }
-  return sheet_;
+  return steps_;
 }
 
 }  // namespace learnsweep

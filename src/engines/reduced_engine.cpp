@@ -31,12 +31,12 @@ class ReducedEnsemble final : public Ensemble {
   }
 
   void advance(std::int64_t from, std::int64_t to) override {
-    bool in_sheets = examples_.has_sheets();
+    bool steps_in_lanes = examples_.has_steps_in_lanes();
     for (PointLanes& point : points_) {
       point.live = std::ranges::any_of(point.members, is_pending);
-      in_sheets = in_sheets && (!point.live || point.states->takes_sheets());
+      steps_in_lanes = steps_in_lanes && (!point.live || point.states->takes_steps_in_lanes());
     }
-    while (from < to) from = in_sheets ? learn_sheet(from, to) : learn_stretch(from, to);
+    while (from < to) from = steps_in_lanes ? learn_steps_in_lanes(from, to) : learn_stretch(from, to);
   }
 
   void observe(std::size_t member, std::int64_t step, const Recorder& recorder,
@@ -76,14 +76,14 @@ class ReducedEnsemble final : public Ensemble {
     return from + std::ssize(examples);
   }
 
-  std::int64_t learn_sheet(std::int64_t from, std::int64_t to) {
-    const LaneExample& sheet = examples_.sheet(from);
-    const std::int64_t end = std::min<std::int64_t>(to - sheet.step, kMaxLanes);
+  std::int64_t learn_steps_in_lanes(std::int64_t from, std::int64_t to) {
+    const LaneExample& steps = examples_.steps_in_lanes(from);
+    const std::int64_t end = std::min<std::int64_t>(to - steps.step, kMaxLanes);
     for (PointLanes& point : points_) {
       if (point.live)
-        guarded(point, [&] { point.states->learn_sheet(sheet, from - sheet.step, end); });
+        guarded(point, [&] { point.states->learn_steps_in_lanes(steps, from - steps.step, end); });
     }
-    return sheet.step + end;
+    return steps.step + end;
   }
 
   /// Lanes move together, so an exception ends all of a point's replicas here.

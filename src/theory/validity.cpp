@@ -26,9 +26,9 @@ constexpr double kUnresolvedInSum = 1e-7;
 /// With an error this small, the student equals its teacher.
 constexpr double kPerfect = 1e-12;
 
-using Gauges = std::array<double, 2>;
+using Indicators = std::array<double, 2>;
 
-Gauges gauges_at(const Flow& flow, double time, std::span<const double> at) {
+Indicators indicators_at(const Flow& flow, double time, std::span<const double> at) {
   static const std::array wanted{Quantity{.name = "eg"}, Quantity{.name = "q"}};
   Columns columns = blank_columns(wanted, 1);
   flow.report(time, at, Recorder(wanted, columns, 0));
@@ -135,11 +135,11 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
     return ending;
   };
 
-  std::vector<Gauges> own;
+  std::vector<Indicators> own;
   bool is_at_rest = false;
   for (std::size_t i = 0; i < solution.samples.size(); ++i) {
     const double time = times[i];
-    own.push_back(gauges_at(flow, time, solution.samples[i].own.at));
+    own.push_back(indicators_at(flow, time, solution.samples[i].own.at));
     if (time == 0) continue;
     if (is_at_rest) {
       // Only rounding is left to follow, until something changes.
@@ -151,7 +151,7 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
     }
     const std::vector<double> order = flow.order_parameters(solution.samples[i].own.at);
     std::vector<double> mean_order(order.size());
-    Gauges mean{};
+    Indicators mean{};
     for (std::size_t side = 0; side < 2; ++side) {
       Follower& follower = followers.at(side);
       if (!follower.reach(time)) {
@@ -167,11 +167,11 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
       if (!found.gaps.empty() && relative_distance(order, its_order) > std::sqrt(kLargestDeviation))
         return end_at(time, kLeft);
       for (std::size_t n = 0; n < order.size(); ++n) mean_order[n] += its_order[n] / 2;
-      const Gauges values = gauges_at(*sides.at(side), time, at);
+      const Indicators values = indicators_at(*sides.at(side), time, at);
       for (std::size_t n = 0; n < mean.size(); ++n) mean.at(n) += values.at(n) / 2;
     }
     const double before = probe(std::floor(kProbesPerDoubling * std::log2(time) - 0.5));
-    const Gauges& earlier =
+    const Indicators& earlier =
         own[static_cast<std::size_t>(std::ranges::lower_bound(times, before) - times.begin())];
     const auto departs = [&](std::size_t n) {
       const double value = own[i].at(n);
@@ -199,7 +199,7 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
 bool describe_the_same(double time, const Flow& first, std::span<const double> at_first,
                        const Flow& second, std::span<const double> at_second) {
   // A variance goes as the square.
-  return std::ranges::equal(gauges_at(first, time, at_first), gauges_at(second, time, at_second),
+  return std::ranges::equal(indicators_at(first, time, at_first), indicators_at(second, time, at_second),
                             [](double a, double b) {
                               return !(std::abs(a - b) > kLargestDeviation / 2 * a + kUnresolved);
                             });

@@ -203,7 +203,7 @@ def replace(path):
 
 
 @pytest.mark.parametrize(
-    ("mishap", "cause", "ranks"),
+    ("fault", "cause", "ranks"),
     [
         (lambda path: path.unlink(), "was removed", None),
         (lambda path: path.unlink(), "was removed", 2),
@@ -213,11 +213,11 @@ def replace(path):
         (lambda path: os.truncate(path, 1000), "cut short", None),
     ],
 )
-def test_a_run_notices_that_it_has_lost_its_file(faulty, mishap, cause, ranks):
+def test_a_run_notices_that_it_has_lost_its_file(faulty, fault, cause, ranks):
     sweep = faulty.write("sweep.yaml", DAWDLING)
     faulty("run", sweep, "-o", "old.h5", "--time-limit=0.01s", expect=75)
     process = start_until_checkpoint(faulty, "sweep.h5", "run", sweep, ranks=ranks)
-    mishap(faulty.folder / "sweep.h5")
+    fault(faulty.folder / "sweep.h5")
     (faulty.folder / "armed").unlink()
     errors = process.communicate(timeout=120)[1]
     assert process.returncode == 1

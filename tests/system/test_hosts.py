@@ -51,17 +51,17 @@ def cut_the_link(process):
     subprocess.run(["nsenter", network, "ip", "link", "set", "node3", "down"], check=True)
 
 
-@pytest.mark.parametrize("mishap", [freeze, cut_the_link])
+@pytest.mark.parametrize("fault", [freeze, cut_the_link])
 @pytest.mark.parametrize("limited", [False, True])
-def test_a_host_that_falls_silent_does_not_hang_the_run(hosts, faulty, mishap, limited):
+def test_a_host_that_falls_silent_does_not_hang_the_run(hosts, faulty, fault, limited):
     sweep = faulty.write("sweep.yaml", DAWDLING.replace("replicas: 2", "replicas: 3"))
     limit = ["--time-limit=20s"] if limited else []
     # Once the ranks have ended, mpirun itself would go on waiting for a host that is cut off.
-    timeout = ["--timeout", 30 if limited else 50] if mishap is cut_the_link else []
+    timeout = ["--timeout", 30 if limited else 50] if fault is cut_the_link else []
     process = hosts.start(*timeout, faulty.path, "run", sweep, "--checkpoint-every=0.1s", *limit)
     seen = set()
     hosts.wait_until(lambda: seen.update(checkpoints(faulty.folder / "sweep.h5")) or len(seen) > 20)
-    mishap(process)
+    fault(process)
     faulty.wait_until(lambda: faulty.status("sweep.h5")["silent"] == "rank 2 on node3")
     if not limited:
         (faulty.folder / "armed").unlink()

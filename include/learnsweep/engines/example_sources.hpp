@@ -71,17 +71,17 @@ class LaneExampleSource {
   std::span<const LaneExample> stretch(std::int64_t from, std::int64_t to);
 
   /// Whether there is a single replica, with plain Gaussian inputs.
-  [[nodiscard]] bool has_sheets() const { return !sheet_along_.empty(); }
+  [[nodiscard]] bool has_steps_in_lanes() const { return !steps_along_.empty(); }
   /// If so: its examples for kMaxLanes steps, one in each lane, among which is `step`.
-  const LaneExample& sheet(std::int64_t step);
+  const LaneExample& steps_in_lanes(std::int64_t step);
 
  private:
   using Variates = std::shared_ptr<LaneVariates>;
 
   void draw_chunk(std::int64_t chunk);
 
-  LaneExample sheet_{.step = -1, .lanes = kMaxLanes};
-  std::vector<Lanes> sheet_along_;
+  LaneExample steps_{.step = -1, .lanes = kMaxLanes};
+  std::vector<Lanes> steps_along_;
   std::vector<LaneExample> examples_;  ///< of one chunk
   Variates fields_, shapes_;           ///< null if they are not needed
   std::vector<std::pair<Variates, Lanes LaneExample::*>> others_;

@@ -39,11 +39,11 @@ inline constexpr std::int64_t kStepsPerLengthCheck = 16;
 inline constexpr double kVanishingLength = 1e-200;
 
 /// Up to kMaxLanes consecutive steps of the reduced engine, which are numbered `from` to `to` − 1.
-struct Course {
-  /// One for each number, or a sheet with a lane for each. The labels are laid out alike.
+struct Stretch {
+  /// One for each number, or a single one with a lane for each. The labels are laid out alike.
   std::span<const LaneExample> examples;
   const Lanes* labels;
-  bool is_sheet;
+  bool has_steps_in_lanes;
   std::size_t from;
   std::size_t to;
   const double* factors;  ///< on the rate, by number; null for 1
@@ -85,8 +85,8 @@ class FieldLearner {
   virtual void respond(const Stimulus& stimulus, const Response& response) const = 0;
   /// An optional fast path for many steps. It stops after a look at the length that finds one
   /// diverging or vanishing, and returns the number of the next step.
-  [[nodiscard]] virtual std::size_t follow(const Course& course) const { return course.from; }
-  [[nodiscard]] virtual bool follows_courses() const { return false; }
+  [[nodiscard]] virtual std::size_t follow(const Stretch& stretch) const { return stretch.from; }
+  [[nodiscard]] virtual bool is_compiled_in() const { return false; }
   /// w −= decay·w/N
   [[nodiscard]] virtual double decay(double /*alpha*/) const { return 0; }
   /// The distance over which the response changes around h = 0; 0 for a mere kink or step.

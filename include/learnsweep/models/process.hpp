@@ -67,11 +67,11 @@ class LaneStates {
   virtual void learn_each(std::span<const LaneExample> examples) {
     for (const LaneExample& example : examples) learn(example);
   }
-  /// Whether a single replica is better served by `learn_sheet`.
-  [[nodiscard]] virtual bool takes_sheets() const { return false; }
-  /// The lanes of a sheet hold one replica's examples, from `sheet.step` on. It learns those in the
+  /// Whether a single replica is better served by `learn_steps_in_lanes`.
+  [[nodiscard]] virtual bool takes_steps_in_lanes() const { return false; }
+  /// The lanes hold one replica's examples, from `steps.step` on. It learns those in the
   /// lanes `from` to `to` − 1.
-  virtual void learn_sheet(const LaneExample& /*sheet*/, std::size_t /*from*/, std::size_t /*to*/) {
+  virtual void learn_steps_in_lanes(const LaneExample& /*steps*/, std::size_t /*from*/, std::size_t /*to*/) {
   }
   virtual void observe(std::size_t lane, std::int64_t step, const Recorder& recorder) const = 0;
   virtual void archive(std::size_t lane, Archive& archive) = 0;
@@ -80,9 +80,9 @@ class LaneStates {
   virtual bool place(std::size_t lane, std::span<const double> order) = 0;
 
   /// Reads one variable of a condition in all lanes at once.
-  using Gauge = std::function<void(std::size_t lanes, Lanes& values)>;
+  using Reader = std::function<void(std::size_t lanes, Lanes& values)>;
   /// For a name in lower case, such as "eg" or "r[1,2]". Null if only `observe` knows it.
-  [[nodiscard]] virtual Gauge gauge(const std::string& /*name*/) const { return nullptr; }
+  [[nodiscard]] virtual Reader reader(const std::string& /*name*/) const { return nullptr; }
 };
 
 /// What one trajectory costs, apart from its inputs. Times are for the reference machine.

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "learnsweep/models/catalog.hpp"
-#include "learnsweep/models/course.hpp"
+#include "learnsweep/models/plane.hpp"
 #include "learnsweep/models/field_learner.hpp"
 #include "learnsweep/models/schedule.hpp"
 #include "learnsweep/numerics/simd.hpp"
@@ -40,9 +40,9 @@ class RuleLearner final : public FieldLearner {
     return traits;
   }
 
-  [[nodiscard]] bool follows_courses() const override { return true; }
-  [[nodiscard]] std::size_t follow(const Course& course) const override {
-    return follow_course(rule_, schedule_, course);
+  [[nodiscard]] bool is_compiled_in() const override { return true; }
+  [[nodiscard]] std::size_t follow(const Stretch& stretch) const override {
+    return follow_stretch(rule_, schedule_, stretch);
   }
 
   void respond(const Stimulus& stimulus, const Response& response) const override {

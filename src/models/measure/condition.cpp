@@ -172,17 +172,17 @@ std::optional<Condition::Screen> Condition::screen(const LaneStates& states) con
   screen.variables_.resize(variables_.size() + 1);
   screen.arrays_.resize(variables_.size());
   for (const std::string& name : variables_) {
-    screen.gauges_.push_back(name == "alpha" ? nullptr : states.gauge(name));
-    if (name != "alpha" && !screen.gauges_.back()) return std::nullopt;
+    screen.readers_.push_back(name == "alpha" ? nullptr : states.reader(name));
+    if (name != "alpha" && !screen.readers_.back()) return std::nullopt;
   }
   return screen;
 }
 
 const Lanes& Condition::Screen::values(std::size_t lanes, std::int64_t step) {
-  for (std::size_t n = 0; n < gauges_.size(); ++n) {
+  for (std::size_t n = 0; n < readers_.size(); ++n) {
     arrays_[n] = &variables_[n][0];
-    if (gauges_[n]) {
-      gauges_[n](lanes, variables_[n]);
+    if (readers_[n]) {
+      readers_[n](lanes, variables_[n]);
     } else {
       std::ranges::fill(variables_[n].value, static_cast<double>(step) /
                                                  static_cast<double>(condition_->process_.size()));

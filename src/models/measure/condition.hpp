@@ -47,11 +47,11 @@ class Condition {
     friend class Condition;
 
     const Condition* condition_ = nullptr;
-    std::vector<LaneStates::Gauge> gauges_;  ///< null for alpha
+    std::vector<LaneStates::Reader> readers_;  ///< null for alpha
     std::vector<Lanes> variables_;           ///< and last the result
     std::vector<const double*> arrays_;
   };
-  /// Empty if `states`, which must outlive it, have no gauge for one of its variables.
+  /// Empty if `states`, which must outlive it, have no reader for one of its variables.
   [[nodiscard]] std::optional<Screen> screen(const LaneStates& states) const;
 
  private:

@@ -1,6 +1,6 @@
 // The reduced engine's fast paths for one student beside one teacher: the step, compiled for a
 // Plane.
-#include "learnsweep/models/course.hpp"
+#include "learnsweep/models/plane.hpp"
 #include "learnsweep/models/likelihood.hpp"
 #include "models/spaces/overlap_states.hpp"
 
@@ -28,7 +28,7 @@ class PlaneStates final : public OverlapStates {
         labeller_(process.target().labeller()),
         compiled_(process.rule().field_learner()) {
     if (compiled_ != nullptr &&
-        (!compiled_->follows_courses() || labeller_ == nullptr || process.is_typed()))
+        (!compiled_->is_compiled_in() || labeller_ == nullptr || process.is_typed()))
       compiled_ = nullptr;
   }
 
@@ -39,22 +39,22 @@ class PlaneStates final : public OverlapStates {
     follow(examples, false, 0, examples.size());
   }
 
-  [[nodiscard]] bool takes_sheets() const override {
+  [[nodiscard]] bool takes_steps_in_lanes() const override {
     return labeller_ != nullptr || !(process_.one_field() || process_.traits().labels_change);
   }
 
-  void learn_sheet(const LaneExample& sheet, std::size_t from, std::size_t to) override {
-    process_.target().labels(sheet, labels_[0]);
-    follow({&sheet, 1}, true, from, to);
+  void learn_steps_in_lanes(const LaneExample& steps, std::size_t from, std::size_t to) override {
+    process_.target().labels(steps, labels_[0]);
+    follow({&steps, 1}, true, from, to);
   }
 
  private:
-  void follow(std::span<const LaneExample> examples, bool is_sheet, std::size_t from,
+  void follow(std::span<const LaneExample> examples, bool has_steps_in_lanes, std::size_t from,
               std::size_t to) {
-    student_.exchange.count = is_sheet ? 1 : examples[0].lanes;
-    Course course{examples,
+    student_.exchange.count = has_steps_in_lanes ? 1 : examples[0].lanes;
+    Stretch stretch{examples,
                   labels_.data(),
-                  is_sheet,
+                  has_steps_in_lanes,
                   from,
                   to,
                   nullptr,
@@ -62,23 +62,23 @@ class PlaneStates final : public OverlapStates {
                   &space_.entry(0, 0, 0)[0],
                   &space_.entry(0, 0, 1)[0]};
     if (compiled_ != nullptr && !schedule_.is_constant()) {
-      for (std::size_t s = from; s < to; ++s) factors_[s] = schedule_.at(course.step(s));
-      course.factors = &factors_[0];
+      for (std::size_t s = from; s < to; ++s) factors_[s] = schedule_.at(stretch.step(s));
+      stretch.factors = &factors_[0];
     }
-    while (course.from < to) {
-      course.from = compiled_ != nullptr ? compiled_->follow(course) : follow_any_rule(course);
-      if (course.step(course.from - 1) % kStepsPerLengthCheck == 0) space_.check_lengths();
+    while (stretch.from < to) {
+      stretch.from = compiled_ != nullptr ? compiled_->follow(stretch) : follow_any_rule(stretch);
+      if (stretch.step(stretch.from - 1) % kStepsPerLengthCheck == 0) space_.check_lengths();
     }
   }
 
-  std::size_t follow_any_rule(const Course& course) {
+  std::size_t follow_any_rule(const Stretch& stretch) {
     Exchange& exchange = student_.exchange;
     const bool reads_more = space_.reads_more();
-    return follow_sheet(course, [&](const Plane& plane, std::size_t s) {
+    return follow_one_replica(stretch, [&](const Plane& plane, std::size_t s) {
       const auto& [r, p, b, z, rest] = plane;
       put(exchange.label, 0, Pack(labels_[0][s]));
       if (reads_more) {
-        put(exchange.input_norm, 0, fma(b, b, fma(z, z, rest)) * course.inverse_size);
+        put(exchange.input_norm, 0, fma(b, b, fma(z, z, rest)) * stretch.inverse_size);
         put(exchange.squared_length, 0, plane.squared_length());
         put(exchange.overlap, 0, r);
       }
@@ -90,7 +90,7 @@ class PlaneStates final : public OverlapStates {
   Lanes factors_;
   Schedule::Cursor schedule_;
   const Likelihood* labeller_;
-  const FieldLearner* compiled_;  ///< null unless it follows courses by itself
+  const FieldLearner* compiled_;  ///< null unless it follows stretches by itself
 };
 
 }  // namespace

@@ -3,7 +3,7 @@
 #include <array>
 #include <limits>
 
-#include "learnsweep/models/course.hpp"
+#include "learnsweep/models/plane.hpp"
 #include "learnsweep/models/likelihood.hpp"
 
 namespace learnsweep {

@@ -19,7 +19,7 @@ class OverlapStates : public LaneStates {
   void archive(std::size_t lane, Archive& archive) final;
   [[nodiscard]] std::vector<double> order_parameters(std::size_t lane) const final;
   bool place(std::size_t lane, std::span<const double> order) final;
-  [[nodiscard]] Gauge gauge(const std::string& name) const final;
+  [[nodiscard]] Reader reader(const std::string& name) const final;
 
  protected:
   Student student_;

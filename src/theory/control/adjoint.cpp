@@ -73,7 +73,7 @@ class BackwardPass {
                error(at_end)[0];
   }
 
-  std::vector<Sensitivity> through(std::span<const Course::Piece> pieces) {
+  std::vector<Sensitivity> through(std::span<const Path::Piece> pieces) {
     for (std::size_t i = pieces.size(); i-- > 0;) {
       is_leap_ = pieces[i].is_leap;
       if (is_leap_) {
@@ -89,7 +89,7 @@ class BackwardPass {
 
  private:
   /// Radau's implicit method of two stages, since the flow may be stiff.
-  void step(const Course::Piece& piece) {
+  void step(const Path::Piece& piece) {
     const double length = piece.end - piece.begin;
     const double late = (piece.begin + 2 * piece.end) / 3;
     const double early = piece.begin + 1e-6 * length;  // on this side of a jump
@@ -136,8 +136,8 @@ class BackwardPass {
 }  // namespace
 
 std::vector<Sensitivity> sensitivities(Problem& problem, const RateCurve& curve,
-                                       const Course& course) {
-  return BackwardPass(problem, curve, course.at_end).through(course.pieces);
+                                       const Path& path) {
+  return BackwardPass(problem, curve, path.at_end).through(path.pieces);
 }
 
 }  // namespace learnsweep::control

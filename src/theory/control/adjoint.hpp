@@ -11,12 +11,12 @@ namespace learnsweep::control {
 struct Sensitivity {
   double time;
   double slope;
-  /// The size of the second derivative, without the part that acts through the later course.
+  /// The size of the second derivative, without the part that acts through the later path.
   double curvature;
 };
 
-/// In ascending order of time. `course` is that of `curve`, and has a finite score.
+/// In ascending order of time. `path` is that of `curve`, and has a finite score.
 std::vector<Sensitivity> sensitivities(Problem& problem, const RateCurve& curve,
-                                       const Course& course);
+                                       const Path& path);
 
 }  // namespace learnsweep::control

@@ -46,10 +46,10 @@ class Descent {
  public:
   Descent(Problem& problem, const RateCurve& curve, const Bounds& rates)
       : problem_(problem), origin_(curve), best_{curve, 0} {
-    const Course course = problem.course(curve);
-    best_.score = course.score;
-    if (!std::isfinite(course.score) || course.is_negligible) return;
-    const Derivatives derivatives(curve, sensitivities(problem, curve, course));
+    const Path path = problem.path(curve);
+    best_.score = path.score;
+    if (!std::isfinite(path.score) || path.is_negligible) return;
+    const Derivatives derivatives(curve, sensitivities(problem, curve, path));
     const auto add = [&](std::size_t index, double low, double high) {
       const double reach = std::max(-low, high);
       if (!(reach > 0)) return;
@@ -116,16 +116,16 @@ class Descent {
       return best_.score;
     }
     const RateCurve curve = curve_at(place);
-    const Course course = problem_.course(curve);
-    if (course.score < best_.score) best_ = {curve, course.score};
-    if (course.is_negligible) nlopt_force_stop(optimiser_);
+    const Path path = problem_.path(curve);
+    if (path.score < best_.score) best_ = {curve, path.score};
+    if (path.is_negligible) nlopt_force_stop(optimiser_);
     // The line search has no use for the gradient at a place that it will turn down.
-    if (!gradient.empty() && course.score < best_.score + 0.01 && !course.is_negligible) {
-      const Derivatives derivatives(curve, sensitivities(problem_, curve, course));
+    if (!gradient.empty() && path.score < best_.score + 0.01 && !path.is_negligible) {
+      const Derivatives derivatives(curve, sensitivities(problem_, curve, path));
       for (std::size_t i = 0; i < gradient.size(); ++i)
         gradient[i] = derivatives.first[variables_[i].index] / variables_[i].scale;
     }
-    return course.score;
+    return path.score;
   }
 
   [[nodiscard]] RateCurve curve_at(std::span<const double> place) const {
@@ -175,10 +175,10 @@ Trial descend(Problem& problem, const RateCurve& curve, const Bounds& rates, dou
 }
 
 std::vector<KnotSite> knot_sites(Problem& problem, const RateCurve& curve) {
-  const Course course = problem.course(curve);
+  const Path path = problem.path(curve);
   std::vector<Sensitivity> samples;
-  if (std::isfinite(course.score) && !course.is_negligible)
-    samples = sensitivities(problem, curve, course);
+  if (std::isfinite(path.score) && !path.is_negligible)
+    samples = sensitivities(problem, curve, path);
   std::vector<KnotSite> found;
   for (std::size_t k = 0; k + 1 < curve.times.size(); ++k) {
     const double begin = curve.times[k];

@@ -13,7 +13,7 @@ namespace {
 /// Cuts the solver's last step into pieces. They resolve each interval of the curve, and the last
 /// moments, in which even the fastest modes have no time to forget the rate.
 void add_pieces(const Follower& solver, double begin, std::vector<double> at_begin,
-                const RateCurve& curve, std::vector<Course::Piece>& pieces) {
+                const RateCurve& curve, std::vector<Path::Piece>& pieces) {
   const std::size_t left = curve.place_of(begin).left;
   const double horizon = curve.times.back();
   while (begin < solver.time()) {
@@ -29,8 +29,8 @@ void add_pieces(const Follower& solver, double begin, std::vector<double> at_beg
 
 }  // namespace
 
-double Problem::arrival(const Flow& flow, std::span<const Course::Piece> pieces) const {
-  const auto last = std::find_if(pieces.rbegin(), pieces.rend(), [&](const Course::Piece& piece) {
+double Problem::arrival(const Flow& flow, std::span<const Path::Piece> pieces) const {
+  const auto last = std::find_if(pieces.rbegin(), pieces.rend(), [&](const Path::Piece& piece) {
     return error_at(flow, piece.begin, piece.at_begin) > kNegligibleError;
   });
   return last == pieces.rend() ? 0 : last->end;
@@ -63,45 +63,45 @@ double Problem::error_at(const Flow& flow, double time, std::span<const double> 
   return columns[0][0];
 }
 
-Course Problem::follow(const RateCurve& curve, bool for_adjoint) {
+Path Problem::follow(const RateCurve& curve, bool for_adjoint) {
   const HeldFlow held = flow_under(curve);
   const Flow& flow = *held.flow;
-  Course course;
+  Path path;
   try {
-    course = solve(flow, curve, for_adjoint);
-    const double error = course.at_end.empty() ? NAN : error_at(flow, horizon_, course.at_end);
+    path = solve(flow, curve, for_adjoint);
+    const double error = path.at_end.empty() ? NAN : error_at(flow, horizon_, path.at_end);
     if (!std::isfinite(error)) return {};
     met_negative_ |= error < -kNegligibleError;
-    course.score = std::log(std::max(error, kNegligibleError));
-    course.is_negligible = error <= kNegligibleError;
-    if (course.is_negligible) course.score -= 1 - arrival(flow, course.pieces) / horizon_;
+    path.score = std::log(std::max(error, kNegligibleError));
+    path.is_negligible = error <= kNegligibleError;
+    if (path.is_negligible) path.score -= 1 - arrival(flow, path.pieces) / horizon_;
   } catch (const Breakdown&) {
     return {};
   }
-  return course;
+  return path;
 }
 
-Course Problem::solve(const Flow& flow, const RateCurve& curve, bool for_adjoint) {
+Path Problem::solve(const Flow& flow, const RateCurve& curve, bool for_adjoint) {
   std::vector<double> stops;
   std::ranges::set_union(jumps_, curve.times, std::back_inserter(stops));
   stops.insert(std::ranges::upper_bound(stops, horizon_), horizon_);
   Follower solver(flow, std::move(stops), {1e-5, 3e-2, false}, [&] { spend(1); });
   // A rate that needs more is far from the best.
   const std::size_t most_steps = (flow.stride() > 0 ? 20'000 : 4000) + 20 * jumps_.size();
-  Course course;
+  Path path;
   for (std::size_t steps = 0; !solver.covers(horizon_); ++steps) {
-    Course::Piece step{.begin = solver.time(), .at_begin = solver.at(solver.time())};
+    Path::Piece step{.begin = solver.time(), .at_begin = solver.at(solver.time())};
     if (steps == most_steps || !solver.advance()) return {};
     step.is_leap = solver.has_leapt();
     if (for_adjoint && !step.is_leap) {
-      add_pieces(solver, step.begin, std::move(step.at_begin), curve, course.pieces);
+      add_pieces(solver, step.begin, std::move(step.at_begin), curve, path.pieces);
     } else {
       step.end = solver.time();
-      course.pieces.push_back(std::move(step));
+      path.pieces.push_back(std::move(step));
     }
   }
-  course.at_end = solver.at(horizon_);
-  return course;
+  path.at_end = solver.at(horizon_);
+  return path;
 }
 
 }  // namespace learnsweep::control

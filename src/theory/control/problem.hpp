@@ -14,7 +14,7 @@ namespace learnsweep::control {
 inline constexpr double kNegligibleError = 1e-14;
 
 /// The flow under one curve.
-struct Course {
+struct Path {
   /// A step of the solver or a part of one; of a map, that or one leap.
   struct Piece {
     double begin;
@@ -55,7 +55,7 @@ class Problem {
 
   [[nodiscard]] double score(const RateCurve& curve) { return follow(curve, false).score; }
   /// With pieces that are short enough for the adjoint. The curve's last knot is the horizon.
-  [[nodiscard]] Course course(const RateCurve& curve) { return follow(curve, true); }
+  [[nodiscard]] Path path(const RateCurve& curve) { return follow(curve, true); }
 
   /// Whether any curve has ended below 0, where the score has no meaning.
   [[nodiscard]] bool met_negative() const { return met_negative_; }
@@ -65,11 +65,11 @@ class Problem {
   [[nodiscard]] double seconds_spent() const { return seconds_; }
 
  private:
-  Course follow(const RateCurve& curve, bool for_adjoint);
+  Path follow(const RateCurve& curve, bool for_adjoint);
   /// It leaves the score open, and `at_end` empty if the flow ends early.
-  Course solve(const Flow& flow, const RateCurve& curve, bool for_adjoint);
+  Path solve(const Flow& flow, const RateCurve& curve, bool for_adjoint);
   /// The time from which the error stays negligible.
-  [[nodiscard]] double arrival(const Flow& flow, std::span<const Course::Piece> pieces) const;
+  [[nodiscard]] double arrival(const Flow& flow, std::span<const Path::Piece> pieces) const;
 
   const Catalog& catalog_;
   Point point_;

@@ -66,43 +66,43 @@ struct LonePlane : Plane {
   }
 };
 
-/// Follows a course of one replica. `student_for(plane, s)` gives the student of step number s.
+/// Follows a stretch of one replica. `student_for(plane, s)` gives the student of step number s.
 template <class StudentFor>
-[[gnu::always_inline]] inline std::size_t follow_sheet(const Course course,
+[[gnu::always_inline]] inline std::size_t follow_one_replica(const Stretch stretch,
                                                        const StudentFor& student_for) {
-  const LaneExample& sheet = course.examples[0];
-  const Lanes* const along = sheet.along.data();
-  LonePlane plane{{Pack(course.r[0]), Pack(course.p[0])}};
-  std::size_t s = course.from;
-  while (s < course.to) {
+  const LaneExample& steps = stretch.examples[0];
+  const Lanes* const along = steps.along.data();
+  LonePlane plane{{Pack(stretch.r[0]), Pack(stretch.p[0])}};
+  std::size_t s = stretch.from;
+  while (s < stretch.to) {
     plane.b = Pack(along[0][s]);
     plane.z = Pack(along[1][s]);
-    plane.rest = Pack(sheet.rest[s]);
+    plane.rest = Pack(steps.rest[s]);
     auto student = student_for(plane, s);
-    take_step(plane, student, kNoLinks, course.step(s));
-    if (course.step(s++) % kStepsPerLengthCheck == 0 && plane.is_extreme()) break;
+    take_step(plane, student, kNoLinks, stretch.step(s));
+    if (stretch.step(s++) % kStepsPerLengthCheck == 0 && plane.is_extreme()) break;
   }
-  store(course.r, plane.r);
-  store(course.p, plane.p);
+  store(stretch.r, plane.r);
+  store(stretch.p, plane.p);
   return s;
 }
 
 namespace detail {
 
-/// What the schedules make of each step of a course.
+/// What the schedules make of each step of a stretch.
 struct Paces {
   struct Pace {
     double rate, scale, keep;
   };
 
-  Paces(const RateSchedule& schedule, const Course& course) {
-    const bool is_steady = schedule.decay == 0 && course.factors == nullptr;
+  Paces(const RateSchedule& schedule, const Stretch& stretch) {
+    const bool is_steady = schedule.decay == 0 && stretch.factors == nullptr;
     mask = is_steady ? 0 : kMaxLanes - 1;
-    for (std::size_t s = course.from; s < (is_steady ? course.from + 1 : course.to); ++s) {
-      const double alpha = static_cast<double>(course.step(s)) * course.inverse_size;
-      const double factor = course.factors != nullptr ? course.factors[s] : 1;
-      steps[s & mask] = {schedule.rate(alpha), factor * course.inverse_size,
-                         1 - factor * (schedule.shrinkage(alpha) * course.inverse_size)};
+    for (std::size_t s = stretch.from; s < (is_steady ? stretch.from + 1 : stretch.to); ++s) {
+      const double alpha = static_cast<double>(stretch.step(s)) * stretch.inverse_size;
+      const double factor = stretch.factors != nullptr ? stretch.factors[s] : 1;
+      steps[s & mask] = {schedule.rate(alpha), factor * stretch.inverse_size,
+                         1 - factor * (schedule.shrinkage(alpha) * stretch.inverse_size)};
     }
   }
 
@@ -125,7 +125,7 @@ struct CompiledStudent {
 };
 
 template <std::size_t Width, class Rule>
-std::size_t follow_lanes(const Rule& rule, const Paces& paces, const Course course) {
+std::size_t follow_lanes(const Rule& rule, const Paces& paces, const Stretch stretch) {
   constexpr std::size_t kPacks = std::max<std::size_t>(Width / kPackSize, 1);
   std::array<Pack, kPacks> r;
   std::array<Pack, kPacks> p;
@@ -134,27 +134,27 @@ std::size_t follow_lanes(const Rule& rule, const Paces& paces, const Course cour
     for (std::size_t n = 0; n < kPacks; ++n) body(n, n * kPackSize);
   };
   each([&](std::size_t n, std::size_t i) {
-    r[n] = load(course.r + i);
-    p[n] = load(course.p + i);
+    r[n] = load(stretch.r + i);
+    p[n] = load(stretch.p + i);
   });
-  std::size_t s = course.from;
-  for (bool must_stop = false; s < course.to && !must_stop; ++s) {
+  std::size_t s = stretch.from;
+  for (bool must_stop = false; s < stretch.to && !must_stop; ++s) {
     const Paces::Pace pace = paces.steps[s & paces.mask];
-    const LaneExample& example = course.examples[s];
+    const LaneExample& example = stretch.examples[s];
     const Lanes* const along = example.along.data();
     each([&](std::size_t n, std::size_t i) __attribute__((always_inline)) {
       Plane plane{r[n], p[n], load(&along[0][i]), load(&along[1][i]), load(&example.rest[i])};
-      CompiledStudent<Rule> student{load(&course.labels[s][i]), rule, pace};
+      CompiledStudent<Rule> student{load(&stretch.labels[s][i]), rule, pace};
       take_step(plane, student, kNoLinks, example.step);
       r[n] = plane.r;
       p[n] = plane.p;
     });
-    if (course.step(s) % kStepsPerLengthCheck != 0) continue;
+    if (stretch.step(s) % kStepsPerLengthCheck != 0) continue;
     each([&](std::size_t n, std::size_t) { must_stop |= Plane{r[n], p[n]}.is_extreme(); });
   }
   each([&](std::size_t n, std::size_t i) {
-    store(course.r + i, r[n]);
-    store(course.p + i, p[n]);
+    store(stretch.r + i, r[n]);
+    store(stretch.p + i, p[n]);
   });
   return s;
 }
@@ -163,18 +163,18 @@ std::size_t follow_lanes(const Rule& rule, const Paces& paces, const Course cour
 
 /// `FieldLearner::follow` for a rule F(h, y).
 template <class Rule>
-std::size_t follow_course(const Rule& rule, const RateSchedule& schedule, const Course& course) {
-  const detail::Paces paces(schedule, course);
-  const std::size_t lanes = course.examples[0].lanes;
-  if (course.is_sheet) {
-    return follow_sheet(course, [&, labels = course.labels](const Plane& /*plane*/, std::size_t s) {
+std::size_t follow_stretch(const Rule& rule, const RateSchedule& schedule, const Stretch& stretch) {
+  const detail::Paces paces(schedule, stretch);
+  const std::size_t lanes = stretch.examples[0].lanes;
+  if (stretch.has_steps_in_lanes) {
+    return follow_one_replica(stretch, [&, labels = stretch.labels](const Plane& /*plane*/, std::size_t s) {
       return detail::CompiledStudent<Rule>{Pack(labels[0][s]), rule, paces.steps[s & paces.mask]};
     });
   }
-  if (lanes <= 4) return detail::follow_lanes<4>(rule, paces, course);
-  if (lanes <= 8) return detail::follow_lanes<8>(rule, paces, course);
-  if (lanes <= 16) return detail::follow_lanes<16>(rule, paces, course);
-  return detail::follow_lanes<kMaxLanes>(rule, paces, course);
+  if (lanes <= 4) return detail::follow_lanes<4>(rule, paces, stretch);
+  if (lanes <= 8) return detail::follow_lanes<8>(rule, paces, stretch);
+  if (lanes <= 16) return detail::follow_lanes<16>(rule, paces, stretch);
+  return detail::follow_lanes<kMaxLanes>(rule, paces, stretch);
 }
 
 }  // namespace learnsweep

@@ -9,7 +9,7 @@ namespace learnsweep {
 namespace {
 
 template <class Value>
-LaneStates::Gauge by_pack(Value value) {
+LaneStates::Reader by_pack(Value value) {
   return [value](std::size_t lanes, Lanes& values) {
     for (std::size_t i = 0; i < lanes; i += kPackSize) store(&values[i], value(i));
   };
@@ -34,7 +34,7 @@ Pack OverlapStates::teacher_overlap(std::size_t k, std::size_t m, std::size_t i)
   return sum;
 }
 
-LaneStates::Gauge OverlapStates::gauge(const std::string& name) const {
+LaneStates::Reader OverlapStates::reader(const std::string& name) const {
   if (!shells_.empty()) return nullptr;
   if (name == "c")
     return by_pack([this](std::size_t i) { return load(&student_.exchange.variance[i]); });

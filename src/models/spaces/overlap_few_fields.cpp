@@ -1,5 +1,5 @@
 // One replica of a network with few units. Its labels, and the rotations that gather its inputs, do
-// not depend on the state, so they are found for a whole sheet of steps at once. What is left is
+// not depend on the state, so they are found for kMaxLanes steps at once. What is left is
 // the move of OverlapSpace with L in registers.
 #include "learnsweep/models/step.hpp"
 #include "models/spaces/overlap_states.hpp"
@@ -7,7 +7,7 @@
 namespace learnsweep {
 namespace {
 
-/// What the steps of a sheet need of their inputs.
+/// What those steps need of their inputs.
 template <std::size_t K>
 struct GatheredInputs {
   Lanes labels;
@@ -16,7 +16,7 @@ struct GatheredInputs {
   std::array<Lanes, K> sines;
 };
 
-/// The space of the sheet's step number `s`.
+/// The space of the step in lane `s`.
 template <std::size_t K>
 struct FewFields {
   const GatheredInputs<K>& gathered;
@@ -102,36 +102,36 @@ class FewFieldStates final : public OverlapStates {
  public:
   using OverlapStates::OverlapStates;
 
-  [[nodiscard]] bool takes_sheets() const override {
+  [[nodiscard]] bool takes_steps_in_lanes() const override {
     return !space_.reads_more() && !process_.traits().labels_change;
   }
 
-  [[gnu::flatten]] void learn_sheet(const LaneExample& sheet, std::size_t from,
+  [[gnu::flatten]] void learn_steps_in_lanes(const LaneExample& steps, std::size_t from,
                                     std::size_t to) override {
-    gather(sheet);
+    gather(steps);
     student_.exchange.count = 1;
     FewFields<K> space{gathered_,
                        student_.exchange,
-                       sheet.along.data(),
+                       steps.along.data(),
                        &space_.entry(0, 0, 0),
                        &space_.entry(0, 0, teachers_),
                        teachers_,
                        from};
     for (; space.s < to; ++space.s) {
-      const std::int64_t step = sheet.step + static_cast<std::int64_t>(space.s);
+      const std::int64_t step = steps.step + static_cast<std::int64_t>(space.s);
       take_step(space, student_, kNoLinks, step);
       if (step % kStepsPerLengthCheck == 0) space_.check_lengths();
     }
   }
 
  private:
-  void gather(const LaneExample& sheet) {
-    process_.target().labels(sheet, gathered_.labels);
+  void gather(const LaneExample& steps) {
+    process_.target().labels(steps, gathered_.labels);
     for (std::size_t i = 0; i < kMaxLanes; i += kPackSize) {
-      Pack square = get(sheet.rest, i);
+      Pack square = get(steps.rest, i);
       Pack length = sqrt(square);
       for (std::size_t j = K; j-- > 0;) {
-        const Gathering turn(get(sheet.along[teachers_ + j], i), square, length);
+        const Gathering turn(get(steps.along[teachers_ + j], i), square, length);
         put(gathered_.cosines[j], i, turn.cosine);
         put(gathered_.sines[j], i, turn.sine);
         square = turn.square;
