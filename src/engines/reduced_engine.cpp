@@ -36,7 +36,8 @@ class ReducedEnsemble final : public Ensemble {
       point.live = std::ranges::any_of(point.members, is_pending);
       steps_in_lanes = steps_in_lanes && (!point.live || point.states->takes_steps_in_lanes());
     }
-    while (from < to) from = steps_in_lanes ? learn_steps_in_lanes(from, to) : learn_stretch(from, to);
+    while (from < to)
+      from = steps_in_lanes ? learn_steps_in_lanes(from, to) : learn_stretch(from, to);
   }
 
   void observe(std::size_t member, std::int64_t step, const Recorder& recorder,

@@ -199,8 +199,8 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
 bool describe_the_same(double time, const Flow& first, std::span<const double> at_first,
                        const Flow& second, std::span<const double> at_second) {
   // A variance goes as the square.
-  return std::ranges::equal(indicators_at(first, time, at_first), indicators_at(second, time, at_second),
-                            [](double a, double b) {
+  return std::ranges::equal(indicators_at(first, time, at_first),
+                            indicators_at(second, time, at_second), [](double a, double b) {
                               return !(std::abs(a - b) > kLargestDeviation / 2 * a + kUnresolved);
                             });
 }

@@ -73,6 +73,12 @@ struct KeySpec {
   /// What a formula may name besides keys, in any model. A choice that has some may be a formula
   /// instead of one of its names.
   std::vector<std::string> variables;
+  /// Whether a sweep may still give those names to keys of its own, for use in other formulas.
+  bool has_local_variables = false;
+  /// Whether a definition in its formula may use the value that it had the last time.
+  bool has_memories = false;
+  /// Another spelling of the name.
+  std::string alias;
 
   /// Otherwise its values are text.
   [[nodiscard]] bool is_numeric() const;

@@ -69,7 +69,7 @@ struct LonePlane : Plane {
 /// Follows a stretch of one replica. `student_for(plane, s)` gives the student of step number s.
 template <class StudentFor>
 [[gnu::always_inline]] inline std::size_t follow_one_replica(const Stretch stretch,
-                                                       const StudentFor& student_for) {
+                                                             const StudentFor& student_for) {
   const LaneExample& steps = stretch.examples[0];
   const Lanes* const along = steps.along.data();
   LonePlane plane{{Pack(stretch.r[0]), Pack(stretch.p[0])}};
@@ -167,7 +167,8 @@ std::size_t follow_stretch(const Rule& rule, const RateSchedule& schedule, const
   const detail::Paces paces(schedule, stretch);
   const std::size_t lanes = stretch.examples[0].lanes;
   if (stretch.has_steps_in_lanes) {
-    return follow_one_replica(stretch, [&, labels = stretch.labels](const Plane& /*plane*/, std::size_t s) {
+    return follow_one_replica(stretch, [&, labels = stretch.labels](const Plane& /*plane*/,
+                                                                    std::size_t s) {
       return detail::CompiledStudent<Rule>{Pack(labels[0][s]), rule, paces.steps[s & paces.mask]};
     });
   }

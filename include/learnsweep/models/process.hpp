@@ -71,8 +71,8 @@ class LaneStates {
   [[nodiscard]] virtual bool takes_steps_in_lanes() const { return false; }
   /// The lanes hold one replica's examples, from `steps.step` on. It learns those in the
   /// lanes `from` to `to` − 1.
-  virtual void learn_steps_in_lanes(const LaneExample& /*steps*/, std::size_t /*from*/, std::size_t /*to*/) {
-  }
+  virtual void learn_steps_in_lanes(const LaneExample& /*steps*/, std::size_t /*from*/,
+                                    std::size_t /*to*/) {}
   virtual void observe(std::size_t lane, std::int64_t step, const Recorder& recorder) const = 0;
   virtual void archive(std::size_t lane, Archive& archive) = 0;
 
@@ -94,6 +94,13 @@ struct Cost {
   double measuring_bytes = 0;      ///< needed besides for a moment, as in a recording
 };
 
+/// After every `interval` examples the teachers turn, each towards a random direction that is
+/// perpendicular to them all. The cosine of that angle is exp(−rate·interval/N).
+struct TeacherDrift {
+  double rate = 0;
+  std::int64_t interval = 1;
+};
+
 /// One point's model: a task, an input law and a learner. Building one must be cheap, since a sweep
 /// builds one for each point just to validate it. Threads share it, so it never changes.
 class Process {
@@ -113,6 +120,7 @@ class Process {
   /// How many vectors the reduced engine follows: the students, and any others that they keep.
   [[nodiscard]] virtual std::size_t followed_vectors() const { return students(); }
   [[nodiscard]] virtual NoiseNeeds noise_needs() const = 0;
+  [[nodiscard]] virtual TeacherDrift teacher_drift() const { return {}; }
 
   /// Whether it sets this quantity of the catalogue, theory included.
   [[nodiscard]] virtual bool provides(std::string_view quantity) const = 0;
@@ -123,6 +131,8 @@ class Process {
   /// For a trajectory that has seen `steps` examples, and records `quantities`.
   [[nodiscard]] virtual Cost cost(Engine engine, std::int64_t steps,
                                   std::span<const Quantity> quantities) const = 0;
+  /// Throws a Refusal if a key's formula will leave its bounds within so many steps.
+  virtual void check_steps(std::int64_t /*steps*/) const {}
   /// Reasons to distrust a trajectory of so many steps, each a sentence with its remedy.
   [[nodiscard]] virtual std::vector<std::string> warnings(Engine /*engine*/,
                                                           std::int64_t /*steps*/) const {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "learnsweep/models/catalog.hpp"
-#include "learnsweep/models/plane.hpp"
 #include "learnsweep/models/field_learner.hpp"
+#include "learnsweep/models/plane.hpp"
 #include "learnsweep/models/schedule.hpp"
 #include "learnsweep/numerics/simd.hpp"
 

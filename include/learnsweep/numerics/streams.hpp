@@ -28,6 +28,7 @@ enum class Purpose : std::uint8_t {
   order = 19,        ///< in which stored examples come again
   split = 20,        ///< of a data set into its training and test parts
   real_inputs = 21,  ///< for averages over inputs that are not normal
+  teacher_drift = 22,
 };
 
 /// All that a trajectory's randomness depends on.

@@ -41,6 +41,7 @@ struct FieldSetting {
   bool is_data = false;
   /// Whether the task is a regression whose labels are not the teacher's field plus a noise.
   bool has_bent_labels = false;
+  double teacher_drift = 0;
 
   /// Null unless the task is `axis`.
   [[nodiscard]] const Potential* potential() const {

@@ -76,6 +76,9 @@ class RuleProcess : public TargetProcess {
     return students() * (1 + memories());
   }
   [[nodiscard]] NoiseNeeds noise_needs() const override;
+  [[nodiscard]] TeacherDrift teacher_drift() const override {
+    return {target().shape().teacher_drift, stepping_.batch};
+  }
   [[nodiscard]] Point in_single_steps() const override;
   [[nodiscard]] std::unique_ptr<LaneStates> lanes() const override;
   [[nodiscard]] std::vector<std::string> order_names() const override;

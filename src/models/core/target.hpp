@@ -75,6 +75,7 @@ class Target {
     bool has_smooth_error = true;
     /// Whether the labels' law changes with time.
     bool labels_change = false;
+    double teacher_drift = 0;
   };
 
   using LaneError = std::function<void(std::size_t lanes, const Lanes& r, const Lanes& p, Lanes&)>;
@@ -188,6 +189,9 @@ class TargetProcess : public Process {
   [[nodiscard]] std::size_t teachers() const final { return target_->shape().teachers; }
   [[nodiscard]] std::size_t students() const final { return target_->shape().students; }
   [[nodiscard]] NoiseNeeds noise_needs() const override { return target_->noise_needs(); }
+  [[nodiscard]] TeacherDrift teacher_drift() const override {
+    return {target_->shape().teacher_drift};
+  }
   [[nodiscard]] bool serves_borrowed_kinds() const final { return true; }
   [[nodiscard]] std::size_t extent(std::string_view axis) const final;
   [[nodiscard]] std::string theory_caveat() const override { return target_->theory_caveat(); }

@@ -48,7 +48,7 @@ class Condition {
 
     const Condition* condition_ = nullptr;
     std::vector<LaneStates::Reader> readers_;  ///< null for alpha
-    std::vector<Lanes> variables_;           ///< and last the result
+    std::vector<Lanes> variables_;             ///< and last the result
     std::vector<const double*> arrays_;
   };
   /// Empty if `states`, which must outlive it, have no reader for one of its variables.

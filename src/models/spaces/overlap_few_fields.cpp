@@ -107,7 +107,7 @@ class FewFieldStates final : public OverlapStates {
   }
 
   [[gnu::flatten]] void learn_steps_in_lanes(const LaneExample& steps, std::size_t from,
-                                    std::size_t to) override {
+                                             std::size_t to) override {
     gather(steps);
     student_.exchange.count = 1;
     FewFields<K> space{gathered_,

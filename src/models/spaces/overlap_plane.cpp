@@ -1,7 +1,7 @@
 // The reduced engine's fast paths for one student beside one teacher: the step, compiled for a
 // Plane.
-#include "learnsweep/models/plane.hpp"
 #include "learnsweep/models/likelihood.hpp"
+#include "learnsweep/models/plane.hpp"
 #include "models/spaces/overlap_states.hpp"
 
 namespace learnsweep {
@@ -53,14 +53,14 @@ class PlaneStates final : public OverlapStates {
               std::size_t to) {
     student_.exchange.count = has_steps_in_lanes ? 1 : examples[0].lanes;
     Stretch stretch{examples,
-                  labels_.data(),
-                  has_steps_in_lanes,
-                  from,
-                  to,
-                  nullptr,
-                  1 / static_cast<double>(process_.size()),
-                  &space_.entry(0, 0, 0)[0],
-                  &space_.entry(0, 0, 1)[0]};
+                    labels_.data(),
+                    has_steps_in_lanes,
+                    from,
+                    to,
+                    nullptr,
+                    1 / static_cast<double>(process_.size()),
+                    &space_.entry(0, 0, 0)[0],
+                    &space_.entry(0, 0, 1)[0]};
     if (compiled_ != nullptr && !schedule_.is_constant()) {
       for (std::size_t s = from; s < to; ++s) factors_[s] = schedule_.at(stretch.step(s));
       stretch.factors = &factors_[0];

@@ -3,8 +3,8 @@
 #include <array>
 #include <limits>
 
-#include "learnsweep/models/plane.hpp"
 #include "learnsweep/models/likelihood.hpp"
+#include "learnsweep/models/plane.hpp"
 
 namespace learnsweep {
 

@@ -28,6 +28,13 @@ void add_teacher_keys(Catalog& catalog) {
                       .fallback = 0.0,
                       .bounds = kFlipRates,
                       .roles = KeyRoles{.examples = true, .difficulty = true}});
+  catalog.add(
+      KeySpec{.name = "teacher_drift",
+              .meaning = "the teacher's overlap with its start is exp(-teacher_drift alpha)",
+              .fallback = 0.0,
+              .bounds = kMagnitude,
+              .example = 0.01,
+              .roles = KeyRoles{.examples = true, .difficulty = true}});
 }
 
 void add_model_keys(Catalog& catalog) {

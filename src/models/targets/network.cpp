@@ -30,7 +30,8 @@ Target::Shape Network::shape_of(const Setting& setting) {
           .has_outputs = student.has_outputs,
           .classifies = classifies,
           .has_smooth_error = !classifies || error_fields <= kMostNestedFields,
-          .labels_change = teacher.changes()};
+          .labels_change = teacher.changes(),
+          .teacher_drift = setting.teacher_drift};
 }
 
 Network::Network(Setting setting) : Target(shape_of(setting)), setting_(std::move(setting)) {

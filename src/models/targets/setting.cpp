@@ -181,6 +181,23 @@ Start read_start(Keys& keys, const Setting& setting, double default_q0) {
   return Start::read(keys, students, teachers, default_q0, setting.teacher->basis());
 }
 
+double read_teacher_drift(Keys& keys, const Setting& setting) {
+  const double drift = keys.number("teacher_drift");
+  if (drift == 0) return 0;
+  if (setting.inputs->has_variances() || !setting.inputs->teacher_variances(2).empty() ||
+      !setting.inputs->shells().empty()) {
+    throw Refusal("teacher_drift", "a teacher can drift only if all directions are alike",
+                  "Leave out spectrum, teacher_spectrum and shells.");
+  }
+  if (const std::size_t least = 2 * setting.teacher->count(); setting.size < least) {
+    throw Refusal("teacher_drift",
+                  fmt::format("in N = {} dimensions, {} teachers have too little room to turn",
+                              setting.size, setting.teacher->count()),
+                  fmt::format("Set N to {} or more, which is twice their number.", least));
+  }
+  return drift;
+}
+
 }  // namespace
 
 Setting Setting::read(Keys& keys, double default_q0, StudentForm::Kind student) {
@@ -201,6 +218,7 @@ Setting Setting::read(Keys& keys, double default_q0, StudentForm::Kind student) 
     read_axis(keys, setting);
   }
   setting.start = read_start(keys, setting, default_q0);
+  if (!setting.is_data) setting.teacher_drift = read_teacher_drift(keys, setting);
   return setting;
 }
 

@@ -135,8 +135,7 @@ class BackwardPass {
 
 }  // namespace
 
-std::vector<Sensitivity> sensitivities(Problem& problem, const RateCurve& curve,
-                                       const Path& path) {
+std::vector<Sensitivity> sensitivities(Problem& problem, const RateCurve& curve, const Path& path) {
   return BackwardPass(problem, curve, path.at_end).through(path.pieces);
 }
 

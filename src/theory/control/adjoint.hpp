@@ -16,7 +16,6 @@ struct Sensitivity {
 };
 
 /// In ascending order of time. `path` is that of `curve`, and has a finite score.
-std::vector<Sensitivity> sensitivities(Problem& problem, const RateCurve& curve,
-                                       const Path& path);
+std::vector<Sensitivity> sensitivities(Problem& problem, const RateCurve& curve, const Path& path);
 
 }  // namespace learnsweep::control
