@@ -1,1 +1,1 @@
-learnsweep_layer(engines PUBLIC learnsweep_models)
+learnsweep_layer(engines PUBLIC learnsweep_models SHARES drifting_teachers.hpp)

@@ -1,6 +1,7 @@
 // The full engine: each input is drawn once, and shown to every learner while it is in the cache.
 #include <vector>
 
+#include "engines/drifting_teachers.hpp"
 #include "engines/ensemble.hpp"
 #include "learnsweep/engines/example_sources.hpp"
 
@@ -12,6 +13,7 @@ class FullEnsemble final : public Ensemble {
   explicit FullEnsemble(std::span<const Assignment> members)
       : members_(members),
         world_(make_world(key_of(members[0]), members[0].setup->process())),
+        drift_(world_, members[0].setup->process().teacher_drift()),
         examples_(world_, members[0].setup->process().inputs(), noise_needs(members)),
         states_(members.size()) {
     for (std::size_t i = 0; i < members.size(); ++i) {
@@ -34,6 +36,7 @@ class FullEnsemble final : public Ensemble {
           end_by_exception(members_[i]);
         }
       }
+      drift_.after(step);
     }
   }
 
@@ -42,11 +45,15 @@ class FullEnsemble final : public Ensemble {
     states_[member]->observe(step, recorder, interruption);
   }
 
-  void archive(std::size_t member, Archive& archive) override { states_[member]->archive(archive); }
+  void archive(std::size_t member, Archive& archive) override {
+    states_[member]->archive(archive);
+    drift_.archive(archive);
+  }
 
  private:
   std::span<const Assignment> members_;
   World world_;
+  DriftingTeachers drift_;
   ExampleSource examples_;
   std::vector<std::unique_ptr<State>> states_;
 };

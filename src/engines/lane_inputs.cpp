@@ -17,7 +17,7 @@ std::vector<StreamKey> keys_of(std::span<const World> worlds) {
 }  // namespace
 
 LaneInputs::LaneInputs(std::span<const World> worlds, const InputLaw& law, NoiseNeeds needs,
-                       bool needs_squared_length)
+                       bool needs_squared_length, bool teachers_drift)
     : input_{.example = {.lanes = worlds.size(), .along = {&teacher_field_, 1}}},
       keys_(keys_of(worlds)),
       stream_(keys_, Purpose::inputs, worlds[0].size()),
@@ -25,7 +25,7 @@ LaneInputs::LaneInputs(std::span<const World> worlds, const InputLaw& law, Noise
       epoch_groups_(input_epoch_steps(worlds[0].size()) / kStepsInGroup),
       teacher_(lane_rows(worlds[0].size())),
       components_(kStepsInGroup * teacher_.size()) {
-  if (!law.is_standard_normal()) {
+  if (!law.is_standard_normal() || teachers_drift) {
     for (const World& world : worlds) sources_.emplace_back(world, law, needs);
     input_.x = std::span(components_).first(teacher_.size());
     return;

@@ -11,12 +11,12 @@
 namespace learnsweep {
 
 /// The examples that ExampleSource gives to each replica of a small system, side by side. Plain
-/// Gaussian inputs are drawn in that layout, and all others are copied into it.
+/// Gaussian inputs for a fixed teacher are drawn in that layout, and all others are copied into it.
 class LaneInputs {
  public:
   /// `worlds` and `law` must outlive it.
   LaneInputs(std::span<const World> worlds, const InputLaw& law, NoiseNeeds needs,
-             bool needs_squared_length);
+             bool needs_squared_length, bool teachers_drift);
   LaneInputs(const LaneInputs&) = delete;
   LaneInputs& operator=(const LaneInputs&) = delete;
 
@@ -43,7 +43,7 @@ class LaneInputs {
   LaneVectorStream stream_;
   bool needs_squared_length_;
   std::int64_t epoch_groups_;
-  std::deque<ExampleSource> sources_;  ///< empty for plain Gaussian inputs
+  std::deque<ExampleSource> sources_;  ///< empty if the inputs are drawn in lanes
   std::vector<Lanes> teacher_;
   std::vector<Lanes> components_;  ///< of a group of steps
   std::vector<Noise> noises_;

@@ -65,8 +65,10 @@ void Setup::record(const Recorder& recorder, double alpha,
 std::string Setup::sharing_key() const {
   const bool reduced = model.engine == Engine::reduced;
   const char* const layout = reduced ? "reduced" : replica_granule() > 1 ? "small" : "full";
-  return fmt::format("{} {} {} {} {} {}", layout, seed, process().size(), process().teachers(),
-                     reduced ? process().followed_vectors() : 0, process().inputs().identity());
+  const auto [drift, interval] = process().teacher_drift();
+  return fmt::format("{} {} {} {} {} {} {} {}", layout, seed, process().size(),
+                     process().teachers(), reduced ? process().followed_vectors() : 0,
+                     process().inputs().identity(), drift, drift > 0 ? interval : 0);
 }
 
 std::size_t Setup::replica_granule() const {
@@ -107,6 +109,13 @@ Estimate estimate(const Setup& setup) {
     result.input_seconds = (steps + 4 * teachers) * (per_input + per_component * length) * 1e-9;
     const double vectors = teachers + (inputs.has_variances() ? 3 : 1);
     result.input_bytes = vectors * length * sizeof(double);
+    if (const auto [drift, interval] = process.teacher_drift(); drift > 0) {
+      const double turn = teachers * (60 + (0.6 + 0.3 * teachers) * length);
+      result.input_seconds += steps / static_cast<double>(interval) * turn * 1e-9;
+      result.input_bytes += teachers * length * sizeof(double);
+      result.working_bytes += teachers * length * sizeof(double);
+      result.state_size += process.teachers() * process.size();
+    }
   }
   // The costs are those of an undisturbed core. One whose sibling thread is busy takes up to twice
   // as long, and the estimate lies between the two.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <vector>
 
+#include "engines/drifting_teachers.hpp"
 #include "engines/ensemble.hpp"
 #include "engines/lane_inputs.hpp"
 
@@ -17,6 +18,9 @@ class SmallEnsemble final : public Ensemble {
     const std::vector<StreamKey> keys = distinct_keys(members);
     worlds_.reserve(keys.size());
     for (const StreamKey& key : keys) worlds_.push_back(make_world(key, process));
+    if (const TeacherDrift drift = process.teacher_drift(); drift.rate > 0) {
+      for (World& world : worlds_) drifts_.emplace_back(world, drift);
+    }
     bool needs_length = false;
     for (std::size_t i = 0; i < members.size(); ++i) {
       const Assignment& member = members[i];
@@ -36,8 +40,8 @@ class SmallEnsemble final : public Ensemble {
         end_by_exception(member);
       }
     }
-    inputs_ =
-        std::make_unique<LaneInputs>(worlds_, process.inputs(), noise_needs(members), needs_length);
+    inputs_ = std::make_unique<LaneInputs>(worlds_, process.inputs(), noise_needs(members),
+                                           needs_length, !drifts_.empty());
   }
 
   void advance(std::int64_t from, std::int64_t to) override {
@@ -53,6 +57,7 @@ class SmallEnsemble final : public Ensemble {
           for (const std::size_t i : point.members) end(i, std::current_exception());
         }
       }
+      for (DriftingTeachers& drift : drifts_) drift.after(step);
     }
     for (std::size_t i = 0; i < members_.size(); ++i) end(i, nullptr);
   }
@@ -65,6 +70,7 @@ class SmallEnsemble final : public Ensemble {
 
   void archive(std::size_t member, Archive& archive) override {
     seats_[member].vectors->archive(seats_[member].lane, archive);
+    if (!drifts_.empty()) drifts_[seats_[member].lane].archive(archive);
   }
 
  private:
@@ -105,6 +111,7 @@ class SmallEnsemble final : public Ensemble {
 
   std::span<const Assignment> members_;
   std::vector<World> worlds_;
+  std::vector<DriftingTeachers> drifts_;  ///< empty for fixed teachers
   std::unique_ptr<LaneInputs> inputs_;
   std::vector<PointVectors> points_;
   std::vector<Place> seats_;

@@ -120,6 +120,100 @@ TEST(GaussianLearners, DiagonalDropsTheOtherEntries) {
   EXPECT_LT(largest_difference(pupil.observe("C"), covariance.entries), 1e-13);
 }
 
+/// With the prior variance 2.
+void forget(Numbers& w, Square& covariance, double drift) {
+  const auto n = static_cast<double>(w.size());
+  const double kept = std::exp(-drift / n);
+  for (double& weight : w) weight *= kept;
+  for (double& entry : covariance.entries) entry *= kept * kept;
+  for (std::size_t i = 0; i < w.size(); ++i)
+    covariance.entries[i * (w.size() + 1)] += (1 - kept * kept) * 2 / n;
+}
+
+Point forgetful(const char* learner, std::size_t size, double drift) {
+  return changed(probit(learner, static_cast<double>(size)),
+                 {{"model_drift", drift}, {"prior_variance", 2.0}, {"q0", 0.3}});
+}
+
+TEST(GaussianLearners, ThatForgetAreKalmansFilterOnLinearLabels) {
+  const std::vector<std::pair<std::size_t, double>> cases{
+      {2, 0.1}, {31, 1e-6}, {64, 3}, {65, 3}, {67, 1e5}, {130, 0.01}, {257, 10}, {259, 1e5}};
+  for (const auto& [n, drift] : cases) {
+    Pupil pupil(forgetful(n % 2 == 0 ? "bayes-plugin" : "bayes", n, drift).with("task", "linear"));
+    Numbers w = pupil.observe("w");
+    Square covariance(n, 2 / static_cast<double>(n));
+    for (int step = 0; step < 75; ++step) {
+      pupil.teach(1);
+      const auto& [x, label] = pupil.lessons().back();
+      const Numbers k = covariance.times(x);
+      const double surprise = inner(k, x) + 0.25;
+      add(w, (label - inner(w, x)) / surprise, k);
+      covariance.add_outer(-1 / surprise, k);
+      forget(w, covariance, drift);
+      ASSERT_LT(largest_difference(pupil.observe("w"), w), 1e-13) << n << " " << step;
+      ASSERT_LT(largest_difference(pupil.observe("C"), covariance.entries), 1e-14) << n;
+    }
+  }
+}
+
+TEST(GaussianLearners, ThatForgetTakeTheirOwnStepAndThenRelax) {
+  constexpr std::size_t kSize = 6;
+  for (const std::string learner : {"bayes", "bayes-diagonal", "bayes-scalar"}) {
+    Pupil pupil(forgetful(learner.c_str(), kSize, 0.2).with("flip", 0.05));
+    Numbers w = pupil.observe("w");
+    Square covariance(kSize, 2.0 / kSize);
+    pupil.teach(100);
+    double trace = 0;
+    for (const auto& [x, label] : pupil.lessons()) {
+      const Numbers k = covariance.times(x);
+      const Evidence evidence = pupil.model().averaged(label, inner(w, x), inner(k, x));
+      add(w, evidence.g1, k);
+      covariance.add_outer(evidence.g2, k);
+      forget(w, covariance, 0.2);
+      trace = 0;
+      for (std::size_t i = 0; i < kSize; ++i) trace += covariance.entries[i * (kSize + 1)];
+      for (std::size_t i = 0; i < kSize * kSize && learner != "bayes"; ++i) {
+        if (i % (kSize + 1) != 0) covariance.entries[i] = 0;
+      }
+      if (learner == "bayes-scalar") covariance = Square(kSize, trace / kSize);
+    }
+    EXPECT_LT(largest_difference(pupil.observe("w"), w), 1e-12) << learner;
+    EXPECT_NEAR(pupil.observe("c")[0], trace, 1e-12) << learner;
+  }
+}
+
+TEST(GaussianLearners, ForgetAfterTheirFirstStepOnEveryTask) {
+  const Point committee{{"task", "committee"}, {"noise", 0.3}, {"q0", 0.4}};
+  for (const Point& task :
+       std::vector<Point>{committee,
+                          committee.with("inputs", "mixed"),
+                          {{"task", "axis"}},
+                          {{"task", "axis"}, {"potential", "clusters"}, {"q0", 0.4}},
+                          {{"task", "axis"}, {"learner", "bayes-scalar"}, {"q0", 0.4}},
+                          {{"task", "mixture"}},
+                          {{"task", "linear"},
+                           {"noise", 0.3},
+                           {"learner", "bayes-diagonal"},
+                           {"inputs", "mixed"}}}) {
+    const Point point = changed({{"learner", "bayes"}, {"N", 5.0}}, task);
+    SCOPED_TRACE(point.describe());
+    const Ensemble plain(point, {0.2}, 8, {"weights", "covariance"});
+    const Ensemble fading(point.with("model_drift", 1.5), {0.2}, 8, {"weights", "covariance"});
+    const double kept = std::exp(-1.5 / 5);
+    for (std::size_t replica = 0; replica < 8; ++replica) {
+      Numbers w = plain.values(plain.runs[replica], "w");
+      Numbers covariance = plain.values(plain.runs[replica], "C");
+      for (double& weight : w) weight *= kept;
+      for (std::size_t i = 0; i < covariance.size(); ++i) {
+        covariance[i] *= kept * kept;
+        if (i % (w.size() + 1) == 0) covariance[i] += (1 - kept * kept) / 5;
+      }
+      EXPECT_LT(largest_difference(fading.values(fading.runs[replica], "w"), w), 1e-13);
+      EXPECT_LT(largest_difference(fading.values(fading.runs[replica], "C"), covariance), 1e-13);
+    }
+  }
+}
+
 /// t J(w) + N I at N = 4, by the trapezoidal rule.
 Square scheduled_precision(const Pupil& pupil, const Numbers& w, double seen) {
   const Vector& variances = pupil.world().variances;

@@ -71,3 +71,31 @@ def test_a_learner_that_cannot_be_placed_is_named_and_not_crowned():
         assert "lowest" not in line
         assert "With rival it cannot be ranked" in line
         assert reason in line
+
+
+def test_learners_are_sorted_by_whether_they_reach_the_bound():
+    rng = np.random.default_rng(0)
+    noise = rng.standard_normal(64)
+    noise -= noise.mean()
+    errors = {"good": 1 + 0.1 * noise, "poor": 2 + 0.1 * noise, "early": 0.5 + 0.1 * noise}
+    errors["unsure"] = 1 + 2 * noise.clip(-0.45, 0.45) - 2 * noise.clip(-0.45, 0.45).mean()
+    errors["unsure"] += 0.1
+    table = [{"task": "linear", "learner": name, "N": 10} for name in errors]
+    values = 0.01 * np.array(list(errors.values()))[..., None]
+    ds = dataset(table, [100], eg=values, fisher_error=values, theory_fisher_error=[[0.01]] * 4)
+    lines = headlines(analyse(learnsweep.points(ds), None), [], [])
+    (line,) = (line for line in lines if "Cramér–Rao" in line)
+    assert "is reached, within the errors, by good (1.000 ± " in line
+    assert "is not reached by poor (0.500" in line
+    assert "at early times, by early (2.0" in line
+    assert "needed to judge unsure" in line
+
+
+def test_a_ranking_gives_the_theory_in_its_order():
+    noise = 0.001 * np.random.default_rng(0).standard_normal((64, 1))
+    table = [{"task": "linear", "learner": name, "N": 10} for name in ("worse", "better")]
+    ds = dataset(table, [1], eg=[0.3 + noise, 0.1 + noise], theory_eg=[[0.31], [0.11]])
+    lines = headlines(analyse(learnsweep.points(ds), None), [], [])
+    (line,) = (line for line in lines if "lowest" in line)
+    assert "with better." in line
+    assert line.endswith("In that order, the theory gives 0.11, 0.31.")

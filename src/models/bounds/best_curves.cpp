@@ -1,10 +1,11 @@
 // Let I(q) = E[g1²] for a student with r = q and v = 1 − q, and x = q/(1 − q). The best on-line
 // rule has dx/dα = I, and the off-line Bayes estimate has x = x₀ + αI. Both are solved in u = ln(1
-// + x), in which ln I is smooth, and in the end linear.
+// + x), in which ln I is smooth, and in the end linear. A drift D takes 2Dq from dq/dα.
 #include "models/bounds/best_curves.hpp"
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numbers>
 
@@ -98,17 +99,21 @@ double error_at(const FieldSetting& setting, double u) {
   return std::atan2(1, std::sqrt(std::expm1(u))) / std::numbers::pi;
 }
 
-std::vector<double> online_curve(const ExampleInformation& information, double start,
-                                 std::span<const double> alphas) {
+std::vector<double> online_curve(const std::function<double(double)>& information, double drift,
+                                 double start, std::span<const double> alphas) {
+  // A perfect start would leave at an infinite rate. The drift closes this gap by α = 1e-12.
+  const double first = drift > 0 ? std::min(start, -std::log(1e-12 * std::min(drift, 1.0))) : start;
   const OdeProblem problem{
       .rate =
           [&](double /*alpha*/, std::span<const double> u, std::span<double> rate) {
             rate[0] = information(u[0]) * std::exp(-std::clamp(u[0], 0.0, kLastU));
+            if (drift > 0) rate[0] -= 2 * drift * std::expm1(std::min(u[0], kLastU));
           },
-      .start = {start},
+      .start = {first},
       .absolute_tolerance = start > 0 ? 1e-10 * start : 1e-13};
   std::vector<double> curve;
-  for (const std::vector<double>& u : solve_ode(problem, alphas)) curve.push_back(u[0]);
+  for (const std::vector<double>& u : solve_ode(problem, alphas))
+    curve.push_back(alphas[curve.size()] > 0 || first == start ? std::max(u[0], 0.0) : start);
   curve.resize(alphas.size(), std::numeric_limits<double>::quiet_NaN());
   return curve;
 }
@@ -144,9 +149,17 @@ BestCurves best_curves(const FieldSetting& setting, const Overlap& from,
 
   BestCurves curves{std::vector(alphas.size(), start), std::vector(alphas.size(), start)};
   // Without a signal, or with labels flipped half of the time, there is nothing to learn.
-  if (const ExampleInformation information(setting, interruption);
-      start < kLastU && information.exact(1) > 1e-24) {
-    curves = {online_curve(information, start, alphas), batch_curve(information, start, alphas)};
+  const ExampleInformation information(setting, interruption);
+  const double drift = setting.teacher_drift / setting.inputs->activity();
+  const bool learns = (start < kLastU || drift > 0) && information.exact(1) > 1e-24;
+  if (learns || drift > 0) {
+    curves.online =
+        online_curve([&](double u) { return learns ? information(u) : 0; }, drift, start, alphas);
+  }
+  if (drift > 0) {
+    std::ranges::fill(curves.batch, std::numeric_limits<double>::quiet_NaN());
+  } else if (learns) {
+    curves.batch = batch_curve(information, start, alphas);
   }
   for (std::vector<double>* curve : {&curves.online, &curves.batch}) {
     for (double& value : *curve) value = error_at(setting, value);

@@ -141,7 +141,8 @@ double RuleFlow::schedule_at(double alpha) const {
 }
 
 void RuleFlow::drift(double alpha, std::span<const double> at, std::span<double> rate) const {
-  const double decay = average(alpha, at, rate);
+  const double forgetting = process_.traits().forgetting;
+  const double decay = average(alpha, at, rate) + forgetting;
   const std::size_t students = process_.students();
   const std::size_t triangle = students * (students + 1) / 2;
   for (std::size_t i = 0; i < rate.size(); ++i) {
@@ -149,6 +150,8 @@ void RuleFlow::drift(double alpha, std::span<const double> at, std::span<double>
     if (i < triangle + students * process_.teachers())
       rate[i] -= (i < triangle ? 2 : 1) * decay * at[i];
   }
+  if (forgetting > 0)
+    rate.back() += 2 * forgetting * (process_.traits().prior_variance() - at.back());
   keep_lengths(at, rate);
 }
 

@@ -92,6 +92,11 @@ class Rule {
     double output_rate = 0;
     /// Whether the labels' law changes with time, and so within a batch. The target says.
     bool labels_change = false;
+    /// The rate at which w relaxes to 0. c relaxes twice as fast, to `prior_variance()`. On an
+    /// engine that is part of the rule's answer. A flow adds it, since idle examples count too.
+    double forgetting = 0;
+
+    [[nodiscard]] double prior_variance() const { return normalises ? 1 : variance.value_or(0); }
   };
 
   virtual ~Rule() = default;

@@ -26,6 +26,8 @@ inline constexpr const char* kAcrossSlot = "overlaps across";
 inline constexpr const char* kOutputSlot = "output weights";
 
 inline constexpr const char* kDataHaveNoLaw = "data have no known distribution and no teacher";
+inline constexpr const char* kDriftEndsAsymptotes =
+    "The off-line curve and the asymptotes in 1/t need a fixed teacher.";
 
 /// What a rule's state comes down to. Its order parameters are Q, R, and c or v if those change.
 struct RuleState {

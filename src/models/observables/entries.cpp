@@ -24,7 +24,11 @@ void add_vectors(Catalog& catalog) {
     catalog.add(std::move(spec));
   };
   add({"w", "the student's weights", history, {"weight"}, "weights"});
-  add({"teacher", "the teacher's weights", trajectory, {"weight"}, "weights"});
+  add({"teacher",
+       "the teacher's weights, at the last recording",
+       trajectory,
+       {"weight"},
+       "weights"});
   add({"C", "the learner's covariance", history, {"weight", "weight_2"}, "covariance"});
 }
 

@@ -86,7 +86,7 @@ class BayesState final : public State {
     const auto rule = [this, &batch](std::size_t index, double field, double variance) {
       return rule_(process_.model(), batch.labels[index], field, variance);
     };
-    belief.absorb(batch.inputs, rule);
+    belief.absorb(batch.inputs, rule, process_.forgetting());
   }
 
   const LikelihoodProcess& process_;
@@ -102,7 +102,10 @@ class BayesState final : public State {
 class BayesProcess final : public LikelihoodProcess {
  public:
   BayesProcess(Keys& keys, GainRule rule, Setting::Smoothness smoothness)
-      : LikelihoodProcess(keys, {CovarianceShape::full, smoothness, "it keeps a matrix"}),
+      : LikelihoodProcess(keys, {.shape = CovarianceShape::full,
+                                 .smoothness = smoothness,
+                                 .why_irreducible = "it keeps a matrix",
+                                 .can_forget = true}),
         rule_(rule == averaged_gain && model().is_lanewise() ? sloped_gain : rule) {}
 
   [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,

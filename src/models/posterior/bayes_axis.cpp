@@ -30,6 +30,25 @@ class AxisBayesState final : public State {
         precision_(Matrix::scaled_identity(world.size(), process.prior_precision())) {}
 
   void learn(const Example& example) override {
+    absorb(example);
+    if (process_.forgetting()) fade(process_.forgetting().after(1));
+  }
+
+  void observe(std::int64_t step, const Recorder& recorder,
+               const Interruption& interruption) const override {
+    process_.report({world_, step, recorder, interruption}, mean_,
+                    isotropic_ ? Matrix::scaled_identity(world_.size(), 1 / precision_(0, 0))
+                               : factorised(precision_).inverse());
+  }
+
+  void archive(Archive& archive) override {
+    archive(std::span(mean_).first(world_.size()));
+    archive_symmetric(precision_, archive);
+    archive(isotropic_);
+  }
+
+ private:
+  void absorb(const Example& example) {
     const double signal = process_.setting().potential()->signal();
     precision_.add_to_diagonal(signal * signal);
     pull_ = mean_;
@@ -56,20 +75,19 @@ class AxisBayesState final : public State {
     }
   }
 
-  void observe(std::int64_t step, const Recorder& recorder,
-               const Interruption& interruption) const override {
-    process_.report({world_, step, recorder, interruption}, mean_,
-                    isotropic_ ? Matrix::scaled_identity(world_.size(), 1 / precision_(0, 0))
-                               : factorised(precision_).inverse());
+  void fade(const Fading& fading) {
+    scale(mean_, fading.mean);
+    if (isotropic_) {
+      const double precision = 1 / (fading.covariance / precision_(0, 0) + fading.prior);
+      for (std::size_t j = 0; j < world_.size(); ++j) precision_(j, j) = precision;
+      return;
+    }
+    Matrix covariance = factorised(precision_).inverse();
+    for (std::size_t j = 0; j < world_.size(); ++j) scale(covariance.column(j), fading.covariance);
+    covariance.add_to_diagonal(fading.prior);
+    precision_ = factorised(covariance).inverse();
   }
 
-  void archive(Archive& archive) override {
-    archive(std::span(mean_).first(world_.size()));
-    archive_symmetric(precision_, archive);
-    archive(isotropic_);
-  }
-
- private:
   const LikelihoodProcess& process_;
   const World& world_;
   Vector mean_;
@@ -83,8 +101,10 @@ class AxisBayesState final : public State {
 class AxisBayesProcess final : public LikelihoodProcess {
  public:
   explicit AxisBayesProcess(Keys& keys)
-      : LikelihoodProcess(keys,
-                          {CovarianceShape::full, Setting::Smoothness::any, "it keeps a matrix"}) {
+      : LikelihoodProcess(keys, {.shape = CovarianceShape::full,
+                                 .smoothness = Setting::Smoothness::any,
+                                 .why_irreducible = "it keeps a matrix",
+                                 .can_forget = true}) {
     if (keys.choice("potential") == "spike") {
       throw Refusal("potential",
                     "bayes cannot learn a spike, whose likelihood is undefined for long weights",
@@ -102,7 +122,7 @@ class AxisBayesProcess final : public LikelihoodProcess {
     const double factoring =
         setting().potential()->even() ? matrix_seconds(n * n * n / 2, n) + 2e-9 * n * n : 0;
     Cost cost = report_cost(quantities);
-    cost.step_seconds = 1e-7 + 3e-9 * n + factoring;
+    cost.step_seconds = 1e-7 + 3e-9 * n + (forgetting() ? 15 : 1) * factoring;
     cost.observation_seconds += 7 * factoring + 1e-9 * n * n;
     cost.memory_bytes = Matrix::bytes(n, n);
     cost.measuring_bytes += (factoring > 0 ? 3 : 1) * Matrix::bytes(n, n);

@@ -18,6 +18,7 @@ namespace {
 struct Assumptions {
   double noise;
   double prior_variance;
+  Fading fading;  ///< after each example
 };
 
 Moments posterior(Activation activation, const FieldProblem& problem) {
@@ -30,17 +31,22 @@ class CommitteeBayesState final : public State {
   CommitteeBayesState(const Network& committee, const Assumptions& assumptions, const World& world)
       : committee_(committee),
         noise_(assumptions.noise),
+        fading_(assumptions.fading),
         world_(world),
         belief_(committee.start_weights(world), world.size(),
                 assumptions.prior_variance / static_cast<double>(world.size())) {}
 
   void learn(const Example& example) override {
-    if (example.squared_length == 0) return;
-    belief_.absorb(example.x, [&](FieldProblem& problem) {
+    if (example.squared_length == 0) {
+      if (fading_.prior > 0) belief_.fade(fading_);
+      return;
+    }
+    const auto with_label = [&](FieldProblem& problem) {
       problem.label = committee_.label(example);
       problem.noise = noise_;
       return posterior(committee_.activation().named().value_or(Activation::erf), problem);
-    });
+    };
+    belief_.absorb(example.x, with_label, fading_);
   }
 
   void observe(std::int64_t step, const Recorder& recorder,
@@ -73,6 +79,7 @@ class CommitteeBayesState final : public State {
  private:
   const Network& committee_;
   double noise_;
+  Fading fading_;
   const World& world_;
   Belief belief_;
 };
@@ -102,6 +109,8 @@ class CommitteeBayes final : public TargetProcess {
       : TargetProcess(make_target(Setting::read(keys, 0, StudentForm::Kind::committee))),
         assumptions_{keys.number("model_noise", committee().noise()),
                      keys.number("prior_variance")} {
+    const double drift = committee().setting().read_model_drift(keys);
+    assumptions_.fading = Forgetting(drift, assumptions_.prior_variance, size()).after(1);
     if (!committee().activation().named()) {
       throw Refusal("activation", "bayes knows the posterior only for erf, relu and linear",
                     "Use one of those, or the learner network.");
@@ -148,9 +157,13 @@ class CommitteeBayes final : public TargetProcess {
     return "this learner keeps a matrix, and has at most an asymptote for large t";
   }
 
+  [[nodiscard]] std::string theory_caveat() const override {
+    return teacher_drift().rate > 0 ? kDriftEndsAsymptotes : TargetProcess::theory_caveat();
+  }
+
   /// Tr(BA⁻¹)/2t. Here B = A·(noise/model_noise)², and a linear output sees only Σ w_k.
   void predict_at(std::int64_t step, const Recorder& recorder) const override {
-    if (step == 0) return;
+    if (step == 0 || teacher_drift().rate > 0) return;
     const auto parameters = static_cast<double>(size() * (linear() ? 1 : students()));
     const double ratio = committee().noise() / assumptions_.noise;
     recorder.set("theory_kl_plugin", ratio * ratio * parameters / (2 * static_cast<double>(step)));

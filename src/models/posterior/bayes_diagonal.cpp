@@ -20,22 +20,17 @@ class DiagonalState final : public State {
       : process_(process),
         world_(world),
         mean_(process.target().start_weights(world).front()),
-        variances_(mean_.size()) {
+        variances_(mean_.size()),
+        fading_(process.forgetting().after(1)) {
     std::fill_n(variances_.begin(), world.size(), 1 / process.prior_precision());
   }
 
   void learn(const Example& example) override {
-    if (example.squared_length == 0) return;
-    const double variance = dot(example.x, example.x, variances_);
-    const Evidence evidence = process_.model().averaged(process_.target().label(example),
-                                                        dot(mean_, example.x), variance);
-    // Each C_i x_i² is at most v, so this keeps every C_i positive.
-    check_gain({evidence.g1, evidence.g2}, variance);
-    for (std::size_t i = 0; i < mean_.size(); i += kPackSize) {
-      const Pack own = load(&variances_[i]);
-      const Pack direction = own * load(&example.x[i]);
-      store(&mean_[i], fma(Pack(evidence.g1), direction, load(&mean_[i])));
-      store(&variances_[i], fma(evidence.g2 * direction, direction, own));
+    const bool teaches = example.squared_length != 0;
+    if (fading_.prior > 0) {
+      move<true>(example.x, teaches ? gain_of(example) : Gain());
+    } else if (teaches) {
+      move<false>(example.x, gain_of(example));
     }
   }
 
@@ -50,17 +45,43 @@ class DiagonalState final : public State {
   }
 
  private:
+  [[nodiscard]] Gain gain_of(const Example& example) const {
+    const double variance = dot(example.x, example.x, variances_);
+    const Evidence evidence = process_.model().averaged(process_.target().label(example),
+                                                        dot(mean_, example.x), variance);
+    // Each C_i x_i² is at most v, so this keeps every C_i positive.
+    check_gain({evidence.g1, evidence.g2}, variance);
+    return {evidence.g1, evidence.g2};
+  }
+
+  template <bool Fades>
+  void move(std::span<const double> x, Gain gain) {
+    const Fading fading = fading_;
+    for (std::size_t i = 0; i < mean_.size(); i += kPackSize) {
+      const Pack own = load(&variances_[i]);
+      const Pack direction = own * load(&x[i]);
+      const Pack mean = fma(Pack(gain.mean), direction, load(&mean_[i]));
+      const Pack variance = fma(gain.covariance * direction, direction, own);
+      store(&mean_[i], Fades ? fading.mean * mean : mean);
+      store(&variances_[i], Fades ? fading.covariance * variance + fading.prior : variance);
+    }
+    if (Fades) std::ranges::fill(std::span(variances_).subspan(world_.size()), 0.0);
+  }
+
   const LikelihoodProcess& process_;
   const World& world_;
   Vector mean_;
   Vector variances_;
+  Fading fading_;
 };
 
 class DiagonalProcess final : public LikelihoodProcess {
  public:
   explicit DiagonalProcess(Keys& keys)
-      : LikelihoodProcess(keys, {CovarianceShape::diagonal, Setting::Smoothness::any,
-                                 "it keeps a variance for each weight"}) {}
+      : LikelihoodProcess(keys, {.shape = CovarianceShape::diagonal,
+                                 .smoothness = Setting::Smoothness::any,
+                                 .why_irreducible = "it keeps a variance for each weight",
+                                 .can_forget = true}) {}
 
   [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,
                           std::span<const Quantity> quantities) const override {

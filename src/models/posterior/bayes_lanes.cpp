@@ -32,6 +32,7 @@ class BayesInLanes final : public LaneVectors {
   BayesInLanes(const LikelihoodProcess& process, GainRule rule)
       : process_(process),
         rule_(rule),
+        fading_(process.forgetting().after(1)),
         size_(process.size()),
         triangle_(size_ * (size_ + 1) / 2),
         mean_(lane_rows(size_)),
@@ -60,7 +61,8 @@ class BayesInLanes final : public LaneVectors {
   }
 
   void move() {
-    for (std::size_t first = 0; first < lanes_; first += kLineLanes) move_line(first);
+    for (std::size_t first = 0; first < lanes_; first += kLineLanes)
+      fading_.prior > 0 ? move_line<true>(first) : move_line<false>(first);
   }
 
   void archive(std::size_t lane, Archive& archive) override {
@@ -173,10 +175,17 @@ class BayesInLanes final : public LaneVectors {
     return gain;
   }
 
+  template <bool Fades>
   void move_line(std::size_t first) {
+    const Line kept_mean(fading_.mean);
+    const Line kept_covariance(fading_.covariance);
+    const Line prior(fading_.prior);
+    const auto kept = [](const Line& share, const double* of) {
+      return Fades ? share * load_line(of) : load_line(of);
+    };
     const std::size_t size = size_;
-    const Line gain = load_line(&block_.gains[0].mean[first]);
-    const Line curvature = load_line(&block_.gains[0].covariance[first]);
+    const Line gain = kept(kept_mean, &block_.gains[0].mean[first]);
+    const Line curvature = kept(kept_covariance, &block_.gains[0].covariance[first]);
     const Line root = each_part([](Pack g2) { return sqrt(abs(g2)); }, curvature);
     const Line sign = each_part([](Pack g2) { return (g2 & Pack(-0.0)) | Pack(1.0); }, curvature);
     Lanes* const mean = mean_.data();
@@ -185,11 +194,12 @@ class BayesInLanes final : public LaneVectors {
     double* next = &entry(0, 0, first);
     for (std::size_t i = 0; i < size; ++i) {
       const Line component = load_line(&direction[i][first]);
-      store_line(&mean[i][first], fma(gain, component, load_line(&mean[i][first])));
+      store_line(&mean[i][first], fma(gain, component, kept(kept_mean, &mean[i][first])));
       scaled[i] = component * root;
       const Line factor = sign * scaled[i];
       for (std::size_t j = 0; j <= i; ++j, next += kLineLanes)
-        store_line(next, fma(factor, scaled[j], load_line(next)));
+        store_line(next, fma(factor, scaled[j], kept(kept_covariance, next)));
+      if (Fades) store_line(next - kLineLanes, fma(Line(1.0), load_line(next - kLineLanes), prior));
     }
   }
 
@@ -197,6 +207,7 @@ class BayesInLanes final : public LaneVectors {
   Lanes label_;
   const LikelihoodProcess& process_;
   GainRule rule_;
+  Fading fading_;
   std::size_t size_;
   std::size_t triangle_;
   std::size_t lanes_ = 0;

@@ -30,9 +30,11 @@ void multiply(MatrixView matrix, std::span<const double> x, std::span<double> ou
   }
 }
 
-/// M += sign·u partᵀ, in the columns from `first` on. With a sign of ±1 both triangles round alike.
-void add_product(Matrix& matrix, std::size_t first, double sign, std::span<const double> u,
-                 std::span<const double> part) {
+/// M ← keep·M + sign·u partᵀ, in the columns from `first` on. With a sign of ±1 both triangles
+/// round alike.
+template <bool Shrinks>
+void add_product(Matrix& matrix, std::size_t first, double keep, double sign,
+                 std::span<const double> u, std::span<const double> part) {
   for (std::size_t row = 0; row < u.size(); row += kPadding) {
     std::array<Pack, kPacksPerStrip> own;
     for (std::size_t k = 0; k < kPacksPerStrip; ++k) own[k] = sign * load(&u[row + k * kPackSize]);
@@ -40,7 +42,8 @@ void add_product(Matrix& matrix, std::size_t first, double sign, std::span<const
     for (std::size_t j = 0; j < part.size(); ++j, strip += u.size()) {
       const Pack factor(part[j]);
       for (std::size_t k = 0; k < kPacksPerStrip; ++k) {
-        store(strip + k * kPackSize, fma(own[k], factor, load(strip + k * kPackSize)));
+        const Pack old = load(strip + k * kPackSize);
+        store(strip + k * kPackSize, fma(own[k], factor, Shrinks ? keep * old : old));
       }
     }
   }
@@ -51,14 +54,21 @@ class LibraryKernel {
  public:
   using Block = ExampleBlock<double, 96>;
 
-  LibraryKernel(Vector& mean, Matrix& covariance) : mean_(mean), covariance_(covariance) {}
+  LibraryKernel(Vector& mean, Matrix& covariance, const Forgetting& forgetting)
+      : mean_(mean), covariance_(covariance), forgetting_(forgetting) {}
+
+  [[nodiscard]] const Forgetting& forgetting() const { return forgetting_; }
 
   Block& project(MatrixView inputs) {
     directions_ = symmetric_product(covariance_, inputs);
+    for (std::size_t i = 0; forgetting_ && i < inputs.columns; ++i) {
+      const Fading fading = forgetting_.after(i);
+      scale_and_add(fading.covariance, directions_.column(i), fading.prior, inputs.column(i));
+    }
     const Matrix products = inner_products(inputs, directions_.view());
     block_.count = inputs.columns;
     for (std::size_t i = 0; i < block_.count; ++i) {
-      block_.fields[i] = dot(mean_, inputs.column(i));
+      block_.fields[i] = forgetting_.after(i).mean * dot(mean_, inputs.column(i));
       for (std::size_t j = i; j < block_.count; ++j) block_.products[i][j] = products(j, i);
     }
     return block_;
@@ -70,6 +80,7 @@ class LibraryKernel {
       for (std::size_t j = i + 1; j < block_.count; ++j) triangle(j, i) = -block_.products[i][j];
     }
     divide_by_unit_triangle(directions_, triangle);
+    if (forgetting_) fade(forgetting_.after(block_.count));
     std::vector<double> covariance_gains(block_.count);
     for (std::size_t i = 0; i < block_.count; ++i) {
       scale_and_add(1, mean_, block_.gains[i].mean, directions_.column(i));
@@ -79,8 +90,16 @@ class LibraryKernel {
   }
 
  private:
+  void fade(const Fading& fading) {
+    scale(mean_, fading.mean);
+    for (std::size_t j = 0; j < covariance_.columns(); ++j)
+      scale(covariance_.column(j).subspan(j), fading.covariance);
+    covariance_.add_to_diagonal(fading.prior);
+  }
+
   Vector& mean_;
   Matrix& covariance_;
+  const Forgetting& forgetting_;
   Matrix directions_{0, 0};
   Block block_;
 };
@@ -166,12 +185,20 @@ double Belief::seconds_per_example(std::size_t size) {
   return matrix_seconds(3 * n * n, n);
 }
 
-void Belief::move_along(Vector& direction, const Gain& gain) {
-  scale_and_add(1, mean_, gain.mean, direction);
-  scale(direction, std::sqrt(std::abs(gain.covariance)));
+void Belief::move_along(Vector& direction, const Gain& gain, const Fading& fading) {
+  const bool fades = fading.prior > 0;
+  const auto [g1, g2] = fades ? faded(gain, fading) : gain;
+  scale_and_add(fading.mean, mean_, g1, direction);
+  scale(direction, std::sqrt(std::abs(g2)));
   for (std::size_t unit = 0; unit < directions_.size(); ++unit) {
-    add_product(covariance_, unit * size_, std::copysign(1.0, gain.covariance), direction,
-                std::span(direction).subspan(unit * padded(size_), size_));
+    const auto part = std::span(direction).subspan(unit * padded(size_), size_);
+    const double sign = std::copysign(1.0, g2);
+    fades ? add_product<true>(covariance_, unit * size_, fading.covariance, sign, direction, part)
+          : add_product<false>(covariance_, unit * size_, 1, sign, direction, part);
+  }
+  for (std::size_t unit = 0; fades && unit < directions_.size(); ++unit) {
+    for (std::size_t i = 0; i < size_; ++i)
+      covariance_(unit * padded(size_) + i, unit * size_ + i) += fading.prior;
   }
 }
 
@@ -180,7 +207,8 @@ class Belief::PlainKernel {
  public:
   using Block = ExampleBlock<double, 1>;
 
-  explicit PlainKernel(Belief& belief) : belief_(belief), direction_(belief.directions_[0]) {}
+  PlainKernel(Belief& belief, const Forgetting& forgetting)
+      : belief_(belief), direction_(belief.directions_[0]), fading_(forgetting.after(1)) {}
 
   Block& project(MatrixView inputs) {
     const std::span<const double> input = inputs.column(0);
@@ -190,19 +218,20 @@ class Belief::PlainKernel {
     return block_;
   }
 
-  void move() { belief_.move_along(direction_, block_.gains[0]); }
+  void move() { belief_.move_along(direction_, block_.gains[0], fading_); }
 
  private:
   Belief& belief_;
   Vector& direction_;
+  Fading fading_;
   Block block_{};
 };
 
-void Belief::absorb(MatrixView inputs, const Rule& rule) {
-  if (size_ < kSmallestBatched) return absorb_with<PlainKernel>(inputs, rule, *this);
+void Belief::absorb(MatrixView inputs, const Rule& rule, const Forgetting& forgetting) {
+  if (size_ < kSmallestBatched) return absorb_with<PlainKernel>(inputs, rule, *this, forgetting);
   if (size_ <= EightsKernel::kLargestSize)
-    return absorb_with<EightsKernel>(inputs, rule, mean_, covariance_);
-  absorb_with<LibraryKernel>(inputs, rule, mean_, covariance_);
+    return absorb_with<EightsKernel>(inputs, rule, mean_, covariance_, forgetting);
+  absorb_with<LibraryKernel>(inputs, rule, mean_, covariance_, forgetting);
 }
 
 void Belief::check_positive() const {

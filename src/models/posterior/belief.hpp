@@ -51,10 +51,12 @@ class Belief {
 
   /// For one unit: takes the columns of `inputs` in order, as if one by one, to rounding. Throws a
   /// Breakdown if C does not stay positive along them.
-  void absorb(MatrixView inputs, const Rule& rule);
+  void absorb(MatrixView inputs, const Rule& rule, const Forgetting& forgetting = {});
   /// For up to three units. `posterior` gets the fields' prior, and adds the label.
-  void absorb(std::span<const double> input,
-              const std::function<Moments(FieldProblem&)>& posterior);
+  void absorb(std::span<const double> input, const std::function<Moments(FieldProblem&)>& posterior,
+              const Fading& fading = {});
+  /// For an example that teaches nothing.
+  void fade(const Fading& fading) { move_along(directions_[0], {}, fading); }
   /// Throws a Breakdown unless one unit's C is positive definite. It takes N³/3 operations.
   void check_positive() const;
 
@@ -78,8 +80,9 @@ class Belief {
   [[nodiscard]] std::size_t place(std::size_t weight) const {
     return weight / size_ * padded(size_) + weight % size_;
   }
-  /// w += g1·direction and C += g2·direction directionᵀ, in both triangles. Scales `direction`.
-  void move_along(Vector& direction, const Gain& gain);
+  /// w += g1·direction and C += g2·direction directionᵀ, in both triangles, and then both fade.
+  /// Scales `direction`.
+  void move_along(Vector& direction, const Gain& gain, const Fading& fading = {});
 
   std::size_t size_;  ///< N
   Vector mean_;

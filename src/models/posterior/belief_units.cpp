@@ -26,7 +26,7 @@ Triples lower_factor(Triples covariance, Eigen::Index units) {
 }  // namespace
 
 void Belief::absorb(std::span<const double> input,
-                    const std::function<Moments(FieldProblem&)>& posterior) {
+                    const std::function<Moments(FieldProblem&)>& posterior, const Fading& fading) {
   const auto units = std::ssize(directions_);
   const auto field = [&](std::span<const double> vector, Eigen::Index unit) {
     return dot(vector.subspan(unit * input.size(), input.size()), input);
@@ -55,7 +55,7 @@ void Belief::absorb(std::span<const double> input,
     scale(directions_[j], remaining(j, j));
     for (Eigen::Index k = j + 1; k < units; ++k)
       scale_and_add(1, directions_[j], remaining(k, j), directions_[k]);
-    move_along(directions_[j], {0, 1});
+    move_along(directions_[j], {0, 1}, j + 1 == units ? fading : Fading());
   }
 }
 

@@ -79,7 +79,7 @@ class EightSums {
   }
 }
 
-/// Row i is x_iᵀ C x for each x.
+/// Row i is the product of vector i of the first set with each of the second.
 [[gnu::flatten, gnu::noinline]] std::array<Eight, kEight> products_of(
     std::size_t size, const ByComponent& x, const ByComponent& directions) {
   std::array<Eight, kEight> products;
@@ -92,9 +92,10 @@ class EightSums {
   return products;
 }
 
-/// The lower triangle of C += Σ gain·k kᵀ, in tiles that also touch a little of the upper one.
+/// The lower triangle of C ← keep·C + Σ gain·k kᵀ. The tiles also touch a little of the upper one.
 template <std::size_t Packs>
-void add_tiles(Matrix& symmetric, const ByExample& k, const Eight& gains, std::size_t row) {
+void add_tiles(Matrix& symmetric, double keep, const ByExample& k, const Eight& gains,
+               std::size_t row) {
   constexpr std::size_t kColumns = 4;
   const std::size_t size = symmetric.columns();
   const std::size_t stride = padded(size);
@@ -121,7 +122,8 @@ void add_tiles(Matrix& symmetric, const ByExample& k, const Eight& gains, std::s
         tile[n] = fma(weighted[b][n % Packs], Pack(k[b][column + n / Packs]), tile[n]);
       });
     }
-    unrolled<Packs * Columns>([&](std::size_t n) { store(place(n), load(place(n)) + tile[n]); });
+    unrolled<Packs * Columns>(
+        [&](std::size_t n) { store(place(n), fma(Pack(keep), load(place(n)), tile[n])); });
   };
   std::size_t column = 0;
   for (; column + kColumns <= end; column += kColumns)
@@ -129,13 +131,30 @@ void add_tiles(Matrix& symmetric, const ByExample& k, const Eight& gains, std::s
   for (; column < end; ++column) add_tile.template operator()<1>(column);
 }
 
-[[gnu::flatten, gnu::noinline]] void add_eight_squares(Matrix& symmetric, const ByExample& k,
-                                                       const Eight& gains) {
+[[gnu::flatten, gnu::noinline]] void add_eight_squares(Matrix& symmetric, double keep,
+                                                       const ByExample& k, const Eight& gains) {
   const std::size_t packs = (symmetric.columns() + kPackSize - 1) / kPackSize;
   std::size_t pack = 0;
   // The narrow tiles go where the rows are short.
-  for (; pack < packs % 3; ++pack) add_tiles<1>(symmetric, k, gains, pack * kPackSize);
-  for (; pack < packs; pack += 3) add_tiles<3>(symmetric, k, gains, pack * kPackSize);
+  for (; pack < packs % 3; ++pack) add_tiles<1>(symmetric, keep, k, gains, pack * kPackSize);
+  for (; pack < packs; pack += 3) add_tiles<3>(symmetric, keep, k, gains, pack * kPackSize);
+}
+
+/// Turns each C x into that with the C of its own turn, had the earlier examples taught nothing.
+void fade_directions(std::size_t size, const Forgetting& forgetting, const ByComponent& x,
+                     ByComponent& directions) {
+  alignas(64) Eight kept;
+  alignas(64) Eight added;
+  for (std::size_t b = 0; b < kEight; ++b) {
+    kept[b] = forgetting.after(b).covariance;
+    added[b] = forgetting.after(b).prior;
+  }
+  for (std::size_t j = 0; j < size; ++j) {
+    for (std::size_t b = 0; b < kEight; b += kPackSize) {
+      store(&directions[j][b],
+            fma(load(&added[b]), load(&x[j][b]), load(&kept[b]) * load(&directions[j][b])));
+    }
+  }
 }
 
 }  // namespace
@@ -152,8 +171,12 @@ EightsKernel::Block& EightsKernel::project(MatrixView inputs) {
   for (std::size_t j = 0; j < size; ++j)
     unrolled<kEight>([&](std::size_t b) { x[j][b] = columns[b][j]; });
   multiply_eight(covariance_, x, directions_);
-  block_.products = products_of(size, x, directions_);
-  for (std::size_t b = 0; b < block_.count; ++b) block_.fields[b] = dot(mean_, inputs.column(b));
+  if (forgetting_) fade_directions(size, forgetting_, x, directions_);
+  // Without forgetting these are equal but for rounding.
+  block_.products =
+      forgetting_ ? products_of(size, directions_, x) : products_of(size, x, directions_);
+  for (std::size_t b = 0; b < block_.count; ++b)
+    block_.fields[b] = forgetting_.after(b).mean * dot(mean_, inputs.column(b));
   return block_;
 }
 
@@ -167,10 +190,11 @@ void EightsKernel::move() {
     std::fill(&k[b][size], &k[b][padded(size)], 0.0);
     covariance_gains[b] = block_.gains[b].covariance;
   }
+  const Fading fading = forgetting_.after(block_.count);
   double* const mean = mean_.data();
   for (std::size_t j = 0; j < size; j += kPackSize) {
     std::array<Pack, kEight> own;
-    Pack sum = load(mean + j);
+    Pack sum = fading.mean * load(mean + j);
 #pragma GCC unroll 8
     for (std::size_t b = 0; b < kEight; ++b) {
       own[b] = load(&k[b][j]);
@@ -181,7 +205,8 @@ void EightsKernel::move() {
     }
     store(mean + j, sum);
   }
-  add_eight_squares(covariance_, k, covariance_gains);
+  add_eight_squares(covariance_, fading.covariance, k, covariance_gains);
+  if (forgetting_) covariance_.add_to_diagonal(fading.prior);
 }
 
 }  // namespace learnsweep

@@ -17,8 +17,10 @@ class EightsKernel {
   /// A vector for each example, component by component.
   using ByComponent = std::array<std::array<double, Block::kCapacity>, kRoom>;
 
-  EightsKernel(Vector& mean, Matrix& covariance) : mean_(mean), covariance_(covariance) {}
+  EightsKernel(Vector& mean, Matrix& covariance, const Forgetting& forgetting)
+      : mean_(mean), covariance_(covariance), forgetting_(forgetting) {}
 
+  [[nodiscard]] const Forgetting& forgetting() const { return forgetting_; }
   Block& project(MatrixView inputs);
   void move();
 
@@ -26,6 +28,7 @@ class EightsKernel {
   alignas(64) ByComponent directions_;
   Vector& mean_;
   Matrix& covariance_;
+  const Forgetting& forgetting_;
   Block block_;
 };
 

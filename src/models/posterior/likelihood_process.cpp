@@ -41,7 +41,10 @@ LikelihoodProcess::LikelihoodProcess(Keys& keys, const Traits& traits)
     : TargetProcess(read_target(keys, traits)),
       traits_(traits),
       prior_precision_(
-          traits.has_prior ? static_cast<double>(size()) / keys.number("prior_variance") : 0) {}
+          traits.has_prior ? static_cast<double>(size()) / keys.number("prior_variance") : 0) {
+  if (traits.can_forget)
+    forgetting_ = {setting().read_model_drift(keys), keys.number("prior_variance"), size()};
+}
 
 bool LikelihoodProcess::provides(std::string_view quantity) const {
   return target().provides(quantity == "c" ? "C" : quantity);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "models/averages/evidence_time.hpp"
+#include "models/posterior/forgetting.hpp"
 #include "models/targets/network.hpp"
 
 namespace learnsweep {
@@ -14,6 +15,7 @@ class LikelihoodProcess : public TargetProcess {
     Setting::Smoothness smoothness;
     std::string_view why_irreducible;
     bool has_prior = true;
+    bool can_forget = false;
   };
 
   LikelihoodProcess(Keys& keys, const Traits& traits);
@@ -30,6 +32,7 @@ class LikelihoodProcess : public TargetProcess {
   [[nodiscard]] const Likelihood& model() const { return *setting().model; }
   /// N/prior_variance, the inverse of each weight's prior variance; 0 without a prior.
   [[nodiscard]] double prior_precision() const { return prior_precision_; }
+  [[nodiscard]] const Forgetting& forgetting() const { return forgetting_; }
 
   /// For a learner with no covariance, or a diagonal one.
   void report(const Observation& observation, const Vector& weights,
@@ -47,6 +50,7 @@ class LikelihoodProcess : public TargetProcess {
  private:
   Traits traits_;
   double prior_precision_;
+  Forgetting forgetting_;
 };
 
 }  // namespace learnsweep

@@ -3,6 +3,8 @@
 #include <array>
 #include <cstddef>
 
+#include "models/posterior/forgetting.hpp"
+
 // Opper's equations (4) and (5). An example x has the field h = w·x and the variance v = xᵀCx.
 // Its label decides two gains, and then
 //
@@ -16,6 +18,9 @@
 //
 //     project(inputs)   finds each C x_j, and returns the block with its fields and products
 //     move()            finds each k_j, and adds Σ g1_j k_j to w and Σ g2_j k_j k_jᵀ to C
+//
+// A belief that forgets still takes blocks. `project` then gives example j the w and C that j
+// fadings would leave, `move` fades both by the whole block, and each gain fades from its own turn.
 
 namespace learnsweep {
 
@@ -26,6 +31,10 @@ struct Gains {
   Number covariance{};
 };
 using Gain = Gains<double>;
+
+inline Gain faded(const Gain& gain, const Fading& fading) {
+  return {fading.mean * gain.mean, fading.covariance * gain.covariance};
+}
 
 template <class Number, std::size_t Capacity>
 struct ExampleBlock {
@@ -39,26 +48,34 @@ struct ExampleBlock {
 };
 
 /// Shows the later examples of a block what example `i` has taught.
-template <std::size_t Capacity>
-void pass_on_gain(ExampleBlock<double, Capacity>& block, std::size_t i) {
-  const Gain gain = block.gains[i];
+template <bool Forgets, std::size_t Capacity>
+void pass_on_gain(ExampleBlock<double, Capacity>& block, std::size_t i,
+                  const Forgetting& forgetting) {
+  static_assert(Capacity <= Forgetting::kMostExamples);
+  const Gain own_gain = block.gains[i];
   std::array<double, Capacity>& own = block.products[i];
   for (std::size_t j = i + 1; j < block.count; ++j) {
+    const Gain gain = Forgets ? faded(own_gain, forgetting.after(j - i)) : own_gain;
     block.fields[j] += gain.mean * own[j];
     const double share = gain.covariance * own[j];
     for (std::size_t l = j; l < block.count; ++l) block.products[j][l] += share * own[l];
     own[j] = share;
   }
+  if (Forgets) block.gains[i] = faded(own_gain, forgetting.after(block.count - i));
 }
 
 /// Takes one block of examples, as if one by one. `find_gain(i, field, variance, gain)` sets the
-/// gain of example i.
+/// gain of example i. A kernel for single examples fades its gain itself.
 template <class Kernel, class Inputs, class FindGain>
 void opper_update(Kernel& kernel, const Inputs& inputs, const FindGain& find_gain) {
   typename Kernel::Block& block = kernel.project(inputs);
   for (std::size_t i = 0; i < block.count; ++i) {
     find_gain(i, block.fields[i], block.products[i][i], block.gains[i]);
-    if constexpr (Kernel::Block::kCapacity > 1) pass_on_gain(block, i);
+    if constexpr (Kernel::Block::kCapacity > 1) {
+      const Forgetting& forgetting = kernel.forgetting();
+      forgetting ? pass_on_gain<true>(block, i, forgetting)
+                 : pass_on_gain<false>(block, i, forgetting);
+    }
   }
   kernel.move();
 }

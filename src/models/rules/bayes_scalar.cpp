@@ -108,6 +108,7 @@ std::unique_ptr<Process> build_scalar_bayes(Keys& keys) {
   Setting setting = Setting::read(keys, 0);
   const double prior_variance = keys.number("prior_variance");
   setting.read_model(keys, Setting::Smoothness::any);
+  setting.model_drift = setting.read_model_drift(keys);
   const bool tabulates = suits_slope_table(*setting.model);
   auto learner = std::make_unique<ScalarBayes>(setting.model, prior_variance, tabulates);
   return make_field_process(std::move(setting), std::move(learner));
@@ -116,6 +117,7 @@ std::unique_ptr<Process> build_scalar_bayes(Keys& keys) {
 std::unique_ptr<Process> build_scalar_axis_bayes(Keys& keys) {
   Setting setting = Setting::read(keys, 0);
   setting.read_model(keys, Setting::Smoothness::any);
+  setting.model_drift = setting.read_model_drift(keys);
   const double q0 = keys.number("q0");
   if (q0 >= 1) {
     throw Refusal("q0",

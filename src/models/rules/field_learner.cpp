@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "learnsweep/numerics/simd.hpp"
 #include "models/averages/evidence_table.hpp"
 #include "models/averages/evidence_time.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
@@ -71,6 +72,27 @@ std::unique_ptr<Process> make_field_process(Keys& keys, const FieldLearnerMaker&
   return make_field_process(std::move(setting), std::move(learner));
 }
 
+FieldRule::FieldRule(std::shared_ptr<const Network> target,
+                     std::unique_ptr<const FieldLearner> learner)
+    : target_(std::move(target)),
+      learner_(std::move(learner)),
+      lost_(-std::expm1(-target_->setting().model_drift /
+                        static_cast<double>(target_->setting().size))),
+      prior_variance_(FieldRule::traits().prior_variance()) {}
+
+Update FieldRule::respond(const StepTime& time, Exchange& exchange) const {
+  const Update update = respond_with(*learner_, time, exchange);
+  if (!forgets() || time.in_flow) return update;
+  const double kept = 1 - lost_;
+  const double relaxation = time.size * lost_ * (1 + kept);
+  for_each_pack(exchange.count, [&](std::size_t i) {
+    const Pack gap = prior_variance_ - load(&exchange.variance[i]);
+    double* const rate = &exchange.variance_rate[i];
+    store(rate, kept * kept * load(rate) + relaxation * gap);
+  });
+  return {kept * update.scale, lost_ + kept * update.shrinkage};
+}
+
 Rule::Traits FieldRule::traits() const {
   const FieldLearner::Traits own = learner_->traits();
   return {.variance = own.variance,
@@ -80,7 +102,8 @@ Rule::Traits FieldRule::traits() const {
           .nanoseconds = own.nanoseconds,
           .typed_key = is_typed(target_->setting())             ? "log_likelihood"
                        : target_->setting().has_typed_teacher() ? "the teacher"
-                                                                : ""};
+                                                                : "",
+          .forgetting = target_->setting().model_drift};
 }
 
 // A compiled rule is taken to grow no faster than the error, and may have any kinks.

@@ -20,20 +20,20 @@ std::unique_ptr<Process> make_field_process(Setting setting,
 /// A FieldLearner as a rule of the core.
 class FieldRule final : public Rule {
  public:
-  FieldRule(std::shared_ptr<const Network> target, std::unique_ptr<const FieldLearner> learner)
-      : target_(std::move(target)), learner_(std::move(learner)) {}
+  FieldRule(std::shared_ptr<const Network> target, std::unique_ptr<const FieldLearner> learner);
 
   [[nodiscard]] Traits traits() const override;
-  Update respond(const StepTime& time, Exchange& exchange) const override {
-    return respond_with(*learner_, time, exchange);
+  Update respond(const StepTime& time, Exchange& exchange) const override;
+  [[nodiscard]] const FieldLearner* field_learner() const override {
+    return forgets() ? nullptr : learner_.get();
   }
-  [[nodiscard]] const FieldLearner* field_learner() const override { return learner_.get(); }
   [[nodiscard]] std::unique_ptr<Flow> flow(const RuleProcess& process) const override;
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string flow_caveat() const override;
   [[nodiscard]] double flow_seconds() const override;
 
  private:
+  [[nodiscard]] bool forgets() const { return lost_ > 0; }
   [[nodiscard]] RuleFit fit() const;
   /// For a teacher with units, whose averages are taken over a grid.
   [[nodiscard]] NetworkForces forces() const;
@@ -41,6 +41,8 @@ class FieldRule final : public Rule {
   Lazy<RuleFit> fit_;
   std::shared_ptr<const Network> target_;
   std::unique_ptr<const FieldLearner> learner_;
+  double lost_;  ///< the share of w that is forgotten after each example
+  double prior_variance_;
 };
 
 }  // namespace learnsweep

@@ -34,7 +34,7 @@ void add_teacher_keys(Catalog& catalog) {
               .fallback = 0.0,
               .bounds = kMagnitude,
               .example = 0.01,
-              .roles = KeyRoles{.examples = true, .difficulty = true}});
+              .roles = KeyRoles{.examples = true, .difficulty = true, .part = "drift"}});
 }
 
 void add_model_keys(Catalog& catalog) {
@@ -44,15 +44,17 @@ void add_model_keys(Catalog& catalog) {
                       .choices = {"formula"},
                       .fallback_note = "the task",
                       .roles = KeyRoles{.belief = true, .assumes = "task", .follows = {"task"}}});
-  const auto add = [&](const std::string& truth, const char* meaning, Bounds bounds) {
-    catalog.add(KeySpec{.name = "model_" + truth,
+  const auto add = [&](const char* name, const char* truth, const char* meaning, Bounds bounds) {
+    catalog.add(KeySpec{.name = name,
                         .meaning = meaning,
                         .bounds = bounds,
                         .fallback_note = truth,
                         .roles = KeyRoles{.belief = true, .assumes = truth, .copies = truth}});
   };
-  add("noise", "the noise that the student assumes", kMagnitude);
-  add("flip", "the flip rate that the student assumes", kFlipRates);
+  add("model_noise", "noise", "the noise that the student assumes", kMagnitude);
+  add("model_flip", "flip", "the flip rate that the student assumes", kFlipRates);
+  add("model_drift", "teacher_drift", "the drift that a Bayesian learner assumes, and so forgets",
+      kMagnitude);
 }
 
 void add_log_likelihood_key(Catalog& catalog) {

@@ -106,7 +106,7 @@ double FieldTarget::observation_seconds(Engine engine, std::span<const Quantity>
 void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
                           const Interruption& interruption) const {
   if (steps.empty() || !errors_) return;
-  errors_->predict(steps, recorders, interruption);
+  if (setting().teacher_drift == 0) errors_->predict(steps, recorders, interruption);
   if (!recorders[0].wants("theory_eg_online") && !recorders[0].wants("theory_eg_batch")) return;
   std::vector<double> alphas;
   for (const std::int64_t step : steps) {
@@ -126,7 +126,9 @@ double FieldTarget::prediction_seconds() const {
 }
 
 std::string FieldTarget::theory_caveat() const {
-  return tail_caveat(setting());
+  const std::string caveat = tail_caveat(setting());
+  if (setting().teacher_drift == 0) return caveat;
+  return caveat + (caveat.empty() ? "" : " ") + kDriftEndsAsymptotes;
 }
 
 double FieldTarget::normal_mean(const Expression& of, const Overlaps& overlaps) const {

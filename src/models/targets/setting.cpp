@@ -182,6 +182,11 @@ Start read_start(Keys& keys, const Setting& setting, double default_q0) {
 }
 
 double read_teacher_drift(Keys& keys, const Setting& setting) {
+  if (setting.is_data) {
+    if (!keys.is_set("teacher_drift")) return 0;
+    throw Refusal("teacher_drift", "data have no teacher that could drift",
+                  "Remove it. To make a Bayesian learner forget, set model_drift.");
+  }
   const double drift = keys.number("teacher_drift");
   if (drift == 0) return 0;
   if (setting.inputs->has_variances() || !setting.inputs->teacher_variances(2).empty() ||
@@ -194,6 +199,14 @@ double read_teacher_drift(Keys& keys, const Setting& setting) {
                   fmt::format("in N = {} dimensions, {} teachers have too little room to turn",
                               setting.size, setting.teacher->count()),
                   fmt::format("Set N to {} or more, which is twice their number.", least));
+  }
+  const bool inputs_follow = setting.mixture || setting.clusters ||
+                             setting.kind == Setting::Kind::axis ||
+                             setting.inputs->fresh().components().atom != 0;
+  if (inputs_follow && setting.inputs->reuse() != nullptr) {
+    throw Refusal("teacher_drift",
+                  "these inputs move with the teacher, so those of a pool could not come again",
+                  "Leave out pool or teacher_drift.");
   }
   return drift;
 }
@@ -218,7 +231,7 @@ Setting Setting::read(Keys& keys, double default_q0, StudentForm::Kind student) 
     read_axis(keys, setting);
   }
   setting.start = read_start(keys, setting, default_q0);
-  if (!setting.is_data) setting.teacher_drift = read_teacher_drift(keys, setting);
+  setting.teacher_drift = read_teacher_drift(keys, setting);
   return setting;
 }
 

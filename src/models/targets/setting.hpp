@@ -45,12 +45,16 @@ struct Setting : FieldSetting {
   std::optional<double> threshold;
   /// For a student with units on the task `mixture`.
   std::optional<ClusterTask> mixture;
+  /// The rate at which a learner with one variance forgets.
+  double model_drift = 0;
 
   /// Reads the keys of all three. Throws a Refusal if the learner cannot use the task's labels.
   static Setting read(Keys& keys, double default_q0,
                       StudentForm::Kind student = StudentForm::Kind::one_field);
   /// Reads `model`, `model_noise` and `model_flip`, for a learner with a likelihood.
   void read_model(Keys& keys, Smoothness smoothness);
+  /// For a Bayesian on-line learner.
+  double read_model_drift(Keys& keys) const { return keys.number("model_drift", teacher_drift); }
 
   /// Whether a formula of the user's makes the labels, which may then be NaN.
   [[nodiscard]] bool has_typed_teacher() const {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "engines/drifting_teachers.hpp"
 #include "learnsweep/engines/example_sources.hpp"
 #include "learnsweep/engines/setup.hpp"
 
@@ -29,6 +30,7 @@ class FullStepper final : public StepProbe::Stepper {
  public:
   FullStepper(const Process& process, std::uint64_t seed)
       : world_(make_world({seed, process.size(), 0}, process)),
+        drift_(world_, process.teacher_drift()),
         examples_(world_, process.inputs(), process.noise_needs()),
         state_(process.start(world_)) {}
 
@@ -37,15 +39,20 @@ class FullStepper final : public StepProbe::Stepper {
   [[nodiscard]] Order order(std::size_t /*copy*/) const override {
     return state_->order_parameters();
   }
-  void archive(std::size_t /*copy*/, Archive& archive) override { state_->archive(archive); }
+  void archive(std::size_t /*copy*/, Archive& archive) override {
+    state_->archive(archive);
+    drift_.archive(archive);
+  }
   void learn(std::int64_t step) override {
     Example example = examples_.at(drawn++);
     example.step = step;
     state_->learn(example);
+    drift_.after(drawn - 1);
   }
 
  private:
   World world_;
+  DriftingTeachers drift_;
   ExampleSource examples_;
   std::unique_ptr<State> state_;
 };

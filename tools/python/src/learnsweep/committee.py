@@ -22,7 +22,7 @@ from .point import (
     require_history,
 )
 from .roles import value_with
-from .symmetry import Symmetry, symmetry_of
+from .symmetry import Symmetry, symmetry_of, teacher_drifts
 
 #: A median is given only if the recordings place it to this share of itself.
 _COARSEST = 0.25
@@ -218,6 +218,8 @@ def _last_crossing(alpha: Floats, level: Floats, threshold: float) -> Floats:
 def _escape(point: Point, threshold: float) -> tuple[Escape, Events]:
     times, earliest, latest = _escapes(point, threshold)
     median, reason = quantile(times, 0.5), "Too few runs escaped: run for longer."
+    if teacher_drifts(point.keys):
+        reason += " A teacher that drifts too fast holds them on the plateau for ever."
     if median:
         early, late = median.value - np.nanmedian(earliest), np.nanmedian(latest) - median.value
         median, reason = blurred(median, float(early), float(late)), ""

@@ -13,7 +13,7 @@ from .estimates import UNKNOWN, Estimate, Finding
 from .keys import grouped
 from .observables import chosen
 from .point import Counts, Point, Source, points_with, shared_time
-from .roles import Roles, having
+from .roles import Roles, having, roles_of
 from .sample import samples_of
 from .scales import rounding_floor
 
@@ -40,6 +40,16 @@ class Efficiency(Finding):
 
 def is_bayesian_or_offline(point: Point) -> bool:
     return point.is_offline or "bayesian" in point.roles.of_learner(point.keys)
+
+
+def is_realizable(keys: Keys) -> bool:
+    """Whether the student's model of an example is right. Forgetting is no part of that."""
+    roles = roles_of(keys)
+    truths = {name: roles.of_key(name)["assumes"] for name in having(keys, "assumes")}
+    return all(
+        keys[name] == keys.get(truth) or "drift" in roles.of_key(truth)
+        for name, truth in truths.items()
+    )
 
 
 def bound_column(observable: str, roles: Roles) -> str:

@@ -13,8 +13,8 @@ from .observables import chosen
 from .point import Counts, Point, Source, points_with
 from .rounding import same_value
 from .sample import HEAVY_TAIL, history_of
-from .scales import rounding_floor
-from .symmetry import target_changes
+from .scales import is_error, rounding_floor
+from .symmetry import target_changes, teacher_drifts
 
 Shape = Literal["power law", "exponential", "no power law", "undecided"]
 
@@ -32,6 +32,7 @@ _FLAT = 0.1
 _LEAST_SPAN, _LEAST_FALL = 2, 4
 _MOST_FITTED_TIMES = 64
 _JUDGED_TIMES = 3
+_FLOOR = "The teacher drifts, so the error has a floor that no further examples remove."
 
 
 @dataclass(frozen=True, repr=False)
@@ -120,6 +121,8 @@ def _law(point: Point, observable: str, times: Array, logs: Floats) -> PowerLaw:
         decay = _Decay("undecided", reason)
     elif 2 * sum(stats["heavy_tail"] for stats in late) > len(late):
         decay = _Decay("undecided", HEAVY_TAIL)
+    if teacher_drifts(point.keys) and is_error(point, observable):
+        decay = decay._replace(reason=f"{decay.reason} {_FLOOR}")
     law = PowerLaw(
         keys=point.keys,
         point=point.number,

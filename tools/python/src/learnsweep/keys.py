@@ -143,10 +143,10 @@ def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
     A number may be given as a formula, such as "10^3" or "sqrt(N)".
     """
     names, table = key_names(ds), key_table(ds)
-    known = {_folded(name): name for name in (*Roles(ds).keys_with("optional_on"), *names)}
+    known = {_key_name(name): name for name in (*Roles(ds).keys_with("optional_on"), *names)}
     chosen = np.ones(len(table), dtype=bool)
     for given, values in wanted.items():
-        name = known.get(_folded(given))
+        name = known.get(_key_name(given))
         if name is None:
             raise InputError(f"there is no key {given}; the keys are {', '.join(names)}")
         listed = list(values) if isinstance(values, set | frozenset) else values
@@ -166,6 +166,10 @@ def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
 
 def _folded(text: str) -> str:
     return text.strip().lower().replace("_", "-")
+
+
+def _key_name(text: str) -> str:
+    return _folded(text).replace("optimizer", "optimiser")
 
 
 def _matches(keys: Keys, name: str, option: Any, floor: float) -> bool:
@@ -313,8 +317,8 @@ def sort_order(keys: Keys, name: str) -> tuple[int, KeyValue]:
 
 def find_key(table: Sequence[Keys], given: object) -> str:
     """The name of a key that some row uses, from any spelling of it."""
-    known = {_folded(name): name for keys in table for name in keys}
-    if not isinstance(given, str) or _folded(given) not in known:
+    known = {_key_name(name): name for keys in table for name in keys}
+    if not isinstance(given, str) or _key_name(given) not in known:
         swept = ", ".join(swept_keys(table)) or "none"
         raise InputError(f"these points have no key {given}; their swept keys are: {swept}")
-    return known[_folded(given)]
+    return known[_key_name(given)]

@@ -28,6 +28,10 @@ def is_bounded(point: Point, observable: str) -> bool:
     return _scale(point, observable) in _BOUNDED
 
 
+def is_error(point: Point, observable: str) -> bool:
+    return _scale(point, observable) not in (None, "none", "overlap")
+
+
 def _mean(point: Point, observable: str, time: int) -> float:
     samples = point.samples(observable, time)
     finite = samples[np.isfinite(samples)]
@@ -58,14 +62,25 @@ def resolution(point: Point, observable: str, time: int, mean: float) -> float:
 
 
 def _gain(point: Point, time: int) -> float:
-    """By how much a schedule and momentum have raised the rate up to this time, if at all."""
+    """By how much a schedule and an optimiser can have raised the rate up to this time."""
     facts, scaling = facts_at(point.ds, point.position), ("rate_factor", "teacher_lengths")
     if not facts and any(value_with(point.keys, role, "1") != "1" for role in scaling):
         lacking("the size of a schedule or a teacher, so no runaway is reported")
         return math.inf
     schedule = facts.get("schedule", {"alpha": [0], "mean": [1]})
     factor = float(np.interp(point.alpha[time], schedule["alpha"], schedule["mean"]))
-    return max(1, factor) / (1 - float(value_with(point.keys, "momentum", 0)))
+    return max(1, factor) * _optimiser_gain(point, time)
+
+
+def _optimiser_gain(point: Point, time: int) -> float:
+    optimiser = value_with(point.keys, "optimiser", "sgd")
+    memory = 1 / (1 - float(value_with(point.keys, "momentum", 0)))
+    if optimiser in ("sgd", "nesterov"):
+        return memory
+    if optimiser in ("sign", "adam"):  # all N weights may move at the full rate
+        return memory * math.sqrt(point.size)
+    # A typed one may do that too, and its memories may hold the sum of all earlier steps.
+    return math.sqrt(point.size) * (1 + float(point.alpha[time]) * point.size)
 
 
 def ran_away(point: Point, observable: str, time: int) -> bool:

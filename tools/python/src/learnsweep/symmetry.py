@@ -74,5 +74,9 @@ def _by_name(keys: Keys) -> dict[str, Any]:
     return {"obstacle": lacking("a network's symmetries, so it has no signs or time of escape")}
 
 
+def teacher_drifts(keys: Keys) -> bool:
+    return bool(value_with(keys, "drift", 0))
+
+
 def target_changes(keys: Keys) -> bool:
     return "alpha" in words_in(str(value_with(keys, "target", "")))

@@ -10,7 +10,13 @@ from matplotlib.axes import Axes
 
 from .._types import Floats, InputError
 from ..committee import unit_counts
-from ..comparison import bound_column, examples_of, is_bayesian_or_offline, paired_samples
+from ..comparison import (
+    bound_column,
+    examples_of,
+    is_bayesian_or_offline,
+    is_realizable,
+    paired_samples,
+)
 from ..keys import swept_keys
 from ..point import Counts, Point, Source, shared_time
 from ..roles import having
@@ -115,12 +121,7 @@ def efficiency(
         ratio = point.column(bound_column(observable, point.roles)) / mean
         curves.append(curve._replace(y=ratio, error=ratio * curve.error / mean, plunging=False))
     bound = "best off-line" if observable == "eg" else "asymptote"
-    is_realizable = all(
-        belief == point.keys.get(point.roles.of_key(name)["assumes"])
-        for point in members
-        for name, belief in having(point.keys, "assumes").items()
-    )
-    if observable in ("error", "fisher_error") and is_realizable:
+    if observable in ("error", "fisher_error") and all(is_realizable(p.keys) for p in members):
         bound = "Cramér–Rao bound"
     keys = [ax.axhline(1, color=style.GREY, linewidth=1.1, linestyle="--", label=bound)]
     return draw(ax, frame, curves, keys, showing=[np.ones(1)], only_theory=is_theory(members))

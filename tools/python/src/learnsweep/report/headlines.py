@@ -1,13 +1,16 @@
 """The few sentences at the top of the page: what is missing, and what the sweep found."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from ..agreement import severity
 from ..audit import audit_of
-from ..keys import describe, labels
+from ..comparison import Efficiency, is_realizable
+from ..keys import describe, grouped, labels, shared_keys
 from ..observables import in_words
 from ..ranking import Ranking
+from ..roles import having
 from ..stopping import StopScaling
 from .findings import Findings
 from .markup import Content, tag
@@ -16,12 +19,23 @@ from .tables import span
 #: With more findings of one kind than this, the tables must speak.
 _MOST_ANSWERS = 4
 _MOST_NUMBERS = 20
+_MOST_NAMES = 6
+#: A learner is said to reach the bound only if its efficiency is surely above this.
+_NEARLY_EFFICIENT = 0.8
+_REACHES, _BEATS, _MISSES, _OPEN = _STANDINGS = (
+    "It is reached, within the errors, by",
+    "It is beaten, as it can be at early times, by",
+    "It is not reached by",
+    "More replicas are needed to judge",
+)
 
 
 def headlines(findings: Findings, swept: Sequence[str], unstored: Sequence[str]) -> list[Content]:
+    theory = {(p.point, p.observable, p.alpha): p.theory for p in findings.points}
     answers = [
         [_scaling(found, swept) for found in findings.stop_scaling],
-        [_ranking(found, swept) for found in findings.rankings],
+        [_efficiency(group, swept) for group in _against_the_bound(findings)],
+        [_ranking(found, swept, theory) for found in findings.rankings],
         [
             f"{_place(describe(best.keys, swept))}the best rate, for the lowest "
             f"{in_words(best.observable, best.keys)} at α = {best.alpha:g}, is "
@@ -83,7 +97,47 @@ def _scaling(found: StopScaling, swept: Sequence[str]) -> str:
     return f"{subject} is {medians}. {found.reason * (len(found.sizes) > 1)} {advice}".strip()
 
 
-def _ranking(found: Ranking, swept: Sequence[str]) -> str:
+def _against_the_bound(findings: Findings) -> list[list[Efficiency]]:
+    """At the largest N, in groups with the same examples and the same last time."""
+    found = [f for f in findings.efficiency if f.reference == "theory_fisher_error"]
+    size = max((int(f.keys["N"]) for f in found), default=0)
+    groups = grouped(
+        (f for f in found if f.keys["N"] == size),
+        lambda f: (f.alpha, is_realizable(f.keys), *having(f.keys, "examples").items()),
+    )
+    return list(groups.values())
+
+
+def _standing(found: Efficiency) -> str:
+    low, high = found.ratio.interval
+    if high < 1:
+        return _MISSES
+    return _BEATS if low > 1 else _REACHES if low > _NEARLY_EFFICIENT else _OPEN
+
+
+def _efficiency(group: Sequence[Efficiency], swept: Sequence[str]) -> str:
+    group = sorted(group, key=lambda found: -found.ratio.value)
+    table = [found.keys for found in group]
+    named = zip(labels(table), group, strict=True)
+    standings = grouped(named, lambda pair: _standing(pair[1]))
+    bound = "Cramér–Rao bound" if is_realizable(table[0]) else "asymptote of an efficient learner"
+    place = describe(shared_keys(table), swept)
+    line = (
+        f"{_place(place)}at α = {group[0].alpha:g}, an efficiency of 1 means that the Fisher "
+        f"error is at the {bound}."
+    )
+    for standing in filter(standings.__contains__, _STANDINGS):
+        entries = [f"{name or f.keys['learner']} ({f.ratio})" for name, f in standings[standing]]
+        more = len(entries) - _MOST_NAMES
+        line += (
+            f" {standing} {'; '.join(entries[:_MOST_NAMES])}{f'; and {more} more' * (more > 0)}."
+        )
+    return line
+
+
+def _ranking(
+    found: Ranking, swept: Sequence[str], theory: Mapping[tuple[int, str, float | None], float]
+) -> str:
     names = labels([rank.keys for rank in (*found.ranks, *found.unranked)])
     (best, *others), error = found.ranks, in_words(found.observable, found.ranks[0].keys)
     # Only of an error is it known that less is better.
@@ -100,6 +154,11 @@ def _ranking(found: Ranking, swept: Sequence[str]) -> str:
     for rank, name in zip(others, names[1:], strict=False):
         verdict = f"{'not ' * (not rank.is_worse)}clearly {higher}"
         line += f" With {name} it is higher by {rank.excess}: {verdict}."
+    predicted = [
+        theory.get((r.point, found.observable, found.alpha), math.nan) for r in found.ranks
+    ]
+    if others and all(map(math.isfinite, predicted)):
+        line += f" In that order, the theory gives {', '.join(f'{t:.4g}' for t in predicted)}."
     for rank, name in zip(found.unranked, names[len(found.ranks) :], strict=True):
         line += f" With {name} it cannot be ranked. {rank.reason}"
     return line
