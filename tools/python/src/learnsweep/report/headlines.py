@@ -128,10 +128,9 @@ def _efficiency(group: Sequence[Efficiency], swept: Sequence[str]) -> str:
     )
     for standing in filter(standings.__contains__, _STANDINGS):
         entries = [f"{name or f.keys['learner']} ({f.ratio})" for name, f in standings[standing]]
-        more = len(entries) - _MOST_NAMES
-        line += (
-            f" {standing} {'; '.join(entries[:_MOST_NAMES])}{f'; and {more} more' * (more > 0)}."
-        )
+        if len(entries) > _MOST_NAMES:
+            entries[_MOST_NAMES:] = [f"and {len(entries) - _MOST_NAMES:,} more"]
+        line += f" {standing} {'; '.join(entries)}."
     return line
 
 
