@@ -41,6 +41,7 @@ dependencies:
   - nbclient
   - nbformat
   - netcdf4
+  - optax
   - pytest
   - scikit-learn
   - numba >=0.57

@@ -71,13 +71,26 @@ void print_check_json(const Catalog& catalog, const Sweep& sweep, const Forecast
   print_result("\n  ]\n}\n");
 }
 
+constexpr std::size_t kMostRows = 200;
+
+/// Why a point must take the full engine; empty if it need not.
+std::string engine_note_of(const Catalog& catalog, const Sweep& sweep, std::size_t number) {
+  const Point& point = sweep.requests[number].point;
+  try {
+    if (point.text("engine") == "full")
+      std::ignore = catalog.build(point.with("engine", "reduced"), sweep.protocol.record);
+  } catch (const Refusal& refusal) {
+    return refusal.problem;
+  }
+  return "";
+}
+
 std::string cell_of(const Request& request, const std::string& key) {
   const Value* value = request.point.find(key);
   return value != nullptr ? to_text(*value) : "-";
 }
 
 void print_points(const Catalog& catalog, const Sweep& sweep, const Forecast& forecast, bool all) {
-  constexpr std::size_t kMostRows = 200;
   Row varied;
   std::string shared;
   for (const std::string& key : keys_in_use(catalog, sweep)) {
@@ -122,13 +135,13 @@ std::string numbered(const std::vector<std::size_t>& points) {
   return text;
 }
 
-void print_theory_notes(const Catalog& catalog, const Sweep& sweep) {
+void print_notes(std::string_view topic, std::size_t points,
+                 const std::function<std::string(std::size_t)>& note_at) {
   Remarks notes;
-  for (std::size_t point = 0; point < sweep.requests.size(); ++point) {
-    if (const std::string note = note_of(catalog, sweep, point); !note.empty())
-      notes.add(note, point);
+  for (std::size_t point = 0; point < points; ++point) {
+    if (const std::string note = note_at(point); !note.empty()) notes.add(note, point);
   }
-  if (!notes.groups().empty()) print_result("\nNotes on the theory:\n");
+  if (!notes.groups().empty()) print_result(fmt::format("\nNotes on the {}:\n", topic));
   for (const Remarks::Group& group : notes.groups()) {
     print_result(fmt::format("  {}: {}\n", numbered(group.points), group.text));
   }
@@ -171,7 +184,11 @@ int check_sweep(const Catalog& catalog, const Arguments& arguments) {
     print_check_json(catalog, sweep, forecast, greatest ? *greatest : forecast);
   } else {
     print_points(catalog, sweep, forecast, arguments.has("--all"));
-    print_theory_notes(catalog, sweep);
+    const std::size_t points = sweep.requests.size();
+    print_notes("engine", arguments.has("--all") ? points : std::min(points, kMostRows),
+                [&](std::size_t point) { return engine_note_of(catalog, sweep, point); });
+    print_notes("theory", points,
+                [&](std::size_t point) { return note_of(catalog, sweep, point); });
     print_totals(sweep, forecast, greatest);
   }
   flush_results();

@@ -139,6 +139,8 @@ struct Context {
   std::function<Id(const Syntax& name)> name;
   /// Empty where mean(…) has no meaning.
   std::function<Id(const Syntax& call, Id argument)> mean;
+  /// If set, it learns the value of each definition.
+  std::function<void(const Formula::Definition& definition, Id value)> defined;
 };
 
 /// Adds a formula to the graph. A comparison or a choice that rests on a constant NaN is NaN.

@@ -55,6 +55,7 @@ class Lowering {
     for (const Formula::Definition& definition : formula.definitions) {
       const Id value = of(definition.value);
       defined_[definition.name] = value;
+      if (context_.defined) context_.defined(definition, value);
     }
     return of(formula.result);
   }

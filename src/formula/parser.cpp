@@ -203,13 +203,12 @@ class Parser {
   int depth_ = 0;
 };
 
-void add_free_names(const Syntax& node, std::span<const Formula::Definition> defined,
+void add_free_names(const Syntax& node, const Formula& formula, std::size_t defined,
                     std::vector<const Syntax*>& names) {
-  for (const Syntax& operand : node.operands) add_free_names(operand, defined, names);
+  for (const Syntax& operand : node.operands) add_free_names(operand, formula, defined, names);
   if (node.kind != Syntax::Kind::name) return;
   const std::string word = folded(node.text);
-  if (word != "pi" && std::ranges::count(defined, word, &Formula::Definition::name) == 0)
-    names.push_back(&node);
+  if (word != "pi" && !formula.defines(word, defined)) names.push_back(&node);
 }
 
 }  // namespace
@@ -218,11 +217,24 @@ Formula parse(std::string_view text) {
   return Parser(text).formula();
 }
 
+void Formula::find_memories() {
+  for (const Syntax* name : free_names()) {
+    const auto found = std::ranges::find(definitions, folded(name->text), &Definition::name);
+    if (found != definitions.end()) found->is_memory = true;
+  }
+}
+
+bool Formula::defines(std::string_view name, std::size_t count) const {
+  const auto found = std::ranges::find(definitions, name, &Definition::name);
+  return found != definitions.end() &&
+         (found->is_memory || static_cast<std::size_t>(found - definitions.begin()) < count);
+}
+
 std::vector<const Syntax*> Formula::free_names() const {
   std::vector<const Syntax*> names;
   for (std::size_t i = 0; i < definitions.size(); ++i)
-    add_free_names(definitions[i].value, std::span(definitions).first(i), names);
-  add_free_names(result, definitions, names);
+    add_free_names(definitions[i].value, *this, i, names);
+  add_free_names(result, *this, definitions.size(), names);
   return names;
 }
 

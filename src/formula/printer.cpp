@@ -17,7 +17,8 @@ Precedence precedence_of(const Syntax& node) {
 
 struct Printer {
   const std::function<std::string(const std::string&)>& spell;
-  std::span<const Formula::Definition> defined;
+  const Formula& formula;
+  std::size_t defined = 0;
   std::string text;
 
   /// In brackets, unless it binds at least as tightly as `least`.
@@ -46,8 +47,7 @@ struct Printer {
   }
 
   void add_name(const std::string& name) {
-    const bool is_free = std::ranges::count(defined, name, &Formula::Definition::name) == 0;
-    text += is_free && spell ? spell(name) : name;
+    text += !formula.defines(name, defined) && spell ? spell(name) : name;
   }
 
   void add_operation(const Syntax& node) {
@@ -67,12 +67,12 @@ struct Printer {
 
 std::string print(const Formula& formula,
                   const std::function<std::string(const std::string&)>& spell) {
-  Printer printer{spell};
+  Printer printer{spell, formula};
   for (const Formula::Definition& definition : formula.definitions) {
     printer.text += definition.name + " = ";
     printer.add(definition.value);
     printer.text += "; ";
-    printer.defined = std::span(formula.definitions).first(printer.defined.size() + 1);
+    ++printer.defined;
   }
   printer.add(formula.result);
   return printer.text;

@@ -49,12 +49,18 @@ struct Formula {
     std::string name;  ///< in lower case
     Syntax value;
     std::size_t at = 0;
+    bool is_memory = false;
   };
 
   std::vector<Definition> definitions;
   Syntax result;
 
-  /// Each use of a name that is neither `pi` nor defined before.
+  /// For a formula that is worked out again and again: a name that is used in its own definition,
+  /// or before it, becomes a memory. There it stands for the value that it had the last time.
+  void find_memories();
+  /// Whether the name, in lower case, is a memory or one of the first `count` definitions.
+  [[nodiscard]] bool defines(std::string_view name, std::size_t count) const;
+  /// Each use of a name that is not `pi`, a memory, or defined before.
   [[nodiscard]] std::vector<const Syntax*> free_names() const;
 };
 

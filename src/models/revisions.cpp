@@ -97,8 +97,7 @@ bool rounds_as_one_step(const Subject& subject) {
   const bool is_reduced_network =
       number_of(subject, "K") > 0 && is_one_of(subject, "engine", {"reduced"});
   const bool has_one_unit = number_of(subject, "K") == 1 && number_of(subject, "M") <= 1;
-  return is_constrained || normalises ||
-         (number_of(subject, "batch") > 1 && number_of(subject, "momentum") > 0) ||
+  return is_constrained || normalises || number_of(subject, "momentum") > 0 ||
          (is_reduced_network && (has_one_unit || number_of(subject, "weight_decay") != 0));
 }
 

@@ -56,6 +56,11 @@ Expansion::Built Expansion::build_at(const Position& position, std::vector<std::
   const GridSource source(catalog_, grid_, position, read, shift);
   Model model = catalog_.build(source, record_);
   Request request = source.request_for(model.point);
+  if (const auto end = std::ranges::upper_bound(grid_.times, request.alpha_max);
+      end != grid_.times.begin()) {
+    const double steps = *std::prev(end) * static_cast<double>(model.process->size());
+    model.process->check_steps(std::llround(std::min(steps, kMaxSteps)));
+  }
   std::ignore = Condition::of(catalog_, model, request.point);
   return {std::move(model), std::move(request), source.derived()};
 }

@@ -133,7 +133,11 @@ bool Vocabulary::is_dataset(std::string_view name) const {
 std::string Vocabulary::why_taken(std::string_view name) const {
   const std::string word = folded(name);
   if (is_dataset(name) || is_dataset(word)) return "a dataset of the results";
-  if (!homes_of(catalog_, word).empty()) return "a variable of formulas";
+  const auto is_local = [&](const std::string& home) {
+    const KeySpec* key = catalog_.find_key(home);
+    return key != nullptr && key->has_local_variables;
+  };
+  if (!std::ranges::all_of(homes_of(catalog_, word), is_local)) return "a variable of formulas";
   if (formula::is_reserved_word(word) || word == "none") return "a word of the formula language";
   return match_name(word, top_level_names(catalog_)) ? "a key of the top level" : "";
 }
@@ -159,7 +163,8 @@ std::string Vocabulary::canonical(std::string_view text, const KeySpec& key, Use
     const KeySpec* named = use == Use::constant ? nullptr : find(word);
     return named != nullptr && named->is_numeric() ? std::optional(named->name) : std::nullopt;
   };
-  const formula::Formula parsed = formula::parse(text);
+  formula::Formula parsed = formula::parse(text);
+  if (key.has_memories) parsed.find_memories();
   std::string spelt = formula::print(
       parsed, [&](const std::string& word) { return spelling(word).value_or(word); });
   for (const formula::Syntax* name : parsed.free_names()) {
@@ -178,6 +183,12 @@ formula::Mistake Vocabulary::misplaced(const formula::Formula& parsed, const for
     return formula::Mistake(name.at, fmt::format("{} {}", name.text, problem), remedy);
   };
   const KeySpec* named = find(word);
+  if (key.has_memories) {
+    return refusal("is used, but is never defined",
+                   fmt::format("Define a memory as in \"{0} = 0.9*{0} + g; {0}\". If it is a "
+                               "constant, add it to the grid, as in \"{0}: 0.5\".",
+                               name.text));
+  }
   if (named != nullptr && !named->is_numeric())
     return refusal("is not a numeric key", "Name only keys whose values are numbers.");
   if (named != nullptr) {

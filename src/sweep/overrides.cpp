@@ -65,6 +65,22 @@ void unshare_grids(Node& root) {
   assign(root, {sweep->key, sweep->place, copy});
 }
 
+std::string without_alias(const Catalog& catalog, const std::string& name) {
+  const auto found = std::ranges::find(catalog.keys(), folded(name), &KeySpec::alias);
+  return found == catalog.keys().end() || name.empty() ? name : found->name;
+}
+
+void replace_aliases(const Catalog& catalog, Node& root, Faults& faults) {
+  for (Node* grid : grids_of(root)) {
+    for (Entry& entry : grid->entries) {
+      const std::string name = without_alias(catalog, entry.key);
+      if (name != entry.key && grid->find(name) != nullptr)
+        faults.stop({entry.place, entry.key, "this is another spelling of " + name, "Keep one."});
+      entry.key = name;
+    }
+  }
+}
+
 void apply_override(const Catalog& catalog, std::string_view assignment,
                     const std::set<std::string>& words, Node& root, Faults& faults) {
   std::optional<Entry> entry = parse_assignment(assignment, faults);
@@ -73,7 +89,7 @@ void apply_override(const Catalog& catalog, std::string_view assignment,
   const bool in_grids = folded(path).starts_with("sweep.");
   if (in_grids) path.erase(0, path.find('.') + 1);
   const std::size_t dot = path.find('.');
-  entry->key = path.substr(0, dot);
+  entry->key = without_alias(catalog, path.substr(0, dot));
 
   std::vector<std::string> names = key_names(catalog);
   names.emplace_back("alpha_max");
@@ -124,8 +140,10 @@ void apply_overrides(const Catalog& catalog, std::span<const std::string> assign
     add_words({.text = assignment.substr(std::min(assignment.find('='), assignment.size()))},
               words);
   unshare_grids(root);
+  replace_aliases(catalog, root, faults);
   for (const std::string& assignment : assignments)
     apply_override(catalog, assignment, words, root, faults);
+  replace_aliases(catalog, root, faults);
 }
 
 }  // namespace learnsweep::sweep_file

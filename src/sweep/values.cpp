@@ -264,8 +264,9 @@ std::optional<Value> ValueReader::single(const KeySpec& key, const Node& node, U
     return std::nullopt;
   }
   if (auto choice = match_name(node.text, key.choices)) return *choice;
-  // One word that is no variable is meant as a name.
-  const bool is_word = formula::is_identifier(node.text) && !match_name(node.text, key.variables);
+  // One word that is no variable, and no key of the sweep's own, is meant as a name.
+  const bool is_word = formula::is_identifier(node.text) && !match_name(node.text, key.variables) &&
+                       std::ranges::count(vocabulary_.own_keys(), node.text, &KeySpec::name) == 0;
   if (!key.variables.empty() && !is_word) return formula_text(key, node, Use::variables);
   faults_.add({node.place, key.name, "unknown value " + in_quotes(node.text),
                choice_remedy(key, node.text)});

@@ -15,6 +15,12 @@ RULES = {
 }
 POSTERIOR = ["bayes", "bayes-diagonal", "bayes-plugin", "natural-gradient"]
 OFFLINE = ["batch-map", "batch-ml", "batch-bayes"]
+FORGETFUL = ["bayes", "bayes-diagonal", "bayes-plugin", "bayes-scalar"]
+OPTIMISERS = [
+    "fast = 0.7*fast + g; slow = (1 - batch/(N + batch))*slow + g*batch/N; 0.2*fast + slow/2",
+    "m = m/2 + g - 0.1*batch*w; m/2",
+    "d = 2*g - last; last = g; d/(1 + alpha)",
+]
 DATA_FEATURES = 6
 
 
@@ -213,6 +219,25 @@ def with_few_components(dice):
     return keys | {"spectrum": dice.choice(["j^-1", "j^-2"]), "shells": dice.randint(2, 6)}
 
 
+def later_keys(dice, keys, edge):
+    """An optimiser, averaging and drift, for a point that has been drawn without them."""
+    later = {}
+    if "eta" in keys and "momentum" not in keys:
+        adam = {"optimiser": "adam", "adam_beta2": 0.99, "adam_epsilon": 0.1}
+        linear = [{"optimiser": formula} for formula in OPTIMISERS]
+        linear.append({"optimiser": "nesterov", "momentum": dice.between(0.1, 0.5)})
+        choices = linear if edge else [*linear, adam, {"optimiser": "sign"}]
+        later |= dice.maybe(0.3 * (edge != EDGES[0]), dice.choice(choices))
+    if "eta" in keys:
+        later |= dice.maybe(0.2, {"averaging": dice.choice(["1/t", "min(1, 2*batch/N)", "0.1"])})
+    is_isotropic = not {"spectrum", "condition"} & keys.keys()
+    if is_isotropic and keys["task"] not in ("data", "walk"):
+        later |= dice.maybe(0.2, {"teacher_drift": dice.between(0.01, 0.5)})
+    if "teacher_drift" in later and keys["learner"] in FORGETFUL:
+        later |= dice.maybe(0.5, {"model_drift": dice.between(0.01, 0.5)})
+    return later
+
+
 def draw(seed):
     dice = Dice(seed)
     edge = EDGES[seed // 3 % 3] if seed % 3 == 0 else ""
@@ -229,10 +254,14 @@ def draw(seed):
     if keys["task"] != "data":
         fewest = max(2, (keys.get("K", 1) + 3) * has_units, 2 * keys.get("shells", 0))
         keys["N"] = round(dice.between(fewest, 12 if keys.get("learner") == "bayes" else 40))
+    keys |= later_keys(Dice(f"later {seed}"), keys, edge)
+    if "teacher_drift" in keys:
+        keys["N"] = max(keys["N"], 6)
     times = {EDGES[0]: (20, 100), EDGES[2]: (0.01, 3)}.get(edge, (1, 10))
     alpha = dice.between(*times)
     is_spread_out = keys.get("inputs") in ("binary", "student-t") or "condition" in keys
     is_slow = is_spread_out or ("spectrum" in keys and "shells" not in keys)
+    is_slow |= keys.get("optimiser") in ("adam", "sign")
     is_slow |= "shells" in keys and "eta" not in keys
     is_slow |= "batch" in keys and ("inputs" in keys or "x2" in keys.get("rule", ""))
     large = 1000 if is_slow else {EDGES[0]: 100_000, EDGES[2]: 3000}.get(edge, 20_000)

@@ -113,6 +113,14 @@ def networks(build: Path) -> None:
             )
 
 
+def updates(build: Path) -> None:
+    rows = kernel_medians(build, "^update/", 25)
+    ns = {name.partition("/")[2]: 1e9 / row["items_per_second"] for name, row in rows.items()}
+    for name in sorted(ns):
+        if name != (plain := f"{name.partition('/')[0]}/plain"):
+            show(f"{name}, over {plain}", f"{ns[name]:.1f} ns, {ns[name] / ns[plain]:.2f}x")
+
+
 def shells(build: Path) -> None:
     rows = kernel_medians(build, "^shells/", 15)
     ns = {name.partition("/")[2]: 1e9 / row["items_per_second"] for name, row in rows.items()}
@@ -284,6 +292,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "survey": survey,
     "runs": runs,
     "networks": networks,
+    "updates": updates,
     "shells": shells,
     "until": until,
     "scale": scale,

@@ -141,6 +141,21 @@ void add_networks() {
   }
 }
 
+void add_updates() {
+  for (const auto& [name, point] : {std::pair("perceptron", kRule), {"committee", kCommittee}}) {
+    const std::string prefix = fmt::format("update/{}/", name);
+    add_simulation(prefix + "plain", {point}, 50'000);
+    add_simulation(prefix + "averaging", {point.with("averaging", "1/t")}, 50'000);
+    add_simulation(prefix + "drift", {point.with("teacher_drift", 0.1)}, 50'000);
+  }
+  const Point slow = kRule.with("momentum", 0.9).with("eta", 0.1);
+  for (const auto& [name, formula] : models().find_key("optimiser")->roles.value().formulas) {
+    const std::int64_t steps = name == "sgd" || name == "nesterov" ? 50'000 : 5000;
+    add_simulation("update/" + name + "/plain", {slow.with("optimiser", name)}, steps);
+    add_simulation("update/" + name + "/typed", {slow.with("optimiser", formula)}, steps);
+  }
+}
+
 void add_shells_and_conditions() {
   const Point plain = kRule.with("N", 1e4);
   add_simulation("shells/none", {plain}, 50'000);
@@ -193,6 +208,7 @@ void add_benchmarks() {
                  {logistic.with("model", "formula").with("log_likelihood", "-log(1 + exp(-y*h))")},
                  2048);
   add_networks();
+  add_updates();
   add_shells_and_conditions();
   add("sweep/mixed", time_bare_sweep);
   add("eigen/matrix_product", [](benchmark::State& state) {

@@ -7,23 +7,27 @@
 
 namespace learnsweep {
 
-Expression read_formula(Keys& keys, std::string_view key,
-                        std::span<const std::string_view> variables) {
-  const std::string text = keys.choice(key);
-  Expression result;
-  const auto resolve = [&](const formula::Syntax& name) {
+std::function<formula::Id(const formula::Syntax&)> variables_and_keys(
+    Keys& keys, std::span<const std::string_view> variables, formula::Graph& graph) {
+  return [&keys, variables, &graph](const formula::Syntax& name) {
     const auto variable = std::ranges::find(variables, folded(name.text));
-    if (variable != variables.end()) return result.graph.variable(variable - variables.begin());
-    if (const std::optional<double> number = keys.named(name.text))
-      return result.graph.constant(*number);
+    if (variable != variables.end()) return graph.variable(variable - variables.begin());
+    if (const std::optional<double> number = keys.named(name.text)) return graph.constant(*number);
     std::vector<std::string> names(variables.begin(), variables.end());
     std::erase(names, "");
     names.emplace_back("the point's numeric keys");
     throw formula::Mistake(name.at, name.text + " does not exist in this model",
                            "Here a formula may name " + listed(names, "and") + ".");
   };
+}
+
+Expression read_formula(Keys& keys, std::string_view key,
+                        std::span<const std::string_view> variables) {
+  const std::string text = keys.choice(key);
+  Expression result;
   try {
-    result.root = formula::lower(formula::parse(text), result.graph, {resolve});
+    result.root = formula::lower(formula::parse(text), result.graph,
+                                 {variables_and_keys(keys, variables, result.graph)});
   } catch (const formula::Mistake& mistake) {
     throw Refusal(std::string(key), mistake.what(), mistake.shown_in(text));
   }

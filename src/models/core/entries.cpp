@@ -1,6 +1,7 @@
 #include "models/core/entries.hpp"
 
 #include "models/catalog/entries.hpp"
+#include "models/update/optimiser.hpp"
 
 namespace learnsweep {
 
@@ -25,8 +26,36 @@ void add_stepping_keys(Catalog& catalog) {
   catalog.add(KeySpec{.name = "momentum",
                       .meaning = "the part of each update that the next one repeats",
                       .fallback = 0.0,
-                      .bounds = {.low = 0, .high = 0.999999999},
-                      .roles = KeyRoles{.part = "momentum"}});
+                      .bounds = {.low = 0, .high = 0.999999999999},
+                      .fallback_note = "0; 0.9 for adam",
+                      .roles = KeyRoles{.follows = {"optimiser"}, .part = "momentum"}});
+  catalog.add(KeySpec{.name = "optimiser",
+                      .meaning = "what each weight makes of its sum g of the forces",
+                      .kind = KeySpec::Kind::choice,
+                      .fallback = "sgd",
+                      .choices = {"sgd", "nesterov", "sign", "adam"},
+                      .roles = KeyRoles{.part = "optimiser", .formulas = Optimiser::named()},
+                      .variables = {"g", "w", "t", "alpha"},
+                      .has_local_variables = true,
+                      .has_memories = true,
+                      .alias = "optimizer"});
+  catalog.add(KeySpec{.name = "adam_beta2",
+                      .meaning = "the part of its mean of g^2 that adam keeps at each update",
+                      .fallback = 0.999,
+                      .bounds = {.low = 0, .high = 0.999999999999}});
+  catalog.add(KeySpec{.name = "adam_epsilon",
+                      .meaning = "what adam adds to the root of that mean",
+                      .fallback = 1e-8,
+                      .bounds = kMagnitude});
+  catalog.add(KeySpec{.name = "averaging",
+                      .meaning = "the share of each update in the averaged weights, which are the "
+                                 "ones measured",
+                      .kind = KeySpec::Kind::choice,
+                      .fallback = "none",
+                      .choices = {"none"},
+                      .roles = KeyRoles{.part = "averaging"},
+                      .variables = {"t", "alpha"},
+                      .has_local_variables = true});
   catalog.add(KeySpec{.name = "constraint",
                       .meaning = "how each student is kept at its first length",
                       .kind = KeySpec::Kind::choice,

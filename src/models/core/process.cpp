@@ -29,6 +29,12 @@ void RuleProcess::read_last_keys(Keys& keys) {
   }
 }
 
+void RuleProcess::check_steps(std::int64_t steps) const {
+  if (averages())
+    stepping_.averaging->check({static_cast<double>(size()), stepping_.batch},
+                               steps / stepping_.batch);
+}
+
 std::size_t RuleProcess::memories() const {
   std::size_t count = 0;
   for (const LinkKind& link : links_) count += link.memories;
@@ -40,8 +46,12 @@ std::string RuleProcess::why_irreducible() const {
     return "a batch needs isotropic Gaussian inputs there";
   if (stepping_.batch > 1 && traits_.reads_input_norm)
     return "a batch there does not know each example's x2";
-  if (memories() > 0 && size() < teachers() + followed_vectors())
-    return "with momentum it needs N of at least M + 2K";
+  if (!stepping_.is_linear())
+    return "the optimiser is not linear in g, w and its memories, so it needs each weight";
+  const std::size_t turns = teacher_drift().rate > 0 ? teachers() - 1 : 0;
+  if (const std::size_t least = teachers() + followed_vectors() + turns;
+      least > teachers() + students() && size() < least)
+    return fmt::format("to follow this update it needs N of at least {}", least);
   return "";
 }
 
@@ -189,7 +199,7 @@ Cost RuleProcess::cost(Engine engine, std::int64_t /*steps*/,
 }
 
 std::unique_ptr<Flow> RuleProcess::flow() const {
-  if (!closes_flow() || !own_links_.empty()) return nullptr;
+  if (!closes_flow() || !own_links_.empty() || lacks_theory()) return nullptr;
   std::unique_ptr<Flow> plain = rule_->flow(*this);
   if (plain && needs_map(*this, *plain)) return update_map(*this, std::move(plain));
   return plain;
@@ -203,6 +213,7 @@ bool RuleProcess::predicts_variances() const {
 
 std::string RuleProcess::why_no_flow() const {
   if (!own_links_.empty()) return "its update has a link that the theory does not know";
+  if (lacks_theory()) return "the theory does not know its update";
   if (closes_flow()) return rule_->why_no_flow();
   if (inputs().data_bytes() > 0) return kDataHaveNoLaw;
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";

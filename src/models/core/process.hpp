@@ -16,6 +16,8 @@ inline constexpr double kHugeField = 1e30;
 
 /// A vanishing q is lifted back to this.
 inline constexpr double kLiftedLength = 1e-190;
+/// An average is lifted with its student if its own q is below this. Otherwise it cannot feel that.
+inline constexpr double kVanishingAverage = 1e-170;
 
 /// A rule at work on a target.
 class RuleProcess : public TargetProcess {
@@ -43,13 +45,23 @@ class RuleProcess : public TargetProcess {
   void add_link(LinkKind link) { own_links_.push_back(std::move(link)); }
   /// How many sets of K vectors the links keep.
   [[nodiscard]] std::size_t memories() const;
+  [[nodiscard]] bool averages() const { return stepping_.averaging != nullptr; }
+  /// The students that every measurement describes.
+  [[nodiscard]] VectorSet shown() const { return averages() ? kAverages : kStudents; }
+  /// Whether a student that vanishes may be scaled up with its memories, to keep its direction.
+  [[nodiscard]] bool lifts_vanishing_weights() const {
+    return one_field() && own_links_.empty() && stepping_.is_linear() && !traits_.normalises &&
+           stepping_.constraint == Constraint::none;
+  }
   /// Whether the reduced engine follows one vector beside one teacher, example by example.
   [[nodiscard]] bool is_planar() const {
-    return followed_vectors() == 1 && teachers() == 1 && stepping_.batch == 1;
+    return followed_vectors() == 1 && teachers() == 1 && stepping_.batch == 1 &&
+           !stepping_.optimiser;
   }
   /// The numbers in a saved state.
   [[nodiscard]] double state_size(Engine engine) const;
   void read_last_keys(Keys& keys) override;
+  void check_steps(std::int64_t steps) const override;
 
   /// Sets the observables that the flow has too.
   void report(const RuleState& state, const Recorder& recorder) const;
@@ -73,7 +85,7 @@ class RuleProcess : public TargetProcess {
     return !traits_.variance && !traits_.normalises;
   }
   [[nodiscard]] std::size_t followed_vectors() const override {
-    return students() * (1 + memories());
+    return students() * (1 + memories() + (averages() ? 1 : 0));
   }
   [[nodiscard]] NoiseNeeds noise_needs() const override;
   [[nodiscard]] TeacherDrift teacher_drift() const override {
@@ -84,7 +96,7 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] std::vector<std::string> order_names() const override;
   [[nodiscard]] std::unique_ptr<Flow> flow() const override;
   [[nodiscard]] bool follows_flow() const override {
-    return own_links_.empty() && rule_->why_no_flow().empty();
+    return own_links_.empty() && !lacks_theory() && rule_->why_no_flow().empty();
   }
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string theory_caveat() const override;
@@ -102,6 +114,10 @@ class RuleProcess : public TargetProcess {
  private:
   void predict_at(std::int64_t step, const Recorder& recorder) const override;
   [[nodiscard]] bool counts_every_example() const override { return traits_.variance.has_value(); }
+  [[nodiscard]] bool lacks_theory() const {
+    return averages() || teacher_drift().rate > 0 ||
+           (stepping_.optimiser && stepping_.momentum == 0);
+  }
   [[nodiscard]] bool has_shells() const { return !inputs().shells().empty(); }
   /// Whether the full engine has one field, and no link but one that normalises.
   [[nodiscard]] bool has_one_vector() const {

@@ -5,6 +5,7 @@
 
 #include "learnsweep/models/step.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/spaces/dense_mixing.hpp"
 #include "models/spaces/tracked_vector.hpp"
 
 namespace learnsweep {
@@ -49,11 +50,13 @@ class DenseSpace final : public Space {
   static constexpr bool kAlwaysSavesVariance = false;
 
   explicit DenseSpace(DenseStudents& students)
-      : Space(students.exchange.count, students.weights.size()),
+      : Space(students.exchange.count, students.exchange.output),
         own_(students),
-        memories_(students.process.memories()) {
+        memories_(students.process.memories()),
+        lifts_(students.process.lifts_vanishing_weights()) {
     for (std::vector<Vector>& memory : memories_) memory = zeros();
-    if (students.process.stepping().batch > 1) collected_ = zeros();
+    if (students.process.stepping().collects()) collected_ = zeros();
+    if (students.process.averages()) averages_ = zeros();
   }
 
   /// False once the students have diverged. They then stay as they are, past the threshold.
@@ -66,32 +69,70 @@ class DenseSpace final : public Space {
     return !diverged_;
   }
   Exchange& fields() { return own_.show(std::span(fields_).first(students())); }
-  void move(const Move& move) { add(kStudents, move); }
-  void end_step() {}
+
+  void move(const Move& move) {
+    for (std::size_t k = 0; k < students(); ++k) {
+      const double keep = move.keeps != nullptr ? move.keeps[k][0] : 1 - move.shrinkage;
+      const auto [factor, vector] = input_for(k);
+      if (move.mixing.factors != nullptr) {
+        std::array<double*, kMaxMemories + 1> sets{};
+        for (std::size_t n = 0; n <= move.mixing.memories; ++n)
+          sets[n] = vectors(move.set_at(n))[k].data();
+        mix_vectors(move, keep, sets, factor, vector);
+      } else if (const double gain = move.gain * move.scale * factor; gain != 0 || keep != 1) {
+        scale_and_add(keep, own_.weights[k], gain, vector);
+      }
+    }
+    for (Vector& sum : collected_) std::ranges::fill(sum, 0.0);
+  }
+
+  void end_step() {
+    // A field this small is the first sign of a student that vanishes.
+    if (lifts_ && std::abs(fields_[0]) < 1e-90 && own_.example->step % kStepsPerLengthCheck == 0)
+      lift();
+  }
+
+  /// Averages would hide that the students have diverged.
+  [[nodiscard]] const std::vector<Vector>& shown() const {
+    return averages_.empty() || diverged_ ? own_.weights : averages_;
+  }
 
   void squared_length(std::size_t k, Lanes& out) override {
     repeat(out, dot(own_.weights[k], own_.weights[k]));
   }
 
   void along_direction(std::size_t k, const Move& move, Lanes& out) override {
-    const auto [factor, vector] = direction(k, move);
-    const bool is_input = vector.data() == own_.example->x.data();
-    repeat(out, move.scale * factor * (is_input ? fields_[k] : dot(own_.weights[k], vector)));
+    const auto [factor, vector] = input_for(k);
+    const Vector& student = own_.weights[k];
+    double sum = move.scale * factor * (collected_.empty() ? fields_[k] : dot(student, vector));
+    if (const Mixing& mixing = move.mixing; mixing.factors != nullptr) {
+      sum *= mixing(mixing.memories, mixing.memories + 1);
+      for (std::size_t place = 0; place <= mixing.memories; ++place) {
+        if (const double share = mixing(mixing.memories, place); share != 0)
+          sum += share * dot(student, vectors(move.set_at(place))[k]);
+      }
+    }
+    repeat(out, sum);
   }
 
   void scale(VectorSet set, std::size_t k, const Lanes& factor) override {
     learnsweep::scale(vectors(set)[k], factor[0]);
   }
 
-  void add(VectorSet set, const Move& move) override {
-    const double keep = 1 - move.shrinkage;
+  void average(double share) override {
     for (std::size_t k = 0; k < students(); ++k) {
-      const auto [factor, vector] = direction(k, move);
-      const double gain = move.gain * move.scale * factor;
-      if (gain != 0 || keep != 1) scale_and_add(keep, vectors(set)[k], gain, vector);
+      double* const mean = averages_[k].data();
+      const Vector& now = own_.weights[k];
+      for (std::size_t i = 0; i < now.size(); i += kPackSize)
+        store(mean + i, averaged(load(mean + i), share, load(&now[i])));
     }
-    if (move.memory) return;
-    for (Vector& sum : collected_) std::ranges::fill(sum, 0.0);
+  }
+
+  WeightArrays arrays(std::size_t k) override {
+    WeightArrays arrays{own_.world.size(), own_.weights[k], collected_[k], {}};
+    for (std::size_t n = 0; n < std::min(memories_.size(), kMaxMemories); ++n)
+      arrays.memories[n] = memories_[n][k].data();
+    return arrays;
   }
 
   void collect(double scale) override {
@@ -109,7 +150,8 @@ class DenseSpace final : public Space {
   }
   void archive_sums(Archive& archive) {
     for (std::vector<Vector>& memory : memories_) archive_each(memory, archive);
-    archive_each(collected_, archive);
+    if (own_.process.stepping().batch > 1) archive_each(collected_, archive);
+    archive_each(averages_, archive);
   }
 
  private:
@@ -119,12 +161,25 @@ class DenseSpace final : public Space {
     return set;
   }
   std::vector<Vector>& vectors(VectorSet set) {
+    if (set == kAverages) return averages_;
     return set == kStudents ? own_.weights : memories_[set];
   }
 
-  /// As a factor and a vector, without the move's scale.
-  std::pair<double, std::span<const double>> direction(std::size_t k, const Move& move) {
-    if (move.memory) return {1, memories_[*move.memory][k]};
+  void lift() {
+    const double length = dot(own_.weights[0], own_.weights[0]);
+    if (!(length > 0 && length < kVanishingLength)) return;
+    const auto lift_each = [&](std::vector<Vector>& set) {
+      for (Vector& vector : set) learnsweep::scale(vector, std::sqrt(kLiftedLength / length));
+    };
+    lift_each(own_.weights);
+    lift_each(collected_);
+    std::ranges::for_each(memories_, lift_each);
+    if (!averages_.empty() && dot(averages_[0], averages_[0]) < kVanishingAverage)
+      lift_each(averages_);
+  }
+
+  /// F_k·x, or what was collected for it, as a factor and a vector.
+  std::pair<double, std::span<const double>> input_for(std::size_t k) {
     if (!collected_.empty()) return {1, collected_[k]};
     return {own_.exchange.force[k][0], own_.example->x};
   }
@@ -136,7 +191,9 @@ class DenseSpace final : public Space {
   DenseStudents& own_;
   std::vector<std::vector<Vector>> memories_;
   std::vector<Vector> collected_;
+  std::vector<Vector> averages_;
   std::array<double, kMaxUnits> fields_{};
+  bool lifts_;
   bool diverged_ = false;
 };
 
@@ -166,6 +223,7 @@ class OneVector final : public TrackedVector {
     if (const double factor = lift(0); factor != 1) learnsweep::scale(own_.weights[0], factor);
   }
 
+  [[nodiscard]] const std::vector<Vector>& shown() const { return own_.weights; }
   void placed() { repeat(length, dot(own_.weights[0], own_.weights[0])); }
 
   void archive_students(Archive& archive) {
@@ -206,11 +264,11 @@ class DenseState final : public State {
     RuleState state = measured();
     state.alpha = static_cast<double>(step) / static_cast<double>(process.size());
     Observation observation{own_.world, step, recorder, interruption};
-    state.inputs = process.target().inputs_of(observation, own_.weights);
+    state.inputs = process.target().inputs_of(observation, space_.shown());
     process.report(state, recorder);
     if (!std::isfinite(state.overlaps.squared_length())) return;
     observation.outputs = state.outputs;
-    process.target().observe(observation, own_.weights,
+    process.target().observe(observation, space_.shown(),
                              std::span(&state.variance, process.traits().variance ? 1 : 0));
   }
 
@@ -237,8 +295,10 @@ class DenseState final : public State {
 
  private:
   [[nodiscard]] RuleState measured() const {
-    return {own_.process.target().measure(own_.weights, own_.world), student_.exchange.variance[0],
-            student_.outputs(0)};
+    RuleState state{own_.process.target().measure(space_.shown(), own_.world),
+                    student_.exchange.variance[0], student_.outputs(0)};
+    chain_.show_outputs(0, state.outputs);
+    return state;
   }
 
   Student student_;

@@ -19,14 +19,14 @@ LaneStates::Reader by_pack(Value value) {
 
 Pack OverlapStates::student_overlap(std::size_t k, std::size_t l, std::size_t i) const {
   Pack sum(0.0);
-  const std::size_t first = space_.row_of(kStudents, 0);
+  const std::size_t first = shown_row(0);
   for (std::size_t j = 0; j < space_.width(first + std::min(k, l)); ++j)
     sum = fma(get(space_.entry(0, first + k, j), i), get(space_.entry(0, first + l, j), i), sum);
   return sum;
 }
 
 Pack OverlapStates::teacher_overlap(std::size_t k, std::size_t m, std::size_t i) const {
-  const Lanes* const row = &space_.entry(0, space_.row_of(kStudents, k), 0);
+  const Lanes* const row = &space_.entry(0, shown_row(k), 0);
   const std::optional<Matrix>& basis = process_.target().shape().basis;
   if (!basis) return load(&row[m][i]);
   Pack sum(0.0);
@@ -68,7 +68,7 @@ LaneStates::Reader OverlapStates::reader(const std::string& name) const {
     };
   }
   for (std::size_t k = 0; k < students_; ++k) {
-    if (name == fmt::format("v[{}]", k + 1))
+    if (name == fmt::format("v[{}]", k + 1) && !process_.averages())
       return by_pack([this, k](std::size_t i) { return load(&student_.exchange.output[k][i]); });
     for (std::size_t l = 0; l < std::max(students_, teachers_); ++l) {
       if (name == fmt::format("q[{},{}]", k + 1, l + 1))

@@ -10,7 +10,7 @@ namespace learnsweep {
 
 OverlapSpace::OverlapSpace(const RuleProcess& process, Exchange& exchange,
                            std::span<const StreamKey> keys)
-    : Space(exchange.count, process.students()),
+    : Space(exchange.count, exchange.output),
       teacher_parts(process.inputs().shells().size()),
       process_(process),
       exchange_(exchange),
@@ -18,6 +18,7 @@ OverlapSpace::OverlapSpace(const RuleProcess& process, Exchange& exchange,
       labeller_(process.target().labeller()),
       teachers_(process.teachers()),
       rows_(process.followed_vectors()),
+      first_student_(process.memories() * students_),
       shells_(process.inputs().shells()),
       shell_count_(std::max<std::size_t>(shells_.size(), 1)),
       shell_entries_(rows_ * teachers_ + row_start(rows_)),
@@ -28,7 +29,6 @@ OverlapSpace::OverlapSpace(const RuleProcess& process, Exchange& exchange,
   if (process.stepping().batch == 1) return;
   with_input_.resize(shell_count_ * students_ * (teachers_ + rows_));
   with_force_.resize(students_ * (students_ + 1) / 2);
-  wide_.resize(rows_ * (rows_ + students_));
   for (std::size_t shell = 0; shell < shell_count_; ++shell) {
     const auto size = static_cast<double>(shells_.empty() ? process.size() : shells_[shell].size);
     wishart_.emplace_back(students_, size - static_cast<double>(teachers_ + rows_), shell,
@@ -52,7 +52,7 @@ Exchange& OverlapSpace::fields() {
   if (!reads_more_) return exchange_;
   const Rule::Traits& traits = process_.traits();
   if (traits.variance || traits.reads_input_norm) find_input_norms();
-  if (traits.reads_length) find_lengths(exchange_.squared_length);
+  if (traits.reads_length) find_lengths(kStudents, exchange_.squared_length);
   if (traits.reads_overlap) find_overlap();
   return exchange_;
 }
@@ -120,13 +120,13 @@ void OverlapSpace::find_input_norms() {
   }
 }
 
-void OverlapSpace::find_lengths(Lanes& out) {
-  const std::size_t first = row_of(kStudents, 0);
+void OverlapSpace::find_lengths(VectorSet set, Lanes& out) {
+  const std::size_t first = row_of(set, 0);
   for (std::size_t i = 0; i < lanes(); i += kPackSize) {
     Pack sum(0.0);
     const auto add = [&](const Lanes& entry) { sum = fma(get(entry, i), get(entry, i), sum); };
     for (std::size_t shell = 0; shell < shell_count_; ++shell) {
-      for (std::size_t row = first; row < rows_; ++row)
+      for (std::size_t row = first; row < first + students_; ++row)
         std::ranges::for_each(std::span(&entry(shell, row, teachers_), row + 1), add);
       std::ranges::for_each(std::span(&entry(shell, first, 0), students_ * teachers_), add);
     }
@@ -173,24 +173,29 @@ void OverlapSpace::squared_length(std::size_t k, Lanes& out) {
 }
 
 void OverlapSpace::along_direction(std::size_t k, const Move& move, Lanes& out) {
-  double scale = move.scale;
-  if (move.memory) {
-    const std::size_t row = row_of(*move.memory, k);
-    multiply(k, width(row), true, out, [&](std::size_t shell, std::size_t j) -> const Lanes& {
-      return entry(shell, row, j);
-    });
-  } else if (!with_input_.empty()) {
+  const Mixing& mixing = move.mixing;
+  const bool mixes = mixing.factors != nullptr;
+  double scale = move.scale * (mixes ? mixing(mixing.memories, mixing.memories + 1) : 1);
+  if (with_input_.empty()) {
+    const Lanes& force = exchange_.force[k];
+    const Lanes& field = exchange_.field[k];
+    packs([&](std::size_t i) { put(out, i, scale * get(force, i) * get(field, i)); });
+  } else {
     scale *= collected_scale_;
     multiply(
         k, width(row_of(kStudents, k)), false, out,
         [&](std::size_t shell, std::size_t j) -> const Lanes& { return with_input(shell, k, j); });
-  } else {
-    const Lanes& force = exchange_.force[k];
-    const Lanes& field = exchange_.field[k];
-    packs([&](std::size_t i) { put(out, i, scale * get(force, i) * get(field, i)); });
-    return;
+    packs([&](std::size_t i) { put(out, i, scale * get(out, i)); });
   }
-  if (scale != 1) packs([&](std::size_t i) { put(out, i, scale * get(out, i)); });
+  for (std::size_t place = 0; mixes && place <= mixing.memories; ++place) {
+    const double factor = mixing(mixing.memories, place);
+    if (factor == 0) continue;
+    const std::size_t row = row_of(move.set_at(place), k);
+    multiply(k, width(row), true, length_, [&](std::size_t shell, std::size_t j) -> const Lanes& {
+      return entry(shell, row, j);
+    });
+    scale_and_add_rows(lanes(), 1, {&out, 1}, factor, {&length_, 1});
+  }
 }
 
 void OverlapSpace::scale(VectorSet set, std::size_t k, const Lanes& factor) {
@@ -212,36 +217,84 @@ void OverlapSpace::scale(VectorSet set, std::size_t k, const Lanes& factor) {
   }
 }
 
-void OverlapSpace::add(VectorSet set, const Move& move) {
-  if (move.shrinkage != 0) {
-    packs([&](std::size_t i) { put(sum_, i, Pack(1 - move.shrinkage)); });
-    for (std::size_t k = 0; k < students_; ++k) scale(set, k, sum_);
-  }
-  const double gain = move.gain * move.scale;
-  const std::size_t first = row_of(set, 0);
-  if (is_planar_) return add_planar_input(gain);
-  if (!move.memory && !with_input_.empty()) return add_collected(first, gain);
+void OverlapSpace::average(double share) {
   for (std::size_t shell = 0; shell < shell_count_; ++shell) {
-    if (!move.memory) add_input(shell, first, gain * variance_of(shell));
-    for (std::size_t k = 0; move.memory && k < students_; ++k) {
-      const std::size_t from = row_of(*move.memory, k);
-      for (std::size_t j = 0; j < width(from); ++j) {
-        Lanes& value = entry(shell, first + k, j);
-        const Lanes& term = entry(shell, from, j);
-        packs([&](std::size_t i) { put(value, i, fma(Pack(gain), get(term, i), get(value, i))); });
+    for (std::size_t k = 0; k < students_; ++k) {
+      const std::size_t own = row_of(kStudents, k);
+      for_each_part(shell, row_of(kAverages, k), [&](std::span<Lanes> means, std::size_t first) {
+        static constexpr Lanes kZeros;
+        for (std::size_t j = first; Lanes & mean : means) {
+          const Lanes& now = j < width(own) ? entry(shell, own, j) : kZeros;
+          packs([&](std::size_t i) { put(mean, i, averaged(get(mean, i), share, get(now, i))); });
+          ++j;
+        }
+      });
+    }
+  }
+}
+
+void OverlapSpace::move(const Move& move) {
+  const Mixing& mixing = move.mixing;
+  gain_count_ = 0;
+  bool keeps_triangle = with_input_.empty();
+  if (mixing.factors == nullptr) {
+    gains_[gain_count_++] = {first_student_, move.gain * move.scale};
+  } else {
+    for (std::size_t row = 0; row <= mixing.memories; ++row) {
+      if (const double gain = move.share(row, mixing.memories + 1); gain != 0)
+        gains_[gain_count_++] = {row_of(move.set_at(row), 0), gain};
+      for (std::size_t column = row + 1; column <= mixing.memories; ++column)
+        keeps_triangle = keeps_triangle && mixing(row, column) == 0;
+    }
+  }
+  if (!keeps_triangle) return move_widely(move);
+  if (mixing.factors != nullptr || move.keeps != nullptr || move.shrinkage != 0) mix_in_place(move);
+  if (is_planar_) return add_planar_input();
+  for (std::size_t shell = 0; shell < shell_count_; ++shell) add_input(shell);
+}
+
+const Lanes& OverlapSpace::own_share(const Move& move, std::size_t place, std::size_t k) {
+  const Pack mixed(move.mixing.factors != nullptr ? move.share(place, place) : 0);
+  const bool is_student = place == move.mixing.memories;
+  if (is_student && move.keeps != nullptr) {
+    packs([&](std::size_t i) { put(sum_, i, get(move.keeps[k], i) + mixed); });
+  } else {
+    packs([&, share = mixed + (is_student ? 1 - move.shrinkage : 0)](std::size_t i) {
+      put(sum_, i, share);
+    });
+  }
+  return sum_;
+}
+
+// From the last set to the first, so that each still finds the old values of those before it.
+void OverlapSpace::mix_in_place(const Move& move) {
+  for (std::size_t place = move.mixing.memories + 1; place-- > 0;) {
+    const VectorSet set = move.set_at(place);
+    const bool stays = set == kStudents && move.keeps == nullptr && move.shrinkage == 0 &&
+                       move.mixing(place, place) == 0;
+    for (std::size_t k = 0; k < students_; ++k) {
+      if (!stays) scale(set, k, own_share(move, place, k));
+      for (std::size_t source = 0; source < place; ++source) {
+        const double share = move.share(place, source);
+        for (std::size_t shell = 0; shell < shell_count_ && share != 0; ++shell) {
+          for_each_part(shell, row_of(source, k), [&](std::span<Lanes> terms, std::size_t first) {
+            scale_and_add_rows(lanes(), 1, {&entry(shell, row_of(set, k), first), terms.size()},
+                               share, terms);
+          });
+        }
       }
     }
   }
 }
 
-void OverlapSpace::add_planar_input(double gain) {
+void OverlapSpace::add_planar_input() {
   const Lanes* const force = exchange_.force.data();
   for (std::size_t shell = 0; shell < shell_count_; ++shell) {
     const LanePart part = input_in(shell);
     const Lanes* const input = part.along.data();
     const Lanes* const rest = part.rest;
     Lanes* const own = &entries_[shell * shell_entries_];
-    const double scale = gain * variance_of(shell);
+    const double scale = gains_[0].factor * variance_of(shell);
     packs([=](std::size_t i) {
       Plane plane{get(own[0], i), get(own[1], i), get(input[0], i), get(input[1], i),
                   get(*rest, i)};
@@ -252,67 +305,30 @@ void OverlapSpace::add_planar_input(double gain) {
   }
 }
 
-void OverlapSpace::add_input(std::size_t shell, std::size_t first, double gain) {
+void OverlapSpace::add_input(std::size_t shell) {
   const LanePart input = input_in(shell);
   Lanes* const triangle = &entry(shell, 0, teachers_);
   const auto across = [=](std::size_t row, std::size_t j) -> Lanes& {
     return triangle[row_start(row) + j];
   };
-  gather_input(input, triangle);
-  for (std::size_t k = 0; k < students_; ++k) {
-    const Lanes& force = exchange_.force[k];
-    if (gain != 1) packs([&](std::size_t i) { put(sum_, i, gain * get(force, i)); });
-    const Lanes& own_gain = gain != 1 ? sum_ : force;
-    Lanes* const along = &entry(shell, first + k, 0);
-    for (std::size_t m = 0; m < teachers_; ++m) add_products(along[m], own_gain, input.along[m]);
-    add_products(across(first + k, 0), own_gain, length_);
-  }
-  for (std::size_t k = 0; k + 1 < rows_; ++k) clear_entry(k, k + 1, across);
-  Lanes& diagonal = across(rows_ - 1, rows_ - 1);
-  const Lanes& above = across(rows_ - 1, rows_);
-  packs([&](std::size_t i) {
-    const Pack a = get(diagonal, i);
-    put(diagonal, i, sqrt(fma(a, a, get(above, i) * get(above, i))));
-  });
-}
-
-/// Rotates (z, s) into the first column, from the last, and leaves its length in `length_`.
-void OverlapSpace::gather_input(const LanePart& input, Lanes* across) {
-  packs([&](std::size_t i) {
-    put(sum_, i, get(*input.rest, i));
-    put(length_, i, sqrt(get(*input.rest, i)));
-  });
-  for (std::size_t j = rows_; j-- > 0;) {
-    const Lanes& z = input.along[teachers_ + j];
-    Lanes& diagonal = across[row_start(j) + j];
-    Lanes& above = across[row_start(j) + j + 1];
-    packs([&](std::size_t i) {
-      const auto [square, length, cosine, sine] =
-          Gathering(get(z, i), get(sum_, i), get(length_, i));
-      put(sum_, i, square);
-      put(length_, i, length);
-      put(cosine_, i, cosine);
-      put(sine_, i, sine);
-      put(above, i, sine * get(diagonal, i));
-      put(diagonal, i, cosine * get(diagonal, i));
-    });
-    for (std::size_t k = j + 1; k < rows_; ++k) {
-      Lanes& left = across[row_start(k) + j];
-      Lanes& right = across[row_start(k) + j + 1];
-      packs([&](std::size_t i) {
-        const Pack x = get(left, i);
-        const Pack y = get(right, i);
-        put(left, i, fma(get(cosine_, i), x, get(sine_, i) * y));
-        put(right, i, fms(get(sine_, i), x, get(cosine_, i) * y));
-      });
+  gather(input.along.subspan(teachers_), *input.rest, across);
+  for (const auto& [first, factor] : std::span(gains_).first(gain_count_)) {
+    const double gain = factor * variance_of(shell);
+    for (std::size_t k = 0; k < students_; ++k) {
+      const Lanes& force = exchange_.force[k];
+      if (gain != 1) packs([&](std::size_t i) { put(sum_, i, gain * get(force, i)); });
+      const Lanes& own_gain = gain != 1 ? sum_ : force;
+      Lanes* const along = &entry(shell, first + k, 0);
+      for (std::size_t m = 0; m < teachers_; ++m) add_products(along[m], own_gain, input.along[m]);
+      add_products(across(first + k, 0), own_gain, length_);
     }
   }
+  clear_band(1, across);
 }
 
 void OverlapSpace::check_lengths() {
-  find_lengths(length_);
-  // The links' memories would not be lifted with the students.
-  const Pack least(process_.one_field() && process_.links().empty() ? kVanishingLength : 0);
+  find_lengths(kStudents, length_);
+  const Pack least(process_.lifts_vanishing_weights() ? kVanishingLength : 0);
   bool is_extreme = false;
   for (std::size_t i = 0; i < lanes(); i += kPackSize) {
     const Pack length = get(length_, i);
@@ -326,7 +342,26 @@ void OverlapSpace::check_lengths() {
         select(diverged, Pack(std::numeric_limits<double>::quiet_NaN()),
                select(vanishing, sqrt(kLiftedLength / length), Pack(1.0))));
   }
-  for (std::size_t k = 0; k < students_ && is_extreme; ++k) scale(kStudents, k, length_);
+  if (!is_extreme) return;
+  for (std::size_t k = 0; k < students_; ++k) scale(kStudents, k, length_);
+  lift_others(length_);
+}
+
+void OverlapSpace::lift_others(const Lanes& factor) {
+  const auto by_factor = [&](Lanes& sum) {
+    packs([&](std::size_t i) { put(sum, i, get(sum, i) * get(factor, i)); });
+  };
+  std::ranges::for_each(with_input_, by_factor);
+  for (int power = 0; power < 2; ++power) std::ranges::for_each(with_force_, by_factor);
+  for (std::size_t row = 0; row < first_student_; ++row)
+    scale(row / students_, row % students_, factor);
+  if (!process_.averages()) return;
+  find_lengths(kAverages, sum_);
+  packs([&](std::size_t i) {
+    const auto follows = get(sum_, i) < Pack(kVanishingAverage) || xsimd::isnan(get(factor, i));
+    put(sum_, i, select(follows, get(factor, i), Pack(1.0)));
+  });
+  for (std::size_t k = 0; k < students_; ++k) scale(kAverages, k, sum_);
 }
 
 void OverlapSpace::archive_students(std::size_t lane, Archive& archive) {

@@ -9,7 +9,8 @@
 namespace learnsweep {
 
 std::unique_ptr<LaneStates> RuleProcess::lanes() const {
-  if (!links_.empty() || has_shells()) return std::make_unique<OverlapStates>(*this);
+  if (!links_.empty() || has_shells() || teacher_drift().rate > 0)
+    return std::make_unique<OverlapStates>(*this);
   return is_planar() ? plane_states(*this) : few_field_states(*this);
 }
 
@@ -19,6 +20,7 @@ OverlapStates::OverlapStates(const RuleProcess& process)
       process_(process),
       students_(process.students()),
       teachers_(process.teachers()),
+      drift_(process.teacher_drift()),
       chain_(process.links()),
       shells_(process.inputs().shells()),
       worlds_(shells_.empty() ? 0 : kMaxLanes) {}
@@ -38,7 +40,19 @@ void OverlapStates::start(std::size_t lane, const StreamKey& key) {
 void OverlapStates::learn(const LaneExample& example) {
   space_.begin_step(example);
   take_step(space_, student_, chain_, example.step);
+  if (drift_.rate > 0) turn_teachers(example);
   if (example.step % kStepsPerLengthCheck == 0) space_.check_lengths();
+}
+
+void OverlapStates::turn_teachers(const LaneExample& example) {
+  std::int64_t update = example.step;
+  if (drift_.interval > 1) {
+    if ((example.step + 1) % drift_.interval != 0) return;
+    update /= drift_.interval;
+  }
+  if (!turns_) turns_.emplace(process_, std::span(keys_).first(example.lanes));
+  turns_->turn_to(update);
+  space_.turn_teachers(*turns_);
 }
 
 void OverlapStates::observe(std::size_t lane, std::int64_t step, const Recorder& recorder) const {
@@ -75,10 +89,9 @@ std::vector<double> OverlapStates::order_parameters(std::size_t lane) const {
   for_each_pair(students_, [&](auto k, auto l) {
     list.push_back(student_overlap(k, l, lane - in_pack).get(in_pack));
   });
-  const Lanes* const along = &space_.entry(0, space_.row_of(kStudents, 0), 0);
+  const Lanes* const along = &space_.entry(0, shown_row(0), 0);
   for (const Lanes& entry : std::span(along, students_ * teachers_)) list.push_back(entry[lane]);
-  return process_.to_order(std::move(list), student_.exchange.variance[lane],
-                           student_.outputs(lane));
+  return process_.to_order(std::move(list), student_.exchange.variance[lane], shown_outputs(lane));
 }
 
 bool OverlapStates::place(std::size_t lane, std::span<const double> order) {
@@ -91,14 +104,20 @@ bool OverlapStates::place(std::size_t lane, std::span<const double> order) {
 }
 
 RuleState OverlapStates::state_of(std::size_t lane) const {
-  return {overlaps_of(lane), student_.exchange.variance[lane], student_.outputs(lane)};
+  return {overlaps_of(lane), student_.exchange.variance[lane], shown_outputs(lane)};
+}
+
+std::vector<double> OverlapStates::shown_outputs(std::size_t lane) const {
+  std::vector<double> outputs = student_.outputs(lane);
+  chain_.show_outputs(lane, outputs);
+  return outputs;
 }
 
 Overlaps OverlapStates::overlaps_of(std::size_t lane) const {
   if (!shells_.empty()) return process_.target().measure(shell_weights(lane), worlds_[lane]);
   Overlaps overlaps{Matrix(students_, teachers_), Matrix(students_, space_.rows())};
   for (std::size_t k = 0; k < students_; ++k) {
-    const std::size_t row = space_.row_of(kStudents, k);
+    const std::size_t row = shown_row(k);
     for (std::size_t m = 0; m < teachers_; ++m)
       overlaps.along(k, m) = space_.entry(0, row, m)[lane];
     for (std::size_t j = 0; j <= row; ++j)
@@ -138,7 +157,7 @@ std::vector<Vector> OverlapStates::shell_weights(std::size_t lane) const {
   for (std::size_t s = 0; s < shells_.size(); ++s) {
     const double spread = std::sqrt(shells_[s].variance);
     for (std::size_t k = 0; k < students_; ++k) {
-      const std::size_t row = space_.row_of(kStudents, k);
+      const std::size_t row = shown_row(k);
       for (std::size_t j = 0; j < space_.width(row); ++j)
         weights[k][s * width + j] = space_.entry(s, row, j)[lane] / spread;
     }

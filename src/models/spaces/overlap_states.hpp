@@ -2,9 +2,11 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "models/spaces/overlap_space.hpp"
+#include "models/spaces/teacher_turns.hpp"
 
 namespace learnsweep {
 
@@ -32,6 +34,11 @@ class OverlapStates : public LaneStates {
  private:
   void set(std::size_t lane, const Overlaps& overlaps);
   void start_in_shells(std::size_t lane);
+  void turn_teachers(const LaneExample& example);
+  [[nodiscard]] std::size_t shown_row(std::size_t k) const {
+    return space_.row_of(process_.shown(), k);
+  }
+  [[nodiscard]] std::vector<double> shown_outputs(std::size_t lane) const;
   /// The students as vectors of the lane's world.
   [[nodiscard]] std::vector<Vector> shell_weights(std::size_t lane) const;
   [[nodiscard]] Overlaps overlaps_of(std::size_t lane) const;
@@ -40,6 +47,8 @@ class OverlapStates : public LaneStates {
   [[nodiscard]] Pack student_overlap(std::size_t k, std::size_t l, std::size_t i) const;
   [[nodiscard]] Pack teacher_overlap(std::size_t k, std::size_t m, std::size_t i) const;
 
+  std::optional<TeacherTurns> turns_;
+  TeacherDrift drift_;
   Chain chain_;
   std::span<const Shell> shells_;
   std::vector<World> worlds_;  ///< with shells, one for each lane

@@ -13,7 +13,8 @@ namespace learnsweep {
 /// and the scalings after it are gathered into w ← keep·w + gain·x, which a subclass then makes.
 class TrackedVector : public Space {
  public:
-  explicit TrackedVector(Exchange& exchange) : Space(exchange.count, 1), exchange_(exchange) {}
+  explicit TrackedVector(Exchange& exchange)
+      : Space(exchange.count, exchange.output), exchange_(exchange) {}
 
   void squared_length(std::size_t /*k*/, Lanes& out) final {
     packs([&](std::size_t i) { put(out, i, get(length, i)); });
@@ -27,7 +28,7 @@ class TrackedVector : public Space {
     });
   }
   void along_direction(std::size_t /*k*/, const Move& /*move*/, Lanes& /*out*/) final { refuse(); }
-  void add(VectorSet /*set*/, const Move& /*move*/) final { refuse(); }
+  void average(double /*share*/) final { refuse(); }
   void collect(double /*scale*/) final { refuse(); }
 
   [[gnu::always_inline]] void move(const Move& move) {

@@ -5,22 +5,25 @@ namespace {
 
 class TangentLink final : public Link {
  public:
+  explicit TangentLink(std::size_t students) : keeps_(students) {}
+
+  // The weight decay is along the student too, and so has no effect.
   bool prepare(Space& space, Move& move) override {
     const Pack gain(move.gain);
-    for (std::size_t k = 0; k < space.students(); ++k) {
-      space.along_direction(k, move, kept_);
+    for (std::size_t k = 0; k < keeps_.size(); ++k) {
+      Lanes& kept = keeps_[k];
+      space.along_direction(k, move, kept);
       space.squared_length(k, length_);
       space.packs(
-          [&](std::size_t i) { put(kept_, i, 1.0 - gain * get(kept_, i) / get(length_, i)); });
-      space.scale(kStudents, k, kept_);
+          [&](std::size_t i) { put(kept, i, 1.0 - gain * get(kept, i) / get(length_, i)); });
     }
-    move.shrinkage = 0;  // it is along the student too
+    move.keeps = keeps_.data();
     return true;
   }
 
  private:
-  Lanes kept_;
   Lanes length_;
+  std::vector<Lanes> keeps_;
 };
 
 /// Scales a student to the squared length `wanted(i)`, unless it has none.
@@ -69,8 +72,8 @@ class NormaliseLink final : public Link {
 
 }  // namespace
 
-LinkKind tangent_link() {
-  return {[](VectorSet /*memory*/) { return std::make_unique<TangentLink>(); }};
+LinkKind tangent_link(std::size_t students) {
+  return {[=](VectorSet /*memory*/) { return std::make_unique<TangentLink>(students); }};
 }
 
 LinkKind hold_length_link(std::size_t students) {

@@ -20,6 +20,8 @@ class Link {
   virtual bool prepare(Space& /*space*/, Move& /*move*/) { return true; }
   /// The students have made the move.
   virtual void finish(Space& /*space*/, const Move& /*move*/) {}
+  /// The output weights that measurements see in place of the student's own; usually none.
+  [[nodiscard]] virtual std::span<const Lanes> shown_outputs() const { return {}; }
 
   /// The numbers that it keeps from one example to the next. Checkpoints hold them.
   std::vector<Lanes> remembered;
@@ -53,6 +55,14 @@ class Chain {
   }
   void finish(Space& space, const Move& move) {
     for (const auto& link : links_) link->finish(space, move);
+  }
+
+  /// Puts the links' output weights in place of the student's, if they have any.
+  void show_outputs(std::size_t lane, std::span<double> outputs) const {
+    for (const auto& link : links_) {
+      const std::span<const Lanes> shown = link->shown_outputs();
+      for (std::size_t k = 0; k < shown.size(); ++k) outputs[k] = shown[k][lane];
+    }
   }
 
   void archive(std::size_t lane, Archive& archive) {

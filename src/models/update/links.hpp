@@ -1,7 +1,6 @@
 #pragma once
 
-#include "learnsweep/models/schedule.hpp"
-#include "models/update/link.hpp"
+#include "models/update/stepping.hpp"
 
 // The built-in links, in their order in a chain. `outputs` counts the output weights that learn.
 
@@ -9,13 +8,16 @@ namespace learnsweep {
 
 /// Sums the examples of a batch, and lets the move pass with the last.
 LinkKind batch_link(std::int64_t size, std::size_t outputs);
-/// m ← momentum·m + the direction, and the move is along m. `size` is N.
-LinkKind momentum_link(double momentum, const RateSchedule& rate, double size, std::size_t outputs);
+/// Turns the move along g into one along the optimiser's value. `size` is N. An optimiser that is
+/// not linear must follow a batch, even if that is of one example.
+LinkKind optimiser_link(const Stepping& stepping, double size, std::size_t outputs);
 /// Removes the part of the move that is along each student.
-LinkKind tangent_link();
+LinkKind tangent_link(std::size_t students);
 /// Scales each student back to its first length.
 LinkKind hold_length_link(std::size_t students);
 /// Scales the student so that q = 1 − c.
 LinkKind normalise_link();
+/// Moves the averaged weights towards the new ones.
+LinkKind averaging_link(const Stepping& stepping, double size, std::size_t outputs);
 
 }  // namespace learnsweep

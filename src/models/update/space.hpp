@@ -1,25 +1,43 @@
 #pragma once
 
+#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <limits>
-#include <optional>
 #include <span>
+#include <stdexcept>
 
 #include "learnsweep/numerics/simd.hpp"
 
 namespace learnsweep {
 
-/// Names K vectors of a space: the students, or one of the links' memories, which count from 0.
+/// Names K vectors of a space: the students, their averages, or one of the links' memories, which
+/// count from 0.
 using VectorSet = std::size_t;
 inline constexpr VectorSet kStudents = std::numeric_limits<VectorSet>::max();
+inline constexpr VectorSet kAverages = kStudents - 1;
 
-/// w_k ← (1 − shrinkage) w_k + gain·d_k. The direction d_k is scale·F_k·x, or else a memory.
+/// The most that an optimiser may have.
+inline constexpr std::size_t kMaxMemories = 8;
+
+/// A linear optimiser, whose memories are the space's first. It has a row for each new memory and
+/// then for the direction, and a column for each old memory, then for w, and last for scale·F·x.
+struct Mixing {
+  const double* factors = nullptr;  ///< by rows; null without an optimiser
+  std::size_t memories = 0;
+
+  double operator()(std::size_t row, std::size_t column) const {
+    return factors[row * (memories + 2) + column];
+  }
+};
+
+/// w_k ← (1 − shrinkage) w_k + gain·d_k. The direction d_k is scale·F_k·x, or else the mixing's.
 struct Move {
   double scale = 1;
   double gain = 1;
   double shrinkage = 0;
-  std::optional<VectorSet> memory;
+  const Lanes* keeps = nullptr;  ///< if set, each student's own 1 − shrinkage
+  Mixing mixing;
   /// The same for the output weights, v_k += output_gain·output_forces_k. Empty if they are fixed.
   std::span<const Lanes> output_forces;
   double output_gain = 0;
@@ -27,6 +45,25 @@ struct Move {
   std::int64_t step = 0;
   bool ends_batch = true;
   const Lanes* variance = nullptr;  ///< c
+
+  /// With a mixing: how much of a column goes into a memory or the student, apart from what the
+  /// student keeps.
+  [[nodiscard]] double share(std::size_t row, std::size_t column) const {
+    const double factor = mixing(row, column) * (column > mixing.memories ? scale : 1);
+    return row == mixing.memories ? gain * factor : factor;
+  }
+  /// The set in a row or column of the mixing.
+  [[nodiscard]] VectorSet set_at(std::size_t place) const {
+    return place == mixing.memories ? kStudents : place;
+  }
+};
+
+/// One student's numbers, weight by weight. The arrays are padded beyond `size`, with zeros.
+struct WeightArrays {
+  std::size_t size;
+  std::span<const double> weights;
+  std::span<double> sums;  ///< what has been collected
+  std::array<double*, kMaxMemories> memories;
 };
 
 /// What a link can do with the vectors, however the engine holds them. Numbers come in lanes, one
@@ -34,20 +71,27 @@ struct Move {
 class Space {
  public:
   /// `lanes` may change from step to step.
-  Space(const std::size_t& lanes, std::size_t students) : students_(students), lanes_(&lanes) {}
+  Space(const std::size_t& lanes, std::span<const Lanes> outputs)
+      : students_(outputs.size()), lanes_(&lanes), outputs_(outputs.data()) {}
   virtual ~Space() = default;
 
   [[nodiscard]] std::size_t lanes() const { return *lanes_; }
   [[nodiscard]] std::size_t students() const { return students_; }
+  /// v
+  [[nodiscard]] std::span<const Lanes> outputs() const { return {outputs_, students_}; }
   virtual void squared_length(std::size_t k, Lanes& out) = 0;
   /// w_k·d_k
   virtual void along_direction(std::size_t k, const Move& move, Lanes& out) = 0;
   virtual void scale(VectorSet set, std::size_t k, const Lanes& factor) = 0;
-  /// Makes the move on these vectors. A memory can move only along the inputs or an earlier memory.
-  virtual void add(VectorSet set, const Move& move) = 0;
+  /// Takes each average this share of the way to its student.
+  virtual void average(double share) = 0;
   /// Sets scale·F_k·x aside. The next move along the inputs takes the sum of all that was set aside
   /// for its F_k·x.
   virtual void collect(double scale) = 0;
+  /// Only the full engine has these. A link may change the sums and the memories.
+  virtual WeightArrays arrays(std::size_t /*k*/) {
+    throw std::logic_error("this space does not hold the weights one by one");
+  }
 
   /// Calls `body` with the offset of each Pack of lanes in use.
   template <class Body>
@@ -60,6 +104,7 @@ class Space {
 
  private:
   const std::size_t* lanes_;
+  const Lanes* outputs_;
 };
 
 inline Pack get(const Lanes& from, std::size_t i) {
@@ -68,6 +113,10 @@ inline Pack get(const Lanes& from, std::size_t i) {
 
 inline void put(Lanes& to, std::size_t i, const Pack& value) {
   store(&to[i], value);
+}
+
+inline Pack averaged(const Pack& mean, double share, const Pack& now) {
+  return share == 1 ? now : fma(Pack(share), now - mean, mean);
 }
 
 /// rows[k] = keep·rows[k] + gain·added[k], in the first `lanes` lanes.

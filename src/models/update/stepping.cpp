@@ -5,23 +5,27 @@
 namespace learnsweep {
 
 Stepping Stepping::read(Keys& keys) {
-  Stepping stepping{static_cast<std::int64_t>(keys.number("batch")), keys.number("momentum")};
+  Stepping stepping{static_cast<std::int64_t>(keys.number("batch"))};
   const std::string constraint = keys.choice("constraint");
   if (constraint != "none")
     stepping.constraint = constraint == "projected" ? Constraint::projected : Constraint::spherical;
   if (keys.has_read("eta_decay")) stepping.rate = RateSchedule::read(keys);
   stepping.rate.eta = keys.number("eta");
+  stepping.optimiser = Optimiser::read(keys);
+  if (keys.choice("optimiser") == "sgd") stepping.momentum = keys.number("momentum");
+  stepping.averaging = WeightAveraging::read(keys);
   return stepping;
 }
 
 std::vector<LinkKind> Stepping::links(double size, std::size_t students, std::size_t outputs,
                                       bool normalises) const {
   std::vector<LinkKind> chain;
-  if (batch > 1) chain.push_back(batch_link(batch, outputs));
-  if (momentum > 0) chain.push_back(momentum_link(momentum, rate, size, outputs));
-  if (constraint == Constraint::spherical) chain.push_back(tangent_link());
+  if (collects()) chain.push_back(batch_link(batch, outputs));
+  if (optimiser) chain.push_back(optimiser_link(*this, size, outputs));
+  if (constraint == Constraint::spherical) chain.push_back(tangent_link(students));
   if (constraint != Constraint::none && !normalises) chain.push_back(hold_length_link(students));
   if (normalises) chain.push_back(normalise_link());
+  if (averaging) chain.push_back(averaging_link(*this, size, outputs));
   return chain;
 }
 
