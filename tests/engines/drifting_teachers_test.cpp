@@ -92,25 +92,27 @@ TEST(DriftingTeachers, GiveTheSameBitsInAnyCompanyAndWhenResumed) {
   std::vector<Assignment> first;
   std::vector<Assignment> then;
   const std::vector<std::string> record{"weights"};
-  for (const Point& changes : std::vector<Point>{{},
-                                                 {{"teacher_drift", 0.0}},
-                                                 {{"teacher_drift", 0.1}},
-                                                 {{"batch", 5.0}, {"eta", 0.2}},
-                                                 {{"batch", 7.0}, {"eta", 0.2}, {"momentum", 0.5}},
-                                                 {{"inputs", "binary"}},
-                                                 {{"pool", 2.0}},
-                                                 {{"learner", "bayes"}},
-                                                 {{"learner", "bayes"},
-                                                  {"teacher_drift", 0.0},
-                                                  {"model_drift", 0.1},
-                                                  {"inputs", "mixed"}},
-                                                 {{"learner", "bayes"}, {"N", 70.0}},
-                                                 {{"learner", "bayes-scalar"}},
-                                                 {{"learner", "bayes-diagonal"}},
-                                                 {{"learner", "batch-map"}, {"pool", 4.0}},
-                                                 {{"task", "axis"}, {"learner", "bayes-scalar"}},
-                                                 {{"task", "mixture"}},
-                                                 {{"task", "committee"}, {"M", 3.0}}}) {
+  for (const Point& changes :
+       std::vector<Point>{{},
+                          {{"teacher_drift", 0.0}},
+                          {{"teacher_drift", 0.1}},
+                          {{"batch", 5.0}, {"eta", 0.2}},
+                          {{"batch", 7.0}, {"eta", 0.2}, {"momentum", 0.5}},
+                          {{"optimiser", "adam"}, {"averaging", "1/t"}, {"eta", 0.2}},
+                          {{"inputs", "binary"}},
+                          {{"pool", 2.0}},
+                          {{"learner", "bayes"}},
+                          {{"learner", "bayes"},
+                           {"teacher_drift", 0.0},
+                           {"model_drift", 0.1},
+                           {"inputs", "mixed"}},
+                          {{"learner", "bayes"}, {"N", 70.0}},
+                          {{"learner", "bayes-scalar"}},
+                          {{"learner", "bayes-diagonal"}},
+                          {{"learner", "batch-map"}, {"pool", 4.0}},
+                          {{"task", "axis"}, {"learner", "bayes-scalar"}},
+                          {{"task", "mixture"}},
+                          {{"task", "committee"}, {"M", 3.0}}}) {
     const Point point = changed(kDrifting, changes);
     // Five replicas of a small system go in lanes, and a single one does not.
     alone.emplace_back(point, std::vector{0.3, 7.1, 30.0}, 5, record);
@@ -136,6 +138,16 @@ TEST(DriftingTeachers, GiveTheSameBitsInAnyCompanyAndWhenResumed) {
     EXPECT_TRUE(same_bits(trajectory.values, expected.trajectories[trajectory.replica].values))
         << expected.setup.model.point.describe();
   }
+}
+
+TEST(DriftingTeachers, AreTheSameInDistributionOnBothEngines) {
+  for (const Point& changes : std::vector<Point>{
+           {{"learner", "bayes-scalar"}},
+           {{"inputs", "mixed"}, {"atom", "teacher"}},
+           {{"task", "axis"}, {"learner", "bayes-scalar"}},
+           {{"task", "mixture"}, {"learner", "hebb"}},
+           {{"task", "committee"}, {"batch", 5.0}, {"eta", 0.5}, {"averaging", "1/t"}}})
+    expect_same_on_both_engines(changed(kDrifting.with("N", 9.0), changes));
 }
 
 TEST(DriftingTeachers, AreRefusedWhereTheyHaveNoMeaning) {
