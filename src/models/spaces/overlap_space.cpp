@@ -316,11 +316,14 @@ void OverlapSpace::add_input(std::size_t shell) {
     const double gain = factor * variance_of(shell);
     for (std::size_t k = 0; k < students_; ++k) {
       const Lanes& force = exchange_.force[k];
-      if (gain != 1) packs([&](std::size_t i) { put(sum_, i, gain * get(force, i)); });
-      const Lanes& own_gain = gain != 1 ? sum_ : force;
       Lanes* const along = &entry(shell, first + k, 0);
-      for (std::size_t m = 0; m < teachers_; ++m) add_products(along[m], own_gain, input.along[m]);
-      add_products(across(first + k, 0), own_gain, length_);
+      packs([&, &gathered = across(first + k, 0), &field = input.along[0]](std::size_t i) {
+        const Pack own = gain * get(force, i);
+        put(sum_, i, own);
+        put(*along, i, fma(own, get(field, i), get(*along, i)));
+        put(gathered, i, fma(own, get(length_, i), get(gathered, i)));
+      });
+      for (std::size_t m = 1; m < teachers_; ++m) add_products(along[m], sum_, input.along[m]);
     }
   }
   clear_band(1, across);
