@@ -51,7 +51,9 @@ void OverlapStates::turn_teachers(const LaneExample& example) {
     update /= drift_.interval;
   }
   if (!turns_) turns_.emplace(process_, std::span(keys_).first(example.lanes));
-  turns_->turn_to(update);
+  // The audit samples one step many times, and each sample needs a turn of its own.
+  repeats_ = std::exchange(last_update_, update) == update ? repeats_ + 1 : 0;
+  turns_->turn_to(update + repeats_);
   space_.turn_teachers(*turns_);
 }
 
