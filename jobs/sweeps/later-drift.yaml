@@ -7,6 +7,6 @@ sweep:
   learner: sgd
   noise: 0.5
   teacher_drift: [0.003, 0.03]
-  ratio: [1/1.1, 1, 1.1]
+  ratio: [1/1.02, 1, 1.02]
   eta: d = teacher_drift; ratio*((sqrt(d^2 + noise^2*d*(2 + d)) - d)/noise^2 - d)
   N: 2000

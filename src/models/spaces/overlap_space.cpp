@@ -272,14 +272,19 @@ void OverlapSpace::mix_in_place(const Move& move) {
     const VectorSet set = move.set_at(place);
     const bool stays = set == kStudents && move.keeps == nullptr && move.shrinkage == 0 &&
                        move.mixing(place, place) == 0;
-    for (std::size_t k = 0; k < students_; ++k) {
-      if (!stays) scale(set, k, own_share(move, place, k));
-      for (std::size_t source = 0; source < place; ++source) {
-        const double share = move.share(place, source);
-        for (std::size_t shell = 0; shell < shell_count_ && share != 0; ++shell) {
+    for (std::size_t k = 0; k < students_ && !stays; ++k) scale(set, k, own_share(move, place, k));
+    for (std::size_t source = 0; source < place; ++source) {
+      const Pack share(move.share(place, source));
+      if (move.mixing(place, source) == 0) continue;
+      for (std::size_t shell = 0; shell < shell_count_; ++shell) {
+        for (std::size_t k = 0; k < students_; ++k) {
           for_each_part(shell, row_of(source, k), [&](std::span<Lanes> terms, std::size_t first) {
-            scale_and_add_rows(lanes(), 1, {&entry(shell, row_of(set, k), first), terms.size()},
-                               share, terms);
+            Lanes* sum = &entry(shell, row_of(set, k), first);
+            for (const Lanes& term : terms) {
+              packs([&, &own = *sum++](std::size_t i) {
+                put(own, i, fma(share, get(term, i), get(own, i)));
+              });
+            }
           });
         }
       }
@@ -305,7 +310,7 @@ void OverlapSpace::add_planar_input() {
   }
 }
 
-void OverlapSpace::add_input(std::size_t shell) {
+[[gnu::flatten]] void OverlapSpace::add_input(std::size_t shell) {
   const LanePart input = input_in(shell);
   Lanes* const triangle = &entry(shell, 0, teachers_);
   const auto across = [=](std::size_t row, std::size_t j) -> Lanes& {

@@ -29,15 +29,16 @@ class OptimiserLink final : public Link {
     for (const Lanes& parameter : parameters_) variables_.push_back(&parameter[0]);
     for (Lanes& result : fresh_) results_.push_back(&result[0]);
     results_.emplace_back();
+    take_rate(0);
   }
 
   bool prepare(Space& space, Move& move) override {
     number_ = times_.number(move.step);
     if (timing_.turn_to(number_)) take_timing();
     // Rules put eta/N into their forces or their scale, and g must be free of it.
-    const double rate = rate_.rate(static_cast<double>(move.step) / times_.size) / times_.size;
-    const double to_gradient = rate != 0 ? move.scale / rate : 0;
-    move.gain *= rate;
+    if (rate_.decay != 0) take_rate(times_.alpha(number_));
+    const double to_gradient = move.scale * inverse_step_;
+    move.gain *= step_;
     if (optimiser_.is_linear()) {
       move.scale = to_gradient;
       move.mixing = {timing_.values.data(), memories_};
@@ -56,6 +57,11 @@ class OptimiserLink final : public Link {
   }
 
  private:
+  void take_rate(double alpha) {
+    step_ = rate_.rate(alpha) / times_.size;
+    inverse_step_ = step_ != 0 ? 1 / step_ : 0;
+  }
+
   void take_timing() {
     const std::span factors = std::span(timing_.values).first(optimiser_.factors());
     if (!std::ranges::all_of(factors, [](double factor) { return std::isfinite(factor); }))
@@ -118,6 +124,8 @@ class OptimiserLink final : public Link {
   const Optimiser& optimiser_;
   std::size_t memories_;
   RateSchedule rate_;
+  double step_ = 0;  ///< eta/N
+  double inverse_step_ = 0;
   UpdateTimes times_;
   TimeFormulas::Cursor timing_;
   std::int64_t number_ = 0;
