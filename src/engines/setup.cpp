@@ -7,6 +7,7 @@
 
 #include "models/measure/condition.hpp"
 #include "models/measure/measures.hpp"
+#include "numerics/rates.hpp"
 
 namespace learnsweep {
 
@@ -73,46 +74,64 @@ std::size_t Setup::replica_granule() const {
   return model.engine == Engine::reduced || process().has_lane_vectors() ? kMaxLanes : 1;
 }
 
+namespace {
+
+Cost cost_of_trajectory(const Setup& setup) {
+  Cost cost = setup.process().cost(setup.model.engine, setup.last_step(), setup.observables);
+  cost.state_size = std::min(cost.state_size, 1e18);
+  return cost;
+}
+
+}  // namespace
+
+std::size_t state_capacity(const Setup& setup) {
+  return static_cast<std::size_t>(cost_of_trajectory(setup).state_size);
+}
+
 Estimate estimate(const Setup& setup) {
   const Process& process = setup.process();
-  const Cost cost = process.cost(setup.model.engine, setup.last_step(), setup.observables);
+  const InputLaw& inputs = process.inputs();
+  const Cost cost = cost_of_trajectory(setup);
+  const Rates& rates = machine_rates();
   const auto steps = static_cast<double>(setup.last_step());
   const auto times = static_cast<double>(setup.steps.size());
   const auto teachers = static_cast<double>(process.teachers());
 
-  const double recording =
-      cost.observation_seconds + (setup.measures ? setup.measures->seconds() : 0);
-  Estimate result{.own_seconds = steps * cost.step_seconds + times * recording,
+  const double nominal_seconds =
+      steps * cost.step_seconds +
+      times * (cost.observation_seconds + (setup.measures ? setup.measures->seconds() : 0)) +
+      (setup.until ? setup.until->seconds(setup.last_step()) : 0);
+  const double matrix_adds = steps * cost.step_matrix_adds + times * cost.observation_matrix_adds;
+  Estimate result{.own_seconds = nominal_seconds * rates.nominal_second +
+                                 steps * cost.step_vector_adds * rates.vector_add +
+                                 matrix_adds * rates.matrix_add,
                   .working_bytes = cost.memory_bytes +
                                    std::max(cost.measuring_bytes, cost.state_size * sizeof(double)),
-                  .state_size = static_cast<std::size_t>(std::min(cost.state_size, 1e18))};
-  if (setup.until) result.own_seconds += setup.until->seconds(setup.last_step());
-  const InputLaw& inputs = process.inputs();
-  result.data_bytes = inputs.data_bytes();
+                  .state_size = static_cast<std::size_t>(cost.state_size),
+                  .data_bytes = inputs.data_bytes()};
   if (setup.model.engine == Engine::reduced) {
     const double normals = (teachers + static_cast<double>(process.followed_vectors()) + 1) *
                            std::max(static_cast<double>(inputs.shells().size()), 1.0);
     const NoiseNeeds needs = process.noise_needs();
     const int noises = int{needs.normal} + int{needs.uniform} + int{needs.flip};
-    result.input_seconds = steps * (0.6 + 0.6 * (normals + noises)) * 1e-9;
+    result.input_seconds = steps * (1 + normals + noises) * rates.normal;
     result.input_bytes = (normals + 5) * 16 * sizeof(Lanes);
   } else {
     const auto length = static_cast<double>(padded(process.size()));
-    const double per_component = inputs.nanoseconds_per_component() + 0.07 * (teachers - 1);
+    const double per_component =
+        1e-9 * inputs.nanoseconds_per_component() * rates.normal / Rates{}.normal +
+        (teachers - 1) * rates.vector_add;
+    // Opening a stream takes as long as drawing this many normals.
     const bool is_drawn_in_lanes = process.has_lane_vectors() && inputs.is_standard_normal();
-    const double per_input = inputs.reuse() != nullptr && result.data_bytes == 0 ? 300
-                             : is_drawn_in_lanes                                 ? 0
-                                                                                 : 35;
+    const double overhead = inputs.reuse() != nullptr && !inputs.is_from_file() ? 500
+                            : is_drawn_in_lanes                                 ? 0
+                                                                                : 60;
     // Drawing the teachers and the start costs about as much as a few steps.
-    result.input_seconds = (steps + 4 * teachers) * (per_input + per_component * length) * 1e-9;
+    result.input_seconds =
+        (steps + 4 * teachers) * (overhead * rates.normal + per_component * length);
     const double vectors = teachers + (inputs.has_variances() ? 3 : 1);
     result.input_bytes = vectors * length * sizeof(double);
   }
-  // The costs are those of an undisturbed core. One whose sibling thread is busy takes up to twice
-  // as long, and the estimate lies between the two.
-  constexpr double kSharedCore = 1.45;
-  result.input_seconds *= kSharedCore;
-  result.own_seconds *= kSharedCore;
   for (const Quantity& quantity : setup.observables) {
     double values = quantity.scope == QuantitySpec::Scope::trajectory ? 1 : times;
     for (const std::size_t extent : quantity.extents) values *= static_cast<double>(extent);

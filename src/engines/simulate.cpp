@@ -153,9 +153,12 @@ class EnsembleRun {
 
   void save(std::size_t i) {
     Trajectory& trajectory = *members_[i].trajectory;
-    Archive archive = Archive::saving_to(trajectory.state);
     // A vector that grew by doubling would need up to three times the room.
-    if (!reduced_) trajectory.state.reserve(estimate(*members_[i].setup).state_size);
+    std::size_t size = 0;
+    Archive counting = Archive::counting_in(size);
+    ensemble_->archive(i, counting);
+    trajectory.state.reserve(size);
+    Archive archive = Archive::saving_to(trajectory.state);
     ensemble_->archive(i, archive);
     trajectory.step = step_;
   }

@@ -157,10 +157,4 @@ Matrix Cholesky::inverse() const {
   return inverse;
 }
 
-double matrix_seconds(double operations, double size) {
-  constexpr double kPeakRate = 45e9;
-  constexpr double kHalfRateSize = 100;
-  return operations / kPeakRate * (1 + kHalfRateSize / size);
-}
-
 }  // namespace learnsweep

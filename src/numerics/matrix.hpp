@@ -93,7 +93,4 @@ class Cholesky {
   double smallest_pivot_ = 0;
 };
 
-/// The time of so many operations in products of N × N matrices, on the reference machine.
-double matrix_seconds(double operations, double size);
-
 }  // namespace learnsweep

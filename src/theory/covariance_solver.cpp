@@ -56,7 +56,7 @@ double relative_step_error(const LyapunovStep& step, std::span<const double> siz
 FlowPath::FlowPath(const Flow& flow) : last_(flow.start()) {
   static constexpr std::array kFine{0.0, 0.15, 0.5, 0.85, 1.0};
   static constexpr std::array kCoarse{0.0, 0.5, 1.0};
-  places_ = flow.diffusion_seconds() > 0 ? std::span<const double>(kCoarse) : kFine;
+  places_ = flow.has_costly_diffusion() ? std::span<const double>(kCoarse) : kFine;
 }
 
 void FlowPath::extend(const OdeSolver& solver) {

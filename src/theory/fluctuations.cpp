@@ -74,7 +74,7 @@ void report_variances(const Flow& flow, double alpha, std::span<const double> at
     return variances;
   };
   std::vector<double> variances(observables.size(), std::numeric_limits<double>::quiet_NaN());
-  if (flow.diffusion_seconds() == 0) {
+  if (!flow.has_costly_diffusion()) {
     variances = variances_by(narrow_stencils(flow, at, coarseness));
   } else {
     // A wide step may cross the edge of the possible states, so it shrinks until two agree.

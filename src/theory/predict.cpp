@@ -9,6 +9,7 @@
 
 #include "models/likelihoods/tail_caveat.hpp"
 #include "models/measure/measures.hpp"
+#include "numerics/rates.hpp"
 #include "numerics/work.hpp"
 #include "theory/checked_flow.hpp"
 #include "theory/flow_report.hpp"
@@ -131,7 +132,7 @@ class FlowColumns {
 
   std::string judge_variances(const Flow& flow, const CheckedFlow& solution, std::size_t count) {
     if (!flow.has_fluctuations() || count == 0) return "";
-    accuracy_.has_rough_variances |= flow.diffusion_seconds() > 0 && times_[count - 1] > 0;
+    accuracy_.has_rough_variances |= flow.has_costly_diffusion() && times_[count - 1] > 0;
     // That is the distance between two samples, each with an error of its own.
     if (solution.variance_error > std::numbers::sqrt2 * kLargestDeviation) {
       drop_variances();
@@ -228,11 +229,12 @@ double seconds_of(const Setup& setup, bool is_solved) {
     const double drifts = size > 600 ? leaps : std::min(3 * leaps, 3000 + evaluations * size);
     return apart_from_flow + std::min(drifts * flow->drift_seconds(), 60.0) + times * measuring;
   }
-  if (flow->diffusion_seconds() == 0)
+  if (!flow->has_costly_diffusion())
     return apart_from_flow + evaluations * (2 + jacobian / 2) * flow->drift_seconds() +
            times * measuring;
   const double knots = jacobian > 0 ? evaluations / 16 : 0;
-  const double recording = process.cost(Engine::reduced, 0, setup.observables).observation_seconds;
+  const double recording =
+      process.cost(setup.model.engine, 0, setup.observables).observation_seconds;
   return apart_from_flow + evaluations * flow->drift_seconds() +
          knots * (jacobian * flow->drift_seconds() + flow->diffusion_seconds() +
                   2e-8 * std::pow(jacobian, 3)) +
@@ -269,11 +271,11 @@ std::string theory_outlook(const Setup& setup) {
 }
 
 double theory_seconds(const Setup& setup) {
-  return seconds_of(setup, false);
+  return machine_rates().nominal_second * seconds_of(setup, false);
 }
 
 double shared_theory_seconds(const Setup& setup) {
-  return seconds_of(setup, true);
+  return machine_rates().nominal_second * seconds_of(setup, true);
 }
 
 }  // namespace learnsweep

@@ -25,7 +25,7 @@ bool has_formula_of_size(const Point& point) {
 /// All that the solver asks of a flow, at one place.
 std::vector<double> answers_of(const Flow& flow, double time, std::span<const double> at) {
   const std::size_t size = at.size();
-  const bool has_diffusion = flow.has_fluctuations() && flow.diffusion_seconds() == 0;
+  const bool has_diffusion = flow.has_fluctuations() && !flow.has_costly_diffusion();
   std::vector<double> answers(size * (3 + (has_diffusion ? size : 0)));
   const std::span room(answers);
   flow.drift(time, at, room.first(size));

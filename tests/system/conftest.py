@@ -15,6 +15,9 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[2]
 
+# So that two runs give the same estimates, and deal out the same blocks.
+os.environ["LEARNSWEEP_NOMINAL_RATES"] = "1"
+
 # Open MPI 5 will not start if told to use only `lo`. On one node it sends nothing elsewhere.
 MPI_ENVIRONMENT = {
     "OMPI_ALLOW_RUN_AS_ROOT": "1",

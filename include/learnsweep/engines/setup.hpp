@@ -72,7 +72,7 @@ struct Setup {
   [[nodiscard]] std::size_t replica_granule() const;
 };
 
-/// What one whole trajectory of a point costs. Times are for the reference machine.
+/// What one whole trajectory of a point costs. Times are for the machine at hand.
 struct Estimate {
   double input_seconds = 0;    ///< paid once by all points of a block that share a replica
   double own_seconds = 0;      ///< learning and measuring
@@ -84,5 +84,7 @@ struct Estimate {
 };
 
 Estimate estimate(const Setup& setup);
+/// Its `state_size` alone, which measures no rates.
+std::size_t state_capacity(const Setup& setup);
 
 }  // namespace learnsweep

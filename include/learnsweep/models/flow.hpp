@@ -33,7 +33,7 @@ class Flow {
   [[nodiscard]] virtual std::string doubt(double /*alpha*/, std::span<const double> /*at*/) const {
     return "";
   }
-  /// The time of one call of `drift`, on the reference machine.
+  /// The nominal time of one call of `drift`. Methods are chosen by it, so no clock may set it.
   [[nodiscard]] virtual double drift_seconds() const { return 1e-5; }
 
   /// For a flow whose averages are approximate or costly: the same flow with other nodes, so that
@@ -50,7 +50,8 @@ class Flow {
                             std::span<double> rate) const {
     drift(alpha, at, rate);
   }
-  /// The time of one call of `diffusion`, if the averages are costly; otherwise 0.
+  /// Whether `diffusion` is so costly that it is found at few places, and so its nominal time.
+  [[nodiscard]] virtual bool has_costly_diffusion() const { return false; }
   [[nodiscard]] virtual double diffusion_seconds() const { return 0; }
 
   /// If positive, this is a map: after each interval of this length, the coordinates leap by the

@@ -75,6 +75,7 @@ class InputLaw {
 
   /// Null if every example is fresh.
   [[nodiscard]] virtual const Reuse* reuse() const { return nullptr; }
+  [[nodiscard]] virtual bool is_from_file() const { return false; }
   /// Null unless the examples come from a file. Throws if that cannot be read.
   [[nodiscard]] virtual std::shared_ptr<const DataSet> data() const { return nullptr; }
   /// The memory for those, which all threads share.
@@ -116,7 +117,7 @@ class InputLaw {
   /// Whether some inputs shrink with N without being 0. A learner that is sure of its labels can be
   /// moved far by one of them.
   [[nodiscard]] virtual bool has_tiny_inputs() const { return false; }
-  /// Time to draw one component, on the reference machine.
+  /// The nominal time to draw one component.
   [[nodiscard]] virtual double nanoseconds_per_component() const { return 0.6; }
 };
 

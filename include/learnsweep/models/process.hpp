@@ -85,13 +85,17 @@ class LaneStates {
   [[nodiscard]] virtual Reader reader(const std::string& /*name*/) const { return nullptr; }
 };
 
-/// What one trajectory costs, apart from its inputs. Times are for the reference machine.
+/// What one trajectory costs, apart from its inputs. Its times are nominal, which means for the
+/// reference machine. An estimate scales them to the machine at hand, and adds the multiply-adds.
 struct Cost {
   double step_seconds = 0;
   double observation_seconds = 0;  ///< one recording
   double memory_bytes = 0;         ///< held while learning
   double state_size = 0;           ///< doubles that `archive` saves, at most
   double measuring_bytes = 0;      ///< needed besides for a moment, as in a recording
+  double step_vector_adds = 0;     ///< multiply-adds in passes over vectors
+  double step_matrix_adds = 0;     ///< those in products of matrices
+  double observation_matrix_adds = 0;
 };
 
 /// After every `interval` examples the teachers turn, each towards a random direction that is
@@ -128,9 +132,14 @@ class Process {
   [[nodiscard]] virtual std::size_t extent(std::string_view /*axis*/) const { return size(); }
   /// Whether it also runs on the tasks that borrow its kind, as `data` borrows "classification".
   [[nodiscard]] virtual bool serves_borrowed_kinds() const { return false; }
-  /// For a trajectory that has seen `steps` examples, and records `quantities`.
+  /// The most doubles that `archive` saves within so many steps. By default they are counted at the
+  /// start. For a large N, `start` gets three small worlds, and the count is continued as a
+  /// quadratic in N. A state that grows as it learns, or faster with N, must say so here.
+  [[nodiscard]] virtual double state_size(Engine engine, std::int64_t steps) const;
+  /// For a trajectory that has seen `steps` examples, and records `quantities`. By default the
+  /// memory is that of the saved state, and a step makes a few passes over it.
   [[nodiscard]] virtual Cost cost(Engine engine, std::int64_t steps,
-                                  std::span<const Quantity> quantities) const = 0;
+                                  std::span<const Quantity> quantities) const;
   /// Throws a Refusal if a key's formula will leave its bounds within so many steps.
   virtual void check_steps(std::int64_t /*steps*/) const {}
   /// Reasons to distrust a trajectory of so many steps, each a sentence with its remedy.
@@ -139,7 +148,8 @@ class Process {
     return {};
   }
 
-  /// A replica at its start. The process and `world` outlive it.
+  /// A replica at its start, whose vectors have `world.size()` components. The process and `world`
+  /// outlive it.
   [[nodiscard]] virtual std::unique_ptr<State> start(const World& world) const = 0;
 
   /// Whether the full engine can move replicas of this small system side by side, with the same
@@ -174,7 +184,7 @@ class Process {
   virtual void predict(std::span<const std::int64_t> /*steps*/,
                        std::span<const Recorder> /*recorders*/,
                        const Interruption& /*interruption*/) const {}
-  /// The time that those columns take, on the reference machine.
+  /// The nominal time that those columns take.
   [[nodiscard]] virtual double prediction_seconds() const { return 0; }
 };
 

@@ -157,7 +157,7 @@ class Scheduler {
   double latest_end_ = 0;
 };
 
-/// What a sweep costs as it is really cut. Times are for the reference machine.
+/// What a sweep costs as it is really cut. Times are for the machine at hand.
 struct SweepCost {
   double core_seconds = 0;
   double wall_seconds = 0;

@@ -6,7 +6,11 @@
 namespace learnsweep {
 
 void Archive::operator()(std::span<double> values) {
-  if (!restoring()) {
+  if (count_ != nullptr) {
+    *count_ += values.size();
+    return;
+  }
+  if (out_ != nullptr) {
     out_->insert(out_->end(), values.begin(), values.end());
     return;
   }

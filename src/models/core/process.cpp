@@ -136,56 +136,15 @@ bool RuleProcess::provides(std::string_view quantity) const {
   return quantity == "c" ? traits_.variance.has_value() : target().provides(quantity);
 }
 
-double RuleProcess::state_size(Engine engine) const {
-  const auto k = static_cast<double>(students());
-  const double batches = stepping_.batch > 1 ? 1 : 0;
-  const bool is_full = engine == Engine::full;
-  const auto numbers =
-      static_cast<double>(Student::archived(*this, is_full ? has_one_vector() : one_field()) +
-                          Chain(links_).archived());
-  if (is_full && has_one_vector()) return numbers + static_cast<double>(padded(size())) + 1;
-  const auto rows = static_cast<double>(followed_vectors());
-  if (is_full) return numbers + (rows + batches * k) * static_cast<double>(size()) + 1;
-  const auto m = static_cast<double>(teachers());
-  const double parts = std::max(static_cast<double>(inputs().shells().size()), 1.0);
-  return numbers + parts * (rows * m + rows * (rows + 1) / 2 + batches * k * (m + rows)) +
-         batches * k * (k + 1) / 2;
-}
-
-Cost RuleProcess::cost(Engine engine, std::int64_t /*steps*/,
+Cost RuleProcess::cost(Engine engine, std::int64_t steps,
                        std::span<const Quantity> quantities) const {
-  const auto k = static_cast<double>(students());
-  const double measuring = target().observation_seconds(engine, quantities);
-  const double holding = stepping_.constraint != Constraint::none ? 1 : 0;
-  const auto batch = static_cast<double>(stepping_.batch);
-  if (engine == Engine::reduced) {
-    const auto rows = static_cast<double>(followed_vectors());
-    const auto m = static_cast<double>(teachers());
-    const double entries = rows * m + rows * (rows + 1) / 2;
-    const double sums = batch > 1 ? k * (m + rows) + k * (k + 1) / 2 : 0;
-    const double moving =
-        is_planar()  ? 0.8 + 1.5 * holding
-        : batch == 1 ? 2.5 * k + (rows - k) + 0.7 * entries + holding * (k + 0.3 * entries)
-                     : 0.2 * (entries + sums) + (2.5 + 0.2 * rows) * rows * (rows + k) / batch;
-    const double draws = batch > 1 ? 8 * k * (k + 1) + rows * (rows + k) : 0;
-    const double parts = std::max(static_cast<double>(inputs().shells().size()), 1.0);
-    const double teachers_room = has_shells() ? (m + 1) * (m + rows) : 0;
-    return {1e-9 * (parts * moving + traits_.nanoseconds),
-            measuring + 1e-8 * (parts - 1) * k * teachers_room,
-            sizeof(double) * (parts * (entries + sums + draws + teachers_room) + 5 * k + 5),
-            state_size(engine)};
-  }
-  const auto length = static_cast<double>(padded(size()));
-  const double copies = static_cast<double>(1 + memories()) + (batch > 1 ? 1 : 0);
-  const double passes =
-      int{traits_.reads_length} + int{traits_.reads_overlap} + 3 * (copies - 1 + holding) / batch;
-  const double moving =
-      has_lane_vectors() ? 2 + 0.2 * static_cast<double>(size()) + traits_.nanoseconds
-                         : (one_field() ? 15 : 55) + k * (10 + (0.155 + 0.06 * passes) * length) +
-                               4 * traits_.nanoseconds;
-  // Measuring copies the weights, and a start makes as many directions.
-  const double weights = sizeof(double) * k * length;
-  return {1e-9 * moving, measuring, copies * weights, state_size(engine), weights};
+  Cost cost = TargetProcess::cost(engine, steps, quantities);
+  // A replica on its own fills only one of the lanes in which the rule answers.
+  const bool is_in_lanes = engine == Engine::reduced || has_lane_vectors();
+  cost.step_seconds += (is_in_lanes ? 1e-9 : 4e-9) * traits_.nanoseconds;
+  // Within a batch, most of the state rests.
+  if (stepping_.batch > 1) cost.step_vector_adds /= 2;
+  return cost;
 }
 
 std::unique_ptr<Flow> RuleProcess::flow() const {
@@ -204,7 +163,7 @@ bool RuleProcess::predicts_variances() const {
 std::string RuleProcess::why_no_flow() const {
   if (!own_links_.empty()) return "its update has a link that the theory does not know";
   if (closes_flow()) return rule_->why_no_flow();
-  if (inputs().data_bytes() > 0) return kDataHaveNoLaw;
+  if (inputs().is_from_file()) return kDataHaveNoLaw;
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";
   if (has_shells()) return "over shells it is worked out only for learners with a rate";
   return inputs().has_variances()
@@ -229,10 +188,6 @@ std::string RuleProcess::theory_caveat() const {
                                  : "No variances: batch/(1 - momentum) is not small beside N.");
   }
   return caveat;
-}
-
-double RuleProcess::prediction_seconds() const {
-  return target().prediction_seconds() + (closes_flow() ? rule_->flow_seconds() : 0);
 }
 
 void RuleProcess::predict_at(std::int64_t step, const Recorder& recorder) const {

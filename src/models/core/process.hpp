@@ -47,8 +47,8 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] bool is_planar() const {
     return followed_vectors() == 1 && teachers() == 1 && stepping_.batch == 1;
   }
-  /// The numbers in a saved state.
-  [[nodiscard]] double state_size(Engine engine) const;
+  /// Exact, and the same after any number of steps.
+  [[nodiscard]] double state_size(Engine engine, std::int64_t steps) const override;
   void read_last_keys(Keys& keys) override;
 
   /// Sets the observables that the flow has too.
@@ -88,7 +88,6 @@ class RuleProcess : public TargetProcess {
   }
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string theory_caveat() const override;
-  [[nodiscard]] double prediction_seconds() const override;
 
   /// Whether the theory has variances, at least while the steps are small.
   [[nodiscard]] bool predicts_variances() const;

@@ -45,6 +45,9 @@ class QuadratureFlow final : public RuleFlow {
     drift(alpha, at, rate);
     is_sketching_ = false;
   }
+  [[nodiscard]] bool has_costly_diffusion() const override {
+    return quadrature_.spread_nodes != nullptr;
+  }
   [[nodiscard]] double diffusion_seconds() const override { return quadrature_.spread_seconds; }
 
   [[nodiscard]] bool resolves_diffusion(double alpha, std::span<const double> at) const override {

@@ -11,7 +11,7 @@ void upgrade_state(const Process& process, Engine engine, std::vector<double>& s
   if (rule == nullptr) return;
   const Stepping& stepping = rule->stepping();
   const std::size_t outputs = rule->trained_outputs();
-  const auto size = static_cast<std::size_t>(rule->state_size(engine));
+  const auto size = static_cast<std::size_t>(rule->state_size(engine, 0));
   if (stepping.batch > 1 && stepping.momentum > 0) {
     // The shared sums become the momentum's, which is linear, and the batch's begin at 0.
     const std::size_t missing =

@@ -108,8 +108,6 @@ class Rule {
   /// Why that is null, or is no theory of finite systems; empty if they follow it.
   [[nodiscard]] virtual std::string why_no_flow() const = 0;
   [[nodiscard]] virtual std::string flow_caveat() const { return ""; }
-  /// The time that a flow takes to set up, on the reference machine.
-  [[nodiscard]] virtual double flow_seconds() const { return 0; }
 };
 
 }  // namespace learnsweep

@@ -52,7 +52,7 @@ double Target::stored_error_seconds(std::span<const Quantity> quantities) const 
   const double per_component =
       inputs.nanoseconds_per_component() + 0.1 * static_cast<double>(shape_.students);
   const double each =
-      (inputs.data_bytes() > 0 ? 80 : 320) + per_component * static_cast<double>(shape_.size);
+      (inputs.is_from_file() ? 80 : 320) + per_component * static_cast<double>(shape_.size);
   return 1e-9 * each *
          (count("eg_train", reuse->training) + count("eg", reuse->test) +
           count("eg_sign", reuse->test));

@@ -48,13 +48,6 @@ void Student::archive(std::size_t lane, Archive& archive, bool with_variance) {
   for (Lanes& weight : exchange.output) archive(weight[lane]);
 }
 
-std::size_t Student::archived(const RuleProcess& process, bool with_variance) {
-  std::vector<double> saved;
-  Archive archive = Archive::saving_to(saved);
-  Student(process).archive(0, archive, with_variance);
-  return saved.size();
-}
-
 void Student::note_undefined_forces(std::int64_t step) {
   // Past this the weights have diverged already, and are the cause.
   constexpr double kLargestField = 1e12;

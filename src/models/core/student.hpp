@@ -66,7 +66,6 @@ class Student {
 
   /// c is part of some states even where the rule has none.
   void archive(std::size_t lane, Archive& archive, bool with_variance);
-  [[nodiscard]] static std::size_t archived(const RuleProcess& process, bool with_variance);
 
  private:
   /// The first example on which a typed rule gave NaN. A lane cannot stop by itself, so the reason

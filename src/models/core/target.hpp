@@ -196,6 +196,12 @@ class TargetProcess : public Process {
   [[nodiscard]] std::size_t extent(std::string_view axis) const final;
   [[nodiscard]] std::string theory_caveat() const override { return target_->theory_caveat(); }
   [[nodiscard]] double prediction_seconds() const override { return target_->prediction_seconds(); }
+  [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
+                          std::span<const Quantity> quantities) const override {
+    Cost cost = Process::cost(engine, steps, quantities);
+    cost.observation_seconds += target_->observation_seconds(engine, quantities);
+    return cost;
+  }
 
   [[nodiscard]] std::vector<std::string> warnings(Engine engine, std::int64_t steps) const final;
 

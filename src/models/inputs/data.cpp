@@ -44,6 +44,7 @@ class DataInputs final : public InputLaw {
   }
   [[nodiscard]] const Reuse* reuse() const override { return &reuse_; }
   [[nodiscard]] bool closes_flow() const override { return false; }
+  [[nodiscard]] bool is_from_file() const override { return true; }
   [[nodiscard]] std::shared_ptr<const DataSet> data() const override {
     return shelf::load(checksum_, name_);
   }

@@ -28,25 +28,32 @@ class BatchProcess final : public LikelihoodProcess {
         estimator_(estimator),
         gaussian_(model().is_gaussian()) {}
 
-  [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t steps,
+  /// A label for each example, and its input or else its number.
+  [[nodiscard]] double state_size(Engine /*engine*/, std::int64_t steps) const override {
+    return 1 + kept(steps) * static_cast<double>(inputs().reuse() != nullptr ? 2 : size() + 1);
+  }
+
+  [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override {
     const auto n = static_cast<double>(size());
-    const Reuse* reuse = inputs().reuse();
-    const double t = std::min(static_cast<double>(steps),
-                              reuse != nullptr ? static_cast<double>(reuse->training) : HUGE_VAL);
-    const double copies = reuse != nullptr ? 0 : t;
-    const auto batch = static_cast<double>(batch_size(size()));
-    Cost cost = report_cost(quantities);
+    const bool moments = estimator_ == Estimator::moments;
+    Cost cost = LikelihoodProcess::cost(engine, steps, quantities);
     cost.step_seconds = 2e-8 + 2e-9 * n;
-    // Evenly spaced recordings have half of the examples on average.
-    cost.observation_seconds += solving_seconds(std::min(t, static_cast<double>(steps) / 2));
-    cost.memory_bytes +=
-        Matrix::bytes(n, copies + 5 * batch) + 5 * t * sizeof(double) +
-        (estimator_ == Estimator::moments && gaussian_ ? 3 : 1) * Matrix::bytes(n, n);
+    cost.step_vector_adds = 0;
+    // Evenly spaced recordings have half of the examples on average, and pass over them repeatedly.
+    const double examples = kept(steps / 2);
+    const double passes = gaussian_ ? 2 : 8;
+    cost.observation_seconds +=
+        passes * examples * (3e-9 * n + evidence_seconds(model(), moments && !gaussian_));
+    cost.observation_matrix_adds = passes * n * n * ((moments ? 1 : 0.5) * examples + n / 4);
+    const auto batch = static_cast<double>(batch_size(size()));
+    const double matrices = moments && gaussian_ ? 3 : 1;
+    cost.memory_bytes = Matrix::bytes(n, (inputs().reuse() != nullptr ? 0 : kept(steps)) +
+                                             5 * batch + matrices * n) +
+                        5 * kept(steps) * sizeof(double);
     // The search for dependent features.
-    if (estimator_ == Estimator::likeliest && inputs().data_bytes() > 0)
+    if (estimator_ == Estimator::likeliest && inputs().is_from_file())
       cost.measuring_bytes += 4 * Matrix::bytes(n, n);
-    cost.state_size = (reuse != nullptr ? 2 * t : t * (n + 1)) + 1;
     return cost;
   }
 
@@ -73,16 +80,11 @@ class BatchProcess final : public LikelihoodProcess {
             "it keeps every example", estimator != Estimator::likeliest};
   }
 
-  [[nodiscard]] double solving_seconds(double examples) const {
-    constexpr double kTypicalPasses = 8;
-    const auto n = static_cast<double>(size());
-    if (estimator_ == Estimator::moments && !gaussian_) {
-      return kTypicalPasses * examples *
-             (Belief::seconds_per_example(size()) + evidence_seconds(model(), true));
-    }
-    const double pass = matrix_seconds(n * n * (examples + n / 2), n) +
-                        examples * (1e-9 * n + evidence_seconds(model(), false));
-    return (gaussian_ ? 2 : kTypicalPasses) * pass;
+  /// How many examples it holds after so many steps, at most.
+  [[nodiscard]] double kept(std::int64_t steps) const {
+    const Reuse* reuse = inputs().reuse();
+    return std::min(static_cast<double>(steps),
+                    reuse != nullptr ? static_cast<double>(reuse->training) : HUGE_VAL);
   }
 
   Estimator estimator_;

@@ -105,19 +105,23 @@ class BayesProcess final : public LikelihoodProcess {
       : LikelihoodProcess(keys, {CovarianceShape::full, smoothness, "it keeps a matrix"}),
         rule_(rule == averaged_gain && model().is_lanewise() ? sloped_gain : rule) {}
 
-  [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,
+  /// With the examples and labels that wait for their batch.
+  [[nodiscard]] double state_size(Engine engine, std::int64_t steps) const override {
+    return LikelihoodProcess::state_size(engine, steps) +
+           static_cast<double>(Belief::batch_size(size()) * (size() + 1));
+  }
+
+  [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override {
     const auto n = static_cast<double>(size());
     const auto batch = static_cast<double>(Belief::batch_size(size()));
-    Cost cost = report_cost(quantities);
-    const double gain = rule_ == sloped_gain ? (has_lane_vectors() ? 7e-9 : 40e-9)
-                                             : evidence_seconds(model(), rule_ == averaged_gain);
-    cost.step_seconds = gain + (has_lane_vectors() ? 1e-9 * (4 + 0.12 * n * n)
-                                                   : Belief::seconds_per_example(size()));
-    cost.observation_seconds += (batch - 1) / 2 * cost.step_seconds + 1e-9 * n * n;
-    cost.memory_bytes = Matrix::bytes(n, n) + 5 * Matrix::bytes(n, batch);
-    cost.measuring_bytes += Matrix::bytes(n, n);  // also serves the check of positivity
-    cost.state_size = n * (n + 3) / 2 + batch * (n + 1) + 2;
+    Cost cost = LikelihoodProcess::cost(engine, steps, quantities);
+    if (rule_ == sloped_gain && has_lane_vectors()) cost.step_seconds = 1e-8;
+    if (rule_ == plugin_gain) cost.step_seconds = evidence_seconds(model(), false);
+    cost.step_vector_adds = batch > 1 ? batch * n : 2 * n * n;
+    cost.step_matrix_adds = batch > 1 ? n * n : 0;
+    cost.observation_matrix_adds = batch / 2 * cost.step_matrix_adds;
+    cost.memory_bytes += 4 * Matrix::bytes(n, batch);
     return cost;
   }
 

@@ -96,17 +96,17 @@ class AxisBayesProcess final : public LikelihoodProcess {
     }
   }
 
-  [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,
+  [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override {
     const auto n = static_cast<double>(size());
-    const double factoring =
-        setting().potential()->even() ? matrix_seconds(n * n * n / 2, n) + 2e-9 * n * n : 0;
-    Cost cost = report_cost(quantities);
-    cost.step_seconds = 1e-7 + 3e-9 * n + factoring;
-    cost.observation_seconds += 7 * factoring + 1e-9 * n * n;
-    cost.memory_bytes = Matrix::bytes(n, n);
-    cost.measuring_bytes += (factoring > 0 ? 3 : 1) * Matrix::bytes(n, n);
-    cost.state_size = n * (n + 3) / 2 + 1;
+    Cost cost = LikelihoodProcess::cost(engine, steps, quantities);
+    cost.step_vector_adds = 30 * n;
+    if (!setting().potential()->even()) return cost;
+    // Each step factorises the matrix, and each recording inverts it.
+    cost.step_seconds += 3e-9 * n * n;
+    cost.step_matrix_adds = n * n * n / 6;
+    cost.observation_matrix_adds = n * n * n;
+    cost.measuring_bytes += 2 * Matrix::bytes(n, n);
     return cost;
   }
 

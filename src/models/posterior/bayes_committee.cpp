@@ -131,12 +131,10 @@ class CommitteeBayes final : public TargetProcess {
 
   [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override {
-    const auto k = static_cast<double>(students());
-    const double weights = k * static_cast<double>(size());
-    const double entries = weights * k * static_cast<double>(padded(size()));
-    const double algebra = 1e-9 * (k * weights * 12 + entries * (0.1 + 0.2 * k));
-    return {algebra + quadrature_seconds(steps), target().observation_seconds(engine, quantities),
-            sizeof(double) * (entries + (k + 2) * weights), weights * (weights + 1)};
+    Cost cost = TargetProcess::cost(engine, steps, quantities);
+    cost.step_seconds += quadrature_seconds(steps);
+    cost.step_vector_adds *= 0.5 + static_cast<double>(students());  // two moves for each unit
+    return cost;
   }
 
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override {

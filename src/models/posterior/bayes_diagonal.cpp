@@ -62,16 +62,6 @@ class DiagonalProcess final : public LikelihoodProcess {
       : LikelihoodProcess(keys, {CovarianceShape::diagonal, Setting::Smoothness::any,
                                  "it keeps a variance for each weight"}) {}
 
-  [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,
-                          std::span<const Quantity> quantities) const override {
-    const auto n = static_cast<double>(size());
-    Cost cost = report_cost(quantities);
-    cost.step_seconds = 2e-8 + 0.35e-9 * n + evidence_seconds(model(), true);
-    cost.memory_bytes += Matrix::bytes(n, 2);
-    cost.state_size = 2 * n;
-    return cost;
-  }
-
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override {
     return std::make_unique<DiagonalState>(*this, world);
   }

@@ -159,13 +159,6 @@ std::size_t Belief::batch_size(std::size_t size) {
   return size < 400 ? 32 : size < 1500 ? 64 : LibraryKernel::Block::kCapacity;
 }
 
-double Belief::seconds_per_example(std::size_t size) {
-  const auto n = static_cast<double>(size);
-  if (size < kSmallestBatched) return 45e-9 + 0.19e-9 * n * static_cast<double>(padded(size));
-  if (size <= EightsKernel::kLargestSize) return 1e-9 * n * (1 + 0.068 * n);
-  return matrix_seconds(3 * n * n, n);
-}
-
 void Belief::move_along(Vector& direction, const Gain& gain) {
   scale_and_add(1, mean_, gain.mean, direction);
   scale(direction, std::sqrt(std::abs(gain.covariance)));

@@ -46,8 +46,6 @@ class Belief {
 
   /// How many examples `absorb` should get at once.
   static std::size_t batch_size(std::size_t size);
-  /// The time of one example apart from its rule, on the reference machine.
-  static double seconds_per_example(std::size_t size);
 
   /// For one unit: takes the columns of `inputs` in order, as if one by one, to rounding. Throws a
   /// Breakdown if C does not stay positive along them.

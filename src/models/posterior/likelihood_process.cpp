@@ -48,7 +48,7 @@ bool LikelihoodProcess::provides(std::string_view quantity) const {
 }
 
 std::string LikelihoodProcess::why_no_flow() const {
-  if (inputs().data_bytes() > 0) return kDataHaveNoLaw;
+  if (inputs().is_from_file()) return kDataHaveNoLaw;
   return "it is worked out only for one-field learners. This learner has at most the best curves "
          "and the asymptotes for large t";
 }
@@ -71,13 +71,18 @@ void LikelihoodProcess::report(const Observation& observation, const Vector& wei
                    whole ? covariance.unpacked() : std::vector<double>{});
 }
 
-Cost LikelihoodProcess::report_cost(std::span<const Quantity> quantities) const {
+Cost LikelihoodProcess::cost(Engine engine, std::int64_t steps,
+                             std::span<const Quantity> quantities) const {
+  Cost cost = TargetProcess::cost(engine, steps, quantities);
+  cost.step_seconds += evidence_seconds(model(), traits_.shape != CovarianceShape::none);
+  if (traits_.shape != CovarianceShape::full) return cost;
+  // Only one triangle of the matrix is saved. A recording copies it, and may unpack it too.
   const auto n = static_cast<double>(size());
-  const bool unpacks = traits_.shape == CovarianceShape::full &&
-                       std::ranges::any_of(quantities, needs_whole_covariance, &Quantity::name);
-  return {.observation_seconds =
-              1e-7 + 0.7e-9 * n + target().observation_seconds(Engine::full, quantities),
-          .measuring_bytes = unpacks ? Matrix::bytes(n, n) : 0};
+  const bool unpacks = std::ranges::any_of(quantities, needs_whole_covariance, &Quantity::name);
+  cost.memory_bytes += Matrix::bytes(n, n / 2);
+  cost.measuring_bytes = (unpacks ? 2 : 1) * Matrix::bytes(n, n);
+  cost.observation_seconds += 1e-9 * n * n;
+  return cost;
 }
 
 }  // namespace learnsweep

@@ -23,6 +23,8 @@ class LikelihoodProcess : public TargetProcess {
     return std::string(traits_.why_irreducible);
   }
   [[nodiscard]] std::string why_no_flow() const final;
+  [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
+                          std::span<const Quantity> quantities) const override;
 
   [[nodiscard]] const Setting& setting() const {
     return static_cast<const Network&>(target()).setting();
@@ -41,8 +43,6 @@ class LikelihoodProcess : public TargetProcess {
   [[nodiscard]] bool counts_every_example() const override {
     return traits_.shape != CovarianceShape::none;
   }
-  /// The time and memory that `report` takes.
-  [[nodiscard]] Cost report_cost(std::span<const Quantity> quantities) const;
 
  private:
   Traits traits_;

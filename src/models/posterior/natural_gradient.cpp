@@ -117,18 +117,6 @@ class NaturalGradientProcess final : public LikelihoodProcess {
     }
   }
 
-  [[nodiscard]] Cost cost(Engine /*engine*/, std::int64_t /*steps*/,
-                          std::span<const Quantity> quantities) const override {
-    const auto n = static_cast<double>(size());
-    const bool isotropic = !inputs().has_variances();
-    Cost cost = report_cost(quantities);
-    cost.step_seconds =
-        1e-7 + (isotropic ? 0.25e-9 : 1.2e-9) * n + evidence_seconds(model(), false);
-    cost.memory_bytes += Matrix::bytes(n, isotropic ? 1 : 3);
-    cost.state_size = n;
-    return cost;
-  }
-
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override {
     return std::make_unique<NaturalGradientState>(*this, world, fisher_);
   }

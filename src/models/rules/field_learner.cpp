@@ -174,16 +174,4 @@ std::string FieldRule::why_no_flow() const {
   return setting.has_field_theory() ? "" : why_no_averages(*target_, forces());
 }
 
-double FieldRule::flow_seconds() const {
-  const FieldSetting& setting = target_->setting();
-  double seconds = 0;
-  if (!setting.truth) return seconds;
-  for (const auto& likelihood : {setting.truth, setting.realizable ? nullptr : setting.model}) {
-    // A table takes some ten thousand averages.
-    if (likelihood && is_worth_tabulating(*likelihood))
-      seconds += 2e4 * evidence_seconds(*likelihood, true);
-  }
-  return seconds;
-}
-
 }  // namespace learnsweep

@@ -31,7 +31,6 @@ class FieldRule final : public Rule {
   [[nodiscard]] std::unique_ptr<Flow> flow(const RuleProcess& process) const override;
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string flow_caveat() const override;
-  [[nodiscard]] double flow_seconds() const override;
 
  private:
   [[nodiscard]] RuleFit fit() const;

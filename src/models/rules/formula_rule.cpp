@@ -89,12 +89,6 @@ class FormulaRule final : public Rule {
     return traits().has_fluctuations ? "" : "No variances: the rule jumps as q or r changes.";
   }
 
-  [[nodiscard]] double flow_seconds() const override {
-    const Likelihood* truth = target_->setting().truth.get();
-    return truth != nullptr && is_worth_tabulating(*truth) ? 2e4 * evidence_seconds(*truth, true)
-                                                           : 0;
-  }
-
  private:
   /// For a teacher with units, whose averages are taken over a grid.
   [[nodiscard]] NetworkForces forces() const {

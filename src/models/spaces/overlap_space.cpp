@@ -9,16 +9,16 @@
 namespace learnsweep {
 
 OverlapSpace::OverlapSpace(const RuleProcess& process, Exchange& exchange,
-                           std::span<const StreamKey> keys)
+                           std::span<const StreamKey> keys, std::span<const Shell> shells)
     : Space(exchange.count, process.students()),
-      teacher_parts(process.inputs().shells().size()),
+      teacher_parts(shells.size()),
       process_(process),
       exchange_(exchange),
       keys_(keys),
       labeller_(process.target().labeller()),
       teachers_(process.teachers()),
       rows_(process.followed_vectors()),
-      shells_(process.inputs().shells()),
+      shells_(shells),
       shell_count_(std::max<std::size_t>(shells_.size(), 1)),
       shell_entries_(rows_ * teachers_ + row_start(rows_)),
       entries_(shell_count_ * shell_entries_),

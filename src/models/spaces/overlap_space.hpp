@@ -26,7 +26,8 @@ namespace learnsweep {
 class OverlapSpace final : public Space {
  public:
   /// `keys` are the lanes' replicas.
-  OverlapSpace(const RuleProcess& process, Exchange& exchange, std::span<const StreamKey> keys);
+  OverlapSpace(const RuleProcess& process, Exchange& exchange, std::span<const StreamKey> keys,
+               std::span<const Shell> shells);
 
   void squared_length(std::size_t k, Lanes& out) override;
   void along_direction(std::size_t k, const Move& move, Lanes& out) override;

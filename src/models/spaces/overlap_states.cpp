@@ -13,14 +13,28 @@ std::unique_ptr<LaneStates> RuleProcess::lanes() const {
   return is_planar() ? plane_states(*this) : few_field_states(*this);
 }
 
-OverlapStates::OverlapStates(const RuleProcess& process)
+// A thousand shells in all lanes can take gigabytes, so the count is continued from the first two.
+double RuleProcess::state_size(Engine engine, std::int64_t steps) const {
+  const std::span<const Shell> shells = inputs().shells();
+  if (engine == Engine::full || shells.size() < 2) return TargetProcess::state_size(engine, steps);
+  const auto size_with = [&](std::size_t first_shells) {
+    std::size_t count = 0;
+    Archive archive = Archive::counting_in(count);
+    OverlapStates(*this, shells.first(first_shells)).archive(0, archive);
+    return static_cast<double>(count);
+  };
+  const double first = size_with(1);
+  return first + static_cast<double>(shells.size() - 1) * (size_with(2) - first);
+}
+
+OverlapStates::OverlapStates(const RuleProcess& process, std::span<const Shell> shells)
     : student_(process),
-      space_(process, student_.exchange, keys_),
+      space_(process, student_.exchange, keys_, shells),
       process_(process),
       students_(process.students()),
       teachers_(process.teachers()),
       chain_(process.links()),
-      shells_(process.inputs().shells()),
+      shells_(shells),
       worlds_(shells_.empty() ? 0 : kMaxLanes) {}
 
 void OverlapStates::start(std::size_t lane, const StreamKey& key) {

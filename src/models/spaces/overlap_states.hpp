@@ -11,7 +11,9 @@ namespace learnsweep {
 /// A rule on the reduced engine, with any links. Subclasses add faster ways to take plain steps.
 class OverlapStates : public LaneStates {
  public:
-  explicit OverlapStates(const RuleProcess& process);
+  explicit OverlapStates(const RuleProcess& process)
+      : OverlapStates(process, process.inputs().shells()) {}
+  OverlapStates(const RuleProcess& process, std::span<const Shell> shells);
 
   void start(std::size_t lane, const StreamKey& key) final;
   void learn(const LaneExample& example) final;

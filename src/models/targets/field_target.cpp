@@ -5,6 +5,8 @@
 #include <limits>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/averages/evidence_table.hpp"
+#include "models/averages/evidence_time.hpp"
 #include "models/averages/formula_nodes.hpp"
 #include "models/bounds/best_curves.hpp"
 #include "models/likelihoods/tail_caveat.hpp"
@@ -122,7 +124,12 @@ void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const R
 }
 
 double FieldTarget::prediction_seconds() const {
-  return provides("theory_eg_online") ? best_curves_seconds(setting()) : 0;
+  double seconds = provides("theory_eg_online") ? best_curves_seconds(setting()) : 0;
+  for (const auto& law : {setting().truth, setting().realizable ? nullptr : setting().model}) {
+    // A flow's table takes some ten thousand averages.
+    if (law && is_worth_tabulating(*law)) seconds += 2e4 * evidence_seconds(*law, true);
+  }
+  return setting().inputs->closes_flow() ? seconds : 0;
 }
 
 std::string FieldTarget::theory_caveat() const {

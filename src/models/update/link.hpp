@@ -60,11 +60,6 @@ class Chain {
       for (Lanes& number : link->remembered) archive(number[lane]);
     }
   }
-  [[nodiscard]] std::size_t archived() const {
-    std::size_t count = 0;
-    for (const auto& link : links_) count += link->remembered.size();
-    return count;
-  }
 
  private:
   std::vector<std::unique_ptr<Link>> links_;

@@ -1,0 +1,61 @@
+#include "numerics/rates.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cmath>
+#include <cstdlib>
+
+#include "learnsweep/numerics/vector_algebra.hpp"
+#include "learnsweep/numerics/vector_stream.hpp"
+#include "numerics/matrix.hpp"
+
+namespace learnsweep {
+namespace {
+
+/// The best of several tries, since the first is cold and any may be interrupted.
+template <class Work>
+double seconds_each(double operations, const Work& work) {
+  using Clock = std::chrono::steady_clock;
+  auto best = Clock::duration::max();
+  for (int trial = 0; trial < 10; ++trial) {
+    const auto start = Clock::now();
+    work();
+    best = std::min(best, Clock::now() - start);
+  }
+  return std::chrono::duration<double>(std::max(best, Clock::duration(1))).count() / operations;
+}
+
+Rates measured_rates() {
+  constexpr std::size_t kLength = 2048, kPasses = 64, kRows = 256, kColumns = 32;
+  constexpr double kNominalErfcSeconds = 1e-8;
+  Vector x(kLength), w(kLength);
+  VectorStream stream({}, Purpose::inputs, 0);
+  const Matrix square(kRows, kRows), block(kRows, kColumns);
+  const auto draw = [&] {
+    for (std::size_t pass = 0; pass < kPasses; ++pass) stream.normals(x);
+  };
+  const auto learn = [&] {
+    for (std::size_t pass = 0; pass < kPasses; ++pass)
+      scale_and_add(1, w, 1e-4 * (1 - dot(w, x)), x);
+  };
+  const auto multiply = [&] { symmetric_product(square, block.view()); };
+  const auto evaluate = [&] {
+    for (std::size_t i = 0; i < kLength; ++i) w[i] = std::erfc(x[i]);
+  };
+  Rates rates{.normal = seconds_each(kPasses * kLength, draw)};
+  rates.nominal_second = seconds_each(kLength, evaluate) / kNominalErfcSeconds;
+  rates.vector_add = seconds_each(2 * kPasses * kLength, learn);
+  rates.matrix_add = seconds_each(kRows * kRows * kColumns, multiply);
+  return rates;
+}
+
+}  // namespace
+
+const Rates& machine_rates() {
+  // NOLINTNEXTLINE(concurrency-*): nothing sets it
+  static const Rates kRates =
+      std::getenv("LEARNSWEEP_NOMINAL_RATES") != nullptr ? Rates{} : measured_rates();
+  return kRates;
+}
+
+}  // namespace learnsweep
