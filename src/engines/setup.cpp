@@ -74,24 +74,10 @@ std::size_t Setup::replica_granule() const {
   return model.engine == Engine::reduced || process().has_lane_vectors() ? kMaxLanes : 1;
 }
 
-namespace {
-
-Cost cost_of_trajectory(const Setup& setup) {
-  Cost cost = setup.process().cost(setup.model.engine, setup.last_step(), setup.observables);
-  cost.state_size = std::min(cost.state_size, 1e18);
-  return cost;
-}
-
-}  // namespace
-
-std::size_t state_capacity(const Setup& setup) {
-  return static_cast<std::size_t>(cost_of_trajectory(setup).state_size);
-}
-
 Estimate estimate(const Setup& setup) {
   const Process& process = setup.process();
   const InputLaw& inputs = process.inputs();
-  const Cost cost = cost_of_trajectory(setup);
+  const Cost cost = process.cost(setup.model.engine, setup.last_step(), setup.observables);
   const Rates& rates = machine_rates();
   const auto steps = static_cast<double>(setup.last_step());
   const auto times = static_cast<double>(setup.steps.size());
@@ -107,7 +93,7 @@ Estimate estimate(const Setup& setup) {
                                  matrix_adds * rates.matrix_add,
                   .working_bytes = cost.memory_bytes +
                                    std::max(cost.measuring_bytes, cost.state_size * sizeof(double)),
-                  .state_size = static_cast<std::size_t>(cost.state_size),
+                  .state_size = static_cast<std::size_t>(std::min(cost.state_size, 1e18)),
                   .data_bytes = inputs.data_bytes()};
   if (setup.model.engine == Engine::reduced) {
     const double normals = (teachers + static_cast<double>(process.followed_vectors()) + 1) *
@@ -118,9 +104,9 @@ Estimate estimate(const Setup& setup) {
     result.input_bytes = (normals + 5) * 16 * sizeof(Lanes);
   } else {
     const auto length = static_cast<double>(padded(process.size()));
-    const double per_component =
-        1e-9 * inputs.nanoseconds_per_component() * rates.normal / Rates{}.normal +
-        (teachers - 1) * rates.vector_add;
+    const double normals = 1e-9 * inputs.fresh().nanoseconds_per_component() / Rates{}.normal;
+    const double vectors = teachers + (inputs.has_variances() ? 3 : 1);
+    const double per_component = normals * rates.normal + (vectors - 2) * rates.vector_add;
     // Opening a stream takes as long as drawing this many normals.
     const bool is_drawn_in_lanes = process.has_lane_vectors() && inputs.is_standard_normal();
     const double overhead = inputs.reuse() != nullptr && !inputs.is_from_file() ? 500
@@ -129,7 +115,6 @@ Estimate estimate(const Setup& setup) {
     // Drawing the teachers and the start costs about as much as a few steps.
     result.input_seconds =
         (steps + 4 * teachers) * (overhead * rates.normal + per_component * length);
-    const double vectors = teachers + (inputs.has_variances() ? 3 : 1);
     result.input_bytes = vectors * length * sizeof(double);
   }
   for (const Quantity& quantity : setup.observables) {

@@ -154,10 +154,7 @@ class EnsembleRun {
   void save(std::size_t i) {
     Trajectory& trajectory = *members_[i].trajectory;
     // A vector that grew by doubling would need up to three times the room.
-    std::size_t size = 0;
-    Archive counting = Archive::counting_in(size);
-    ensemble_->archive(i, counting);
-    trajectory.state.reserve(size);
+    trajectory.state.reserve(Archive::count([&](Archive& each) { ensemble_->archive(i, each); }));
     Archive archive = Archive::saving_to(trajectory.state);
     ensemble_->archive(i, archive);
     trajectory.step = step_;

@@ -27,7 +27,7 @@ double seconds_each(double operations, const Work& work) {
 
 Rates measured_rates() {
   constexpr std::size_t kLength = 2048, kPasses = 64, kRows = 256, kColumns = 32;
-  constexpr double kNominalErfcSeconds = 1e-8;
+  constexpr double kNominalErfcSeconds = 8.4e-9;
   Vector x(kLength), w(kLength);
   VectorStream stream({}, Purpose::inputs, 0);
   const Matrix square(kRows, kRows), block(kRows, kColumns);

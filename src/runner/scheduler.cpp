@@ -76,7 +76,7 @@ Demand demand_of(std::size_t point, const Setup& setup, std::uint64_t replicas,
                 .cost = estimate(setup)};
   demand.theory_seconds = theory_seconds(setup);
   demand.flow_family = flow_family(setup);
-  if (demand.flow_family != 0) demand.shared_theory_seconds = shared_theory_seconds(setup);
+  if (demand.flow_family != 0) demand.shared_theory_seconds = theory_seconds(setup, true);
   const bool keeps_state = keep_full_state || setup.model.engine == Engine::reduced;
   // A state that is kept fills the room for saving, and then stays with the results.
   const double kept_bytes = keeps_state ? to_double(demand.cost.state_size) * sizeof(double) : 0;

@@ -222,7 +222,7 @@ class Planner {
     const Setup setup(catalog_, layout_.protocol, request);
     std::uint64_t& capacity = layout_.states[point].capacity;
     if (keep_state || capacity > 0 || setup.model.engine == Engine::reduced) {
-      capacity = std::max<std::uint64_t>(capacity, state_capacity(setup));
+      capacity = std::max<std::uint64_t>(capacity, estimate(setup).state_size);
     }
     plan_.needs[point] = needs_.of(setup);
     for (const Quantity& quantity : setup.observables) make_room(quantity);

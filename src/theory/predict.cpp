@@ -235,10 +235,10 @@ double seconds_of(const Setup& setup, bool is_solved) {
   const double knots = jacobian > 0 ? evaluations / 16 : 0;
   const double recording =
       process.cost(setup.model.engine, 0, setup.observables).observation_seconds;
-  return apart_from_flow + evaluations * flow->drift_seconds() +
-         knots * (jacobian * flow->drift_seconds() + flow->diffusion_seconds() +
-                  2e-8 * std::pow(jacobian, 3)) +
-         times * (measuring + (4 + 2 * jacobian) * recording);
+  // The diffusion takes some ten thousand nodes, and the implicit step a decomposition.
+  const double spreading = 5e-4 + jacobian * jacobian * (2e-6 + 2e-8 * jacobian);
+  return apart_from_flow + (evaluations + knots * jacobian) * flow->drift_seconds() +
+         knots * spreading + times * (measuring + (4 + 2 * jacobian) * recording);
 }
 
 }  // namespace
@@ -270,12 +270,8 @@ std::string theory_outlook(const Setup& setup) {
   return flow_note({doubt_of_tails(process), caveat_of(setup)}, {});
 }
 
-double theory_seconds(const Setup& setup) {
-  return machine_rates().nominal_second * seconds_of(setup, false);
-}
-
-double shared_theory_seconds(const Setup& setup) {
-  return machine_rates().nominal_second * seconds_of(setup, true);
+double theory_seconds(const Setup& setup, bool is_flow_solved) {
+  return machine_rates().nominal_second * seconds_of(setup, is_flow_solved);
 }
 
 }  // namespace learnsweep

@@ -84,7 +84,5 @@ struct Estimate {
 };
 
 Estimate estimate(const Setup& setup);
-/// Its `state_size` alone, which measures no rates.
-std::size_t state_capacity(const Setup& setup);
 
 }  // namespace learnsweep

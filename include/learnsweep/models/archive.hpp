@@ -11,12 +11,19 @@ namespace learnsweep {
 /// serves both directions and gives the state's size, so these cannot drift apart.
 class Archive {
  public:
-  static Archive saving_to(std::vector<double>& saved) { return {&saved, {}, nullptr}; }
-  static Archive restoring_from(std::span<const double> saved) { return {nullptr, saved, nullptr}; }
-  /// Adds to `count` the number of doubles that it would save.
-  static Archive counting_in(std::size_t& count) { return {nullptr, {}, &count}; }
+  static Archive saving_to(std::vector<double>& saved) { return {&saved, {}, Use::save}; }
+  static Archive restoring_from(std::span<const double> saved) {
+    return {nullptr, saved, Use::restore};
+  }
+  /// The number of doubles that `name_members(archive)` would save.
+  template <class Function>
+  static std::size_t count(const Function& name_members) {
+    Archive archive(nullptr, {}, Use::count);
+    name_members(archive);
+    return archive.counted_;
+  }
 
-  [[nodiscard]] bool restoring() const { return out_ == nullptr && count_ == nullptr; }
+  [[nodiscard]] bool restoring() const { return use_ == Use::restore; }
 
   /// Throws std::runtime_error if the saved state is too short.
   void operator()(std::span<double> values);
@@ -34,12 +41,14 @@ class Archive {
   void expect_end() const;
 
  private:
-  Archive(std::vector<double>* out, std::span<const double> in, std::size_t* count)
-      : out_(out), in_(in), count_(count) {}
+  enum class Use : char { save, restore, count };
+  Archive(std::vector<double>* out, std::span<const double> in, Use use)
+      : out_(out), in_(in), use_(use) {}
 
   std::vector<double>* out_;
   std::span<const double> in_;
-  std::size_t* count_;
+  Use use_;
+  std::size_t counted_ = 0;
 };
 
 }  // namespace learnsweep

@@ -50,9 +50,8 @@ class Flow {
                             std::span<double> rate) const {
     drift(alpha, at, rate);
   }
-  /// Whether `diffusion` is so costly that it is found at few places, and so its nominal time.
+  /// Whether `diffusion` is so costly that it is found at few places.
   [[nodiscard]] virtual bool has_costly_diffusion() const { return false; }
-  [[nodiscard]] virtual double diffusion_seconds() const { return 0; }
 
   /// If positive, this is a map: after each interval of this length, the coordinates leap by the
   /// stride times the drift.

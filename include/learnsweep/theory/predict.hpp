@@ -41,9 +41,7 @@ std::size_t flow_family(const Setup& setup);
 /// The note as far as it is known without solving: why there is no flow, or what limits it.
 std::string theory_outlook(const Setup& setup);
 
-/// Roughly how long `predict` takes, on the machine at hand.
-double theory_seconds(const Setup& setup);
-/// The same for a point whose flow a `Predictor` has just solved.
-double shared_theory_seconds(const Setup& setup);
+/// Roughly how long `predict` takes on the machine at hand. Another point may have solved its flow.
+double theory_seconds(const Setup& setup, bool is_flow_solved = false);
 
 }  // namespace learnsweep

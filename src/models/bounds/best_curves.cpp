@@ -10,7 +10,6 @@
 
 #include "learnsweep/numerics/ode.hpp"
 #include "models/averages/evidence_table.hpp"
-#include "models/averages/evidence_time.hpp"
 #include "numerics/chebyshev_table.hpp"
 
 namespace learnsweep {
@@ -152,16 +151,6 @@ BestCurves best_curves(const FieldSetting& setting, const Overlap& from,
     for (double& value : *curve) value = error_at(setting, value);
   }
   return curves;
-}
-
-double best_curves_seconds(const FieldSetting& setting) {
-  constexpr double kTablePoints = 60;
-  const Likelihood& truth = *setting.truth;
-  double averages = 400;
-  if (setting.kind == FieldSetting::Kind::regression) {
-    averages = (is_additive(truth) ? 2 : 8) * static_cast<double>(truth.outcomes(0, 0).size());
-  }
-  return 5e-5 + kTablePoints * averages * evidence_seconds(truth, true);
 }
 
 }  // namespace learnsweep

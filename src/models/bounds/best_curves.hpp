@@ -17,7 +17,5 @@ struct BestCurves {
 /// At the ascending `alphas`. Both curves begin with what the start `from` knows of the teacher.
 BestCurves best_curves(const FieldSetting& setting, const Overlap& from,
                        std::span<const double> alphas, const Interruption& interruption);
-/// Roughly how long that takes, on the reference machine.
-double best_curves_seconds(const FieldSetting& setting);
 
 }  // namespace learnsweep

@@ -6,14 +6,9 @@
 namespace learnsweep {
 
 void Archive::operator()(std::span<double> values) {
-  if (count_ != nullptr) {
-    *count_ += values.size();
-    return;
-  }
-  if (out_ != nullptr) {
-    out_->insert(out_->end(), values.begin(), values.end());
-    return;
-  }
+  counted_ += values.size();
+  if (use_ == Use::save) out_->insert(out_->end(), values.begin(), values.end());
+  if (!restoring()) return;
   if (in_.size() < values.size()) throw std::runtime_error("the saved state is too short");
   std::ranges::copy(in_.first(values.size()), values.begin());
   in_ = in_.subspan(values.size());

@@ -11,25 +11,19 @@ double size_at_start(const Process& process, std::size_t size) {
   World world{.key = {.size = size}, .teachers{process.teachers(), Vector(padded(size))}};
   for (std::size_t m = 0; m < process.teachers(); ++m) world.teachers[m][m % size] = 1;
   if (process.inputs().has_variances()) world.variances.assign(padded(size), 1);
-  std::size_t count = 0;
-  Archive archive = Archive::counting_in(count);
   try {
-    process.start(world)->archive(archive);
+    const std::unique_ptr<State> state = process.start(world);
+    return static_cast<double>(Archive::count([&](Archive& each) { state->archive(each); }));
   } catch (const std::exception&) {
     return 0;  // each trajectory will fail with this reason, and save nothing
   }
-  return static_cast<double>(count);
 }
 
 }  // namespace
 
 double Process::state_size(Engine engine, std::int64_t /*steps*/) const {
-  if (engine == Engine::reduced) {
-    std::size_t count = 0;
-    Archive archive = Archive::counting_in(count);
-    lanes()->archive(0, archive);
-    return static_cast<double>(count);
-  }
+  if (engine == Engine::reduced)
+    return static_cast<double>(Archive::count([&](Archive& each) { lanes()->archive(0, each); }));
   // The small sizes have the same padding as N, so Newton's formula is exact with or without it.
   const std::size_t least = padded(teachers() + students()) + size() % kPadding;
   if (size() <= least + 2 * kPadding) return size_at_start(*this, size());
@@ -47,7 +41,7 @@ Cost Process::cost(Engine engine, std::int64_t steps,
   // One pass finds the fields and one moves the weights. Overlaps must be rotated besides.
   const double passes = engine == Engine::reduced ? 8 : 2;
   return {.step_seconds = is_in_lanes ? 0 : 3e-8,
-          .observation_seconds = 1e-7,
+          .observation_seconds = 3e-7,
           .memory_bytes = numbers * sizeof(double),
           .state_size = numbers,
           .step_vector_adds = passes * numbers};

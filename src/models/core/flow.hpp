@@ -78,9 +78,8 @@ struct Quadrature {
   // The rest is for networks.
   /// The fast way, wherever it gives an answer.
   std::function<std::optional<MeanForces>(const FlowPlace&)> forces;
-  /// The diffusion's own nodes, and their time.
+  /// The diffusion's own nodes, which are costly.
   NodeSource spread_nodes;
-  double spread_seconds = 0;
   Flow::Roughness roughness;
   std::function<Quadrature()> with_other_nodes;
 };

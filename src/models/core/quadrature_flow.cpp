@@ -48,7 +48,6 @@ class QuadratureFlow final : public RuleFlow {
   [[nodiscard]] bool has_costly_diffusion() const override {
     return quadrature_.spread_nodes != nullptr;
   }
-  [[nodiscard]] double diffusion_seconds() const override { return quadrature_.spread_seconds; }
 
   [[nodiscard]] bool resolves_diffusion(double alpha, std::span<const double> at) const override {
     return !quadrature_.is_checked ||

@@ -1,5 +1,4 @@
 // The errors on the examples of a pool or a data file.
-#include <algorithm>
 #include <array>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
@@ -41,21 +40,15 @@ void Target::record_stored_errors(const Observation& observation,
   record("eg_sign", examples.sizes().test, &StoredExamples::test, true);
 }
 
-double Target::stored_error_seconds(std::span<const Quantity> quantities) const {
+double Target::quantity_seconds(std::string_view name) const {
   const InputLaw& inputs = *shape_.inputs;
   const Reuse* reuse = inputs.reuse();
-  if (reuse == nullptr) return 0;
-  const auto count = [&](std::string_view name, std::uint64_t examples) {
-    return std::ranges::count(quantities, name, &Quantity::name) > 0 ? static_cast<double>(examples)
-                                                                     : 0;
-  };
+  if (reuse == nullptr || (name != "eg_train" && name != "eg" && name != "eg_sign")) return 0;
   const double per_component =
-      inputs.nanoseconds_per_component() + 0.1 * static_cast<double>(shape_.students);
+      inputs.fresh().nanoseconds_per_component() + 0.1 * static_cast<double>(shape_.students);
   const double each =
       (inputs.is_from_file() ? 80 : 320) + per_component * static_cast<double>(shape_.size);
-  return 1e-9 * each *
-         (count("eg_train", reuse->training) + count("eg", reuse->test) +
-          count("eg_sign", reuse->test));
+  return 1e-9 * each * static_cast<double>(name == "eg_train" ? reuse->training : reuse->test);
 }
 
 }  // namespace learnsweep

@@ -127,9 +127,10 @@ class Target {
                             const Recorder& /*recorder*/) const {}
   /// "eg" in all lanes, from r and p. Null unless there is one field, and a simple formula.
   [[nodiscard]] virtual LaneError lane_error() const { return nullptr; }
-  /// The time of one recording, on the reference machine.
-  [[nodiscard]] virtual double observation_seconds(Engine engine,
-                                                   std::span<const Quantity> quantities) const = 0;
+  /// The nominal time of one recording, and what one quantity adds to it.
+  [[nodiscard]] double observation_seconds(Engine engine,
+                                           std::span<const Quantity> quantities) const;
+  [[nodiscard]] virtual double quantity_seconds(std::string_view name) const;
 
   /// For mean(…): what a name such as "h1" or "y" is in terms of the target's own variables.
   [[nodiscard]] virtual std::optional<formula::Id> example_value(const std::string& name,
@@ -168,8 +169,6 @@ class Target {
                                       std::span<const double> outputs) const = 0;
   /// Sets "eg_train", and without a teacher "eg", if the examples are stored.
   void record_stored_errors(const Observation& observation, std::span<const Vector> weights) const;
-  /// The time that takes.
-  [[nodiscard]] double stored_error_seconds(std::span<const Quantity> quantities) const;
   /// Sets "w" and "teacher", with the vectors end to end.
   void record_vectors(const Observation& observation, std::span<const Vector> weights) const;
 

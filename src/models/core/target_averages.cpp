@@ -51,6 +51,14 @@ Average Target::on_real_inputs(const RuleState& state, double for_normal_inputs,
       .mean(function(), for_normal_inputs);
 }
 
+double Target::observation_seconds(Engine engine, std::span<const Quantity> quantities) const {
+  const auto products = static_cast<double>(shape_.students * (shape_.teachers + shape_.students));
+  double seconds = engine == Engine::full ? 3e-10 * products * static_cast<double>(shape_.size) : 0;
+  for (const Quantity& quantity : quantities)
+    seconds += 1e-9 * static_cast<double>(quantity.size()) + quantity_seconds(quantity.name);
+  return seconds;
+}
+
 double Target::real_input_seconds(const std::function<FieldFunction()>& function) const {
   if (!shape_.teaches || RealInputs::are_normal(*shape_.inputs)) return 0;
   return RealInputs::seconds(*shape_.inputs, shape_.size, shape_.teachers + shape_.students,

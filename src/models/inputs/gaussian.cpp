@@ -44,10 +44,6 @@ class GaussianInputs final : public InputLaw {
     world.spread(x);
   }
 
-  [[nodiscard]] double nanoseconds_per_component() const override {
-    return InputLaw::nanoseconds_per_component() + (condition_ == 1 ? 0 : 0.15);
-  }
-
  private:
   double condition_;
 };

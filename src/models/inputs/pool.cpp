@@ -31,9 +31,6 @@ class PooledInputs final : public InputLaw {
     law_->draw(world, stream, shape, x);
   }
   [[nodiscard]] double activity() const override { return law_->activity(); }
-  [[nodiscard]] double nanoseconds_per_component() const override {
-    return law_->nanoseconds_per_component();
-  }
 
  private:
   std::unique_ptr<InputLaw> law_;

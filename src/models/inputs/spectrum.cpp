@@ -138,10 +138,6 @@ class SpectralInputs final : public InputLaw {
     world.spread(x);
   }
 
-  [[nodiscard]] double nanoseconds_per_component() const override {
-    return InputLaw::nanoseconds_per_component() + (has_variances() ? 0.15 : 0);
-  }
-
  private:
   /// With a mean of 1.
   [[nodiscard]] Vector by_component(const Spectrum& spectrum, double Shell::*of_shell,

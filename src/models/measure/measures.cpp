@@ -144,9 +144,7 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
     if (spec != nullptr && is_scalar_observable(*spec) && process_.provides(spec->name)) {
       need({.name = spec->name});
       has_flow &= spec->record.empty() && process_.provides("theory_" + spec->name);
-      seconds_ +=
-          process_.cost(Engine::full, 0, std::array{Quantity{spec->name}}).observation_seconds -
-          process_.cost(Engine::full, 0, {}).observation_seconds;
+      if (target_ != nullptr) seconds_ += target_->quantity_seconds(spec->name);
       has_variance &= process_.provides("theory_var_" + spec->name);
       return unknown;
     }

@@ -65,9 +65,11 @@ double OpperErrors::seconds(std::string_view quantity) const {
   if (quantity == "kl_plugin") return kTypicalNodes * evidence_seconds(*setting_.model, false);
   if (quantity != "kl_predictive") return 0;
   const auto size = static_cast<double>(setting_.size);
+  // Sixteen sampled inputs each meet the covariance.
+  const double rows = shape_ == CovarianceShape::full ? size : 0;
+  const double sampling = shape_ == CovarianceShape::scalar ? 0 : 16 * size * (50 + 0.25 * rows);
   return 2 * kTypicalNodes * evidence_seconds(*setting_.model, true) +
-         VarianceSample::seconds(size, shape_) +
-         (setting_.potential() != nullptr ? 0.3e-9 * size * size * size : 0);
+         1e-9 * (sampling + (setting_.potential() != nullptr ? 0.3 * size * size * size : 0));
 }
 
 const Information& OpperErrors::matrices() const {

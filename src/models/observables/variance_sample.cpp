@@ -127,9 +127,4 @@ VarianceSample VarianceSample::of(const World& world, std::int64_t step, const P
   return sample;
 }
 
-double VarianceSample::seconds(double size, CovarianceShape shape) {
-  if (shape == CovarianceShape::scalar) return kDraws * 1e-7;
-  return kDraws * (5e-8 * size + (shape == CovarianceShape::full ? 0.25e-9 * size * size : 0));
-}
-
 }  // namespace learnsweep

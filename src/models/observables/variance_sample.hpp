@@ -39,8 +39,6 @@ struct VarianceSample {
   static VarianceSample isotropic(const StreamKey& key, std::int64_t step, double trace);
   static VarianceSample of(const World& world, std::int64_t step, const Posterior& posterior,
                            CovarianceShape shape, const Interruption& interruption);
-  /// The time that `of` takes, on the reference machine.
-  static double seconds(double size, CovarianceShape shape);
 
   /// The part of v in the plane of B and e.
   [[nodiscard]] double in_plane(double b, double z) const {

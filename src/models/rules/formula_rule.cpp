@@ -6,7 +6,6 @@
 
 #include "learnsweep/numerics/simd.hpp"
 #include "models/averages/evidence_table.hpp"
-#include "models/averages/evidence_time.hpp"
 #include "models/averages/formula_nodes.hpp"
 #include "models/rules/entries.hpp"
 #include "models/rules/field_learner.hpp"

@@ -51,28 +51,23 @@ struct Plan {
     }
     const double pairs = students * (students + 1) / 2;
     const double each = network.activation().nanoseconds(true);
-    const auto grid = [&](int power) {
-      return static_cast<double>(network.grid_copies() *
-                                 ExampleGrid::count_for(network.shape().students,
-                                                        network.shape().teachers,
-                                                        power_of(forces.force, power)));
-    };
+    const auto grid = static_cast<double>(network.grid_copies() *
+                                          ExampleGrid::count_for(network.shape().students,
+                                                                 network.shape().teachers,
+                                                                 power_of(forces.force, 2)));
     const double node = network.teacher().nanoseconds() + forces.nanoseconds +
                         students * (each + 3 + 0.5 * (teachers + students)) + teachers;
     const std::array nanoseconds{
         1000 + pairs * units * (12 + 1.5 * units),
         2000 * units + pairs * units * (600 + 40 * units),
         15'000 * units + (pairs - 0.9 * students) * units * (9000 + 1500 * each),
-        pairs * units * units * 300, grid(2) * node};
+        pairs * units * units * 300, grid * node};
     seconds = 1e-9 * nanoseconds.at(static_cast<std::size_t>(method)) +
               (network.teacher().changes() ? 1e-5 : 0);
-    const double coordinates = pairs + students * teachers;
-    spread_seconds = 1e-9 * grid(4) * (node + coordinates * (2 + 0.15 * coordinates));
   }
 
   Method method = Method::closed;
   double seconds = 0;
-  double spread_seconds = 0;
 };
 
 UnitFields fields_of(std::span<const Ridge> ridges, const OrderParameters& split, double noise) {
@@ -145,7 +140,6 @@ Quadrature quadrature_for(const Network& network, const NetworkForces& forces, c
   Quadrature quadrature{.seconds = plan.seconds};
   quadrature.nodes = GridNodes{&network, power_of(forces.force, 2), variant};
   quadrature.spread_nodes = GridNodes{&network, power_of(forces.force, 4), variant};
-  quadrature.spread_seconds = plan.spread_seconds;
   if (forces.is_square_gradient) {
     quadrature.forces = [&network, forces, is_check](const FlowPlace& place) {
       return gradient_forces(network, forces, place, is_check);

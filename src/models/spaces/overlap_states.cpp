@@ -18,8 +18,8 @@ double RuleProcess::state_size(Engine engine, std::int64_t steps) const {
   const std::span<const Shell> shells = inputs().shells();
   if (engine == Engine::full || shells.size() < 2) return TargetProcess::state_size(engine, steps);
   const auto size_with = [&](std::size_t first_shells) {
-    std::size_t count = 0;
-    Archive archive = Archive::counting_in(count);
+    OverlapStates states(*this, shells.first(first_shells));
+    return static_cast<double>(Archive::count([&](Archive& each) { states.archive(0, each); }));
     OverlapStates(*this, shells.first(first_shells)).archive(0, archive);
     return static_cast<double>(count);
   };

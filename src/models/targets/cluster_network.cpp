@@ -100,8 +100,9 @@ class ClusterNetwork final : public Network {
     return formula::gaussian_mean(std::move(terms), kMostNestedFields, aim_for(shape().size));
   }
 
-  [[nodiscard]] double error_seconds() const override {
-    return mean_effort(mistake({start().limit})).seconds;
+  [[nodiscard]] double quantity_seconds(std::string_view name) const override {
+    return name == "eg" ? mean_effort(mistake({start().limit})).seconds
+                        : Target::quantity_seconds(name);
   }
 
   const ClusterTask& task_;

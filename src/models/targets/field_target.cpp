@@ -93,16 +93,10 @@ void FieldTarget::observe_lane(const StreamKey& key, std::int64_t step, const Ov
   if (errors_) errors_->observe(key, step, only_overlap(overlaps), trace, recorder);
 }
 
-double FieldTarget::observation_seconds(Engine engine, std::span<const Quantity> quantities) const {
-  double seconds =
-      2e-7 + (engine == Engine::full ? 0.3e-9 * static_cast<double>(setting().size) : 0);
-  for (const Quantity& quantity : quantities) {
-    seconds += 1e-9 * static_cast<double>(quantity.size()) +
-               (errors_ ? errors_->seconds(quantity.name) : 0);
-  }
-  if (shape().teaches && !has_closed_error())
-    seconds += (bent_error_ ? 1e-4 : 0) + real_input_seconds([&] { return error_of_fields(); });
-  return seconds + stored_error_seconds(quantities);
+double FieldTarget::quantity_seconds(std::string_view name) const {
+  if (name == "eg" && shape().teaches && !has_closed_error())
+    return (bent_error_ ? 1e-4 : 0) + real_input_seconds([&] { return error_of_fields(); });
+  return Target::quantity_seconds(name) + (errors_ ? errors_->seconds(name) : 0);
 }
 
 void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
@@ -124,12 +118,13 @@ void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const R
 }
 
 double FieldTarget::prediction_seconds() const {
-  double seconds = provides("theory_eg_online") ? best_curves_seconds(setting()) : 0;
-  for (const auto& law : {setting().truth, setting().realizable ? nullptr : setting().model}) {
-    // A flow's table takes some ten thousand averages.
-    if (law && is_worth_tabulating(*law)) seconds += 2e4 * evidence_seconds(*law, true);
-  }
-  return setting().inputs->closes_flow() ? seconds : 0;
+  if (!provides("theory_eg_online")) return 0;
+  // The best curves take a table of some 60 averages over the field and the label.
+  const Likelihood& truth = *setting().truth;
+  const std::size_t nodes = setting().kind != FieldSetting::Kind::regression
+                                ? 400
+                                : (is_additive(truth) ? 2 : 8) * truth.outcomes(0, 0).size();
+  return 60 * static_cast<double>(nodes) * evidence_seconds(truth, true);
 }
 
 std::string FieldTarget::theory_caveat() const {

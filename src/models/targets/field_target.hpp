@@ -30,8 +30,7 @@ class FieldTarget final : public Network {
                std::span<const double> covariance) const override;
   void observe_lane(const StreamKey& key, std::int64_t step, const Overlaps& overlaps,
                     std::optional<double> trace, const Recorder& recorder) const override;
-  [[nodiscard]] double observation_seconds(Engine engine,
-                                           std::span<const Quantity> quantities) const override;
+  [[nodiscard]] double quantity_seconds(std::string_view name) const override;
 
   void predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
                const Interruption& interruption) const override;

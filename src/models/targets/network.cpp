@@ -215,18 +215,6 @@ Integrand Network::error_as_integrand(bool with_slope) const {
           student.is_smooth && label.is_smooth, noise() > 0 ? 1 : 0};
 }
 
-double Network::observation_seconds(Engine engine, std::span<const Quantity> quantities) const {
-  const auto k = static_cast<double>(shape().students);
-  const double pairs = k * (static_cast<double>(shape().teachers) + k / 2 + 1);
-  const double vectors = engine == Engine::full ? 3e-10 * static_cast<double>(shape().size) : 0;
-  const auto wants = [&](const char* name) {
-    return std::ranges::count(quantities, name, &Quantity::name) > 0;
-  };
-  return 3e-7 + pairs * vectors + (wants("eg") ? error_seconds() : 0) +
-         (shape().teaches && setting_.threshold && wants("eg_sign") ? error_rate_seconds() : 0) +
-         (teacher().changes() ? 1e-5 : 0) + stored_error_seconds(quantities);
-}
-
 std::string Network::theory_caveat() const {
   if (!shape().teaches) return "";
   if (shape().classifies)

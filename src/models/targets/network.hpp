@@ -55,8 +55,7 @@ class Network : public Target {
   void report(const RuleState& state, const Recorder& recorder) const final;
   void observe(const Observation& observation, std::span<const Vector> weights,
                std::span<const double> covariance) const override;
-  [[nodiscard]] double observation_seconds(Engine engine,
-                                           std::span<const Quantity> quantities) const override;
+  [[nodiscard]] double quantity_seconds(std::string_view name) const override;
   [[nodiscard]] std::string theory_caveat() const override;
 
   /// The variables are the fields of the M orthonormal teachers and of the K students, and then the
@@ -73,8 +72,6 @@ class Network : public Target {
 
   /// The fields of the teachers and the students around 0, and a last one that is standard normal.
   [[nodiscard]] static std::vector<formula::NormalField> normal_fields(const Overlaps& overlaps);
-  /// The time of `generalisation_error`.
-  [[nodiscard]] virtual double error_seconds() const;
 
   /// A third level of quadrature would take a second for a curved boundary such as f = 0.
   static constexpr std::size_t kMostNestedFields = 2;
@@ -96,7 +93,6 @@ class Network : public Target {
   /// ±1 if the signs of the answer and the label are those of two fields, up to that; otherwise 0.
   [[nodiscard]] double orientation(const RuleState& state) const;
   [[nodiscard]] Average error_rate(const RuleState& state) const;
-  [[nodiscard]] double error_rate_seconds() const;
   [[nodiscard]] double time_of(std::int64_t step) const;
   void record_covariance(std::span<const double> covariance, std::span<double> matrix) const;
   [[nodiscard]] double answer(std::span<const double> fields,

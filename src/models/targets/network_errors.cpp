@@ -109,18 +109,18 @@ Average Network::generalisation_error(const RuleState& state) const {
   return on_real_inputs(state, normal_error(state), [&] { return error_function(state); });
 }
 
-double Network::error_seconds() const {
-  if (!shape().teaches) return 0;
-  if (shape().classifies) return error_rate_seconds();
-  const RuleState start{setting_.start.limit};
+double Network::quantity_seconds(std::string_view name) const {
+  const bool is_rate = name == "eg" ? shape().classifies : name == "eg_sign" && setting_.threshold;
+  if (!shape().teaches || (name != "eg" && !is_rate)) return Target::quantity_seconds(name);
+  const RuleState start{setting_.start.limit, 0, start_outputs(nullptr)};
+  if (is_rate && orientation(start) > 0) return 3e-6 + real_input_seconds(sign_error);
+  if (is_rate) return mean_effort(wrong_side(start)).seconds;
   const double correction = real_input_seconds([&] { return error_function(start); });
-  // Without noise, eg soon needs quadruple precision.
-  if (const auto terms = ridges(start))
-    return correction + half_mean_square_seconds(*terms, noise() == 0);
-  const auto k = static_cast<double>(shape().students);
-  const double each =
-      activation().nanoseconds(false) + 0.3 * (static_cast<double>(shape().teachers) + k / 2 + 1);
-  return correction + 6.6e-5 * (teacher().nanoseconds() + k * each + 4);
+  const auto units = static_cast<double>(shape().students + shape().teachers);
+  if (!ridges(start)) return correction + 6.6e-5 * (teacher().nanoseconds() + 3 * units + 4);
+  // Without noise, eg soon needs quadruple precision. A typed unit needs a series first.
+  return correction + units * units * (noise() == 0 ? 1.5e-6 : 2e-8) +
+         (activation().named() ? 0 : 1e-5 * units);
 }
 
 /// An answer on the threshold counts as a guess.
@@ -156,12 +156,6 @@ Average Network::error_rate(const RuleState& state) const {
   loadings(1, 0) = state.overlaps.along(0, 0);
   loadings(1, 1) = state.overlaps.across(0, 0);
   return on_real_inputs(state, sign_error().closed_form(loadings), sign_error);
-}
-
-double Network::error_rate_seconds() const {
-  const RuleState start{setting_.start.limit, 0, start_outputs(nullptr)};
-  return orientation(start) > 0 ? 3e-6 + real_input_seconds(sign_error)
-                                : mean_effort(wrong_side(start)).seconds;
 }
 
 }  // namespace learnsweep

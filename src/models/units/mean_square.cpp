@@ -268,14 +268,4 @@ std::optional<double> half_mean_square(std::span<const Ridge> ridges, std::size_
              : error;
 }
 
-double half_mean_square_seconds(std::span<const Ridge> ridges, bool may_be_tiny) {
-  const auto count = static_cast<double>(ridges.size());
-  double seconds = count * count / 2 * (may_be_tiny ? 3e-6 : 4e-8);
-  for (const Ridge& ridge : ridges) {
-    if (common_activation(ridges)) break;
-    seconds += ridge.function->is_polynomial() ? 1e-6 : ridge.function->is_smooth() ? 8e-6 : 3e-5;
-  }
-  return seconds;
-}
-
 }  // namespace learnsweep

@@ -28,7 +28,5 @@ std::optional<Activation> common_activation(std::span<const Ridge> ridges);
 /// Empty if the series cannot resolve it, as when kinks cancel between units that are not alike.
 std::optional<double> half_mean_square(std::span<const Ridge> ridges, std::size_t students,
                                        std::size_t teachers);
-/// Its time, on the reference machine.
-double half_mean_square_seconds(std::span<const Ridge> ridges, bool may_be_tiny);
 
 }  // namespace learnsweep
