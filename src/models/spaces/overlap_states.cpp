@@ -20,8 +20,6 @@ double RuleProcess::state_size(Engine engine, std::int64_t steps) const {
   const auto size_with = [&](std::size_t first_shells) {
     OverlapStates states(*this, shells.first(first_shells));
     return static_cast<double>(Archive::count([&](Archive& each) { states.archive(0, each); }));
-    OverlapStates(*this, shells.first(first_shells)).archive(0, archive);
-    return static_cast<double>(count);
   };
   const double first = size_with(1);
   return first + static_cast<double>(shells.size() - 1) * (size_with(2) - first);
