@@ -116,6 +116,14 @@ Estimate estimate(const Setup& setup) {
     result.input_seconds =
         (steps + 4 * teachers) * (overhead * rates.normal + per_component * length);
     result.input_bytes = vectors * length * sizeof(double);
+    if (const auto [drift, interval] = process.teacher_drift(); drift > 0) {
+      // Each teacher turns towards a random vector, and is saved with the state.
+      const double turn = (100 + length) * rates.normal + 4 * teachers * length * rates.vector_add;
+      result.input_seconds += steps / static_cast<double>(interval) * teachers * turn;
+      result.input_bytes += teachers * length * sizeof(double);
+      result.working_bytes += teachers * length * sizeof(double);
+      result.state_size += process.teachers() * process.size();
+    }
   }
   for (const Quantity& quantity : setup.observables) {
     double values = quantity.scope == QuantitySpec::Scope::trajectory ? 1 : times;

@@ -12,7 +12,8 @@
 namespace learnsweep {
 namespace {
 
-/// The best of several tries, since the first is cold and any may be interrupted.
+/// The best of several tries, since the first is cold and any may be interrupted. Long runs
+/// are about a fifth slower than that.
 template <class Work>
 double seconds_each(double operations, const Work& work) {
   using Clock = std::chrono::steady_clock;
@@ -22,7 +23,7 @@ double seconds_each(double operations, const Work& work) {
     work();
     best = std::min(best, Clock::now() - start);
   }
-  return std::chrono::duration<double>(std::max(best, Clock::duration(1))).count() / operations;
+  return 1.2 * std::chrono::duration<double>(best + Clock::duration(1)).count() / operations;
 }
 
 Rates measured_rates() {

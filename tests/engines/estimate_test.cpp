@@ -33,6 +33,9 @@ TEST(StateSize, IsExactAtSizesThatWereNotCounted) {
       heavy,
       heavy.with("engine", "reduced"),
       changed(heavy, shells),
+      heavy.with("optimiser", "adam").with("averaging", "1/t"),
+      changed(heavy, shells).with("averaging", "1/t"),
+      heavy.with("engine", "reduced").with("teacher_drift", 0.1),
       {{"task", "axis"}, {"learner", "bayes"}}};
   std::mt19937 random(1);  // NOLINT(cert-msc*): the test must repeat
   for (const Point& point : points) {

@@ -8,7 +8,8 @@ namespace {
 
 /// In a world of this size whose teachers are the first axes, which takes no time to make.
 double size_at_start(const Process& process, std::size_t size) {
-  World world{.key = {.size = size}, .teachers{process.teachers(), Vector(padded(size))}};
+  World world{.key = {.size = size},
+              .teachers = std::vector(process.teachers(), Vector(padded(size)))};
   for (std::size_t m = 0; m < process.teachers(); ++m) world.teachers[m][m % size] = 1;
   if (process.inputs().has_variances()) world.variances.assign(padded(size), 1);
   try {
