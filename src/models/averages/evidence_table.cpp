@@ -105,13 +105,9 @@ bool is_additive(const Likelihood& likelihood) {
   return true;
 }
 
-bool is_worth_tabulating(const Likelihood& likelihood) {
-  return likelihood.slope_nanoseconds() >= 1000 &&
-         (likelihood.classifies() || is_additive(likelihood));
-}
-
 std::shared_ptr<const Likelihood> tabulated(std::shared_ptr<const Likelihood> likelihood) {
-  if (!likelihood || !is_worth_tabulating(*likelihood)) return likelihood;
+  if (!likelihood || likelihood->slope_nanoseconds() < 1000) return likelihood;
+  if (!likelihood->classifies() && !is_additive(*likelihood)) return likelihood;
   return std::make_shared<EvidenceTable>(std::move(likelihood));
 }
 

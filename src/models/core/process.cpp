@@ -154,8 +154,8 @@ Cost RuleProcess::cost(Engine engine, std::int64_t steps,
   cost.step_seconds +=
       1e-9 * (is_in_lanes ? traits_.nanoseconds
                           : 4 * traits_.nanoseconds + 15 * static_cast<double>(students()));
-  // Within a batch, most of the state rests.
-  if (stepping_.batch > 1) cost.step_vector_adds /= 2;
+  // Within a batch most of the state rests, and a plane needs no rotations.
+  if (stepping_.batch > 1 || (engine == Engine::reduced && is_planar())) cost.step_vector_adds /= 2;
   // An optimiser that is not linear takes roots and quotients for each weight.
   if (!stepping_.is_linear()) cost.step_vector_adds *= 1 + 3 / static_cast<double>(stepping_.batch);
   return cost;

@@ -46,11 +46,8 @@ class BatchProcess final : public LikelihoodProcess {
     cost.observation_seconds +=
         passes * examples * (3e-9 * n + evidence_seconds(model(), moments && !gaussian_));
     cost.observation_matrix_adds = passes * n * n * ((moments ? 1 : 0.5) * examples + n / 4);
-    const auto batch = static_cast<double>(batch_size(size()));
-    const double matrices = moments && gaussian_ ? 3 : 1;
-    cost.memory_bytes = Matrix::bytes(n, (inputs().reuse() != nullptr ? 0 : kept(steps)) +
-                                             5 * batch + matrices * n) +
-                        5 * kept(steps) * sizeof(double);
+    const double columns = 5 * static_cast<double>(batch_size(size())) + (moments ? 2.5 : 1) * n;
+    cost.memory_bytes += Matrix::bytes(n, columns) + 4 * kept(steps) * sizeof(double);
     // The search for dependent features.
     if (estimator_ == Estimator::likeliest && inputs().is_from_file())
       cost.measuring_bytes += 4 * Matrix::bytes(n, n);
