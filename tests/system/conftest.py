@@ -16,7 +16,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[2]
 
 # So that two runs give the same estimates, and deal out the same blocks.
-os.environ["LEARNSWEEP_NOMINAL_RATES"] = "1"
+NOMINAL_RATES = {"LEARNSWEEP_NOMINAL_RATES": "1"}
+os.environ.update(NOMINAL_RATES)
 
 # Open MPI 5 will not start if told to use only `lo`. On one node it sends nothing elsewhere.
 MPI_ENVIRONMENT = {
@@ -55,7 +56,7 @@ class Program:
         self.folder = folder
         settings = ("SLURM_", "LEARNSWEEP_")
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(settings)}
-        self.environment = inherited | MPI_ENVIRONMENT
+        self.environment = inherited | MPI_ENVIRONMENT | NOMINAL_RATES
         self._started = []
 
     def command(self, *arguments, ranks=None):

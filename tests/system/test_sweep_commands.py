@@ -125,3 +125,19 @@ def test_models_agrees_with_check(learnsweep):
     assert {("linear", "perceptron"), ("axis", "hebb")} <= refused
     assert not {name for task, name in refused if task in ("perceptron", "logistic", "formula")}
     assert "bayes-scalar" in learnsweep("models").stdout
+
+
+def test_measured_rates_change_only_the_times(learnsweep):
+    points = {"task": "perceptron", "learner": ["hebb", "bayes"], "N": [20, 300]}
+    sweep = learnsweep.write("rates.yaml", json.dumps({"alpha": [5], "sweep": points}))
+
+    def check():
+        return json.loads(learnsweep("check", sweep, "--json", "--keep-state").stdout)
+
+    nominal = check()
+    del learnsweep.environment["LEARNSWEEP_NOMINAL_RATES"]
+    measured = check()
+    assert measured["file_bytes"] == nominal["file_bytes"]
+    for own, other in zip(measured["points"], nominal["points"], strict=True):
+        assert 0 < own.pop("core_hours") != other.pop("core_hours")
+        assert own == other
