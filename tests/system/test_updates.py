@@ -18,6 +18,11 @@ def sweep(learnsweep):
     return write
 
 
+def column(learnsweep, stem, name="eg"):
+    with h5py.File(learnsweep.folder / f"{stem}.h5") as file:
+        return file[name][:]
+
+
 @pytest.mark.parametrize(
     ("keys", "cause"),
     [
@@ -58,10 +63,8 @@ def test_spellings_name_the_same_points(learnsweep, sweep):
 def test_g_and_t_may_still_be_keys_of_a_sweep(learnsweep, sweep):
     learnsweep("run", sweep(SGD | {"g": 0.5, "t": 4, "eta": "g/t", "optimiser": "g/t"}))
     learnsweep("run", sweep(SGD | {"eta": 0.125, "schedule": "1/(1 + N*alpha)"}, "plain"))
-    with h5py.File(learnsweep.folder / "s.h5") as typed:
-        with h5py.File(learnsweep.folder / "plain.h5") as plain:
-            assert typed["eta"][0] == 0.125
-            np.testing.assert_allclose(typed["eg"][:], plain["eg"][:], rtol=1e-12)
+    assert column(learnsweep, "s", "eta") == 0.125
+    np.testing.assert_allclose(column(learnsweep, "s"), column(learnsweep, "plain"), rtol=1e-12)
 
 
 def test_ranks_and_extension_keep_the_bits(learnsweep, sweep):
@@ -72,10 +75,8 @@ def test_ranks_and_extension_keep_the_bits(learnsweep, sweep):
     parts = ["run", "--no-theory", "--keep-state"]
     learnsweep(*parts, sweep(grid, "parts", alpha=[0.5, 1.1], replicas=5), ranks=3)
     learnsweep(*parts, sweep(grid, "parts", **whole), ranks=2)
-    with h5py.File(learnsweep.folder / "whole.h5") as first:
-        with h5py.File(learnsweep.folder / "parts.h5") as second:
-            assert np.isfinite(first["eg"]).all()
-            np.testing.assert_array_equal(first["eg"], second["eg"])
+    assert np.isfinite(column(learnsweep, "whole")).all()
+    np.testing.assert_array_equal(column(learnsweep, "whole"), column(learnsweep, "parts"))
 
 
 @pytest.mark.slow
