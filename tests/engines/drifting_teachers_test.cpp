@@ -8,6 +8,7 @@
 #include "learnsweep/engines/example_sources.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "support/both_engines.hpp"
+#include "theory/audit/probe.hpp"
 
 namespace learnsweep::test {
 namespace {
@@ -148,6 +149,17 @@ TEST(DriftingTeachers, AreTheSameInDistributionOnBothEngines) {
            {{"task", "mixture"}, {"learner", "hebb"}},
            {{"task", "committee"}, {"batch", 5.0}, {"eta", 0.5}, {"averaging", "1/t"}}})
     expect_same_on_both_engines(changed(kDrifting.with("N", 9.0), changes));
+}
+
+TEST(DriftingTeachers, TurnAfreshForEachSampleOfTheAudit) {
+  for (const char* inputs : {"gaussian", "binary"}) {
+    StepProbe probe(catalog(), changed(kDrifting, {{"inputs", inputs}, {"eta", 0.1}}), 100, 1);
+    std::vector<double> overlaps;
+    probe.sample({1, {1, 0.6}}, 20'000,
+                 [&](std::span<const double> increment) { overlaps.push_back(increment[1]); });
+    const double kept = std::exp(-0.2 / 100);
+    expect_mean_near(overlaps, kept * 0.1 * (1 - 0.6) - 100 * (1 - kept) * 0.6);
+  }
 }
 
 TEST(DriftingTeachers, AreRefusedWhereTheyHaveNoMeaning) {

@@ -30,7 +30,6 @@ class FieldRule final : public Rule {
   [[nodiscard]] std::unique_ptr<Flow> flow(const RuleProcess& process) const override;
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string flow_caveat() const override;
-  [[nodiscard]] double flow_seconds() const override;
 
  private:
   [[nodiscard]] bool forgets() const { return lost_ > 0; }

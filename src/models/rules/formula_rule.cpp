@@ -6,7 +6,6 @@
 
 #include "learnsweep/numerics/simd.hpp"
 #include "models/averages/evidence_table.hpp"
-#include "models/averages/evidence_time.hpp"
 #include "models/averages/formula_nodes.hpp"
 #include "models/rules/entries.hpp"
 #include "models/rules/field_learner.hpp"
@@ -87,12 +86,6 @@ class FormulaRule final : public Rule {
 
   [[nodiscard]] std::string flow_caveat() const override {
     return traits().has_fluctuations ? "" : "No variances: the rule jumps as q or r changes.";
-  }
-
-  [[nodiscard]] double flow_seconds() const override {
-    const Likelihood* truth = target_->setting().truth.get();
-    return truth != nullptr && is_worth_tabulating(*truth) ? 2e4 * evidence_seconds(*truth, true)
-                                                           : 0;
   }
 
  private:
