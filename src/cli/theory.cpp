@@ -9,6 +9,7 @@
 #include "cli/sweep_argument.hpp"
 #include "learnsweep/runner/launch.hpp"
 #include "learnsweep/theory/predict.hpp"
+#include "store/single_overlaps.hpp"
 #include "sweep/for_theory.hpp"
 #include "text/csv.hpp"
 
@@ -50,14 +51,16 @@ std::vector<TheoryColumn> theory_columns(const Catalog& catalog, const Sweep& sw
 
 std::string theory_field(const Setup& setup, const Columns& values, const TheoryColumn& column,
                          std::size_t time) {
-  const auto quantity = std::ranges::find(setup.predictions, column.quantity, &Quantity::name);
-  if (quantity == setup.predictions.end()) return "";
+  const std::optional<ColumnSource> source = source_of(column.quantity, setup, setup.predictions);
+  if (!source) return "";
   std::size_t flat = time;
   for (std::size_t axis = 0; axis < column.index.size(); ++axis) {
-    if (column.index[axis] >= quantity->extents[axis]) return "";
-    flat = flat * quantity->extents[axis] + column.index[axis];
+    const std::size_t extent =
+        source->is_copy ? 1 : setup.predictions[source->column].extents[axis];
+    if (column.index[axis] >= extent) return "";
+    flat = flat * extent + column.index[axis];
   }
-  return csv_number(values[static_cast<std::size_t>(quantity - setup.predictions.begin())][flat]);
+  return csv_number(values[source->column][flat]);
 }
 
 struct PointRows {

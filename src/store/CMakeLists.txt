@@ -8,7 +8,8 @@ learnsweep_layer(store
   PRIVATE learnsweep_formula learnsweep_hdf5 hdf5::hdf5_hl hdf5::hdf5 Threads::Threads ZLIB::ZLIB
   HEADER_ONLY nlohmann_json::nlohmann_json
   SHARES addressing.hpp damage_report.hpp descriptions.hpp facts.hpp identity.hpp inspection.hpp lease.hpp
-    opening.hpp outdated.hpp plan.hpp precision.hpp sample.hpp stored_point.hpp text_records.hpp verification.hpp)
+    opening.hpp outdated.hpp plan.hpp precision.hpp sample.hpp single_overlaps.hpp stored_point.hpp
+    text_records.hpp verification.hpp)
 
 # A parallel HDF5's header includes mpi.h, though no call here is parallel.
 if(HDF5_IS_PARALLEL)

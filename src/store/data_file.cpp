@@ -16,6 +16,7 @@
 #include "store/identity.hpp"
 #include "store/later_quantities.hpp"
 #include "store/run_log.hpp"
+#include "store/single_overlaps.hpp"
 #include "store/text_records.hpp"
 
 namespace learnsweep {
@@ -47,6 +48,21 @@ std::uint64_t write_cell(const Layout& layout, const Layout::Array& array, std::
                });
   skip_padding(out, offset + bytes);
   return value_terms(array, layout.protocol.alpha, quantity.extents, column);
+}
+
+/// Writes a point's cell of `array`, if it has one, from the columns of the quantities `recorded`.
+std::uint64_t write_from(const Layout& layout, const Layout::Array& array, std::size_t point,
+                         std::uint64_t replica, const Setup& setup,
+                         std::span<const Quantity> recorded, const Columns& columns,
+                         BufferedWriter& out) {
+  const std::optional<ColumnSource> source = source_of(array.name, setup, recorded);
+  if (!source) return 0;
+  const std::vector<double>& column = columns.at(source->column);
+  const auto write = [&](const Quantity& quantity, std::span<const double> values) {
+    return write_cell(layout, array, point, replica, quantity, setup.steps.size(), values, out);
+  };
+  return source->is_copy ? write({array.name, array.scope, {1, 1}}, as_copied(column))
+                         : write(recorded[source->column], column);
 }
 
 /// It covers the history too, so that a state is never taken up with values that were lost.
@@ -191,11 +207,8 @@ void DataFile::write(std::span<const Assignment> assignments) const {
   for (const Layout::Array& array : layout_->arrays) {
     for (std::size_t i = 0; i < finished.size(); ++i) {
       const auto& [setup, trajectory] = finished[i];
-      const auto quantity = std::ranges::find(setup->observables, array.name, &Quantity::name);
-      if (quantity == setup->observables.end()) continue;
-      const auto column = static_cast<std::size_t>(quantity - setup->observables.begin());
-      sums[i] += write_cell(*layout_, array, trajectory->point, trajectory->replica, *quantity,
-                            setup->steps.size(), trajectory->values.at(column), out);
+      sums[i] += write_from(*layout_, array, trajectory->point, trajectory->replica, *setup,
+                            setup->observables, trajectory->values, out);
     }
   }
   const auto identities = identities_of(*layout_, finished);
@@ -219,12 +232,8 @@ void DataFile::write_theory(std::size_t point, const Setup& setup, const Columns
   }
   BufferedWriter out(*file_);
   std::uint64_t sum = theory_term(hash_of(identity_of(*layout_, point)));
-  for (std::size_t i = 0; i < setup.predictions.size(); ++i) {
-    if (const Layout::Array* array = find_array(*layout_, setup.predictions[i].name)) {
-      sum += write_cell(*layout_, *array, point, 0, setup.predictions[i], setup.steps.size(),
-                        columns.at(i), out);
-    }
-  }
+  for (const Layout::Array& array : layout_->arrays)
+    sum += write_from(*layout_, array, point, 0, setup, setup.predictions, columns, out);
   if (const Layout::Annotations& annotations = layout_->annotations; annotations.exist()) {
     out.put_at(annotations.theory_checksum + kWord * point, bytes_of_word(sum));
     out.put_at(annotations.theory_note + kNoteLength * point, format_row(note, kNoteLength));

@@ -11,6 +11,7 @@
 #include "store/bytes.hpp"
 #include "store/identity.hpp"
 #include "store/run_log.hpp"
+#include "store/single_overlaps.hpp"
 
 namespace learnsweep {
 namespace {
@@ -204,6 +205,7 @@ class Filler {
 
 void fill_datasets(const PosixFile& file, const Header& plan, const Header* old) {
   Filler(file, plan, old).fill();
+  if (old != nullptr) add_missing_copies(file, plan, old->layout.requests.size());
 }
 
 }  // namespace learnsweep

@@ -8,20 +8,11 @@
 #include "os/posix_file.hpp"
 #include "store/addressing.hpp"
 #include "store/bytes.hpp"
+#include "store/single_overlaps.hpp"
 #include "store/stored_point.hpp"
 
 namespace learnsweep {
 namespace {
-
-bool are_needs_of(const Needs& needs, const Setup& setup) {
-  const auto is_there = [&](const Quantity& quantity) {
-    const auto found = needs.find(quantity.name);
-    return found != needs.end() && found->second == quantity.extents;
-  };
-  return needs.size() == setup.observables.size() + setup.predictions.size() &&
-         std::ranges::all_of(setup.observables, is_there) &&
-         std::ranges::all_of(setup.predictions, is_there);
-}
 
 /// Whether the point has a value outside the corner `extents`, or any value if that is null.
 bool has_values_beyond(const PosixFile& file, const Layout::Array& array, std::size_t point,
@@ -53,17 +44,17 @@ bool has_values_beyond(const PosixFile& file, const Layout::Array& array, std::s
 }  // namespace
 
 std::shared_ptr<const Needs> NeedsPool::of(const Setup& setup) {
-  if (latest_ && are_needs_of(*latest_, setup)) return latest_;
   Needs needs;
   for (const Quantity& quantity : setup.observables) needs[quantity.name] = quantity.extents;
   for (const Quantity& quantity : setup.predictions) needs[quantity.name] = quantity.extents;
+  for (const std::string& matrix : copied_matrices(setup)) needs[matrix] = {1, 1};
   return of(std::move(needs));
 }
 
 std::shared_ptr<const Needs> NeedsPool::of(Needs needs) {
   std::shared_ptr<const Needs>& kept = known_[needs];
   if (!kept) kept = std::make_shared<const Needs>(std::move(needs));
-  return latest_ = kept;
+  return kept;
 }
 
 void add_old_needs(const Catalog& catalog, Header& plan, const Header& old) {

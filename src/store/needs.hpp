@@ -18,7 +18,6 @@ class NeedsPool {
 
  private:
   std::map<Needs, std::shared_ptr<const Needs>> known_;
-  std::shared_ptr<const Needs> latest_;
 };
 
 /// Completes `plan.needs` with the points that the sweep does not name, and with all values that

@@ -68,8 +68,9 @@ def test_all_readers_see_the_padding(committees, engine):
     ds = xr.load_dataset(committees, engine=engine)
     requested = ds.replica < ds.replicas
     assert (ds.status == xr.where(requested, 1, 4)).all()
-    assert (ds.eg.notnull() == (requested & (ds.alpha <= ds.alpha_max))).all()
-    assert (ds.Q.count(["unit", "unit_2"]) == ds.K.fillna(0) ** 2 * requested).all()
+    recorded = requested & (ds.alpha <= ds.alpha_max)
+    assert (ds.eg.notnull() == recorded).all()
+    assert (ds.Q.count(["unit", "unit_2"]) == ds.K.fillna(1) ** 2 * recorded).all()
     with package.open(committees) as opened:
         for name in ("Q", "eg", "theory_R", "status"):
             np.testing.assert_array_equal(opened[name], ds[name])

@@ -52,8 +52,8 @@ def test_a_committee_without_a_flow_has_theory_matrices_of_nan(mixed):
     assert ds.theory_R.dims == ("point", "alpha", "unit", "teacher_unit")
     # From a random start, one student has a flow and three have none.
     assert np.isfinite(ds.theory_Q.values[ds.K.values == 1][0, 0, 0, 0])
-    assert ds.theory_Q[ds.K.values != 1].isnull().all()
-    assert ds.theory_R[ds.K.values != 1].isnull().all()
+    assert ds.theory_Q[ds.K.values == 3].isnull().all()
+    assert ds.theory_R[ds.K.values == 3].isnull().all()
 
 
 @pytest.mark.parametrize("engine", ENGINES)

@@ -25,6 +25,14 @@ bool is_scalar_observable(const QuantitySpec& spec) {
   return spec.scope == QuantitySpec::Scope::history && spec.axes.empty();
 }
 
+/// The observable that a name means. Without a target's matrices, Q[1,1] and R[1,1] may be q and r.
+std::string observable_named(const std::string& name, const Process& process,
+                             const Target* target) {
+  const std::string word = folded(name);
+  const bool is_single = target == nullptr && process.students() == 1 && process.teachers() == 1;
+  return is_single && (word == "q[1,1]" || word == "r[1,1]") ? word.substr(0, 1) : name;
+}
+
 std::optional<double> key_value(const Point& point, const std::string& name) {
   const auto* number = std::get_if<double>(point.find(name));
   return number != nullptr ? std::optional(*number) : std::nullopt;
@@ -140,7 +148,8 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
     const std::string word = folded(name.text);
     if (const auto number = key_value(point_, name.text)) return graph.constant(*number);
     if (word == "alpha") return unknown;
-    const QuantitySpec* spec = catalog.find_quantity(name.text);
+    const QuantitySpec* spec =
+        catalog.find_quantity(observable_named(name.text, process_, target_));
     if (spec != nullptr && is_scalar_observable(*spec) && process_.provides(spec->name)) {
       need({.name = spec->name});
       has_flow &= spec->record.empty() && process_.provides("theory_" + spec->name);
@@ -222,8 +231,9 @@ class Measures::Reading {
     const std::string word = folded(name);
     if (const auto number = key_value(owner_.point_, name)) return graph_.constant(*number);
     if (word == "alpha") return graph_.constant(alpha_);
-    if (std::ranges::count(owner_.inputs_, name, &Quantity::name) > 0)
-      return graph_.constant(recorder_.slot(name).front());
+    const std::string observable = observable_named(name, owner_.process_, owner_.target_);
+    if (std::ranges::count(owner_.inputs_, observable, &Quantity::name) > 0)
+      return graph_.constant(recorder_.slot(observable).front());
     const Target& target = *owner_.target_;
     const std::span<const double> outputs = recorder_.slot(kOutputSlot);
     const RuleState now{overlaps(), 0, {outputs.begin(), outputs.end()}, alpha_};
