@@ -14,3 +14,6 @@ target_link_libraries(cauchy PRIVATE learnsweep::learnsweep)
 
 add_executable(blended blended.cpp)
 target_link_libraries(blended PRIVATE learnsweep::learnsweep)
+
+add_executable(averaged averaged.cpp)
+target_link_libraries(averaged PRIVATE learnsweep::learnsweep)

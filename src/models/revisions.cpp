@@ -94,10 +94,18 @@ bool rounds_as_one_step(const Subject& subject) {
   const bool is_constrained = is_one_of(subject, "constraint", {"projected", "spherical"});
   const bool normalises = is_one_of(subject, "learner", {"bayes-scalar"}) ||
                           (is_one_of(subject, "task", {"axis"}) && number_of(subject, "eta") != 0);
-  const bool is_reduced_network =
-      number_of(subject, "K") > 0 && is_one_of(subject, "engine", {"reduced"});
+  const bool is_reduced = is_one_of(subject, "engine", {"reduced"});
+  const bool is_reduced_network = number_of(subject, "K") > 0 && is_reduced;
   const bool has_one_unit = number_of(subject, "K") == 1 && number_of(subject, "M") <= 1;
-  return is_constrained || normalises ||
+  const double r0 = number_of(subject, "r0");
+  const double across = number_of(subject, "q0") - r0 * r0;
+  const bool has_shells = subject.point.find("shells") != nullptr;
+  // One field had a start of its own.
+  const bool starts_anew =
+      (across > 0 && across < 1e-15 * r0 * r0) ||
+      (number_of(subject, "K") == 0 &&
+       (is_reduced && !has_shells ? is_one_of(subject, "start", {"random"}) : r0 != 0));
+  return is_constrained || normalises || starts_anew ||
          (number_of(subject, "batch") > 1 && number_of(subject, "momentum") > 0) ||
          (is_reduced_network && (has_one_unit || number_of(subject, "weight_decay") != 0));
 }

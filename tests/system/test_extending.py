@@ -42,6 +42,11 @@ def blended(built):
     yield from program_after_its_sweep(built, "blended")
 
 
+@pytest.fixture(scope="module")
+def averaged(built):
+    yield from program_after_its_sweep(built, "averaged")
+
+
 def points(program, name):
     data = xarray.load_dataset(program.folder / name, engine="h5netcdf")
     return [data.isel(point=index) for index in range(data.sizes["point"])]
@@ -76,7 +81,7 @@ def margin_flow(kappa, alphas):
     return integrate.solve_ivp(drift, (0, alphas[-1]), [0, 1], t_eval=alphas, rtol=1e-10).y
 
 
-@pytest.mark.parametrize("name", ["margin", "cauchy", "blended"])
+@pytest.mark.parametrize("name", ["margin", "cauchy", "blended", "averaged"])
 def test_the_manual_shows_the_whole_of_a_short_file(name):
     source = (EXAMPLES / f"{name}.cpp").read_text()
     assert source.count("\n") < 60
@@ -124,8 +129,16 @@ def test_ranks_give_the_same_bits(margin):
     Results(margin.folder / "ranks.h5").assert_equals(Results(margin.folder / "margin.h5"))
 
 
-@pytest.mark.parametrize(("engine", "size"), [("full", 10_000), ("reduced", 4_000_000)])
-@pytest.mark.parametrize(("name", "key"), [("margin", "kappa=0.5"), ("blended", "mix=0.2")])
+@pytest.mark.parametrize(
+    ("name", "key", "engine", "size"),
+    [
+        ("margin", "kappa=0.5", "full", 10_000),
+        ("margin", "kappa=0.5", "reduced", 4_000_000),
+        ("blended", "mix=0.2", "full", 10_000),
+        ("blended", "mix=0.2", "reduced", 4_000_000),
+        ("averaged", "eta=2", "full", 10_000),
+    ],
+)
 def test_the_rules_survive_stops(request, name, key, engine, size):
     program = request.getfixturevalue(name)
     changes = (
@@ -192,3 +205,21 @@ def test_the_bayesian_learners_are_calibrated_with_the_likelihood(cauchy):
             np.testing.assert_allclose(point.theory_r, point.theory_q, atol=1e-6)
             np.testing.assert_allclose(point.theory_r, 1 - point.theory_c, atol=1e-6)
             expect_mean_on_flow(point, "eg")
+
+
+def test_the_own_state_is_the_mean_of_the_perceptrons_weights(averaged):
+    """r is linear in the weights, and both learners see the same examples."""
+    changes = ("--set=alpha={from: 0, to: 2, points: 101}", "--set=r0=0.2", "--set=replicas=3")
+    averaged("run", EXAMPLES / "averaged.yaml", *changes, "-o", "steps.h5")
+    mean, last = points(averaged, "steps.h5")
+    np.testing.assert_allclose(mean.r, last.r.cumsum("alpha") / (last.step + 1), atol=1e-13)
+    np.testing.assert_allclose(mean.eg, np.arccos(mean.r / np.sqrt(mean.q)) / np.pi, atol=1e-13)
+    mean, last = (point.eg[:, -1].mean() for point in points(averaged, "averaged.h5"))
+    assert mean < last / 2
+
+
+def test_the_own_state_goes_on_to_later_times(averaged):
+    run = ("run", EXAMPLES / "averaged.yaml", "--keep-state", "-o", "later.h5")
+    averaged(*run, "--set=alpha=[0, 5]")
+    assert planned(averaged(*run)) == (64, 64)
+    Results(averaged.folder / "later.h5").assert_equals(Results(averaged.folder / "averaged.h5"))

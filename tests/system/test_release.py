@@ -16,6 +16,7 @@ RELEASES = [FIRST, "cff785e"]
 LONGER = "--set=alpha=[0, 2, 7, 9]"
 ROUNDED = (
     r"learner=(bayes|batch-bayes|natural-gradient)|constraint=(spherical|projected)|momentum=0\.5"
+    r"|r0=0\.[1-9]|^(?!K=).*engine=reduced.*start=random"
 )
 REDRAWN = r"inputs=(binary|student-t)|start=\{"
 TWO_MODELS = """
@@ -47,6 +48,16 @@ def unrevised(path, reference):
     return pinned
 
 
+def recorded_by(results, point):
+    """No theory, and no copies of q and r, which test_single_overlaps.py checks."""
+    copies = () if "K=" in results.points[point] else ("Q", "R")
+    return [
+        (name, values)
+        for name, values in results.values.items()
+        if not name.startswith("theory_") and name not in copies
+    ]
+
+
 def assert_same_trajectories(path, reference, points):
     """Bit for bit, as far as the reference goes. The theory is no part of a trajectory."""
     new, old = Results(path), Results(reference)
@@ -57,10 +68,9 @@ def assert_same_trajectories(path, reference, points):
         fewer, more = sorted((set(file.points[point].split()) for file in (old, new)), key=len)
         assert fewer <= more
         assert (new.status[point] == old.status[point]).all(), old.points[point]
-        for name, values in old.values.items():
+        for name, values in recorded_by(old, point):
             corner = (point, *map(slice, values.shape[1:]))
-            differs = new.values[name][corner].tobytes() != values[point].tobytes()
-            if differs and not name.startswith("theory_"):
+            if new.values[name][corner].tobytes() != values[point].tobytes():
                 changed.add(f"{name} at {old.points[point]}")
     assert not changed, "restore these bits, or call Catalog::revise:\n" + "\n".join(
         sorted(changed)
@@ -79,9 +89,7 @@ def assert_same_to_rounding(path, reference, fresh=None):
     assert rounded
     for point in rounded:
         assert (new.status[point] == old.status[point]).all(), old.points[point]
-        for name, values in old.values.items():
-            if name.startswith("theory_"):
-                continue
+        for name, values in recorded_by(old, point):
             found = new.values[name][(point, *map(slice, values.shape[1:]))]
             message = f"{name} at {old.points[point]}"
             expected = values[point]

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -101,7 +102,10 @@ Overlaps diagonal(double q0, double r0, std::size_t students, std::size_t teache
   Overlaps overlaps = Overlaps::zero(students, teachers);
   for (std::size_t k = 0; k < students; ++k) {
     if (k < teachers) overlaps.along(k, k) = r0;
-    overlaps.across(k, k) = std::sqrt(std::max(q0 - overlaps.along.gram(k, k), 0.0));
+    // What rounding leaves of a start on the teacher's line counts as 0.
+    const double rest = q0 - overlaps.along.gram(k, k);
+    overlaps.across(k, k) =
+        rest > 4 * std::numeric_limits<double>::epsilon() * q0 ? std::sqrt(rest) : 0;
   }
   return overlaps;
 }

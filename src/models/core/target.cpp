@@ -28,6 +28,13 @@ void Target::record_vectors(const Observation& observation, std::span<const Vect
   record("teacher", teachers);
 }
 
+void Target::report_weights(const Observation& observation, const Vector& weights) const {
+  report({.overlaps = measure({&weights, 1}, observation.world),
+          .alpha = static_cast<double>(observation.step) / static_cast<double>(shape_.size),
+          .inputs = inputs_of(observation, {&weights, 1})},
+         observation.recorder);
+}
+
 Matrix Target::with_teachers(const Overlaps& overlaps) const {
   if (!shape_.basis) return overlaps.along;
   Matrix result(shape_.students, shape_.teachers);

@@ -94,10 +94,10 @@ class Target {
   virtual void add_jumps(Timetable& timetable, double horizon) const = 0;
 
   [[nodiscard]] virtual Start start() const = 0;
-  [[nodiscard]] virtual std::vector<Vector> start_weights(const World& world) const {
+  [[nodiscard]] std::vector<Vector> start_weights(const World& world) const {
     return start().weights(world);
   }
-  [[nodiscard]] virtual Overlaps start_overlaps(const StreamKey& key) const {
+  [[nodiscard]] Overlaps start_overlaps(const StreamKey& key) const {
     return start().overlaps(key);
   }
   /// v at the start; empty if it is 1. Without a key, that of a typical replica.
@@ -117,6 +117,8 @@ class Target {
   [[nodiscard]] virtual bool provides(std::string_view quantity) const = 0;
   /// Sets "q", "eg" and the other overlaps, for an engine or a flow.
   virtual void report(const RuleState& state, const Recorder& recorder) const = 0;
+  /// The same for one student on the full engine.
+  void report_weights(const Observation& observation, const Vector& weights) const;
   /// Sets all else on the full engine. `weights` is empty if the learner has no estimate, and
   /// `covariance` if it keeps none.
   virtual void observe(const Observation& observation, std::span<const Vector> weights,

@@ -27,14 +27,6 @@ bool needs_whole_covariance(std::string_view quantity) {
   return quantity == "C" || quantity == "kl_predictive";
 }
 
-void report_overlaps(const Target& target, const Observation& observation, const Vector& weights) {
-  target.report(
-      {.overlaps = target.measure({&weights, 1}, observation.world),
-       .alpha = static_cast<double>(observation.step) / static_cast<double>(target.shape().size),
-       .inputs = target.inputs_of(observation, {&weights, 1})},
-      observation.recorder);
-}
-
 }  // namespace
 
 LikelihoodProcess::LikelihoodProcess(Keys& keys, const Traits& traits)
@@ -55,7 +47,7 @@ std::string LikelihoodProcess::why_no_flow() const {
 
 void LikelihoodProcess::report(const Observation& observation, const Vector& weights,
                                std::span<const double> diagonal) const {
-  report_overlaps(target(), observation, weights);
+  target().report_weights(observation, weights);
   if (!diagonal.empty())
     observation.recorder.set("c", std::accumulate(diagonal.begin(), diagonal.end(), 0.0));
   target().observe(observation, {&weights, 1}, diagonal);
@@ -64,7 +56,7 @@ void LikelihoodProcess::report(const Observation& observation, const Vector& wei
 void LikelihoodProcess::report(const Observation& observation, const Vector& weights,
                                const Matrix& covariance) const {
   const Recorder& recorder = observation.recorder;
-  report_overlaps(target(), observation, weights);
+  target().report_weights(observation, weights);
   recorder.set("c", covariance.trace());
   const bool whole = recorder.wants("C") || recorder.wants("kl_predictive");
   target().observe(observation, {&weights, 1},

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
-#include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/averages/formula_nodes.hpp"
 #include "models/bounds/best_curves.hpp"
 #include "models/likelihoods/tail_caveat.hpp"
@@ -12,21 +10,6 @@
 
 namespace learnsweep {
 namespace {
-
-constexpr double kRoundoff = std::numeric_limits<double>::epsilon();
-
-Overlaps as_matrices(const Overlap& overlap) {
-  Overlaps overlaps = Overlaps::zero(1, 1);
-  overlaps.along(0, 0) = overlap.r;
-  overlaps.across(0, 0) = overlap.p;
-  return overlaps;
-}
-
-/// Takes what rounding leaves of a start on the teacher's line as 0.
-Overlap exact_overlap(const Start& start) {
-  const Overlap overlap = only_overlap(start.limit);
-  return {overlap.r, overlap.p * overlap.p <= 4 * kRoundoff * overlap.q() ? 0 : overlap.p};
-}
 
 /// For a formula that does not name b, in the variables of FormulaNodes.
 Expression of_field_and_label(const Expression& of) {
@@ -49,27 +32,11 @@ FieldTarget::FieldTarget(Setting given) : Network(std::move(given)) {
   if (setting().has_bent_labels) bent_error_ = std::make_unique<BentError>(setting());
 }
 
-// These three do what the general ones do, but round as stored trajectories of one field have it.
-std::vector<Vector> FieldTarget::start_weights(const World& world) const {
-  if (setting().start.random) return Network::start_weights(world);
-  const auto [r, p] = exact_overlap(setting().start);
-  std::vector<Vector> weights;
-  weights.push_back(world.orthogonal_direction(Purpose::start, 0));
-  scale_and_add(p, weights[0], r, world.teachers[0]);
-  return weights;
-}
-
-Overlaps FieldTarget::start_overlaps(const StreamKey& key) const {
-  if (!setting().start.random) return as_matrices(exact_overlap(setting().start));
-  ScalarStream stream(key, Purpose::start);
-  const double along = stream.normal();
-  const double across = std::sqrt(stream.chi_squared(static_cast<double>(key.size - 1)));
-  const double factor = setting().start.length(0) / std::hypot(along, across);
-  return as_matrices({factor * along, factor * across});
-}
-
+// Unlike the general way it seldom copies a vector, and finds a student on the teacher's line
+// exactly.
 Overlaps FieldTarget::measure(std::span<const Vector> weights, const World& world) const {
-  return as_matrices(overlap_of(weights[0], world));
+  const auto [r, p] = overlap_of(weights[0], world);
+  return {Matrix::scaled_identity(1, r), Matrix::scaled_identity(1, p)};
 }
 
 bool FieldTarget::provides(std::string_view quantity) const {

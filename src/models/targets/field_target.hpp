@@ -18,8 +18,6 @@ class FieldTarget final : public Network {
 
   [[nodiscard]] const Likelihood* labeller() const override { return setting().truth.get(); }
 
-  [[nodiscard]] std::vector<Vector> start_weights(const World& world) const override;
-  [[nodiscard]] Overlaps start_overlaps(const StreamKey& key) const override;
   [[nodiscard]] Overlaps measure(std::span<const Vector> weights,
                                  const World& world) const override;
 
