@@ -260,10 +260,6 @@ void ResultsFile::end_run(std::string_view outcome) {
   parts_->file.sync();
 }
 
-bool ResultsFile::holds_lease() const {
-  return parts_->lease->held();
-}
-
 // The file comes first, since the lease is lost with it when their folder is moved.
 void ResultsFile::check_hold() const {
   parts_->log.check_presence(layout());

@@ -135,7 +135,7 @@ std::string Vocabulary::why_taken(std::string_view name) const {
   if (is_dataset(name) || is_dataset(word)) return "a dataset of the results";
   if (!homes_of(catalog_, word).empty()) return "a variable of formulas";
   if (formula::is_reserved_word(word) || word == "none") return "a word of the formula language";
-  return match_name(word, top_level_names(catalog_)) ? "a key of the top level" : "";
+  return match_name(word, top_level_names()) ? "a key of the top level" : "";
 }
 
 std::vector<std::string> Vocabulary::warnings() const {

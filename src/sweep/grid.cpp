@@ -104,15 +104,12 @@ const Axis* Grid::find(std::string_view key) const {
   return found == axes.end() ? nullptr : &*found;
 }
 
-std::vector<std::string> replica_names(const Catalog& catalog) {
-  // A user's own model may have had such a key first.
-  if (catalog.find_key("precision") != nullptr || catalog.find_key("max_replicas") != nullptr)
-    return {"replicas"};
+std::vector<std::string> replica_names() {
   return {"replicas", "precision", "max_replicas"};
 }
 
-std::vector<std::string> top_level_names(const Catalog& catalog) {
-  std::vector<std::string> names = replica_names(catalog);
+std::vector<std::string> top_level_names() {
+  std::vector<std::string> names = replica_names();
   names.insert(names.begin(), "seed");
   names.insert(names.end(), {"alpha", "record", "omit", "measure", "sweep"});
   return names;
@@ -120,7 +117,7 @@ std::vector<std::string> top_level_names(const Catalog& catalog) {
 
 std::vector<std::string> grid_level_names(const Catalog& catalog) {
   std::vector<std::string> names = key_names(catalog);
-  std::ranges::move(replica_names(catalog), std::back_inserter(names));
+  std::ranges::move(replica_names(), std::back_inserter(names));
   names.emplace_back("alpha_max");
   return names;
 }
@@ -174,7 +171,7 @@ Grid read_grid(const Vocabulary& vocabulary, const Node& node, std::span<const A
             .folder = protocol.data_folder};
   for (const Entry& entry : node.entries) {
     const std::optional<std::string> name = match_name(entry.key, names);
-    if (name && match_name(*name, replica_names(catalog))) {
+    if (name && match_name(*name, replica_names())) {
       grid.axes.push_back(read_replica_key(*name, entry, reader));
     } else if (name == "alpha_max") {
       grid.axes.push_back(single_axis(alpha_max, entry, reader));
@@ -183,7 +180,7 @@ Grid read_grid(const Vocabulary& vocabulary, const Node& node, std::span<const A
           name && (key->is_numeric() || key->fallback_note == "none") && !key->fallback;
       grid.axes.push_back(axis_of(*key, entry.place, reader.all(*key, entry, may_be_unset)));
       grid.axes.back().is_own = !name;
-    } else if (const auto top = match_name(entry.key, top_level_names(catalog))) {
+    } else if (const auto top = match_name(entry.key, top_level_names())) {
       faults.add({entry.place, *top, "all grids share this key",
                   "Move it to the top of the file, outside \"sweep\"."});
     } else {

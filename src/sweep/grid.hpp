@@ -32,9 +32,9 @@ struct Grid {
 };
 
 /// The keys that say how many replicas are wanted. They may stand at the top, and in a grid.
-std::vector<std::string> replica_names(const Catalog& catalog);
+std::vector<std::string> replica_names();
 /// The keys at the top of a sweep file.
-std::vector<std::string> top_level_names(const Catalog& catalog);
+std::vector<std::string> top_level_names();
 /// The catalogue's keys, with `alpha_max` and the `replica_names`.
 std::vector<std::string> grid_level_names(const Catalog& catalog);
 /// The grids under `sweep`, whatever their kind.

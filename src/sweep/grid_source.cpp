@@ -112,16 +112,14 @@ Request GridSource::request_for(Point point) const {
   };
   Request request;
   request.replicas = static_cast<std::uint64_t>(number("replicas", 1));
-  if (match_name("precision", replica_names(catalog_))) {
-    const double replicas = number("replicas", 1);
-    const double most = number("max_replicas", std::min(kDefaultGrowth * replicas, kMaxReplicas));
-    request.precision = number("precision", 0);
-    request.max_replicas = request.precision > 0 ? static_cast<std::uint64_t>(most) : 0;
-    if (request.precision > 0 && most < replicas) {
-      throw Refusal("max_replicas",
-                    fmt::format("{} is fewer than the {} replicas to start with", most, replicas),
-                    "Raise it, or lower replicas.");
-    }
+  const double replicas = number("replicas", 1);
+  const double most = number("max_replicas", std::min(kDefaultGrowth * replicas, kMaxReplicas));
+  request.precision = number("precision", 0);
+  request.max_replicas = request.precision > 0 ? static_cast<std::uint64_t>(most) : 0;
+  if (request.precision > 0 && most < replicas) {
+    throw Refusal("max_replicas",
+                  fmt::format("{} is fewer than the {} replicas to start with", most, replicas),
+                  "Raise it, or lower replicas.");
   }
   request.alpha_max = reaching(number("alpha_max", request.alpha_max), grid_.times);
   for (const std::string& key : grid_.measured_keys) std::ignore = find(key);

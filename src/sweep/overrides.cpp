@@ -77,7 +77,7 @@ void apply_override(const Catalog& catalog, std::string_view assignment,
 
   std::vector<std::string> names = key_names(catalog);
   names.emplace_back("alpha_max");
-  const std::vector<std::string> top_names = top_level_names(catalog);
+  const std::vector<std::string> top_names = top_level_names();
   names.insert(names.end(), top_names.begin(), top_names.end());
   std::optional<std::string> key = match_name(entry->key, names);
   if (!key && words.contains(folded(entry->key))) {
@@ -108,7 +108,7 @@ void apply_override(const Catalog& catalog, std::string_view assignment,
                 fmt::format("Set it whole, as in {}=[1, 2].", *key)});
   }
   if (at_top && key == "sweep") unshare_grids(root);
-  if (at_top && match_name(*key, replica_names(catalog))) {
+  if (at_top && match_name(*key, replica_names())) {
     for (Node* grid : grids_of(root)) grid->erase(*key);
   }
 }

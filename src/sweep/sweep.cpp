@@ -74,7 +74,7 @@ bool holds_anchor(const Node& node) {
 
 /// Reports unknown and missing keys, and drops those that only give anchors a home.
 void check_top_level(const Catalog& catalog, Node& root, Faults& faults) {
-  const std::vector<std::string> names = top_level_names(catalog);
+  const std::vector<std::string> names = top_level_names();
   const std::vector<std::string> grid_names = grid_level_names(catalog);
   std::vector<std::string> misspelt;
   std::erase_if(root.entries, [&](const Entry& entry) {
@@ -182,7 +182,7 @@ Protocol read_protocol(const Vocabulary& vocabulary, const Node& root, ValueRead
 std::vector<Grid> read_grids(const Vocabulary& vocabulary, const Node& root,
                              const Protocol& protocol, ValueReader& reader, Faults& faults) {
   std::vector<Axis> shared;
-  for (const std::string& name : replica_names(vocabulary.catalog())) {
+  for (const std::string& name : replica_names()) {
     if (const Entry* entry = root.find(name))
       shared.push_back(read_replica_key(name, *entry, reader));
   }

@@ -40,6 +40,7 @@ TEST(Registration, ATakenNameIsAnErrorThatSaysWhatToDo) {
             HasSubstr(holder + " \"" + entry.name + "\""), HasSubstr("Give yours another name"))));
   };
   expect_refused(KeySpec{"eta"}, "a key");
+  expect_refused(KeySpec{"precision"}, "the sweep file's key");
   expect_refused(KeySpec{"r"}, "an observable");
   expect_refused(QuantitySpec{"eg"}, "an observable");
   expect_refused(QuantitySpec{"eta"}, "a key");

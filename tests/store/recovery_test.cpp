@@ -230,7 +230,6 @@ TEST_F(Leases, OnceLostStopAllMarks) {
     ResultsFile file = open(sweep_of({request({{"N", 20.0}})}));
     leave(elsewhere);
     file.mark(0, 0, Status::done);
-    EXPECT_FALSE(file.holds_lease());
     EXPECT_THAT([&] { file.commit(); }, ThrowsMessage<std::runtime_error>(HasSubstr("node7")));
   }
   EXPECT_EQ(ResultsReader(path).counts().done, 0);

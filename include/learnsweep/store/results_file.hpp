@@ -108,8 +108,6 @@ class ResultsFile {
   /// Commits, tidies and completes the log. `outcome` is a word: complete, failed or stopped.
   void end_run(std::string_view outcome);
 
-  /// False once another run has taken the lease. All that writes then throws: stop the ranks.
-  [[nodiscard]] bool holds_lease() const;
   /// Throws std::runtime_error if the lease is lost, or the path no longer names the open file.
   /// Each commit does the same.
   void check_hold() const;

@@ -134,6 +134,9 @@ void Catalog::add(LikelihoodEntry likelihood) {
 
 void Catalog::add(KeySpec key) {
   require_free_dataset(key.name);
+  for (const char* name : {"replicas", "precision", "max_replicas", "alpha_max"}) {
+    if (key.name == name) refuse_taken_name("the sweep file's key", name);
+  }
   if (!key.roles) key.roles = KeyRoles{};
   keys_.push_back(std::move(key));
 }

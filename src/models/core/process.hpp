@@ -21,9 +21,7 @@ inline constexpr double kLiftedLength = 1e-190;
 class RuleProcess : public TargetProcess {
  public:
   RuleProcess(std::shared_ptr<const Target> target, std::unique_ptr<const Rule> rule)
-      : TargetProcess(std::move(target)), rule_(std::move(rule)), traits_(rule_->traits()) {
-    traits_.labels_change = this->target().shape().labels_change;
-  }
+      : TargetProcess(std::move(target)), rule_(std::move(rule)), traits_(rule_->traits()) {}
 
   [[nodiscard]] const Rule& rule() const { return *rule_; }
   [[nodiscard]] const Rule::Traits& traits() const { return traits_; }

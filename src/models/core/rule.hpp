@@ -90,8 +90,6 @@ class Rule {
     std::string_view typed_key;
     /// The learning rate of the output weights, if they learn.
     double output_rate = 0;
-    /// Whether the labels' law changes with time, and so within a batch. The target says.
-    bool labels_change = false;
   };
 
   virtual ~Rule() = default;

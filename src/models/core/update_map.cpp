@@ -227,7 +227,7 @@ class UpdateMap final : public Flow {
 
   [[nodiscard]] Batch batch_at(double alpha, std::span<const double> at) const {
     // The map takes all of a batch's labels from its first moment.
-    const bool is_late = finite_ && !is_plain_ && process_.traits().labels_change;
+    const bool is_late = finite_ && !is_plain_ && process_.target().shape().labels_change;
     const double time = alpha + (is_late ? (step_ - 1 / size_) * (3 + finite_->side) / 4 : 0);
     const std::vector<double> whole = summed(at);
     MeanForces forces = whole_->mean_forces(time, whole);

@@ -9,8 +9,8 @@
 #include <numbers>
 
 #include "learnsweep/models/catalog.hpp"
-#include "learnsweep/models/likelihood.hpp"
 #include "learnsweep/numerics/simd.hpp"
+#include "models/likelihoods/noisy_sign.hpp"
 
 namespace learnsweep {
 namespace {
@@ -96,11 +96,9 @@ LogisticAverage wide_average(double margin, double deviation) {
           density * inverse * (step * u + inverse * lane_sum(second))};
 }
 
-class Logistic final : public Likelihood {
+class Logistic final : public NoisySign {
  public:
-  Logistic(double noise, double flip) : noise_(noise), flip_(flip) {}
-
-  [[nodiscard]] double width() const override { return noise_; }
+  Logistic(double noise, double flip) : NoisySign(formula::Op::sigmoid, noise, flip) {}
 
   [[nodiscard]] double log_density(double label, double field) const override {
     const double margin = field == 0 ? 0 : label * field / noise_;
@@ -183,9 +181,6 @@ class Logistic final : public Likelihood {
     }
     return {evidence.log, evidence.g1 * label / noise_, evidence.g2 / (noise_ * noise_)};
   }
-
-  double noise_;
-  double flip_;
 };
 
 }  // namespace

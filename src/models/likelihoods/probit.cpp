@@ -2,9 +2,9 @@
 // t = y h/√(v + noise²), Z = flip + (1 − 2 flip) Φ(t).
 #include <cmath>
 
-#include "learnsweep/models/likelihood.hpp"
 #include "learnsweep/numerics/vector_math.hpp"
 #include "models/likelihoods/entries.hpp"
+#include "models/likelihoods/noisy_sign.hpp"
 
 namespace learnsweep {
 namespace {
@@ -12,11 +12,10 @@ namespace {
 /// Stands in for a total variance of 0, where Z is a step.
 constexpr double kVarianceFloor = 1e-200;
 
-class Probit final : public Likelihood {
+class Probit final : public NoisySign {
  public:
-  Probit(double noise, double flip) : noise_(noise), flip_(flip) {}
+  Probit(double noise, double flip) : NoisySign(formula::Op::normal_cdf, noise, flip) {}
 
-  [[nodiscard]] double width() const override { return noise_; }
   [[nodiscard]] double slope_nanoseconds() const override { return 6; }
   [[nodiscard]] bool is_lanewise() const override { return true; }
 
@@ -109,9 +108,6 @@ class Probit final : public Likelihood {
     // Past the limit g1 goes on growing with the mistake, and g2 is constant.
     return {g1 * max(margin * (-1 / kMillsLimit), Pack(1.0)), -g1 * (label * precision) * shifted};
   }
-
-  double noise_;
-  double flip_;
 };
 
 }  // namespace

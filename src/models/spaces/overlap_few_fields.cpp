@@ -103,7 +103,7 @@ class FewFieldStates final : public OverlapStates {
   using OverlapStates::OverlapStates;
 
   [[nodiscard]] bool takes_steps_in_lanes() const override {
-    return !space_.reads_more() && !process_.traits().labels_change;
+    return !space_.reads_more() && !process_.target().shape().labels_change;
   }
 
   [[gnu::flatten]] void learn_steps_in_lanes(const LaneExample& steps, std::size_t from,

@@ -40,7 +40,8 @@ class PlaneStates final : public OverlapStates {
   }
 
   [[nodiscard]] bool takes_steps_in_lanes() const override {
-    return labeller_ != nullptr || !(process_.one_field() || process_.traits().labels_change);
+    return labeller_ != nullptr ||
+           !(process_.one_field() || process_.target().shape().labels_change);
   }
 
   void learn_steps_in_lanes(const LaneExample& steps, std::size_t from, std::size_t to) override {

@@ -1,37 +1,13 @@
 // mean(…): the names of an example's fields and label, and the average of a formula of those.
 #include <algorithm>
-#include <array>
 #include <cmath>
 
 #include <fmt/format.h>
 
+#include "models/likelihoods/noisy_sign.hpp"
 #include "models/targets/network.hpp"
 
 namespace learnsweep {
-namespace {
-
-/// P(y = 1) as a formula of the teacher's field, which is variable 0. Empty unless it has one of
-/// the usual shapes.
-std::optional<formula::Id> chance_of_positive(const Likelihood& truth, formula::Graph& graph) {
-  const auto chance = [&](double field) { return std::exp(truth.log_density(1, field)); };
-  const double width = truth.width() > 0 ? truth.width() : 1;
-  const double flip = chance(-100 * width);
-  const formula::Id field = graph.scaled(1 / width, graph.variable(0));
-  for (const formula::Id rise :
-       {graph.apply(formula::Op::normal_cdf, field), graph.apply(formula::Op::sigmoid, field),
-        graph.apply(formula::Op::less, graph.constant(0), field)}) {
-    const formula::Id guess = graph.add(graph.constant(flip), graph.scaled(1 - 2 * flip, rise));
-    const auto fits = [&](double place) {
-      return std::abs(graph.evaluate(guess, std::array{place * width}) - chance(place * width)) <
-             1e-12;
-    };
-    if (std::ranges::all_of(std::array{-6.1, -2.3, -0.7, -0.01, 0.01, 0.4, 1.3, 3.7}, fits))
-      return guess;
-  }
-  return std::nullopt;
-}
-
-}  // namespace
 
 std::optional<formula::Id> Network::example_value(const std::string& name, const RuleState& state,
                                                   formula::Graph& graph) const {
@@ -96,21 +72,20 @@ Expression Network::in_normal_variables(const Expression& of) const {
 }
 
 Expression Network::averaged_over_classes(const Expression& of) const {
-  if (setting_.has_field_theory() || !draws_labels() || !shape().classifies ||
-      !of.depends_on(label_variable()))
+  const auto* truth = dynamic_cast<const NoisySign*>(setting_.truth.get());
+  if (setting_.has_field_theory() || truth == nullptr || !of.depends_on(label_variable()))
     return of;
   Expression result;
   formula::Graph& graph = result.graph;
-  const std::optional<formula::Id> chance = chance_of_positive(*setting_.truth, graph);
-  if (!chance) return of;
+  const formula::Id chance = truth->chance_of_positive(graph, graph.variable(0));
   const auto term = [&](double label, formula::Id weight) {
     const formula::Id value = graph.copy(of.graph, of.root, [&](std::size_t n) {
       return n == label_variable() ? graph.constant(label) : graph.variable(n);
     });
     return graph.multiply(weight, value);
   };
-  const formula::Id positive = term(1, *chance);
-  result.root = graph.add(positive, term(-1, graph.subtract(graph.constant(1), *chance)));
+  const formula::Id positive = term(1, chance);
+  result.root = graph.add(positive, term(-1, graph.subtract(graph.constant(1), chance)));
   return result;
 }
 
