@@ -105,8 +105,7 @@ bool rounds_as_one_step(const Subject& subject) {
       (across > 0 && across < 1e-15 * r0 * r0) ||
       (number_of(subject, "K") == 0 &&
        (is_reduced && !has_shells ? is_one_of(subject, "start", {"random"}) : r0 != 0));
-  return is_constrained || normalises || starts_anew ||
-         (number_of(subject, "batch") > 1 && number_of(subject, "momentum") > 0) ||
+  return is_constrained || normalises || starts_anew || number_of(subject, "momentum") > 0 ||
          (is_reduced_network && (has_one_unit || number_of(subject, "weight_decay") != 0));
 }
 
