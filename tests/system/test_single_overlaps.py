@@ -7,13 +7,13 @@ import shutil
 import numpy as np
 import pytest
 from conftest import ROOT
-from runs import DIVERGED, DONE, Results, planned
+from runs import DIVERGED, PENDING, Results, planned
 
 ONE_FIELD = """
 alpha: [0, 1, 3, 40]
 sweep:
-  - {task: perceptron, learner: [hebb, bayes], N: 10, r0: 0.3, engine: full}
-  - {task: perceptron, learner: adatron, N: 20, alpha_max: 3, until: "R[1,1] > 0.4"}
+  - {task: perceptron, learner: [hebb, bayes], N: 10, q0: 1, r0: 0.3, engine: full}
+  - {task: perceptron, learner: hebb, N: 20, alpha_max: 3, until: "R[1,1] > 0.4"}
   - {task: linear, learner: sgd, N: 20, eta: 30}
   - {task: walk, N: 10}
 """
@@ -56,7 +56,7 @@ def test_a_released_file_gets_the_copies_when_it_is_rebuilt(learnsweep, release)
     grid = "--set=sweep={task: perceptron, learner: hebb, N: 77}"
     assert planned(learnsweep("run", "finished.yaml", grid))[0] < 10
     results = Results(learnsweep.folder / "finished.h5")
-    assert (results.status == DONE).any(axis=1).all()
+    assert not (results.status == PENDING).any()
     assert_copies(results, ["K=" not in point for point in results.points], [""])
     learnsweep("status", "finished.h5", "--verify")
 
@@ -67,10 +67,12 @@ def test_formulas_and_the_theory_table_know_them(learnsweep):
     values = Results(learnsweep.folder / "sweep.h5").values
     finite = np.isfinite(values["q"])
     np.testing.assert_allclose(values["square"][finite], values["q"][finite], rtol=1e-14)
-    assert np.isfinite(values["alpha_stop"][2]).all()
+    learnsweep("run", learnsweep.write("plain.yaml", ONE_FIELD.replace("R[1,1]", "r")))
+    stops = Results(learnsweep.folder / "plain.h5").values["alpha_stop"]
+    assert 0 < values["alpha_stop"][2, 0] == stops[2, 0]
 
     table = learnsweep("theory", learnsweep.write("mixed.yaml", ONE_FIELD + NETWORK)).stdout
-    rows = [row for row in csv.DictReader(io.StringIO(table)) if row["learner"] == "hebb"]
-    assert len(rows) == 4
-    for row in rows:
+    rows = [row for row in csv.DictReader(io.StringIO(table)) if row["r0"] == "0.3"]
+    assert [row["learner"] for row in rows[:4]] == ["hebb"] * 4
+    for row in rows[:4]:
         assert row["theory_R_0_0"] == row["theory_r"] != row["theory_R_0_1"] == ""
