@@ -22,14 +22,6 @@ class StateProcess final : public TargetProcess {
     return make_({target(), world});
   }
 
-  /// A guess: four vectors and a few numbers.
-  [[nodiscard]] Cost cost(Engine engine, std::int64_t /*steps*/,
-                          std::span<const Quantity> quantities) const override {
-    const double numbers = 4 * static_cast<double>(padded(size())) + 16;
-    return {2e-10 * numbers, target().observation_seconds(engine, quantities),
-            sizeof(double) * numbers, numbers};
-  }
-
  private:
   StateMaker make_;
 };
