@@ -10,6 +10,19 @@
 namespace learnsweep {
 namespace {
 
+/// Compares as text does. Most keys differ in their first letter, which saves a call of memcmp.
+struct Sought {
+  std::string_view key;
+
+  [[nodiscard]] int compare(const std::string& other) const {
+    const int first =
+        key.empty() ? 0 : std::char_traits<char>::compare(key.data(), other.c_str(), 1);
+    return first != 0 ? first : key.compare(other);
+  }
+  friend bool operator<(const Sought& a, const std::string& b) { return a.compare(b) < 0; }
+  friend bool operator<(const std::string& a, const Sought& b) { return b.compare(a) > 0; }
+};
+
 const Value& require(const Point& point, std::string_view key) {
   const Value* value = point.find(key);
   if (value == nullptr) throw std::out_of_range(fmt::format("the point has no key {}", key));
@@ -68,7 +81,7 @@ Point PointPacker::packed(const Point& point) {
 const Value* Point::find(std::string_view key) const {
   const bool is_packed = values_.empty() && packed_;
   const Map& map = is_packed ? *packed_->pattern : values_;
-  const auto found = map.find(key);
+  const auto found = map.find(Sought{key});
   if (found == map.end()) return nullptr;
   return is_packed ? &packed_->in_place_of(found->second) : &found->second;
 }
