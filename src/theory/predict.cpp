@@ -7,6 +7,7 @@
 
 #include <fmt/format.h>
 
+#include "models/core/update_facts.hpp"
 #include "models/likelihoods/tail_caveat.hpp"
 #include "models/measure/measures.hpp"
 #include "numerics/work.hpp"
@@ -140,13 +141,12 @@ class FlowColumns {
     return on_variances(solution, std::span(times_).first(count));
   }
 
-  /// A map has the variances of its plain flow, while its steps make no difference.
+  /// A map has the variances of its limit, while its steps make no difference.
   std::string take_variances_from(const Flow& limit, std::span<const FlowSample> samples) {
     const CheckedFlow plain = solve_checked(limit, std::span(times_).first(samples.size()), heed_);
     // Before this, an update's delay is more than 1% of the time.
-    const Value* momentum = setup_.model.point.find("momentum");
-    const double settled = flow_.stride() / kLargestDeviation /
-                           (1 - (momentum != nullptr ? std::get<double>(*momentum) : 0));
+    const double settled =
+ std::max(flow_.stride(), delay_of(setup_.process())) / kLargestDeviation;
     std::size_t count = 0;
     while (count < plain.samples.size() &&
            (times_[count] < settled ||
@@ -165,7 +165,7 @@ class FlowColumns {
     std::string sentence = judge_variances(limit, plain, count);
     if (!sentence.empty()) return sentence;
     if (count < samples.size()) {
-      return fmt::format("The variances end at alpha = {:.4g}: the batch or momentum changes them.",
+      return fmt::format("The variances end at alpha = {:.4g}: the size of the updates changes them.",
                          times_[count]);
     }
     return std::ranges::any_of(wanted_, is_early)

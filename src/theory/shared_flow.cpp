@@ -5,6 +5,7 @@
 #include <boost/container_hash/hash.hpp>
 
 #include "formula/tokens.hpp"
+#include "models/core/update_facts.hpp"
 #include "text/spelling.hpp"
 #include "theory/follower.hpp"
 
@@ -93,7 +94,7 @@ const CheckedFlow& SharedFlow::solution(const Setup& setup, const Flow& flow,
 Withheld SharedFlow::departure(const Process& process, const Flow& flow,
                                const Interruption& interruption) {
   // A delay is judged at the point's own N.
-  const double size = process.in_single_steps().values().empty()
+  const double size = delay_of(process) == 0
                           ? judged_size(process)
                           : static_cast<double>(process.size());
   if (size >= followed_from_) return {};

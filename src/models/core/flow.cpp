@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/core/row_steps.hpp"
 #include "models/core/update_map.hpp"
 
 namespace learnsweep {
@@ -24,6 +25,13 @@ Nodes Nodes::repeated(std::size_t copies) const {
     repeat(teacher.column(m), all.teacher.column(m));
   return all;
 }
+
+RuleFlow::RuleFlow(const RuleProcess& process, double seconds)
+    : process_(process),
+      layout_(process.students(), process.teachers(), 1, 1, process.trains_outputs()),
+      teacher_drift_(process.teacher_drift().rate),
+      seconds_(seconds),
+      gain_(process.linear_update().gain()) {}
 
 std::vector<double> RuleFlow::start() const {
   const Overlaps limit = process_.target().start().limit;
@@ -119,7 +127,7 @@ std::string RuleFlow::doubt(double alpha, std::span<const double> at) const {
 
 std::unique_ptr<Flow> RuleFlow::at_finite_size(double size, double side) const {
   if (process_.traits().variance) return nullptr;
-  return update_map(process_, process_.rule().flow(process_), FiniteSize{size, side});
+  return flow_at_finite_size(process_, {size, side});
 }
 
 std::vector<double> RuleFlow::jumps(double horizon) const {
@@ -128,6 +136,7 @@ std::vector<double> RuleFlow::jumps(double horizon) const {
     timetable.add(schedule->expression(), 0, horizon);
   process_.target().add_jumps(timetable, horizon);
   process_.rule().add_jumps(timetable, horizon);
+  process_.linear_update().add_jumps(timetable, horizon);
   last_time_ = timetable.end;
   return timetable.jumps;
 }
@@ -150,6 +159,7 @@ void RuleFlow::drift(double alpha, std::span<const double> at, std::span<double>
       rate[i] -= (i < triangle ? 2 : 1) * decay * at[i];
   }
   keep_lengths(at, rate);
+  turn_teachers(layout_, teacher_drift_, 0, at, rate);
 }
 
 void RuleFlow::report(double alpha, std::span<const double> at, const Recorder& recorder) const {

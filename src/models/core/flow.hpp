@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "models/core/process.hpp"
+#include "models/core/row_layout.hpp"
 
 // The flow of a rule. Its coordinates are S = Q − R Rᵀ and R, listed as OrderParameters, and then
 // c or v. S tends to zero as the students learn, and so keeps the digits of a small error. With the
@@ -13,7 +14,8 @@
 //     ΔS = F uᵀ + u Fᵀ + F Fᵀ        ΔR = F bᵀ        Δc = the rule's variance rate
 //
 // to leading order. A decay takes from R, and twice as much from S. So does a constraint, at the
-// rate that keeps each Q_kk fixed. A momentum multiplies the forces by 1/(1 − momentum).
+// rate that keeps each Q_kk fixed. An optimiser's short memories multiply the forces by its gain,
+// and a drift of the teachers moves overlap from R to S.
 
 namespace learnsweep {
 
@@ -91,7 +93,7 @@ std::unique_ptr<Flow> flow_by_quadrature(const RuleProcess& process, Quadrature 
 /// All that follows from the mean forces, however they are found.
 class RuleFlow : public Flow {
  public:
-  RuleFlow(const RuleProcess& process, double seconds) : process_(process), seconds_(seconds) {}
+  RuleFlow(const RuleProcess& process, double seconds);
 
   [[nodiscard]] std::vector<double> start() const final;
   void drift(double alpha, std::span<const double> at, std::span<double> rate) const final;
@@ -103,11 +105,15 @@ class RuleFlow : public Flow {
   [[nodiscard]] double drift_seconds() const final { return seconds_; }
   [[nodiscard]] std::vector<double> order_parameters(std::span<const double> at) const final;
   void order_drift(double alpha, std::span<const double> order, std::span<double> rate) const final;
-  /// With the schedule and the momentum.
+  /// With the schedule and the optimiser's gain.
   [[nodiscard]] virtual MeanForces mean_forces(double alpha, std::span<const double> at) const = 0;
   /// The sum of the mean squared forces on the output weights.
   [[nodiscard]] virtual double output_noise(double alpha, std::span<const double> at) const = 0;
-  /// From now on, the forces have neither. That is for a map, which applies them itself.
+  /// The covariance over examples of F_k F_l, F_k b_m and the forces on the output weights, in the
+  /// order of the coordinates, and then of F_k u_l by rows.
+  [[nodiscard]] virtual Matrix product_covariance(double alpha,
+                                                  std::span<const double> at) const = 0;
+  /// From now on, the forces have no schedule and no gain. A map applies those itself.
   void leave_forces_bare() { is_bare_ = true; }
   /// NaN beyond the time up to which its jumps are known.
   [[nodiscard]] double schedule_at(double alpha) const;
@@ -117,9 +123,7 @@ class RuleFlow : public Flow {
   virtual double average(double alpha, std::span<const double> at, std::span<double> mean) const;
   /// Takes from `change` what a constraint undoes.
   void keep_lengths(std::span<const double> at, std::span<double> change) const;
-  [[nodiscard]] double boost() const {
-    return is_bare_ ? 1 : 1 / (1 - process_.stepping().momentum);
-  }
+  [[nodiscard]] double boost() const { return is_bare_ ? 1 : gain_; }
   [[nodiscard]] double force_factor(double alpha) const {
     return is_bare_ ? 1 : schedule_at(alpha);
   }
@@ -130,10 +134,13 @@ class RuleFlow : public Flow {
   [[nodiscard]] RuleState state_at(std::span<const double> at) const;
 
   const RuleProcess& process_;
+  RowLayout layout_;  ///< without c
+  double teacher_drift_;
   mutable std::string why_undefined_;
 
  private:
   double seconds_;
+  double gain_;
   bool is_bare_ = false;
   /// Beyond it the jumps are not known.
   mutable double last_time_ = std::numeric_limits<double>::infinity();

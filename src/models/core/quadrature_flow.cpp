@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <optional>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/core/flow.hpp"
+#include "models/core/row_noise.hpp"
 
 namespace learnsweep {
 namespace {
@@ -75,41 +77,25 @@ class QuadratureFlow final : public RuleFlow {
     return covariance;
   }
 
-  /// The increments are linear in b, so two values with the right spread serve for an open field.
   void diffusion(double alpha, std::span<const double> at,
                  std::span<double> covariance) const override {
-    const std::size_t size = at.size();
-    std::optional<Answers> own;
-    if (quadrature_.spread_nodes) own = answers_at(quadrature_.spread_nodes, alpha, at);
-    const Answers& now = own ? *own : answers(alpha, at);
-    const Vector& weight = now.nodes.weight;
-    const std::vector sides = own ? std::vector{0.0} : std::vector{-1.0, 1.0};
-    const double share = process_.inputs().activity() / static_cast<double>(sides.size());
-    std::vector<double> mean(size);
-    std::ranges::fill(covariance.first(size * size), 0.0);
-    for (const double side : sides) {
-      const Matrix change = increments(now, side);
-      // Pieces that stay in the cache.
-      for (std::size_t first = 0; first < weight.size(); first += 512) {
-        const auto piece = [&](std::span<const double> all) {
-          return all.subspan(first, std::min<std::size_t>(512, all.size() - first));
-        };
-        for_each_pair(size, [&](auto i, auto j) {
-          if (j == 0) mean[i] += share * dot(piece(change.column(i)), piece(weight));
-          covariance[i * size + j] +=
-              share * dot(piece(change.column(i)), piece(change.column(j)), piece(weight));
-        });
-      }
-    }
-    for_each_pair(size, [&](auto i, auto j) {
-      covariance[j * size + i] = covariance[i * size + j] -= mean[i] * mean[j];
-    });
-    for (int pass = 0; pass < 2 && !process_.held_lengths().empty(); ++pass) {
-      for (std::size_t i = 0; i < size; ++i) keep_lengths(at, covariance.subspan(i * size, size));
-      for_each_pair(size, [&](auto i, auto j) {
-        std::swap(covariance[i * size + j], covariance[j * size + i]);
-      });
-    }
+    find_covariance(
+        alpha, at, at.size(), [&](const Answers& now, double side) { return increments(now, side); },
+        covariance);
+    if (!process_.held_lengths().empty())
+      transform_covariance(covariance, at.size(), [&](auto change) { keep_lengths(at, change); });
+    add_turning_noise(layout_, at, teacher_drift_, covariance);
+  }
+
+  [[nodiscard]] Matrix product_covariance(double alpha, std::span<const double> at) const override {
+    const std::size_t size = layout_.size + students_ * students_;
+    std::vector<double> entries(size * size);
+    find_covariance(
+        alpha, at, size, [&](const Answers& now, double side) { return products(now, side, size); },
+        entries);
+    Matrix covariance(size, size);
+    for_each_pair(size, [&](auto i, auto j) { covariance(i, j) = entries[i * size + j]; });
+    return covariance;
   }
 
   void smooth_scales(std::span<const double> at, std::span<double> scales) const override {
@@ -132,6 +118,38 @@ class QuadratureFlow final : public RuleFlow {
   }
 
  private:
+  /// The covariance over examples of the first `size` columns that `columns(answers, side)` gives.
+  /// They are linear in b, so two values with the right spread serve for an open field.
+  template <class MakeColumns>
+  void find_covariance(double alpha, std::span<const double> at, std::size_t size,
+                       const MakeColumns& columns, std::span<double> covariance) const {
+    std::optional<Answers> own;
+    if (quadrature_.spread_nodes) own = answers_at(quadrature_.spread_nodes, alpha, at);
+    const Answers& now = own ? *own : answers(alpha, at);
+    const Vector& weight = now.nodes.weight;
+    const std::vector sides = own ? std::vector{0.0} : std::vector{-1.0, 1.0};
+    const double share = process_.inputs().activity() / static_cast<double>(sides.size());
+    std::vector<double> mean(size);
+    std::ranges::fill(covariance.first(size * size), 0.0);
+    for (const double side : sides) {
+      const Matrix change = columns(now, side);
+      // Pieces that stay in the cache.
+      for (std::size_t first = 0; first < weight.size(); first += 512) {
+        const auto piece = [&](std::span<const double> all) {
+          return all.subspan(first, std::min<std::size_t>(512, all.size() - first));
+        };
+        for_each_pair(size, [&](auto i, auto j) {
+          if (j == 0) mean[i] += share * dot(piece(change.column(i)), piece(weight));
+          covariance[i * size + j] +=
+              share * dot(piece(change.column(i)), piece(change.column(j)), piece(weight));
+        });
+      }
+    }
+    for_each_pair(size, [&](auto i, auto j) {
+      covariance[j * size + i] = covariance[i * size + j] -= mean[i] * mean[j];
+    });
+  }
+
   [[nodiscard]] double squared_length(std::span<const double> at) const {
     double q = 0;
     for (std::size_t k = 0; k < students_; ++k) q += std::max(at[k * (k + 3) / 2], 0.0);
@@ -259,23 +277,48 @@ class QuadratureFlow final : public RuleFlow {
     return now;
   }
 
-  /// A column for each coordinate, with the first teacher's field moved by `side` spreads.
+  /// Room for `size` columns. Further ones hold the fields b and u, which saves allocations. The
+  /// first teacher's field is moved by `side` spreads.
+  [[nodiscard]] Matrix with_fields(const Answers& now, double side, std::size_t size) const {
+    Matrix all(now.force.rows(), size + teachers_ + students_);
+    for (std::size_t m = 0; m < teachers_; ++m)
+      std::ranges::copy(now.nodes.teacher.column(m), all.column(size + m).begin());
+    scale_and_add(1, all.column(size), side, now.nodes.teacher_spread);
+    for (std::size_t k = 0; k < students_; ++k) {
+      const std::span<double> across = all.column(size + teachers_ + k);
+      std::ranges::copy(now.nodes.field.column(k), across.begin());
+      for (std::size_t m = 0; m < teachers_; ++m)
+        scale_and_add(1, across, -now.state.overlaps.along(k, m), all.column(size + m));
+    }
+    return all;
+  }
+
+  /// A column for each of those in `product_covariance`.
+  [[nodiscard]] Matrix products(const Answers& now, double side, std::size_t size) const {
+    Matrix all = with_fields(now, side, size);
+    std::size_t next = 0;
+    const auto add = [&](std::size_t k, std::span<const double> factor) {
+      std::ranges::transform(now.force.column(k), factor, all.column(next++).begin(),
+                             std::multiplies());
+    };
+    for_each_pair(students_, [&](auto k, auto l) { add(k, now.force.column(l)); });
+    layout_.for_each_overlap(students_, [&](auto k, auto m) { add(k, all.column(size + m)); });
+    for (std::size_t k = 0; k < process_.trained_outputs(); ++k)
+      std::ranges::copy(now.force.column(students_ + k), all.column(next++).begin());
+    for (std::size_t k = 0; k < students_; ++k) {
+      for (std::size_t l = 0; l < students_; ++l) add(k, all.column(size + teachers_ + l));
+    }
+    return all;
+  }
+
+  /// A column for each coordinate.
   [[nodiscard]] Matrix increments(const Answers& now, double side) const {
     const Overlaps& overlaps = now.state.overlaps;
     const Matrix& force = now.force;
     const std::size_t size = now.at.size();
-    // Further columns hold the fields b and u, which saves allocations.
-    Matrix change(force.rows(), size + teachers_ + students_);
+    Matrix change = with_fields(now, side, size);
     const auto teacher = [&](std::size_t m) { return change.column(size + m); };
     const auto across = [&](std::size_t k) { return change.column(size + teachers_ + k); };
-    for (std::size_t m = 0; m < teachers_; ++m)
-      std::ranges::copy(now.nodes.teacher.column(m), teacher(m).begin());
-    scale_and_add(1, teacher(0), side, now.nodes.teacher_spread);
-    for (std::size_t k = 0; k < students_; ++k) {
-      std::ranges::copy(now.nodes.field.column(k), across(k).begin());
-      for (std::size_t m = 0; m < teachers_; ++m)
-        scale_and_add(1, across(k), -overlaps.along(k, m), teacher(m));
-    }
     std::size_t next = 0;
     const auto add = [&](const auto& at_node) {
       const std::span<double> column = change.column(next++);

@@ -8,116 +8,94 @@
 //
 //     h λ (W + A (ρ − R)) along the teachers        h λ A u across them
 //
-// and a noise whose overlaps are h λ² (n/N) E[F Fᵀ]. An update is linear in that sum, the students
-// and their momenta, so the overlaps of all these vectors follow a closed map.
-//
-// The coordinates are S_s and ρ for each shell in turn, listed as OrderParameters with the momenta
-// after the students, and then v and its momenta. A momentum is kept over 1 − momentum, which is
-// the way that it has still to move its student.
+// and a noise whose overlaps are h λ² (n/N) E[F Fᵀ]. An update is linear in that sum, the students,
+// their memories and their averages, so the overlaps of all these rows follow a closed map. As h
+// shrinks it becomes a flow of the rows that last, which has variances too.
 #include "models/core/update_map.hpp"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include <fmt/format.h>
 
+#include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/core/flow.hpp"
+#include "models/core/row_noise.hpp"
+#include "models/core/row_steps.hpp"
 #include "models/inputs/shells.hpp"
 
 namespace learnsweep {
 namespace {
-
-/// Cholesky's factor, with zero columns for the directions in which the matrix vanishes.
-Matrix lower_root(const Matrix& gram) {
-  Matrix root(gram.rows(), gram.rows());
-  for_each_pair(gram.rows(), [&](auto k, auto l) {
-    double rest = gram(k, l);
-    for (std::size_t j = 0; j < l; ++j) rest -= root(k, j) * root(l, j);
-    if (k == l) {
-      root(k, k) = rest > 1e-13 * std::abs(gram(k, k)) ? std::sqrt(rest) : 0;
-    } else if (root(l, l) > 0) {
-      root(k, l) = rest / root(l, l);
-    }
-  });
-  return root;
-}
-
-/// A. Directions in which S vanishes hold no part of a student, and get none.
-Matrix across_response(Matrix response, const Matrix& gram) {
-  const Matrix root = lower_root(gram);
-  const std::size_t students = gram.rows();
-  for (std::size_t k = 0; k < students; ++k) {
-    for (std::size_t j = 0; j < students; ++j) {
-      for (std::size_t i = 0; i < j; ++i) response(k, j) -= response(k, i) * root(j, i);
-      response(k, j) = root(j, j) > 0 ? response(k, j) / root(j, j) : 0;
-    }
-    for (std::size_t j = students; j-- > 0;) {
-      for (std::size_t i = j + 1; i < students; ++i) response(k, j) -= response(k, i) * root(i, j);
-      response(k, j) = root(j, j) > 0 ? response(k, j) / root(j, j) : 0;
-    }
-  }
-  return response;
-}
 
 /// Stands for a standard normal matrix, and has a part along each way to break a symmetry.
 double typical_fluctuation(std::size_t k, std::size_t m) {
   return k == m ? 1 : -0.45 + 0.4 * std::sin(static_cast<double>(3 * k + 7 * m * m + k * m) * 2.2);
 }
 
+enum class Steps : std::uint8_t { whole, small };
+
+std::unique_ptr<Flow> flow_in(Steps steps, const RuleProcess& process, std::unique_ptr<Flow> plain,
+                              std::optional<FiniteSize> finite = {});
+
 class UpdateMap final : public Flow {
  public:
-  UpdateMap(const RuleProcess& process, std::unique_ptr<RuleFlow> whole,
+  /// `whole` is the rule's plain flow, which gives the averages over an example.
+  UpdateMap(Steps steps, const RuleProcess& process, std::unique_ptr<RuleFlow> whole,
             std::optional<FiniteSize> finite)
       : process_(process),
         whole_(std::move(whole)),
         finite_(finite),
         size_(static_cast<double>(process.size())),
         shells_(process.inputs().shells().begin(), process.inputs().shells().end()),
-        is_plain_(!needs_map(process, *whole_)),
-        momentum_(is_plain_ ? 0 : process.stepping().momentum),
-        step_(static_cast<double>(process.stepping().batch) / size_),
+        steps_(steps),
+        update_(steps == Steps::whole ? process.linear_update()
+                                      : process.linear_update().slow_part()),
+        stride_(steps == Steps::whole ? static_cast<double>(process.stepping().batch) / size_ : 0),
+        step_(stride_),
         students_(process.students()),
         teachers_(process.teachers()),
-        rows_(is_plain_ ? students_ : process.followed_vectors()),
-        triangle_(rows_ * (rows_ + 1) / 2),
-        block_(triangle_ + rows_ * teachers_) {
+        layout_(students_, teachers_, update_.sets(), std::max<std::size_t>(shells_.size(), 1),
+                process.trains_outputs()),
+        whole_layout_(students_, teachers_, 1, 1, process.trains_outputs()),
+        shown_(update_.averages() ? layout_.rows - students_ : 0) {
     whole_->leave_forces_bare();
     if (shells_.empty()) shells_.push_back({process.size(), 1, 1});
     shares_ = shells_.size() > 1 ? mean_shares(shells_, true) : std::vector{1.0};
+    for (std::size_t i = 0; i < layout_.rows; ++i) places_.push_back({i / students_, i % students_});
     if (finite) {
       neglected_ = (2 / process.inputs().activity() - 1) / finite->size +
                    process.inputs().tail_share(finite->size);
       kick_ = finite->side / std::sqrt(finite->size);
     }
-    if (finite && is_plain_) {
+    if (finite && steps == Steps::small) {
       // A short memory delays the mean as a batch of this length does, and adds less noise.
-      const double momentum = process.stepping().momentum;
-      step_ = momentum > 0 ? step_ * (1 + momentum) / (1 - momentum) : 1 / finite->size;
+      step_ = update_.has_short_memory()
+                  ? 2 * update_.lag() - static_cast<double>(process.stepping().batch) / size_
+                  : 1 / finite->size;
     }
   }
 
-  [[nodiscard]] double stride() const override { return is_plain_ ? 0 : step_; }
+  [[nodiscard]] double stride() const override { return stride_; }
 
   [[nodiscard]] std::vector<double> start() const override {
     const std::vector<double> whole = whole_->start();
-    const OrderParameters parts = OrderParameters::from_list(whole, students_, teachers_);
-    const std::size_t outputs = process_.trains_outputs() ? students_ : 0;
-    std::vector<double> at(first_output() + (outputs > 0 ? rows_ : 0));
+    std::vector<double> at(layout_.size);
     const std::vector shares = shells_.size() > 1 ? mean_shares(shells_, false) : std::vector{1.0};
     const double kick = process_.target().start().random ? kick_ : 0;
     const double stretch = 1 + kick_ * spread_of_held_length(shares);
     for (std::size_t s = 0; s < shells_.size(); ++s) {
-      for_each_pair(students_, [&](auto k, auto l) {
-        at[across(s, k, l)] = stretch * shares[s] * parts.q(k, l);
+      for_each_copy(s, [&](std::size_t own, std::size_t of_whole) {
+        at[own] = (of_whole < whole_layout_.triangle ? stretch * shares[s] : 1) * whole[of_whole];
       });
-      for_each_overlap(students_, [&](auto k, auto m) {
-        at[along(s, k, m)] =
-            parts.r(k, m) + kick * std::sqrt(parts.q(k, k)) * typical_fluctuation(k, m);
+      layout_.for_each_overlap(layout_.rows, [&](auto i, auto m) {
+        if (is_memory(i)) return;
+        const std::size_t k = student(i);
+        at[along(s, i, m)] += kick * std::sqrt(whole[across(0, k, k)]) * typical_fluctuation(k, m);
       });
     }
-    std::ranges::copy(std::span(whole).last(outputs), at.data() + first_output());
     return at;
   }
 
@@ -131,17 +109,45 @@ class UpdateMap final : public Flow {
     }
     move(batch, decays, true, at, rate);
     if (!process_.held_lengths().empty()) restore_lengths(at, rate);
-    for (std::size_t k = 0; k < students_ && process_.trains_outputs(); ++k) {
-      const std::size_t own = first_output() + k;
-      const double force = batch.gain * batch.forces.output[k];
-      const double held = momentum_ > 0 ? at[own + students_] * (1 - momentum_) / step_ : 0;
-      rate[own] = batch.rate * (force + momentum_ * held);
-      if (momentum_ > 0) rate[own + students_] = force / (1 - momentum_) - held;
-    }
+    if (layout_.has_outputs) move_outputs(alpha, batch, at, rate);
+    if (update_.averages()) average_rows(layout_, update_.averaging_rate(alpha), stride_, at, rate);
+    turn_teachers(layout_, process_.teacher_drift().rate, stride_, at, rate);
   }
 
+  [[nodiscard]] bool has_fluctuations() const override {
+    return steps_ == Steps::small && !finite_ && process_.predicts_variances();
+  }
+  [[nodiscard]] std::vector<double> start_covariance() const override {
+    const std::vector<double> whole = whole_->start_covariance();
+    if (whole.empty()) return {};
+    std::vector<double> covariance(layout_.size * layout_.size);
+    for_each_copy(0, [&](std::size_t i, std::size_t k) {
+      for_each_copy(0, [&](std::size_t j, std::size_t l) {
+        covariance[i * layout_.size + j] = whole[k * whole_layout_.size + l];
+      });
+    });
+    return covariance;
+  }
+  void diffusion(double alpha, std::span<const double> at,
+                 std::span<double> covariance) const override {
+    Batch batch = batch_at(alpha, at);
+    const double activity = process_.inputs().activity();
+    std::vector<double> intakes;
+    for (std::size_t i = 0; i < layout_.rows; ++i)
+      intakes.push_back(intake(batch.rates, i) * batch.gain / activity);
+    for (std::size_t k = 0; k < students_; ++k) scale(batch.forces.with_force.column(k), activity);
+    spread_over_rows(
+        layout_, at, intakes,
+        {whole_->product_covariance(alpha, summed(at)), std::move(batch.forces.with_force)},
+        covariance);
+    if (!process_.held_lengths().empty())
+      transform_covariance(covariance, at.size(), [&](auto rate) { restore_lengths(at, rate); });
+    add_turning_noise(layout_, at, process_.teacher_drift().rate, covariance);
+  }
+  [[nodiscard]] double diffusion_seconds() const override { return whole_->diffusion_seconds(); }
+
   void report(double alpha, std::span<const double> at, const Recorder& recorder) const override {
-    whole_->report(alpha, summed(at), recorder);
+    whole_->report(alpha, summed(at, shown_), recorder);
   }
   [[nodiscard]] std::vector<double> jumps(double horizon) const override {
     return whole_->jumps(horizon);
@@ -163,9 +169,10 @@ class UpdateMap final : public Flow {
   /// The spread of |x|² adds about 2 E[F⁴]/N to the variance of a step of S. That matters where
   /// the leading terms cancel, as they do near the critical rate.
   [[nodiscard]] bool resolves_diffusion(double alpha, std::span<const double> at) const override {
-    if (!finite_ || !process_.one_field() || !process_.held_lengths().empty()) return true;
-    if (!limit_) limit_ = limit();
-    const auto* plain = dynamic_cast<const RuleFlow*>(limit_.get());
+    if (!finite_) return whole_->resolves_diffusion(alpha, summed(at));
+    if (!process_.one_field() || !process_.held_lengths().empty()) return true;
+    if (!plain_ && process_.predicts_variances()) plain_ = process_.rule().flow(process_);
+    const auto* plain = dynamic_cast<const RuleFlow*>(plain_.get());
     if (plain == nullptr) return true;
     const std::vector<double> whole = summed(at);
     std::vector<double> covariance(whole.size() * whole.size());
@@ -183,33 +190,28 @@ class UpdateMap final : public Flow {
 
   [[nodiscard]] double drift_seconds() const override {
     return whole_->drift_seconds() + 1e-6 +
-           1e-8 * static_cast<double>(shells_.size() * block_ * (rows_ + 1));
+           1e-8 * static_cast<double>(shells_.size() * layout_.block * (layout_.rows + 1));
   }
   [[nodiscard]] std::unique_ptr<Flow> with_other_nodes() const override {
-    return update_map(process_, whole_->with_other_nodes(), finite_);
+    return flow_in(steps_, process_, whole_->with_other_nodes(), finite_);
   }
   [[nodiscard]] std::unique_ptr<Flow> limit() const override {
-    return process_.predicts_variances() ? process_.rule().flow(process_) : nullptr;
+    if (steps_ == Steps::small || !process_.predicts_variances()) return nullptr;
+ return flow_in(Steps::small, process_, process_.rule().flow(process_));
   }
   [[nodiscard]] std::unique_ptr<Flow> at_finite_size(double size, double side) const override {
     return whole_->at_finite_size(size, side);
   }
   [[nodiscard]] Roughness roughness() const override { return whole_->roughness(); }
   [[nodiscard]] std::vector<double> order_parameters(std::span<const double> at) const override {
-    return whole_->order_parameters(summed(at));
+    return whole_->order_parameters(summed(at, shown_));
   }
 
   void smooth_scales(std::span<const double> at, std::span<double> scales) const override {
-    std::vector<double> whole = summed(at);
-    std::vector<double> own(whole.size());
-    whole_->smooth_scales(whole, own);
-    repeat(own, scales);
+    size_rows(&Flow::smooth_scales, at, scales);
   }
   void magnitudes(std::span<const double> at, std::span<double> sizes) const override {
-    std::vector<double> whole = summed(at);
-    std::vector<double> own(whole.size());
-    whole_->magnitudes(whole, own);
-    repeat(own, sizes);
+    size_rows(&Flow::magnitudes, at, sizes);
   }
 
  private:
@@ -219,15 +221,16 @@ class UpdateMap final : public Flow {
     OrderParameters total;
     Matrix response;  ///< A
     Matrix kick;      ///< a fluctuation of W
+    Matrix rates;  ///< of the LinearUpdate
     double gain;      ///< takes the decay of the rate out of the forces, and the idle examples too
     double noise_gain;
-    double rate;  ///< that decay and the schedule, which act on the momentum as a whole
+    double rate;  ///< that decay and the schedule, which act on the optimiser's value as a whole
     double decay;
   };
 
   [[nodiscard]] Batch batch_at(double alpha, std::span<const double> at) const {
     // The map takes all of a batch's labels from its first moment.
-    const bool is_late = finite_ && !is_plain_ && process_.traits().labels_change;
+    const bool is_late = finite_ && steps_ == Steps::whole && process_.traits().labels_change;
     const double time = alpha + (is_late ? (step_ - 1 / size_) * (3 + finite_->side) / 4 : 0);
     const std::vector<double> whole = summed(at);
     MeanForces forces = whole_->mean_forces(time, whole);
@@ -241,7 +244,7 @@ class UpdateMap final : public Flow {
       // does.
       const double strength = kick_ / std::sqrt(2 * std::numbers::pi * activity * (alpha + 0.1));
       const Matrix root = lower_root(forces.with_force);
-      for_each_overlap(students_, [&](auto k, auto m) {
+      layout_.for_each_overlap(students_, [&](auto k, auto m) {
         for (std::size_t j = 0; j <= k; ++j)
           kick(k, m) += strength * root(k, j) * typical_fluctuation(j, m);
       });
@@ -256,38 +259,57 @@ class UpdateMap final : public Flow {
         });
       }
     }
-    Matrix response = across_response(forces.with_across, total.q);
-    const double boost = is_plain_ ? 1 / (1 - process_.stepping().momentum) : 1;
-    const double gain = boost * activity / fading.rate(time);
+    Matrix response = over_gram(forces.with_across, total.q);
+    const double gain = activity / fading.rate(time);
     const double rate = whole_->schedule_at(alpha) * fading.rate(alpha);
     const double decay = forces.decay * rate / fading.rate(time);
     return {std::move(forces),
             std::move(total),
             std::move(response),
             std::move(kick),
+ update_.rates(alpha, process_.stepping().rate.eta, rate),
             gain,
             gain * gain / activity,
             rate,
             decay};
   }
 
-  /// The update without a constraint's last scaling. Unless it is `whole`, only the terms that are
-  /// linear in it.
+  /// How much of the batch's sum goes to a row.
+  [[nodiscard]] double intake(const Matrix& rates, std::size_t row) const {
+    return rates(places_[row].set, rates.rows());
+  }
+  /// The rate of a row's `value` apart from that.
+  template <class Value>
+  [[nodiscard]] double from_rows(const Matrix& rates, std::size_t row, const Value& value) const {
+    const auto [set, k] = places_[row];
+    double sum = 0;
+    for (std::size_t j = 0; j <= update_.memories(); ++j)
+      sum += rates(set, j) * value(j * students_ + k);
+    return sum;
+  }
+
+  void move_outputs(double alpha, const Batch& batch, std::span<const double> at,
+                    std::span<double> rate) const {
+    const Matrix rates = update_.rates(alpha, process_.traits().output_rate, batch.rate);
+    for (std::size_t i = 0; i < layout_.rows; ++i) {
+      rate[layout_.output(i)] =
+          intake(rates, i) * batch.gain * batch.forces.output[student(i)] +
+          from_rows(rates, i, [&](std::size_t j) { return at[layout_.output(j)]; });
+    }
+  }
+
+  /// The optimiser's step, without a constraint's last scaling. Unless it is `whole`, only the terms
+  /// that are linear in it.
   void move(const Batch& batch, std::span<const double> decays, bool whole,
             std::span<const double> at, std::span<double> rate) const {
-    const double release = (1 - momentum_) / step_;
-    // How much of the batch's sum goes to a row, and its change apart from that.
-    const auto intake = [&](std::size_t i) {
-      return i < students_ ? batch.rate : 1 / (1 - momentum_);
-    };
+    const std::size_t rows = layout_.rows;
+    const auto taken = [&](std::size_t i) { return intake(batch.rates, i); };
     const auto coasting = [&](std::size_t i, const auto& value) {
-      if (i >= students_) return -release * value(i);
-      return (momentum_ > 0 ? batch.rate * momentum_ * release * value(i + students_) : 0) -
-             decays[i] * value(i);
+      return from_rows(batch.rates, i, value) - (i < students_ ? decays[i] * value(i) : 0);
     };
     Matrix drive(students_, teachers_);
-    Matrix pull(students_, rows_);
-    Matrix change(rows_, rows_);
+    Matrix pull(students_, rows);
+    Matrix change(rows, rows);
     for (std::size_t s = 0; s < shells_.size(); ++s) {
       const double gain = shells_[s].variance * batch.gain;
       const auto respond = [&](std::size_t k, const auto& value) {
@@ -295,30 +317,30 @@ class UpdateMap final : public Flow {
         for (std::size_t j = 0; j < students_; ++j) sum += batch.response(k, j) * value(j);
         return gain * sum;
       };
-      for_each_overlap(rows_, [&](auto i, auto m) {
+      layout_.for_each_overlap(rows, [&](auto i, auto m) {
         const auto overlap = [&](std::size_t j) { return at[along(s, j, m)]; };
         if (i < students_) {
           drive(i, m) = gain * (batch.forces.with_teacher(i, m) + batch.kick(i, m)) +
                         respond(i, [&](std::size_t j) { return overlap(j) - batch.total.r(j, m); });
         }
-        rate[along(s, i, m)] = intake(i) * drive(student(i), m) + coasting(i, overlap);
+        rate[along(s, i, m)] = taken(i) * drive(student(i), m) + coasting(i, overlap);
       });
-      for (std::size_t l = 0; l < rows_; ++l) {
+      for (std::size_t l = 0; l < rows; ++l) {
         const auto overlap = [&](std::size_t j) { return at[across(s, j, l)]; };
-        for (std::size_t i = 0; i < rows_; ++i) {
+        for (std::size_t i = 0; i < rows; ++i) {
           if (i < students_) pull(i, l) = respond(i, overlap);
-          change(i, l) = intake(i) * pull(student(i), l) + coasting(i, overlap);
+          change(i, l) = taken(i) * pull(student(i), l) + coasting(i, overlap);
         }
       }
       const double noise = shells_[s].variance * shells_[s].variance * batch.noise_gain *
                            static_cast<double>(shells_[s].size) / size_;
-      for_each_pair(rows_, [&](auto i, auto j) {
+      for_each_pair(rows, [&](auto i, auto j) {
         double& sum = rate[across(s, i, j)] = change(i, j) + change(j, i);
         if (!whole) return;
         const std::size_t k = student(i);
         const std::size_t l = student(j);
         const auto changed = [&](std::size_t n) { return change(i, n); };
-        sum += step_ * (intake(j) * respond(l, changed) + coasting(j, changed));
+        sum += step_ * (taken(j) * respond(l, changed) + coasting(j, changed));
         double square = noise * batch.forces.with_force(std::max(k, l), std::min(k, l));
         if (finite_) {
           // An example's F x scatters more along its mean. This much is exact for a linear rule.
@@ -327,7 +349,7 @@ class UpdateMap final : public Flow {
             mean += shares_[s] * drive(k, m) * drive(l, m);
           square += neglected_ * mean;
         }
-        sum += intake(i) * intake(j) * square;
+        sum += taken(i) * taken(j) * square;
       });
     }
   }
@@ -356,14 +378,14 @@ class UpdateMap final : public Flow {
 
   void restore_lengths(std::span<const double> at, std::span<double> rate) const {
     std::vector<double> stretch = growth_rates(at, rate, step_);
-    for (double& x : stretch) x = std::expm1(-std::log1p(2 * step_ * x) / 2) / step_;
-    stretch.resize(rows_);
+    for (double& x : stretch) x = step_ > 0 ? std::expm1(-std::log1p(2 * step_ * x) / 2) / step_ : -x;
+    stretch.resize(layout_.rows);
     const auto apply = [&](std::size_t i, double by) { rate[i] += by * (at[i] + step_ * rate[i]); };
     for (std::size_t s = 0; s < shells_.size(); ++s) {
-      for_each_pair(rows_, [&](auto k, auto l) {
+      for_each_pair(layout_.rows, [&](auto k, auto l) {
         apply(across(s, k, l), stretch[k] + stretch[l] + step_ * stretch[k] * stretch[l]);
       });
-      for_each_overlap(students_, [&](auto k, auto m) { apply(along(s, k, m), stretch[k]); });
+      layout_.for_each_overlap(students_, [&](auto k, auto m) { apply(along(s, k, m), stretch[k]); });
     }
   }
 
@@ -390,13 +412,13 @@ class UpdateMap final : public Flow {
     const double bare =
         RateSchedule{process_.traits().output_rate, own.decay, own.time}.rate(alpha);
     // The noise of an earlier, larger rate may linger.
-    const double gain = std::max(whole_->schedule_at(alpha), whole_->schedule_at(0)) /
-                        (1 - process_.stepping().momentum);
+    const double gain = std::max(whole_->schedule_at(alpha), whole_->schedule_at(0)) * std::abs(update_.gain());
     const double excess = gain * whole_->output_noise(alpha, summed(at)) /
                           (4 * bare * finite_->size) * std::min(1.0, gain * bare * alpha);
     const std::array wanted{Quantity{.name = "eg"}};
     Columns error = blank_columns(wanted, 1);
-    report(alpha, at, Recorder(wanted, error, 0));
+    // An average smooths this noise as it does the students'.
+    whole_->report(alpha, summed(at), Recorder(wanted, error, 0));
     return excess > 0.01 * error[0][0] + 1e-9;
   }
 
@@ -410,7 +432,7 @@ class UpdateMap final : public Flow {
     for (std::size_t s = 0; s < shells_.size(); ++s) {
       double part = 0;
       for (std::size_t k = 0; k < students_; ++k) part += at[across(s, k, k)];
-      for_each_overlap(students_, [&](auto k, auto m) {
+      layout_.for_each_overlap(students_, [&](auto k, auto m) {
         part += shares_[s] * std::pow(at[along(s, k, m)] - total.r(k, m), 2);
       });
       of_teachers += shares_[s] * shares_[s] / static_cast<double>(shells_[s].size);
@@ -420,100 +442,142 @@ class UpdateMap final : public Flow {
     return std::max(of_teachers, of_students / std::pow(total.q.trace() + 1e-12, 2));
   }
 
+  [[nodiscard]] std::size_t student(std::size_t row) const { return places_[row].student; }
+  [[nodiscard]] bool is_memory(std::size_t row) const {
+    return places_[row].set > 0 && places_[row].set <= update_.memories();
+  }
+  [[nodiscard]] std::size_t across(std::size_t shell, std::size_t i, std::size_t j) const {
+    return layout_.across(shell, i, j);
+  }
+  [[nodiscard]] std::size_t along(std::size_t shell, std::size_t i, std::size_t m) const {
+    return layout_.along(shell, i, m);
+  }
+
+  /// Calls `body` with each of a shell's coordinates that starts as one of the whole, and that one.
   template <class Body>
-  void for_each_overlap(std::size_t rows, const Body& body) const {
-    for (std::size_t k = 0; k < rows; ++k) {
-      for (std::size_t m = 0; m < teachers_; ++m) body(k, m);
+  void for_each_copy(std::size_t shell, const Body& body) const {
+    for_each_pair(layout_.rows, [&](auto i, auto j) {
+      if (!is_memory(i) && !is_memory(j))
+        body(across(shell, i, j), whole_layout_.across(0, student(i), student(j)));
+    });
+    for (std::size_t i = 0; i < layout_.rows; ++i) {
+      if (is_memory(i)) continue;
+      for (std::size_t m = 0; m < teachers_; ++m)
+        body(along(shell, i, m), whole_layout_.along(0, student(i), m));
+      if (layout_.has_outputs) body(layout_.output(i), whole_layout_.output(student(i)));
     }
   }
-  [[nodiscard]] std::size_t student(std::size_t row) const {
-    return row < students_ ? row : row - students_;
-  }
-  [[nodiscard]] std::size_t across(std::size_t shell, std::size_t k, std::size_t l) const {
-    return shell * block_ + std::max(k, l) * (std::max(k, l) + 1) / 2 + std::min(k, l);
-  }
-  [[nodiscard]] std::size_t along(std::size_t shell, std::size_t k, std::size_t m) const {
-    return shell * block_ + triangle_ + k * teachers_ + m;
-  }
-  [[nodiscard]] std::size_t first_output() const { return shells_.size() * block_; }
-  /// The place of an entry of R in the coordinates of the whole.
-  [[nodiscard]] std::size_t whole_along(std::size_t k, std::size_t m) const {
-    return students_ * (students_ + 1) / 2 + k * teachers_ + m;
+
+  /// Gives every shell the sizes that the whole has by `measure`, and every memory those of its
+  /// student.
+  void size_rows(void (Flow::*measure)(std::span<const double>, std::span<double>) const,
+                 std::span<const double> at, std::span<double> into) const {
+    const std::size_t count = whole_layout_.size;
+    std::vector<double> sizes(2 * count);
+    (*whole_.*measure)(summed(at), std::span(sizes).first(count));
+    if (shown_ > 0) (*whole_.*measure)(summed(at, shown_), std::span(sizes).last(count));
+    const auto of = [&](std::size_t row, std::size_t index) {
+      return sizes[(shown_ > 0 && row >= shown_ ? count : 0) + index];
+    };
+    const auto deviation = [&](std::size_t i) {
+      return std::sqrt(of(i, across(0, student(i), student(i))));
+    };
+    for_each_pair(layout_.rows,
+                  [&](auto i, auto j) { into[across(0, i, j)] = deviation(i) * deviation(j); });
+    layout_.for_each_overlap(layout_.rows, [&](auto i, auto m) {
+      into[along(0, i, m)] = of(i, whole_layout_.along(0, student(i), m));
+    });
+    for (std::size_t s = 1; s < shells_.size(); ++s)
+      std::ranges::copy(into.first(layout_.block), &into[across(s, 0, 0)]);
+    for (std::size_t i = 0; i < layout_.rows && layout_.has_outputs; ++i)
+      into[layout_.output(i)] = of(i, count - 1);
   }
 
-  /// Gives every shell the numbers of the whole, and every momentum those of its student.
-  void repeat(std::span<const double> whole, std::span<double> into) const {
+  /// The coordinates of the whole, for the set that begins with the row `first`.
+  [[nodiscard]] std::vector<double> summed(std::span<const double> at,
+                                           std::size_t first = 0) const {
+    std::vector<double> whole(whole_layout_.size);
     for (std::size_t s = 0; s < shells_.size(); ++s) {
-      for_each_pair(rows_, [&](auto k, auto l) {
-        into[across(s, k, l)] = whole[across(0, student(k), student(l))];
-      });
-      for_each_overlap(
-          rows_, [&](auto k, auto m) { into[along(s, k, m)] = whole[whole_along(student(k), m)]; });
-    }
-    std::ranges::fill(into.subspan(first_output()), whole.back());
-  }
-
-  /// The coordinates of the whole.
-  [[nodiscard]] std::vector<double> summed(std::span<const double> at) const {
-    std::vector<double> whole(whole_along(students_, 0));
-    for (std::size_t s = 0; s < shells_.size(); ++s) {
-      for_each_overlap(students_, [&](auto k, auto m) {
-        whole[whole_along(k, m)] += shares_[s] * at[along(s, k, m)];
+      layout_.for_each_overlap(students_, [&](auto k, auto m) {
+        whole[whole_layout_.along(0, k, m)] += shares_[s] * at[along(s, first + k, m)];
       });
     }
     for (std::size_t s = 0; s < shells_.size(); ++s) {
       const auto excess = [&](std::size_t k, std::size_t m) {
-        return at[along(s, k, m)] - whole[whole_along(k, m)];
+        return at[along(s, first + k, m)] - whole[whole_layout_.along(0, k, m)];
       };
       for_each_pair(students_, [&](auto k, auto l) {
         double& sum = whole[across(0, k, l)];
-        sum += at[across(s, k, l)];
+        sum += at[across(s, first + k, first + l)];
         for (std::size_t m = 0; m < teachers_; ++m) sum += shares_[s] * excess(k, m) * excess(l, m);
       });
     }
-    for (std::size_t k = 0; k < students_ && process_.trains_outputs(); ++k)
-      whole.push_back(at[first_output() + k]);
+    for (std::size_t k = 0; k < students_ && layout_.has_outputs; ++k)
+      whole[whole_layout_.output(k)] = at[layout_.output(first + k)];
     return whole;
   }
+
+  struct Place {
+    std::size_t set;
+    std::size_t student;
+  };
 
   const RuleProcess& process_;
   std::unique_ptr<RuleFlow> whole_;
   std::optional<FiniteSize> finite_;
   double size_;
   std::vector<Shell> shells_;
-  bool is_plain_;  ///< whether the point's theory is the plain flow
-  double momentum_;
-  double step_;  ///< h
+  Steps steps_;
+  LinearUpdate update_;
+  double stride_;
+  double step_;  ///< h; among small steps, only to estimate what they neglect
   std::size_t students_;
   std::size_t teachers_;
-  std::size_t rows_;  ///< the students and their momenta
-  std::size_t triangle_;
-  std::size_t block_;           ///< the coordinates of one shell
+  RowLayout layout_;
+  RowLayout whole_layout_;
+  std::size_t shown_;           ///< the first of the rows that the observables describe
+  std::vector<Place> places_;   ///< of each row
   std::vector<double> shares_;  ///< τ
   double neglected_ = 0;
   double kick_ = 0;
-  mutable std::unique_ptr<Flow> limit_;
+  mutable std::unique_ptr<Flow> plain_;
 };
+
+std::unique_ptr<Flow> flow_in(Steps steps, const RuleProcess& process, std::unique_ptr<Flow> plain,
+                              std::optional<FiniteSize> finite) {
+  if (steps == Steps::small && !finite && process.linear_update().ends_as_gain()) return plain;
+  if (dynamic_cast<RuleFlow*>(plain.get()) == nullptr) return nullptr;
+  return std::make_unique<UpdateMap>(
+      steps, process, std::unique_ptr<RuleFlow>(static_cast<RuleFlow*>(plain.release())), finite);
+}
+
+// A short memory makes the map stiff, and a Jacobian of costly averages would take too long. Small
+// steps then serve, as far as Flow::at_finite_size shows that they may.
+Steps steps_for(const RuleProcess& process, const Flow& plain) {
+  const LinearUpdate& update = process.linear_update();
+  if (!process.inputs().shells().empty() || !update.is_steady()) return Steps::whole;
+  if (!update.has_short_memory())
+    return update.sets() == 1 && process.stepping().batch == 1 ? Steps::small : Steps::whole;
+  const RowLayout layout(process.students(), process.teachers(), update.sets(), 1, false);
+  const bool is_costly = static_cast<double>(layout.size) * plain.drift_seconds() >= 5e-4;
+  return is_costly && update.lag() <= kShortLag ? Steps::small : Steps::whole;
+}
+
+std::unique_ptr<Flow> theory_of(const RuleProcess& process, std::optional<FiniteSize> finite) {
+  std::unique_ptr<Flow> plain = process.rule().flow(process);
+  if (!plain) return nullptr;
+  const Steps steps = steps_for(process, *plain);
+  return flow_in(steps, process, std::move(plain), finite);
+}
 
 }  // namespace
 
-// A short memory makes the map stiff, and a Jacobian of costly averages would take too long. The
-// plain flow then serves, as far as Flow::at_finite_size shows that it may.
-bool needs_map(const RuleProcess& process, const Flow& plain) {
-  const Stepping& stepping = process.stepping();
-  if (!process.inputs().shells().empty()) return true;
-  if (stepping.momentum == 0) return stepping.batch > 1;
-  const std::size_t coordinates =
-      process.students() * (2 * process.students() + 1 + 2 * process.teachers());
-  return stepping.lag(static_cast<double>(process.size())) > kShortLag ||
-         static_cast<double>(coordinates) * plain.drift_seconds() < 5e-4;
+std::unique_ptr<Flow> flow_of_update(const RuleProcess& process) {
+  return theory_of(process, {});
 }
 
-std::unique_ptr<Flow> update_map(const RuleProcess& process, std::unique_ptr<Flow> whole,
-                                 std::optional<FiniteSize> finite) {
-  if (dynamic_cast<RuleFlow*>(whole.get()) == nullptr) return nullptr;
-  return std::make_unique<UpdateMap>(
-      process, std::unique_ptr<RuleFlow>(static_cast<RuleFlow*>(whole.release())), finite);
+std::unique_ptr<Flow> flow_at_finite_size(const RuleProcess& process, FiniteSize finite) {
+  return theory_of(process, finite);
 }
 
 }  // namespace learnsweep

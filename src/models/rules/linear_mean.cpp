@@ -4,11 +4,13 @@
 //     E[G·G] = (h² + h/N) λ² D·D + (h/N) λ² n (2 eg + noise²)
 //
 // where products are under Σ and within the shell. The update is linear, so their means close.
-// The coordinates are D·D and B·D for each shell, and with a momentum also M·M, B·M and D·M, where
-// M is the momentum over 1 − momentum. Without shells, each component is one.
+// The vectors are D, the optimiser's memories, the average less B, and last B itself. The
+// coordinates are the lower triangle of their products but for B·B, each for all shells in turn.
+// Without shells, each component is one.
 #include "models/rules/linear_mean.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
@@ -40,7 +42,9 @@ class LinearMean final : public Flow {
       : process_(process),
         noise_(noise),
         size_(static_cast<double>(process.size())),
-        momentum_(process.stepping().momentum),
+        update_(process.linear_update()),
+ teacher_(update_.sets()),
+ shown_(update_.averages() ? teacher_ - 1 : 0),
         count_(process.inputs().shells().empty() ? process.size()
                                                  : process.inputs().shells().size()) {}
 
@@ -53,54 +57,41 @@ class LinearMean final : public Flow {
     const double miss = process_.target().start().limit.along(0, 0) - 1;
     std::vector<double> at(coordinates());
     for (std::size_t s = 0; s < count_; ++s) {
-      at[s] = miss * miss * known.teacher[s] + known.student[s];
-      at[count_ + s] = miss * known.teacher[s];
+      for (const std::size_t i : {std::size_t{0}, shown_}) {
+        at[first(i, 0) + s] = at[first(i, i) + s] =
+            miss * miss * known.teacher[s] + known.student[s];
+        at[first(teacher_, i) + s] = miss * known.teacher[s];
+      }
     }
     return at;
   }
 
   void drift(double alpha, std::span<const double> at, std::span<double> rate) const override {
     const Parts& known = parts();
-    const double h = stride();
-    const double eta = rate_at(alpha);
-    const double decay = eta * process_.stepping().rate.weight_decay;
-    const double kick = (sum(at, 0) + noise_ * noise_) / size_;
-    const double release = (1 - momentum_) / h;
-    const bool remembers = momentum_ > 0;
-    for (std::size_t s = 0; s < count_; ++s) {
-      const double variance = known.shells[s].variance;
-      const double dd = at[s];
-      const double bd = at[count_ + s];
-      const double mm = remembers ? at[2 * count_ + s] : 0;
-      const double bm = remembers ? at[3 * count_ + s] : 0;
-      const double dm = remembers ? at[4 * count_ + s] : 0;
-      // The sum V = G/h + momentum·release·M moves the student by η h V.
-      const double held = momentum_ * release;
-      const double gg = variance * variance *
-                        ((h + 1 / size_) * dd + static_cast<double>(known.shells[s].size) * kick);
-      const double vv = gg + h * held * (held * mm - 2 * variance * dm);
-      const double dv = held * dm - variance * dd;
-      const double bv = held * bm - variance * bd;
-      rate[s] = 2 * (eta * dv - decay * (dd + bd)) + eta * eta * vv +
-                h * decay * (decay * (dd + 2 * bd + known.teacher[s]) - 2 * eta * (dv + bv));
-      rate[count_ + s] = eta * bv - decay * (bd + known.teacher[s]);
-      if (!remembers) continue;
-      // The next M is h V/(1 − momentum).
-      rate[2 * count_ + s] = gg / ((1 - momentum_) * (1 - momentum_)) -
-                             2 * momentum_ * variance * dm / (1 - momentum_) -
-                             (1 + momentum_) * release * mm;
-      rate[3 * count_ + s] = -variance * bd / (1 - momentum_) - release * bm;
-      rate[4 * count_ + s] =
-          (eta * vv - variance * dd - h * decay * (dv + bv)) / (1 - momentum_) - release * dm;
+    const Step& step = step_at(alpha);
+    const double kick = (sum(at, 0, 0) + noise_ * noise_) / size_;
+    const double* variance = known.variance.data();
+    for_each_pair(teacher_ + 1, [&](auto i, auto j) {
+      if (j == teacher_) return;
+      const double noise = step.intake[i] * step.intake[j] * kick;
+      double* into = &rate[first(i, j)];
+      for (std::size_t s = 0; s < count_; ++s) into[s] = noise * known.noise[s];
+    });
+    for (const Term& term : step.terms) {
+      const auto [constant, linear, square] = term.factors;
+      const double* from = term.from < at.size() ? &at[term.from] : known.teacher.data();
+      double* into = &rate[term.into];
+      for (std::size_t s = 0; s < count_; ++s)
+        into[s] += (constant + variance[s] * (linear + variance[s] * square)) * from[s];
     }
   }
 
   void report(double /*alpha*/, std::span<const double> at,
               const Recorder& recorder) const override {
-    const double miss = sum(at, 1);
+    const double miss = sum(at, teacher_, shown_);
     RuleState state{Overlaps::zero(1, 1)};
     state.overlaps.along(0, 0) = 1 + miss;
-    state.overlaps.across(0, 0) = std::sqrt(std::max(sum(at, 0) - miss * miss, 0.0));
+    state.overlaps.across(0, 0) = std::sqrt(std::max(sum(at, shown_, shown_) - miss * miss, 0.0));
     process_.report(state, recorder);
   }
 
@@ -108,17 +99,17 @@ class LinearMean final : public Flow {
   [[nodiscard]] std::vector<std::vector<double>> scatter(
       std::span<const double> at) const override {
     const Parts& known = parts();
-    const double error = sum(at, 0);
+    const double error = sum(at, shown_, shown_);
     double of_teacher = 0;
     double of_error = 0;
     for (std::size_t s = 0; s < count_ && error > 0; ++s) {
       const auto components = static_cast<double>(known.shells[s].size);
       of_teacher += known.teacher[s] * known.teacher[s] / components;
-      of_error += (at[s] / error) * (at[s] / error) / components;
+      of_error += std::pow(at[first(shown_, shown_) + s] / error, 2) / components;
     }
     const double concentration = std::max(of_teacher, of_error);
     if (!has_few_carriers(concentration, size_)) return {};
-    const double miss = sum(at, 1);
+    const double miss = sum(at, teacher_, shown_);
     const double across = std::max(error - miss * miss, 0.0);
     const double spread = std::min(std::sqrt(2 * concentration), 0.8);
     const double shift = spread * std::sqrt(across) / 2;
@@ -126,8 +117,8 @@ class LinearMean final : public Flow {
     for (const double along : {miss - shift, miss + shift}) {
       for (const double factor : {1 - spread, 1 + spread}) {
         std::vector<double>& run = runs.emplace_back(at.size());
-        run[0] = factor * (across - shift * shift) + along * along;
-        run[count_] = along;
+        run[first(shown_, shown_)] = factor * (across - shift * shift) + along * along;
+        run[first(teacher_, shown_)] = along;
       }
     }
     return runs;
@@ -137,6 +128,7 @@ class LinearMean final : public Flow {
     Timetable timetable;
     if (const Schedule* schedule = process_.schedule())
       timetable.add(schedule->expression(), 0, horizon);
+    update_.add_jumps(timetable, horizon);
     last_time_ = timetable.end;
     return timetable.jumps;
   }
@@ -148,23 +140,97 @@ class LinearMean final : public Flow {
   }
 
   void smooth_scales(std::span<const double> at, std::span<double> scales) const override {
-    const double error = std::abs(sum(at, 0));
-    std::ranges::fill(scales, error);
-    std::ranges::fill(scales.subspan(count_, count_), std::sqrt(error));
-    if (momentum_ > 0) std::ranges::fill(scales.subspan(3 * count_, count_), std::sqrt(error));
+    const double own = std::sqrt(std::abs(sum(at, 0, 0)));
+    const double shown = std::sqrt(std::abs(sum(at, shown_, shown_)));
+    const auto length = [&](std::size_t i) { return i == teacher_ ? 1 : i == shown_ ? shown : own; };
+    for_each_pair(teacher_ + 1, [&](auto i, auto j) {
+      if (j < teacher_) std::ranges::fill(scales.subspan(first(i, j), count_), length(i) * length(j));
+    });
   }
 
  private:
   struct Parts {
     std::vector<Shell> shells;
+    std::vector<double> variance;  ///< λ
+    std::vector<double> noise;     ///< λ² n
     std::vector<double> teacher;  ///< B·B
     std::vector<double> student;  ///< the square of its start across the teacher
   };
+
+  /// One product adds to the rate of another, with a polynomial in λ as factor.
+  struct Term {
+    std::size_t into;
+    std::size_t from;
+    std::array<double, 3> factors;
+  };
+
+  struct Step {
+    double factor = std::numeric_limits<double>::quiet_NaN();  ///< the schedule and the rate's decay
+    std::vector<double> intake;  ///< of G/h, for each vector
+    std::vector<Term> terms;
+  };
+
+  /// The rate of each vector in terms of all of them, and then of G/h.
+  [[nodiscard]] Matrix vector_rates(double alpha, double factor) const {
+    const RateSchedule& given = process_.stepping().rate;
+    const Matrix own = update_.rates(alpha, given.eta, factor);
+    Matrix rates(teacher_ + 1, teacher_ + 2);
+    for (std::size_t i = 0; i < teacher_; ++i) {
+      for (std::size_t j = 0; j < teacher_; ++j) rates(i, j) = own(i, j);
+      if (i == 0) rates(0, 0) -= factor * given.eta * given.weight_decay;
+      rates(i, teacher_) = rates(i, 0);
+      rates(i, teacher_ + 1) = given.eta * own(i, teacher_);
+    }
+    if (update_.averages()) {
+      const double speed = update_.averaging_rate(alpha);
+      for (std::size_t j = 0; j < rates.columns(); ++j)
+        rates(shown_, j) = stride() * speed * rates(0, j);
+      rates(shown_, 0) += speed;
+      rates(shown_, shown_) -= speed;
+    }
+    return rates;
+  }
+
+  [[nodiscard]] const Step& step_at(double alpha) const {
+    const double factor = factor_at(alpha);
+    if (factor == step_.factor && update_.is_steady() && !update_.averages()) return step_;
+    const Matrix rates = vector_rates(alpha, factor);
+    step_.factor = factor;
+    const std::span<const double> intake = rates.column(teacher_ + 1);
+    step_.intake.assign(intake.begin(), intake.end());
+    step_.terms.clear();
+    const double h = stride();
+    // The factors of the product of p and q in the rate of that of i and j.
+    const auto add = [&](std::size_t i, std::size_t j, std::size_t p, std::size_t q,
+                         std::array<double, 3>& factors) {
+      const double left = p == 0 ? -intake[i] : 0;
+      const double right = q == 0 ? -intake[j] : 0;
+      factors[0] += (q == j ? rates(i, p) : 0) + (p == i ? rates(j, q) : 0) +
+                    h * rates(i, p) * rates(j, q);
+      factors[1] += (q == j ? left : 0) + (p == i ? right : 0) +
+                    h * (left * rates(j, q) + rates(i, p) * right);
+      factors[2] += (h + 1 / size_) * left * right;
+    };
+    for_each_pair(teacher_ + 1, [&](auto i, auto j) {
+      if (j == teacher_) return;
+      for_each_pair(teacher_ + 1, [&](auto p, auto q) {
+        Term term{first(i, j), first(p, q), {}};
+        add(i, j, p, q, term.factors);
+        if (p != q) add(i, j, q, p, term.factors);
+        if (term.factors != std::array<double, 3>{}) step_.terms.push_back(term);
+      });
+    });
+    return step_;
+  }
 
   /// Many flows are built only to be asked their cost.
   [[nodiscard]] const Parts& parts() const {
     if (parts_) return *parts_;
     Parts known{shells_or_components(process_)};
+    for (const Shell& shell : known.shells) {
+      known.variance.push_back(shell.variance);
+      known.noise.push_back(shell.variance * shell.variance * static_cast<double>(shell.size));
+    }
     known.teacher = mean_shares(known.shells, true);
     const Start start = process_.target().start();
     const double square = start.limit.across.gram(0, 0);
@@ -175,26 +241,34 @@ class LinearMean final : public Flow {
     return parts_.emplace(std::move(known));
   }
 
-  [[nodiscard]] std::size_t coordinates() const { return count_ * (momentum_ > 0 ? 5 : 2); }
+  /// The first shell's coordinate for the product of two vectors, with j ≤ i.
+  [[nodiscard]] std::size_t first(std::size_t i, std::size_t j) const {
+    return count_ * (i * (i + 1) / 2 + j);
+  }
+  [[nodiscard]] std::size_t coordinates() const { return first(teacher_, teacher_); }
 
-  [[nodiscard]] double sum(std::span<const double> at, std::size_t product) const {
+  [[nodiscard]] double sum(std::span<const double> at, std::size_t i, std::size_t j) const {
     double total = 0;
-    for (const double part : at.subspan(product * count_, count_)) total += part;
+    for (const double part : at.subspan(first(i, j), count_)) total += part;
     return total;
   }
 
-  [[nodiscard]] double rate_at(double alpha) const {
+  [[nodiscard]] double factor_at(double alpha) const {
     if (alpha > last_time_) return std::numeric_limits<double>::quiet_NaN();
     const Schedule* schedule = process_.schedule();
-    return process_.stepping().rate.rate(alpha) * (schedule != nullptr ? schedule->at(alpha) : 1);
+    const RateSchedule& given = process_.stepping().rate;
+    return RateSchedule{1, given.decay, given.time}.rate(alpha) * (schedule != nullptr ? schedule->at(alpha) : 1);
   }
 
   const RuleProcess& process_;
   double noise_;
   double size_;
-  double momentum_;
+  const LinearUpdate& update_;
+  std::size_t teacher_;  ///< the number of B among the vectors
+  std::size_t shown_;  ///< that of the one which the observables describe
   std::size_t count_;
   mutable std::optional<Parts> parts_;
+  mutable Step step_;
   mutable double last_time_ = std::numeric_limits<double>::infinity();
 };
 
@@ -206,7 +280,8 @@ class LinearDescent final : public RuleProcess {
         noise_(target->noise()) {}
 
   [[nodiscard]] std::unique_ptr<Flow> flow() const override {
-    return has_exact_mean() ? std::make_unique<LinearMean>(*this, noise_) : RuleProcess::flow();
+    if (!has_exact_mean() || !why_unknown_update().empty()) return RuleProcess::flow();
+ return std::make_unique<LinearMean>(*this, noise_);
   }
 
   /// With a spectrum, q and r alone do not describe the state.

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "learnsweep/models/process.hpp"
+
+// What the layer `theory` must know of a learner's update.
+
+namespace learnsweep {
+
+/// The time in alpha by which a batch, short memories or an average delay an example, beyond what
+/// the flow of small steps knows. It is 0 for plain steps.
+double delay_of(const Process& process);
+
+/// Why the students' order parameters would not make the whole state, even in single steps; or
+/// empty.
+std::string why_more_than_students(const Process& process);
+
+}  // namespace learnsweep
