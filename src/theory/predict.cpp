@@ -145,8 +145,7 @@ class FlowColumns {
   std::string take_variances_from(const Flow& limit, std::span<const FlowSample> samples) {
     const CheckedFlow plain = solve_checked(limit, std::span(times_).first(samples.size()), heed_);
     // Before this, an update's delay is more than 1% of the time.
-    const double settled =
- std::max(flow_.stride(), delay_of(setup_.process())) / kLargestDeviation;
+    const double settled = std::max(flow_.stride(), delay_of(setup_.process())) / kLargestDeviation;
     std::size_t count = 0;
     while (count < plain.samples.size() &&
            (times_[count] < settled ||
@@ -165,8 +164,9 @@ class FlowColumns {
     std::string sentence = judge_variances(limit, plain, count);
     if (!sentence.empty()) return sentence;
     if (count < samples.size()) {
-      return fmt::format("The variances end at alpha = {:.4g}: the size of the updates changes them.",
-                         times_[count]);
+      return fmt::format(
+          "The variances end at alpha = {:.4g}: the size of the updates changes them.",
+          times_[count]);
     }
     return std::ranges::any_of(wanted_, is_early)
                ? fmt::format("No variances before alpha = {:.4g}: too few updates.", settled)

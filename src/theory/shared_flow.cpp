@@ -94,9 +94,8 @@ const CheckedFlow& SharedFlow::solution(const Setup& setup, const Flow& flow,
 Withheld SharedFlow::departure(const Process& process, const Flow& flow,
                                const Interruption& interruption) {
   // A delay is judged at the point's own N.
-  const double size = delay_of(process) == 0
-                          ? judged_size(process)
-                          : static_cast<double>(process.size());
+  const double size =
+      delay_of(process) == 0 ? judged_size(process) : static_cast<double>(process.size());
   if (size >= followed_from_) return {};
   Withheld found = departures(process, flow, solution_, times_, interruption);
   if (found.sentence.empty() && found.gaps.empty() && found.variance_gaps.empty())

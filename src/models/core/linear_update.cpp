@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <numeric>
+#include <set>
 #include <utility>
 
 namespace learnsweep {
@@ -36,15 +37,17 @@ LinearUpdate::LinearUpdate(Stepping stepping, double size)
     kept_.resize(count + 1);
     std::iota(kept_.begin(), kept_.end(), 0);
     std::vector<Matrix> samples;
-    for (const double alpha : std::span(kSampledTimes)
-                                  .first(optimiser->depends_on_time() ? kSampledTimes.size() : 1))
-      samples.push_back(coefficients_at(alpha));
+    for (const double alpha : kSampledTimes) {
+      if (samples.empty() || optimiser->depends_on_time())
+        samples.push_back(coefficients_at(alpha));
+    }
     is_steady_ = !optimiser->depends_on_time() &&
                  std::ranges::all_of(samples[0].column(count), [](double x) { return x == 0; });
     find_scales(size);
     find_short_memories(samples);
   }
   first_mixing_ = mixing(0);
+  flickers_ = finds_flicker();
 }
 
 // It follows the memories over 1, 2, 4, ... updates, with three more variables: the sum of the
@@ -63,20 +66,25 @@ void LinearUpdate::find_scales(double size) {
 
   std::vector<double> effect(count);
   std::vector<double> content(count);
-  double remainder = 0;
-  for (double updates = 1; updates < std::max(64 / step_, 1e5) && remainder < 10; updates *= 2) {
-    remainder = 0;
+  double growth = 0;
+  double rough_gain = 0;
+  forgets_ = false;
+  for (int doublings = 0; doublings < 62 && growth < 10 && !forgets_; ++doublings) {
+    const double time = doublings > 0 ? std::ldexp(step_, doublings) : 0;
+    forgets_ = true;
     for (std::size_t i = 0; i < count; ++i) {
-      for (std::size_t j = 0; j < count; ++j)
-        remainder = std::max(remainder, std::sqrt(std::abs(steps(i, j) * steps(j, i))));
-      if (updates > 1 && updates * step_ > 1) continue;
+      for (std::size_t j = 0; j < count; ++j) {
+        growth = std::max(growth, steps(i, j) * steps(j, i));
+        forgets_ &= std::abs(steps(i, j)) < 1e-50 && std::abs(steps(i, single)) < 1e-50;
+      }
+      if (time > 1) continue;
       effect[i] = std::max(effect[i], std::abs(steps(sum, i)));
       content[i] = std::max({content[i], std::abs(steps(i, weight)), std::abs(steps(i, single))});
     }
-    gain_ = steps(sum, single);
+    if (time < 100) rough_gain = steps(sum, single);
     steps = twice(steps);
   }
-  forgets_ = remainder < 1e-12;
+  gain_ = forgets_ ? steps(sum, single) : rough_gain;
   // A memory that does nothing at this time may act at another, and so must be resolved too.
   for (std::size_t i = 0; i < count; ++i) {
     const double scale = std::max(effect[i], content[i] > 0 ? 1 / content[i] : 1);
@@ -180,14 +188,18 @@ double LinearUpdate::averaging_rate(double alpha) const {
 }
 
 void LinearUpdate::add_jumps(Timetable& timetable, double horizon) const {
-  const auto add = [&](const Expression& timing) {
-    Expression in_alpha;
-    formula::Graph& graph = in_alpha.graph;
-    const formula::Id alpha = graph.variable(0);
-    const formula::Id update = graph.add(graph.scaled(1 / step_, alpha), graph.constant(1));
-    in_alpha.root = graph.copy(timing.graph, timing.root,
-                               [&](std::size_t variable) { return variable == 0 ? update : alpha; });
-    timetable.add(in_alpha, 0, horizon);
+  Expression in_alpha;
+  formula::Graph& graph = in_alpha.graph;
+  const formula::Id alpha = graph.variable(0);
+  const formula::Id update = graph.add(graph.scaled(1 / step_, alpha), graph.constant(1));
+  const auto time = [&](std::size_t variable) { return variable == 0 ? update : alpha; };
+  std::set<formula::Id> added;
+  const auto add = [&](const TimeFormulas& timing) {
+    for (const formula::Id result : timing.results()) {
+      in_alpha.root = graph.copy(timing.graph(), result, time);
+      if (in_alpha.depends_on(0) && added.insert(in_alpha.root).second)
+        timetable.add(in_alpha, 0, horizon);
+    }
   };
   if (stepping_.optimiser && stepping_.optimiser->depends_on_time())
     add(stepping_.optimiser->timing());
@@ -196,7 +208,7 @@ void LinearUpdate::add_jumps(Timetable& timetable, double horizon) const {
 
 // Strides over many updates read the coefficients between whole t, where they must be like those at
 // whole t.
-bool LinearUpdate::flickers() const {
+bool LinearUpdate::finds_flicker() const {
   const auto values_at = [&](double update) {
     const double alpha = (update - 1) * step_;
     std::vector<double> values;
@@ -213,7 +225,8 @@ bool LinearUpdate::flickers() const {
     }
     return false;
   };
-  const bool changes = averages() || (stepping_.optimiser && stepping_.optimiser->depends_on_time());
+  const bool changes =
+      averages() || (stepping_.optimiser && stepping_.optimiser->depends_on_time());
   // After a long update there are no strides.
   return changes && step_ < 0.1 &&
          std::ranges::count_if(std::array{1009.0, 3163.0, 10'007.0, 31'627.0}, bends_after) > 1;

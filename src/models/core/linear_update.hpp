@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <string>
 #include <vector>
 
 #include "models/core/schedule.hpp"
@@ -28,10 +27,15 @@ class LinearUpdate {
   [[nodiscard]] std::size_t memories() const { return kept_.size() - 1; }
   [[nodiscard]] bool averages() const { return stepping_.averaging != nullptr; }
   [[nodiscard]] std::size_t sets() const { return kept_.size() + (averages() ? 1 : 0); }
+  /// Those of the slow part.
+  [[nodiscard]] std::size_t lasting_sets() const {
+    return scales_.size() - short_.size() + (averages() ? 1 : 0);
+  }
 
   /// One update's change of each set over its length h = batch/N, before decay, constraint and
   /// averaging. There is a row for each set, and a column for each set and then for the batch's sum
-  /// of forces times x/(N h). The forces hold `eta`; the schedule and the rate's decay are `factor`.
+  /// of forces times x/(N h). The forces hold `eta`; the schedule and the rate's decay are
+  /// `factor`.
   [[nodiscard]] Matrix rates(double alpha, double eta, double factor) const;
   /// The share by which the average then moves to the student, over h.
   [[nodiscard]] double averaging_rate(double alpha) const;
@@ -49,13 +53,12 @@ class LinearUpdate {
   [[nodiscard]] bool forgets() const { return forgets_; }
   [[nodiscard]] bool has_short_memory() const { return !short_.empty(); }
   /// Whether the slow part does nothing but multiply the forces by the gain.
-  [[nodiscard]] bool ends_as_gain() const {
-    return is_steady_ && !averages() && short_.size() == scales_.size() - 1;
-  }
+  [[nodiscard]] bool ends_as_gain() const { return is_steady_ && lasting_sets() == 1; }
   /// Whether a coefficient swings between one update and the next, even after many of them.
-  [[nodiscard]] bool flickers() const;
+  [[nodiscard]] bool flickers() const { return flickers_; }
 
  private:
+  [[nodiscard]] bool finds_flicker() const;
   [[nodiscard]] double update_at(double alpha) const;
   [[nodiscard]] Matrix coefficients_at(double alpha) const;
   /// `rates` for the student and the kept memories, with `eta` and `factor` at 1.
@@ -72,6 +75,7 @@ class LinearUpdate {
   bool is_slow_part_ = false;
   bool is_steady_ = true;
   bool forgets_ = true;
+  bool flickers_ = false;
   double lag_;
   double gain_ = 1;
   Matrix first_mixing_{0, 0};

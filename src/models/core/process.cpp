@@ -4,6 +4,7 @@
 
 #include <fmt/format.h>
 
+#include "models/core/row_layout.hpp"
 #include "models/core/student.hpp"
 #include "models/core/update_map.hpp"
 
@@ -64,8 +65,9 @@ NoiseNeeds RuleProcess::noise_needs() const {
 Point RuleProcess::in_single_steps() const {
   Point changes;
   if (stepping_.batch > 1) changes.set("batch", 1.0);
-  if (stepping_.momentum == 0) return changes;
-  const double boost = 1 / (1 - stepping_.momentum);
+  if (!stepping_.optimiser || !stepping_.is_linear()) return changes;
+  const double boost = linear_update().gain();
+  changes.set("optimiser", "sgd");
   changes.set("momentum", 0.0);
   changes.set("eta", boost * stepping_.rate.eta);
   if (stepping_.rate.weight_decay > 0)
@@ -198,22 +200,43 @@ Cost RuleProcess::cost(Engine engine, std::int64_t /*steps*/,
   return {1e-9 * moving, measuring, copies * weights, state_size(engine), weights};
 }
 
-std::unique_ptr<Flow> RuleProcess::flow() const {
-  if (!closes_flow() || !own_links_.empty() || lacks_theory()) return nullptr;
-  std::unique_ptr<Flow> plain = rule_->flow(*this);
-  if (plain && needs_map(*this, *plain)) return update_map(*this, std::move(plain));
-  return plain;
+const LinearUpdate& RuleProcess::linear_update() const {
+  return *linear_update_.get(
+      [&] { return std::make_unique<const LinearUpdate>(stepping_, static_cast<double>(size())); });
 }
 
-// Those of the plain flow serve a map while the two agree. After a long lag they never do.
+std::unique_ptr<Flow> RuleProcess::flow() const {
+  return closes_flow() && why_unknown_update().empty() ? flow_of_update(*this) : nullptr;
+}
+
 bool RuleProcess::predicts_variances() const {
-  return traits_.has_fluctuations && !inputs().has_variances() &&
-         !(stepping_.delays() && stepping_.lag(static_cast<double>(size())) > kShortLag);
+  return traits_.has_fluctuations && stepping_.is_linear() && why_no_variances().empty();
+}
+
+// Those of small steps serve a map while the two agree. With large batches they never do.
+std::string_view RuleProcess::why_no_variances() const {
+  if (inputs().has_variances()) return "No variances with a spectrum.";
+  if (stepping_.batch > 1 &&
+      static_cast<double>(stepping_.batch) > kShortLag * static_cast<double>(size()))
+    return "No variances: the batch is not small beside N.";
+  const std::size_t sets = stepping_.optimiser || averages() ? linear_update().lasting_sets() : 1;
+  return sets > 1 && RowLayout(students(), teachers(), sets, 1, trains_outputs()).size >
+                         kMostFluctuating
+             ? "No variances: with its memories and averages the flow has too many variables."
+             : "";
+}
+
+std::string RuleProcess::why_unknown_update() const {
+  if (!own_links_.empty()) return "its update has a link that the theory does not know";
+  if (!stepping_.is_linear())
+    return "the optimiser is not linear, so the order parameters obey no closed equations";
+  return (stepping_.optimiser || averages()) && linear_update().flickers()
+             ? "the optimiser or the averaging keeps changing from one update to the next"
+             : "";
 }
 
 std::string RuleProcess::why_no_flow() const {
-  if (!own_links_.empty()) return "its update has a link that the theory does not know";
-  if (lacks_theory()) return "the theory does not know its update";
+  if (std::string reason = why_unknown_update(); !reason.empty()) return reason;
   if (closes_flow()) return rule_->why_no_flow();
   if (inputs().data_bytes() > 0) return kDataHaveNoLaw;
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";
@@ -231,14 +254,11 @@ std::string RuleProcess::theory_caveat() const {
       caveat += (caveat.empty() ? "" : " ") + sentence;
   };
   add(rule_->flow_caveat());
-  if (stepping_.momentum > 0) {
+  if (stepping_.optimiser) {
     if (const auto own = flow(); own && own->stride() == 0)
-      add("The momentum counts as a larger rate, so the theory is good only to 1%.");
+      add("A short memory counts as a change of rate, so the theory is good only to 1%.");
   }
-  if (traits_.has_fluctuations && !predicts_variances()) {
-    add(inputs().has_variances() ? "No variances with a spectrum."
-                                 : "No variances: batch/(1 - momentum) is not small beside N.");
-  }
+  if (traits_.has_fluctuations) add(std::string(why_no_variances()));
   return caveat;
 }
 

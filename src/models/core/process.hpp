@@ -3,10 +3,12 @@
 #include <memory>
 #include <optional>
 
+#include "models/core/linear_update.hpp"
 #include "models/core/rule.hpp"
 #include "models/core/schedule.hpp"
 #include "models/core/target.hpp"
 #include "models/update/stepping.hpp"
+#include "numerics/lazy.hpp"
 
 namespace learnsweep {
 
@@ -96,7 +98,7 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] std::vector<std::string> order_names() const override;
   [[nodiscard]] std::unique_ptr<Flow> flow() const override;
   [[nodiscard]] bool follows_flow() const override {
-    return own_links_.empty() && !lacks_theory() && rule_->why_no_flow().empty();
+    return why_unknown_update().empty() && rule_->why_no_flow().empty();
   }
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string theory_caveat() const override;
@@ -104,8 +106,12 @@ class RuleProcess : public TargetProcess {
 
   /// Whether the theory has variances, at least while the steps are small.
   [[nodiscard]] bool predicts_variances() const;
+  /// For an update that is linear.
+  [[nodiscard]] const LinearUpdate& linear_update() const;
 
  protected:
+  /// Why no flow can describe the update; empty if one can.
+  [[nodiscard]] std::string why_unknown_update() const;
   /// Whether `flow` can describe these inputs.
   [[nodiscard]] virtual bool closes_flow() const {
     return inputs().closes_flow() || (has_shells() && follows_shells());
@@ -114,16 +120,14 @@ class RuleProcess : public TargetProcess {
  private:
   void predict_at(std::int64_t step, const Recorder& recorder) const override;
   [[nodiscard]] bool counts_every_example() const override { return traits_.variance.has_value(); }
-  [[nodiscard]] bool lacks_theory() const {
-    return averages() || teacher_drift().rate > 0 ||
-           (stepping_.optimiser && stepping_.momentum == 0);
-  }
   [[nodiscard]] bool has_shells() const { return !inputs().shells().empty(); }
   /// Whether the full engine has one field, and no link but one that normalises.
   [[nodiscard]] bool has_one_vector() const {
     return one_field() && links_.size() == (traits_.normalises ? 1 : 0) &&
            stepping_.constraint == Constraint::none;
   }
+  /// Why a flow that has variances in plain steps has none here; or empty.
+  [[nodiscard]] std::string_view why_no_variances() const;
   /// How many of the order parameters are entries of Q and R.
   [[nodiscard]] std::size_t overlap_count() const;
 
@@ -134,6 +138,7 @@ class RuleProcess : public TargetProcess {
   std::vector<double> held_lengths_;
   std::vector<LinkKind> links_;
   std::vector<LinkKind> own_links_;
+  Lazy<std::unique_ptr<const LinearUpdate>> linear_update_;
 };
 
 }  // namespace learnsweep

@@ -80,8 +80,8 @@ class QuadratureFlow final : public RuleFlow {
   void diffusion(double alpha, std::span<const double> at,
                  std::span<double> covariance) const override {
     find_covariance(
-        alpha, at, at.size(), [&](const Answers& now, double side) { return increments(now, side); },
-        covariance);
+        alpha, at, at.size(),
+        [&](const Answers& now, double side) { return increments(now, side); }, covariance);
     if (!process_.held_lengths().empty())
       transform_covariance(covariance, at.size(), [&](auto change) { keep_lengths(at, change); });
     add_turning_noise(layout_, at, teacher_drift_, covariance);

@@ -7,6 +7,9 @@
 
 namespace learnsweep {
 
+/// The variances of a flow with more coordinates would take too long.
+inline constexpr std::size_t kMostFluctuating = 64;
+
 /// The coordinates of a theory that follows several sets of K vectors, its *rows*. They are S and ρ
 /// for each shell in turn, listed as OrderParameters, and then an output weight for each row, if
 /// those learn.

@@ -25,6 +25,7 @@
 #include "models/core/flow.hpp"
 #include "models/core/row_noise.hpp"
 #include "models/core/row_steps.hpp"
+#include "models/core/update_facts.hpp"
 #include "models/inputs/shells.hpp"
 
 namespace learnsweep {
@@ -64,7 +65,8 @@ class UpdateMap final : public Flow {
     whole_->leave_forces_bare();
     if (shells_.empty()) shells_.push_back({process.size(), 1, 1});
     shares_ = shells_.size() > 1 ? mean_shares(shells_, true) : std::vector{1.0};
-    for (std::size_t i = 0; i < layout_.rows; ++i) places_.push_back({i / students_, i % students_});
+    for (std::size_t i = 0; i < layout_.rows; ++i)
+      places_.push_back({i / students_, i % students_});
     if (finite) {
       neglected_ = (2 / process.inputs().activity() - 1) / finite->size +
                    process.inputs().tail_share(finite->size);
@@ -197,7 +199,7 @@ class UpdateMap final : public Flow {
   }
   [[nodiscard]] std::unique_ptr<Flow> limit() const override {
     if (steps_ == Steps::small || !process_.predicts_variances()) return nullptr;
- return flow_in(Steps::small, process_, process_.rule().flow(process_));
+    return flow_in(Steps::small, process_, process_.rule().flow(process_));
   }
   [[nodiscard]] std::unique_ptr<Flow> at_finite_size(double size, double side) const override {
     return whole_->at_finite_size(size, side);
@@ -221,7 +223,7 @@ class UpdateMap final : public Flow {
     OrderParameters total;
     Matrix response;  ///< A
     Matrix kick;      ///< a fluctuation of W
-    Matrix rates;  ///< of the LinearUpdate
+    Matrix rates;     ///< of the LinearUpdate
     double gain;      ///< takes the decay of the rate out of the forces, and the idle examples too
     double noise_gain;
     double rate;  ///< that decay and the schedule, which act on the optimiser's value as a whole
@@ -267,7 +269,7 @@ class UpdateMap final : public Flow {
             std::move(total),
             std::move(response),
             std::move(kick),
- update_.rates(alpha, process_.stepping().rate.eta, rate),
+            update_.rates(alpha, process_.stepping().rate.eta, rate),
             gain,
             gain * gain / activity,
             rate,
@@ -298,8 +300,8 @@ class UpdateMap final : public Flow {
     }
   }
 
-  /// The optimiser's step, without a constraint's last scaling. Unless it is `whole`, only the terms
-  /// that are linear in it.
+  /// The optimiser's step, without a constraint's last scaling. Unless it is `whole`, only the
+  /// terms that are linear in it.
   void move(const Batch& batch, std::span<const double> decays, bool whole,
             std::span<const double> at, std::span<double> rate) const {
     const std::size_t rows = layout_.rows;
@@ -378,14 +380,16 @@ class UpdateMap final : public Flow {
 
   void restore_lengths(std::span<const double> at, std::span<double> rate) const {
     std::vector<double> stretch = growth_rates(at, rate, step_);
-    for (double& x : stretch) x = step_ > 0 ? std::expm1(-std::log1p(2 * step_ * x) / 2) / step_ : -x;
+    for (double& x : stretch)
+      x = step_ > 0 ? std::expm1(-std::log1p(2 * step_ * x) / 2) / step_ : -x;
     stretch.resize(layout_.rows);
     const auto apply = [&](std::size_t i, double by) { rate[i] += by * (at[i] + step_ * rate[i]); };
     for (std::size_t s = 0; s < shells_.size(); ++s) {
       for_each_pair(layout_.rows, [&](auto k, auto l) {
         apply(across(s, k, l), stretch[k] + stretch[l] + step_ * stretch[k] * stretch[l]);
       });
-      layout_.for_each_overlap(students_, [&](auto k, auto m) { apply(along(s, k, m), stretch[k]); });
+      layout_.for_each_overlap(students_,
+                               [&](auto k, auto m) { apply(along(s, k, m), stretch[k]); });
     }
   }
 
@@ -412,7 +416,8 @@ class UpdateMap final : public Flow {
     const double bare =
         RateSchedule{process_.traits().output_rate, own.decay, own.time}.rate(alpha);
     // The noise of an earlier, larger rate may linger.
-    const double gain = std::max(whole_->schedule_at(alpha), whole_->schedule_at(0)) * std::abs(update_.gain());
+    const double gain =
+        std::max(whole_->schedule_at(alpha), whole_->schedule_at(0)) * std::abs(update_.gain());
     const double excess = gain * whole_->output_noise(alpha, summed(at)) /
                           (4 * bare * finite_->size) * std::min(1.0, gain * bare * alpha);
     const std::array wanted{Quantity{.name = "eg"}};
@@ -556,8 +561,7 @@ std::unique_ptr<Flow> flow_in(Steps steps, const RuleProcess& process, std::uniq
 Steps steps_for(const RuleProcess& process, const Flow& plain) {
   const LinearUpdate& update = process.linear_update();
   if (!process.inputs().shells().empty() || !update.is_steady()) return Steps::whole;
-  if (!update.has_short_memory())
-    return update.sets() == 1 && process.stepping().batch == 1 ? Steps::small : Steps::whole;
+  if (!update.has_short_memory()) return delay_of(process) == 0 ? Steps::small : Steps::whole;
   const RowLayout layout(process.students(), process.teachers(), update.sets(), 1, false);
   const bool is_costly = static_cast<double>(layout.size) * plain.drift_seconds() >= 5e-4;
   return is_costly && update.lag() <= kShortLag ? Steps::small : Steps::whole;

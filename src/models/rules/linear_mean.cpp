@@ -43,8 +43,8 @@ class LinearMean final : public Flow {
         noise_(noise),
         size_(static_cast<double>(process.size())),
         update_(process.linear_update()),
- teacher_(update_.sets()),
- shown_(update_.averages() ? teacher_ - 1 : 0),
+        teacher_(update_.sets()),
+        shown_(update_.averages() ? teacher_ - 1 : 0),
         count_(process.inputs().shells().empty() ? process.size()
                                                  : process.inputs().shells().size()) {}
 
@@ -142,9 +142,12 @@ class LinearMean final : public Flow {
   void smooth_scales(std::span<const double> at, std::span<double> scales) const override {
     const double own = std::sqrt(std::abs(sum(at, 0, 0)));
     const double shown = std::sqrt(std::abs(sum(at, shown_, shown_)));
-    const auto length = [&](std::size_t i) { return i == teacher_ ? 1 : i == shown_ ? shown : own; };
+    const auto length = [&](std::size_t i) {
+      return i == teacher_ ? 1 : i == shown_ ? shown : own;
+    };
     for_each_pair(teacher_ + 1, [&](auto i, auto j) {
-      if (j < teacher_) std::ranges::fill(scales.subspan(first(i, j), count_), length(i) * length(j));
+      if (j < teacher_)
+        std::ranges::fill(scales.subspan(first(i, j), count_), length(i) * length(j));
     });
   }
 
@@ -153,8 +156,8 @@ class LinearMean final : public Flow {
     std::vector<Shell> shells;
     std::vector<double> variance;  ///< λ
     std::vector<double> noise;     ///< λ² n
-    std::vector<double> teacher;  ///< B·B
-    std::vector<double> student;  ///< the square of its start across the teacher
+    std::vector<double> teacher;   ///< B·B
+    std::vector<double> student;   ///< the square of its start across the teacher
   };
 
   /// One product adds to the rate of another, with a polynomial in λ as factor.
@@ -165,8 +168,9 @@ class LinearMean final : public Flow {
   };
 
   struct Step {
-    double factor = std::numeric_limits<double>::quiet_NaN();  ///< the schedule and the rate's decay
-    std::vector<double> intake;  ///< of G/h, for each vector
+    double factor =
+        std::numeric_limits<double>::quiet_NaN();  ///< the schedule and the rate's decay
+    std::vector<double> intake;                    ///< of G/h, for each vector
     std::vector<Term> terms;
   };
 
@@ -205,8 +209,8 @@ class LinearMean final : public Flow {
                          std::array<double, 3>& factors) {
       const double left = p == 0 ? -intake[i] : 0;
       const double right = q == 0 ? -intake[j] : 0;
-      factors[0] += (q == j ? rates(i, p) : 0) + (p == i ? rates(j, q) : 0) +
-                    h * rates(i, p) * rates(j, q);
+      factors[0] +=
+          (q == j ? rates(i, p) : 0) + (p == i ? rates(j, q) : 0) + h * rates(i, p) * rates(j, q);
       factors[1] += (q == j ? left : 0) + (p == i ? right : 0) +
                     h * (left * rates(j, q) + rates(i, p) * right);
       factors[2] += (h + 1 / size_) * left * right;
@@ -257,7 +261,8 @@ class LinearMean final : public Flow {
     if (alpha > last_time_) return std::numeric_limits<double>::quiet_NaN();
     const Schedule* schedule = process_.schedule();
     const RateSchedule& given = process_.stepping().rate;
-    return RateSchedule{1, given.decay, given.time}.rate(alpha) * (schedule != nullptr ? schedule->at(alpha) : 1);
+    return RateSchedule{1, given.decay, given.time}.rate(alpha) *
+           (schedule != nullptr ? schedule->at(alpha) : 1);
   }
 
   const RuleProcess& process_;
@@ -265,7 +270,7 @@ class LinearMean final : public Flow {
   double size_;
   const LinearUpdate& update_;
   std::size_t teacher_;  ///< the number of B among the vectors
-  std::size_t shown_;  ///< that of the one which the observables describe
+  std::size_t shown_;    ///< that of the one which the observables describe
   std::size_t count_;
   mutable std::optional<Parts> parts_;
   mutable Step step_;
@@ -281,7 +286,7 @@ class LinearDescent final : public RuleProcess {
 
   [[nodiscard]] std::unique_ptr<Flow> flow() const override {
     if (!has_exact_mean() || !why_unknown_update().empty()) return RuleProcess::flow();
- return std::make_unique<LinearMean>(*this, noise_);
+    return std::make_unique<LinearMean>(*this, noise_);
   }
 
   /// With a spectrum, q and r alone do not describe the state.

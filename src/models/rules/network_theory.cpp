@@ -180,7 +180,7 @@ std::string why_no_averages(const Network& network, const NetworkForces& forces)
 
 bool has_affordable_variances(const Network& network) {
   const Target::Shape& shape = network.shape();
-  return shape.students * (shape.students + 2 * shape.teachers + 3) / 2 <= 64;
+  return RowLayout(shape.students, shape.teachers, 1, 1, true).size <= kMostFluctuating;
 }
 
 std::unique_ptr<Flow> network_flow(const RuleProcess& process, const Network& network,

@@ -12,7 +12,6 @@ Stepping Stepping::read(Keys& keys) {
   if (keys.has_read("eta_decay")) stepping.rate = RateSchedule::read(keys);
   stepping.rate.eta = keys.number("eta");
   stepping.optimiser = Optimiser::read(keys);
-  if (keys.choice("optimiser") == "sgd") stepping.momentum = keys.number("momentum");
   stepping.averaging = WeightAveraging::read(keys);
   return stepping;
 }

@@ -21,7 +21,6 @@ enum class Constraint : std::uint8_t { none, projected, spherical };
 /// the step along w. Last, the averaged weights follow.
 struct Stepping {
   std::int64_t batch = 1;
-  double momentum = 0;
   Constraint constraint = Constraint::none;
   RateSchedule rate;
   std::shared_ptr<const Optimiser> optimiser;  ///< null if its value is g
@@ -29,8 +28,6 @@ struct Stepping {
 
   static Stepping read(Keys& keys);
 
-  /// Whether some examples take effect later than at their own step.
-  [[nodiscard]] bool delays() const { return batch > 1 || momentum > 0; }
   [[nodiscard]] bool is_linear() const { return !optimiser || optimiser->is_linear(); }
   /// Whether the space must sum the examples before a move.
   [[nodiscard]] bool collects() const { return batch > 1 || !is_linear(); }
@@ -38,11 +35,6 @@ struct Stepping {
   /// `normalises` has its own length in place of the first.
   [[nodiscard]] std::vector<LinkKind> links(double size, std::size_t students, std::size_t outputs,
                                             bool normalises) const;
-
-  /// The time in alpha over which an example takes effect.
-  [[nodiscard]] double lag(double size) const {
-    return static_cast<double>(batch) / (size * (1 - momentum));
-  }
 };
 
 }  // namespace learnsweep

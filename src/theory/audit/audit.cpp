@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include <fmt/format.h>
 
+#include "formula/tokens.hpp"
+#include "models/core/update_facts.hpp"
+#include "text/spelling.hpp"
 #include "theory/audit/conditions.hpp"
 #include "theory/flow_problem.hpp"
 
@@ -70,6 +74,30 @@ void conclude(Audit& result, const Verdict& tails) {
   }
 }
 
+Audit unjudged(std::string explanation, std::string conclusion) {
+  const Verdict verdict{.explanation = std::move(explanation)};
+  return {verdict, verdict, verdict, Convergence::no_guarantee, std::move(conclusion)};
+}
+
+/// A probe places the students, and nothing else.
+std::string why_beyond_probes(const Model& model) {
+  std::string reason = why_more_than_students(*model.process);
+  const Value* optimiser = model.point.find("optimiser");
+  if (reason.empty() && optimiser != nullptr &&
+      std::ranges::count(formula::words_in(to_text(*optimiser)), "n", folded) > 0)
+    return "its optimiser changes with N, so its memories may last as N grows";
+  return reason;
+}
+
+/// Without the changes that only name a default of a key which the point does not have.
+Point in_single_steps(const Model& model) {
+  Point changes;
+  for (const auto& [key, value] : model.process->in_single_steps().entries()) {
+    if (model.point.find(key) != nullptr) changes.set(key, value);
+  }
+  return changes;
+}
+
 }  // namespace
 
 Verdict weakest(std::span<const Verdict> verdicts) {
@@ -81,13 +109,15 @@ Verdict weakest(std::span<const Verdict> verdicts) {
 Audit audit(const Catalog& catalog, const Point& point, double horizon, std::uint64_t seed) {
   const Model model = catalog.build(point);
   if (model.process->order_names().empty()) {
-    const Verdict unjudged{.explanation =
-                               "No fixed number of order parameters describes this learner."};
-    return {unjudged, unjudged, unjudged, Convergence::no_guarantee,
-            "The theorem does not apply, so there is no guarantee."};
+    return unjudged("No fixed number of order parameters describes this learner.",
+                    "The theorem does not apply, so there is no guarantee.");
+  }
+  if (const std::string obstacle = why_beyond_probes(model); !obstacle.empty()) {
+    return unjudged("The audit cannot take this learner's steps: " + obstacle + '.',
+                    "Nothing was judged, so there is no guarantee.");
   }
 
-  if (const Point changes = model.process->in_single_steps(); !changes.values().empty()) {
+  if (const Point changes = in_single_steps(model); !changes.values().empty()) {
     Point simpler = point;
     for (const auto& [key, value] : changes.values()) simpler.set(key, value);
     Audit result = audit(catalog, simpler, horizon, seed);
@@ -98,6 +128,10 @@ Audit audit(const Catalog& catalog, const Point& point, double horizon, std::uin
 
   Audit result;
   StepProbe small(catalog, point, kSmallSize, seed);
+  if (small.process().teacher_drift().rate > 0 && !small.reduced()) {
+    return unjudged("The audit follows a drifting teacher only on the reduced engine.",
+                    "Nothing was judged, so there is no guarantee.");
+  }
   const std::unique_ptr<Flow> flow = small.process().flow();
   // After the start, which may be singular, and before informative examples become rare.
   const double soon = horizon > 0 ? std::min(horizon, 1.0) : 1;

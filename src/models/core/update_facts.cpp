@@ -1,0 +1,27 @@
+#include "models/core/update_facts.hpp"
+
+#include "models/core/process.hpp"
+
+namespace learnsweep {
+
+double delay_of(const Process& process) {
+  const auto* learner = dynamic_cast<const RuleProcess*>(&process);
+  if (learner == nullptr) return 0;
+  const Stepping& stepping = learner->stepping();
+  const bool is_plain = stepping.batch == 1 && !stepping.optimiser && !stepping.averaging;
+  return is_plain ? 0 : learner->linear_update().delay();
+}
+
+std::string why_more_than_students(const Process& process) {
+  const auto* learner = dynamic_cast<const RuleProcess*>(&process);
+  if (learner == nullptr) return "";
+  if (!learner->stepping().is_linear())
+    return "its optimiser is not linear, so each weight matters by itself";
+  if (learner->averages()) return "it keeps averaged weights too";
+  const LinearUpdate& update = learner->linear_update();
+  return update.is_steady() && update.forgets() && update.gain() > 0
+             ? ""
+             : "its optimiser does more than a larger or smaller rate would";
+}
+
+}  // namespace learnsweep
