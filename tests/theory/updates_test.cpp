@@ -64,8 +64,8 @@ class UpdateDraws {
         {{"task", "perceptron"}, {"learner", "adatron"}, {"noise", 0.1}},
         {{"task", "linear"}, {"learner", "sgd"}, {"noise", 0.5}, {"weight_decay", 0.2}},
         changed(kSmallCommittee, {{"eta_output", between(0.1, 0.4)}}),
-        {{"task", "perceptron"}, {"learner", "perceptron"}, {"shells", 3.0}, {"condition", 8.0}},
-        {{"task", "linear"}, {"learner", "sgd"}, {"shells", 3.0}, {"condition", 8.0}}};
+        {{"task", "perceptron"}, {"learner", "perceptron"}, {"shells", 3.0}, {"spectrum", "8^(-j/N)"}},
+        {{"task", "linear"}, {"learner", "sgd"}, {"shells", 3.0}, {"spectrum", "8^(-j/N)"}}};
     const std::vector<std::string> optimisers{
         "sgd",
         fmt::format("m = {}*m + g; 0.3*(g + m)", between(0.2, 0.7)),

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <numeric>
 #include <set>
 #include <utility>
 
@@ -34,8 +33,7 @@ LinearUpdate::LinearUpdate(Stepping stepping, double size)
       lag_(step_) {
   if (const auto& optimiser = stepping_.optimiser) {
     const std::size_t count = optimiser->memories();
-    kept_.resize(count + 1);
-    std::iota(kept_.begin(), kept_.end(), 0);
+    for (std::size_t i = 1; i <= count; ++i) kept_.push_back(i);
     std::vector<Matrix> samples;
     for (const double alpha : kSampledTimes) {
       if (samples.empty() || optimiser->depends_on_time())
