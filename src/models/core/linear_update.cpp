@@ -123,7 +123,8 @@ LinearUpdate LinearUpdate::slow_part() const {
 }
 
 double LinearUpdate::delay() const {
-  return std::max(lag_, averages() ? kShortestAverage : 0);
+  // Through a set that lasts, variances start as a higher power of the time.
+  return std::max(lag_ + (lasting_sets() > 1 ? 3 * step_ : 0), averages() ? kShortestAverage : 0);
 }
 
 double LinearUpdate::update_at(double alpha) const {

@@ -43,7 +43,7 @@ class LinearUpdate {
 
   /// The time in alpha over which a batch takes effect through the short memories.
   [[nodiscard]] double lag() const { return lag_; }
-  /// The same with the least time over which the slow part averages.
+  /// The slow part is good at times far beyond this.
   [[nodiscard]] double delay() const;
   /// By how much the optimiser multiplies a steady force; roughly, unless `is_steady`.
   [[nodiscard]] double gain() const { return gain_; }

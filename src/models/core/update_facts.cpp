@@ -1,5 +1,7 @@
 #include "models/core/update_facts.hpp"
 
+#include <cmath>
+
 #include "models/core/process.hpp"
 
 namespace learnsweep {
@@ -10,6 +12,13 @@ double delay_of(const Process& process) {
   const Stepping& stepping = learner->stepping();
   const bool is_plain = stepping.batch == 1 && !stepping.optimiser && !stepping.averaging;
   return is_plain ? 0 : learner->linear_update().delay();
+}
+
+double gain_of(const Process& process) {
+  const auto* learner = dynamic_cast<const RuleProcess*>(&process);
+  const double gain = learner != nullptr ? std::abs(learner->linear_update().gain()) : 1;
+  // One that cancels says nothing of the steps' size.
+  return std::isfinite(gain) && gain > 1e-9 ? gain : 1;
 }
 
 std::string why_more_than_students(const Process& process) {

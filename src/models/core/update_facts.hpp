@@ -12,6 +12,9 @@ namespace learnsweep {
 /// the flow of small steps knows. It is 0 for plain steps.
 double delay_of(const Process& process);
 
+/// The size of the factor by which the optimiser multiplies a steady force; 1 if that is not known.
+double gain_of(const Process& process);
+
 /// Why the students' order parameters would not make the whole state, even in single steps; or
 /// empty.
 std::string why_more_than_students(const Process& process);

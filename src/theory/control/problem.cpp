@@ -5,6 +5,7 @@
 #include <iterator>
 #include <utility>
 
+#include "models/core/update_facts.hpp"
 #include "theory/follower.hpp"
 
 namespace learnsweep::control {
@@ -47,6 +48,10 @@ Problem::Problem(const Catalog& catalog, const Protocol& protocol, Point point,
   const HeldFlow held = flow_under(RateCurve::constant(unit));
   jumps_ = held.flow->jumps(horizon);
   drift_seconds_ = held.flow->drift_seconds();
+}
+
+double Problem::ordinary_rate() const {
+  return 1 / gain_of(setup_.process());
 }
 
 HeldFlow Problem::flow_under(const RateCurve& curve, double factor) const {

@@ -47,6 +47,8 @@ class Problem {
 
   [[nodiscard]] double horizon() const { return horizon_; }
   [[nodiscard]] double unit() const { return unit_; }
+  /// The rate at which the optimiser moves as far as plain steps do at the rate 1.
+  [[nodiscard]] double ordinary_rate() const;
   [[nodiscard]] HeldFlow flow_under(const RateCurve& curve, double factor = 1) const;
   /// The observable.
   [[nodiscard]] double error_at(const Flow& flow, double time, std::span<const double> at) const;

@@ -23,8 +23,9 @@ class Search {
   Search(Problem& problem, std::optional<std::size_t> knots)
       : problem_(problem),
         knots_(knots),
-        range_{std::min(1e-3 / std::max(problem.horizon(), 1.0), problem.unit() / 10),
-               std::max(1e3, 10 * problem.unit())} {}
+        range_{std::min(1e-3 * problem.ordinary_rate() / std::max(problem.horizon(), 1.0),
+                        problem.unit() / 10),
+               std::max(1e3 * problem.ordinary_rate(), 10 * problem.unit())} {}
 
   Findings run() {
     scan_constants();
