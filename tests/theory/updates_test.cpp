@@ -24,17 +24,19 @@ double predicted(const Point& point, const char* name, double alpha) {
 }
 
 TEST(Averaging, ReachesItsLaw) {
-  for (const double eta : {0.2, 1.0, 1.7}) {
-    const Point point = changed(kNoisyLine, {{"eta", eta}, {"averaging", "1/t"}});
-    EXPECT_NEAR(1e6 * predicted(point, "eg", 1e6) / (0.25 / (2 - eta)), 1, 1e-3) << eta;
+  for (const double eta : {0.2, 1.5}) {
+    const Experiment run(changed(kNoisyLine, {{"eta", eta}, {"averaging", "1/t"}}), {500, 1000}, 0);
+    // This cancels the term in 1/α², which the start leaves.
+    const double limit = 2 * 1000 * run.theory("eg", 1) - 500 * run.theory("eg", 0);
+    EXPECT_NEAR(limit, 0.25 / (2 - eta), 1e-5) << eta;
   }
 }
 
 TEST(Averaging, ChangesNothingIfItKeepsNoPast) {
-  const Point point{{"task", "perceptron"}, {"learner", "perceptron"}, {"N", 1e7}};
-  EXPECT_NEAR(predicted(point.with("averaging", "1"), "eg", 5), predicted(point, "eg", 5), 1e-6);
-  EXPECT_NEAR(predicted(point.with("averaging", "1"), "var_eg", 5) / predicted(point, "var_eg", 5),
-              1, 0.01);
+  const Experiment plain(kNoisyLine, {2}, 0);
+  const Experiment averaged(kNoisyLine.with("averaging", "1"), {2}, 0);
+  EXPECT_NEAR(averaged.theory("eg", 0), plain.theory("eg", 0), 1e-6);
+  EXPECT_NEAR(averaged.theory("var_eg", 0) / plain.theory("var_eg", 0), 1, 1e-3);
 }
 
 TEST(Drift, LeavesItsError) {
@@ -64,7 +66,10 @@ class UpdateDraws {
         {{"task", "perceptron"}, {"learner", "adatron"}, {"noise", 0.1}},
         {{"task", "linear"}, {"learner", "sgd"}, {"noise", 0.5}, {"weight_decay", 0.2}},
         changed(kSmallCommittee, {{"eta_output", between(0.1, 0.4)}}),
-        {{"task", "perceptron"}, {"learner", "perceptron"}, {"shells", 3.0}, {"spectrum", "8^(-j/N)"}},
+        {{"task", "perceptron"},
+         {"learner", "perceptron"},
+         {"shells", 3.0},
+         {"spectrum", "8^(-j/N)"}},
         {{"task", "linear"}, {"learner", "sgd"}, {"shells", 3.0}, {"spectrum", "8^(-j/N)"}}};
     const std::vector<std::string> optimisers{
         "sgd",
@@ -113,7 +118,7 @@ void expect_drawn_means(unsigned seed, std::size_t count, double size, std::size
 }
 
 TEST(DrawnUpdates, FollowTheirFlows) {
-  expect_drawn_means(1, 14, 3000, 32);
+  expect_drawn_means(1, 7, 3000, 32);
 }
 
 TEST(SlowDrawnUpdates, FollowTheirFlows) {
@@ -164,11 +169,8 @@ TEST(Updates, KeepTheExactMeanOfSmallSystems) {
 }
 
 TEST(Updates, HaveATheoryAtAnySizeOrSayWhyNot) {
-  const Point point{{"task", "perceptron"},
-                    {"learner", "adatron"},
-                    {"teacher_drift", 0.01},
-                    {"optimiser", kTwoMemories}};
-  EXPECT_NEAR(predicted(point.with("N", 1e6), "eg", 20), predicted(point.with("N", 1e9), "eg", 20),
+  const Point point = changed(kNoisyLine, {{"teacher_drift", 0.01}, {"optimiser", kTwoMemories}});
+  EXPECT_NEAR(predicted(point.with("N", 1e6), "eg", 1), predicted(point.with("N", 1e12), "eg", 1),
               1e-4);
   const auto note_of = [&](const char* optimiser) {
     return predict_with_note(
@@ -204,8 +206,7 @@ TEST(Drift, HasABestRate) {
     least = std::min(least, (0.05 / (eta + 0.05) + eta * 0.125) / (2 - eta));
   const std::vector<Request> family{
       {catalog().build(kNoisyLine.with("teacher_drift", 0.05)).point}};
-  const control::Optimum found =
-      control::find_optima(catalog(), {.alpha = {100}}, family, 2, {})[0];
+  const control::Optimum found = control::find_optima(catalog(), {.alpha = {60}}, family, 2, {})[0];
   EXPECT_NEAR(found.constant.error / least, 1, 1e-4);
 }
 

@@ -19,6 +19,8 @@ class StepProbe::Stepper {
   [[nodiscard]] virtual Order order(std::size_t copy) const = 0;
   virtual void archive(std::size_t copy, Archive& archive) = 0;
   virtual void learn(std::int64_t step) = 0;
+  /// Makes any chance that is not the example's independent of earlier steps. The copies are lost.
+  virtual void renew() {}
 
   std::int64_t drawn = 0;  ///< the number of the next example
 };
@@ -53,7 +55,8 @@ class FullStepper final : public StepProbe::Stepper {
 class LaneStepper final : public StepProbe::Stepper {
  public:
   LaneStepper(const Process& process, std::uint64_t seed)
-      : keys_(kMaxLanes),
+      : process_(process),
+        keys_(kMaxLanes),
         examples_(keys_, process, process.noise_needs()),
         states_(process.lanes()) {
     for (std::size_t lane = 0; lane < kMaxLanes; ++lane) {
@@ -73,8 +76,19 @@ class LaneStepper final : public StepProbe::Stepper {
     example.step = step;
     states_->learn(example);
   }
+  // A teacher's turn depends on the replica and the step alone.
+  void renew() override {
+    if (process_.teacher_drift().rate == 0) return;
+    states_ = process_.lanes();
+    for (std::size_t lane = 0; lane < kMaxLanes; ++lane) {
+      StreamKey key = keys_[lane];
+      key.replica += static_cast<std::uint64_t>(drawn) * kMaxLanes;
+      states_->start(lane, key);
+    }
+  }
 
  private:
+  const Process& process_;
   std::vector<StreamKey> keys_;
   LaneExampleSource examples_;
   std::unique_ptr<LaneStates> states_;
@@ -137,6 +151,7 @@ void StepProbe::sample(const Situation& from, std::size_t count,
   stepper_->archive(0, saving);
 
   for (std::size_t taken = 0; taken < count; taken += stepper_->copies()) {
+    stepper_->renew();
     for (std::size_t copy = 0; copy < stepper_->copies(); ++copy) {
       Archive restoring = Archive::restoring_from(saved);
       stepper_->archive(copy, restoring);
