@@ -60,8 +60,8 @@ class RuleProcess : public TargetProcess {
     return followed_vectors() == 1 && teachers() == 1 && stepping_.batch == 1 &&
            !stepping_.optimiser;
   }
-  /// The numbers in a saved state.
-  [[nodiscard]] double state_size(Engine engine) const;
+  /// Exact, and the same after any number of steps.
+  [[nodiscard]] double state_size(Engine engine, std::int64_t steps) const override;
   void read_last_keys(Keys& keys) override;
   void check_steps(std::int64_t steps) const override;
 
@@ -102,7 +102,6 @@ class RuleProcess : public TargetProcess {
   }
   [[nodiscard]] std::string why_no_flow() const override;
   [[nodiscard]] std::string theory_caveat() const override;
-  [[nodiscard]] double prediction_seconds() const override;
 
   /// Whether the theory has variances, at least while the steps are small.
   [[nodiscard]] bool predicts_variances() const;
