@@ -146,7 +146,9 @@ class UpdateMap final : public Flow {
       transform_covariance(covariance, at.size(), [&](auto rate) { restore_lengths(at, rate); });
     add_turning_noise(layout_, at, process_.teacher_drift().rate, covariance);
   }
-  [[nodiscard]] double diffusion_seconds() const override { return whole_->diffusion_seconds(); }
+  [[nodiscard]] bool has_costly_diffusion() const override {
+    return whole_->has_costly_diffusion();
+  }
 
   void report(double alpha, std::span<const double> at, const Recorder& recorder) const override {
     whole_->report(alpha, summed(at, shown_), recorder);
@@ -172,19 +174,26 @@ class UpdateMap final : public Flow {
   /// the leading terms cancel, as they do near the critical rate.
   [[nodiscard]] bool resolves_diffusion(double alpha, std::span<const double> at) const override {
     if (!finite_) return whole_->resolves_diffusion(alpha, summed(at));
-    if (!process_.one_field() || !process_.held_lengths().empty()) return true;
-    if (!plain_ && process_.predicts_variances()) plain_ = process_.rule().flow(process_);
-    const auto* plain = dynamic_cast<const RuleFlow*>(plain_.get());
-    if (plain == nullptr) return true;
+    if (!process_.one_field() || !process_.held_lengths().empty() || !process_.predicts_variances())
+      return true;
+    const Batch batch = batch_at(alpha, at);
+    // What reaches the student at once, or through its short memories.
+    const Matrix rates = update_.slow_part().rates(alpha, 0, batch.rate);
+    const double direct = intake(rates, 0) * batch.gain / process_.inputs().activity();
     const std::vector<double> whole = summed(at);
-    std::vector<double> covariance(whole.size() * whole.size());
-    plain->diffusion(alpha, whole, covariance);
-    const double square = plain->mean_forces(alpha, whole).with_force(0, 0);
-    double least = covariance[0];
-    if (!process_.target().shape().classifies) {
-      const double slope = 2 * (whole[1] - 1);  // of S + (1 − R)²
-      least = std::min(least, least + slope * (2 * covariance[1] + slope * covariance[3]));
-    }
+    const Matrix products = whole_->product_covariance(alpha, whole);
+    const auto variance_with = [&](double slope) {  // of S + slope·R
+      Matrix weights(products.rows(), 1);
+      weights(0, 0) = direct * direct;
+      weights(1, 0) = direct * slope;
+      weights(products.rows() - 1, 0) = 2 * direct;
+      return dot(weights.column(0), symmetric_product(products, weights.view()).column(0));
+    };
+    const double square = direct * direct * batch.forces.with_force(0, 0);
+    double least = variance_with(0);
+    // A squared error is S + (1 − R)².
+    if (!process_.target().shape().classifies)
+      least = std::min(least, variance_with(2 * (whole[1] - 1)));
     // Ordinary effects of the size are some times larger in a variance than in a mean.
     return !(6 * square * square * neglected_ >
              std::max(0.01, 100 / finite_->size) * least + 1e-20);
@@ -545,7 +554,6 @@ class UpdateMap final : public Flow {
   std::vector<double> shares_;  ///< τ
   double neglected_ = 0;
   double kick_ = 0;
-  mutable std::unique_ptr<Flow> plain_;
 };
 
 std::unique_ptr<Flow> flow_in(Steps steps, const RuleProcess& process, std::unique_ptr<Flow> plain,
