@@ -181,15 +181,19 @@ TEST(Updates, HaveATheoryAtAnySizeOrSayWhyNot) {
   EXPECT_THAT(note_of("g*cos(pi*t)^2"), testing::HasSubstr("from one update to the next"));
 }
 
-TEST(Updates, AreAuditedOrDeclined) {
-  const auto audit_with = [](const Point& changes) {
-    const Point point = changed(changed(kNoisyLine, {{"N", 100.0}, {"eta", 0.3}}), changes);
-    return audit(catalog(), catalog().build(point).point, 2, 1);
-  };
+Audit audit_with(const Point& changes) {
+  const Point point = changed(changed(kNoisyLine, {{"N", 100.0}, {"eta", 0.3}}), changes);
+  return audit(catalog(), catalog().build(point).point, 2, 1);
+}
+
+TEST(SlowUpdates, AreAuditedByTheirPlainSteps) {
   const Audit judged =
       audit_with({{"optimiser", "nesterov"}, {"momentum", 0.5}, {"teacher_drift", 0.5}});
   EXPECT_EQ(judged.convergence, Convergence::mean_square) << judged.drift.explanation;
   EXPECT_THAT(judged.conclusion, testing::HasSubstr("eta=0.6 "));
+}
+
+TEST(Updates, AreNotAuditedIfTheyKeepMore) {
   for (const auto& [changes, reason] : std::vector<std::pair<Point, std::string>>{
            {{{"averaging", "1/t"}}, "averaged"},
            {{{"optimiser", "sign"}}, "not linear"},
