@@ -66,8 +66,10 @@ void Setup::record(const Recorder& recorder, double alpha,
 std::string Setup::sharing_key() const {
   const bool reduced = model.engine == Engine::reduced;
   const char* const layout = reduced ? "reduced" : replica_granule() > 1 ? "small" : "full";
-  return fmt::format("{} {} {} {} {} {}", layout, seed, process().size(), process().teachers(),
-                     reduced ? process().followed_vectors() : 0, process().inputs().identity());
+  const auto [drift, interval] = process().teacher_drift();
+  return fmt::format("{} {} {} {} {} {} {} {}", layout, seed, process().size(),
+                     process().teachers(), reduced ? process().followed_vectors() : 0,
+                     process().inputs().identity(), drift, drift > 0 ? interval : 0);
 }
 
 std::size_t Setup::replica_granule() const {
@@ -108,7 +110,8 @@ Estimate estimate(const Setup& setup) {
     const double vectors = teachers + (inputs.has_variances() ? 3 : 1);
     const double per_component = normals * rates.normal + (vectors - 2) * rates.vector_add;
     // Opening a stream takes as long as drawing this many normals.
-    const bool is_drawn_in_lanes = process.has_lane_vectors() && inputs.is_standard_normal();
+    const bool is_drawn_in_lanes = process.has_lane_vectors() && inputs.is_standard_normal() &&
+                                   process.teacher_drift().rate == 0;
     const double overhead = inputs.reuse() != nullptr && !inputs.is_from_file() ? 500
                             : is_drawn_in_lanes                                 ? 0
                                                                                 : 60;

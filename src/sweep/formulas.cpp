@@ -139,7 +139,7 @@ std::string Vocabulary::why_taken(std::string_view name) const {
   };
   if (!std::ranges::all_of(homes_of(catalog_, word), is_local)) return "a variable of formulas";
   if (formula::is_reserved_word(word) || word == "none") return "a word of the formula language";
-  return match_name(word, top_level_names(catalog_)) ? "a key of the top level" : "";
+  return match_name(word, top_level_names()) ? "a key of the top level" : "";
 }
 
 std::vector<std::string> Vocabulary::warnings() const {

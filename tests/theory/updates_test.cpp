@@ -191,15 +191,16 @@ TEST(SlowUpdates, AreAuditedByTheirPlainSteps) {
       audit_with({{"optimiser", "nesterov"}, {"momentum", 0.5}, {"teacher_drift", 0.5}});
   EXPECT_EQ(judged.convergence, Convergence::mean_square) << judged.drift.explanation;
   EXPECT_THAT(judged.conclusion, testing::HasSubstr("eta=0.6 "));
+  const Audit full = audit_with({{"teacher_drift", 0.5}, {"inputs", "binary"}});
+  EXPECT_EQ(full.convergence, Convergence::mean_square) << full.drift.explanation;
 }
 
 TEST(Updates, AreNotAuditedIfTheyKeepMore) {
-  for (const auto& [changes, reason] : std::vector<std::pair<Point, std::string>>{
-           {{{"averaging", "1/t"}}, "averaged"},
-           {{{"optimiser", "sign"}}, "not linear"},
-           {{{"optimiser", kTwoMemories}}, "changes with N"},
-           {{{"optimiser", "g - w"}}, "does more"},
-           {{{"teacher_drift", 0.1}, {"inputs", "binary"}}, "reduced engine"}})
+  for (const auto& [changes, reason] :
+       std::vector<std::pair<Point, std::string>>{{{{"averaging", "1/t"}}, "averaged"},
+                                                  {{{"optimiser", "sign"}}, "not linear"},
+                                                  {{{"optimiser", kTwoMemories}}, "changes with N"},
+                                                  {{{"optimiser", "g - w"}}, "does more"}})
     EXPECT_THAT(audit_with(changes).drift.explanation, testing::HasSubstr(reason));
 }
 

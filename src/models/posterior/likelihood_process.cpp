@@ -27,21 +27,16 @@ bool needs_whole_covariance(std::string_view quantity) {
   return quantity == "C" || quantity == "kl_predictive";
 }
 
-void report_overlaps(const Target& target, const Observation& observation, const Vector& weights) {
-  target.report(
-      {.overlaps = target.measure({&weights, 1}, observation.world),
-       .alpha = static_cast<double>(observation.step) / static_cast<double>(target.shape().size),
-       .inputs = target.inputs_of(observation, {&weights, 1})},
-      observation.recorder);
-}
-
 }  // namespace
 
 LikelihoodProcess::LikelihoodProcess(Keys& keys, const Traits& traits)
     : TargetProcess(read_target(keys, traits)),
       traits_(traits),
       prior_precision_(
-          traits.has_prior ? static_cast<double>(size()) / keys.number("prior_variance") : 0) {}
+          traits.has_prior ? static_cast<double>(size()) / keys.number("prior_variance") : 0) {
+  if (traits.can_forget)
+    forgetting_ = {setting().read_model_drift(keys), keys.number("prior_variance"), size()};
+}
 
 bool LikelihoodProcess::provides(std::string_view quantity) const {
   return target().provides(quantity == "c" ? "C" : quantity);
@@ -55,7 +50,7 @@ std::string LikelihoodProcess::why_no_flow() const {
 
 void LikelihoodProcess::report(const Observation& observation, const Vector& weights,
                                std::span<const double> diagonal) const {
-  report_overlaps(target(), observation, weights);
+  target().report_weights(observation, weights);
   if (!diagonal.empty())
     observation.recorder.set("c", std::accumulate(diagonal.begin(), diagonal.end(), 0.0));
   target().observe(observation, {&weights, 1}, diagonal);
@@ -64,7 +59,7 @@ void LikelihoodProcess::report(const Observation& observation, const Vector& wei
 void LikelihoodProcess::report(const Observation& observation, const Vector& weights,
                                const Matrix& covariance) const {
   const Recorder& recorder = observation.recorder;
-  report_overlaps(target(), observation, weights);
+  target().report_weights(observation, weights);
   recorder.set("c", covariance.trace());
   const bool whole = recorder.wants("C") || recorder.wants("kl_predictive");
   target().observe(observation, {&weights, 1},

@@ -128,10 +128,6 @@ Audit audit(const Catalog& catalog, const Point& point, double horizon, std::uin
 
   Audit result;
   StepProbe small(catalog, point, kSmallSize, seed);
-  if (small.process().teacher_drift().rate > 0 && !small.reduced()) {
-    return unjudged("The audit follows a drifting teacher only on the reduced engine.",
-                    "Nothing was judged, so there is no guarantee.");
-  }
   const std::unique_ptr<Flow> flow = small.process().flow();
   // After the start, which may be singular, and before informative examples become rare.
   const double soon = horizon > 0 ? std::min(horizon, 1.0) : 1;
