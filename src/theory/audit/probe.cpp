@@ -172,6 +172,9 @@ void StepProbe::sample(const Situation& from, std::size_t count,
       take(increment);
     }
   }
+  // Later samples must meet the same teachers.
+  Archive restoring = Archive::restoring_from(saved);
+  stepper_->archive(0, restoring);
 }
 
 }  // namespace learnsweep
