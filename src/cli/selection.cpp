@@ -121,7 +121,8 @@ Conditions read_conditions(const Catalog& catalog, const std::vector<std::string
     if (equals == std::string::npos) {
       throw InputError(fmt::format("--where: cannot use {}. Give KEY=VALUE", in_quotes(text)));
     }
-    const std::string key = key_named(text.substr(0, equals), layout);
+    const std::string key =
+        key_named(sweep_file::without_alias(catalog, text.substr(0, equals)), layout);
     conditions[key].push_back(read_value(catalog, layout, key, text.substr(equals + 1)));
   }
   return conditions;

@@ -66,8 +66,12 @@ class Parser {
       whole.definitions.push_back({word, expression(kEither), name.at});
       if (!take(";") && peek().kind != Token::Kind::end) refuse_next();
       if (peek().kind == Token::Kind::end) {
-        throw Mistake(name.at, "the formula ends with a definition, and has no result",
-                      fmt::format("Leave out \"{} =\", or write \"==\" to compare.", name.text));
+        whole.find_memories();
+        throw Mistake(
+            name.at, "the formula ends with a definition, and has no result",
+            whole.definitions.back().is_memory
+                ? fmt::format("Add the result, as in \"; {}\".", name.text)
+                : fmt::format("Leave out \"{} =\", or write \"==\" to compare.", name.text));
       }
     }
     whole.result = expression(kEither);

@@ -165,6 +165,7 @@ std::string Vocabulary::canonical(std::string_view text, const KeySpec& key, Use
   };
   formula::Formula parsed = formula::parse(text);
   if (key.has_memories) parsed.find_memories();
+  check_letter_case(text, parsed, key);
   std::string spelt = formula::print(
       parsed, [&](const std::string& word) { return spelling(word).value_or(word); });
   for (const formula::Syntax* name : parsed.free_names()) {
@@ -173,6 +174,35 @@ std::string Vocabulary::canonical(std::string_view text, const KeySpec& key, Use
     throw misplaced(parsed, *name, key, use);
   }
   return spelt;
+}
+
+// Letter case is ignored, so `m` and `M` are one name. Whoever types both means two things.
+void Vocabulary::check_letter_case(std::string_view text, const formula::Formula& parsed,
+                                   const KeySpec& key) const {
+  for (const formula::Token& token : formula::tokens_of(text)) {
+    const KeySpec* named = token.kind == formula::Token::Kind::name ? find(token.text) : nullptr;
+    if (named == nullptr || !named->is_numeric()) continue;
+    const std::string word = folded(token.text);
+    const auto own =
+        std::ranges::find(parsed.definitions, word, &formula::Formula::Definition::name);
+    std::optional<std::string> other;
+    if (own != parsed.definitions.end()) {
+      if (own->is_memory || own->at <= token.at) other = text.substr(own->at, word.size());
+    } else if (key.has_local_variables) {
+      other = as_variable(word, key.variables);
+    }
+    if (other && token.text == named->name && token.text != *other) {
+      throw formula::Mistake(
+          token.at, fmt::format("{} would mean {} here, and not the key", token.text, *other),
+          "Letter case does not matter, so give one of the two another name.");
+    }
+    if (!other && key.has_memories && word.size() == 1 && token.text != named->name) {
+      throw formula::Mistake(
+          token.at, token.text + " is used, but is never defined",
+          fmt::format("Define a memory as in \"{0} = 0.9*{0} + g; {0}\", or write {1} for the key.",
+                      token.text, named->name));
+    }
+  }
 }
 
 // No remedy here lists `key.variables`: those are of all models, and each model has only some.

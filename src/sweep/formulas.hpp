@@ -63,6 +63,8 @@ class Vocabulary {
   [[nodiscard]] std::string canonical(std::string_view text, const KeySpec& key, Use use) const;
 
  private:
+  void check_letter_case(std::string_view text, const formula::Formula& parsed,
+                         const KeySpec& key) const;
   [[nodiscard]] formula::Mistake misplaced(const formula::Formula& parsed,
                                            const formula::Syntax& name, const KeySpec& key,
                                            Use use) const;

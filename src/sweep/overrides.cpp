@@ -65,11 +65,6 @@ void unshare_grids(Node& root) {
   assign(root, {sweep->key, sweep->place, copy});
 }
 
-std::string without_alias(const Catalog& catalog, const std::string& name) {
-  const auto found = std::ranges::find(catalog.keys(), folded(name), &KeySpec::alias);
-  return found == catalog.keys().end() || name.empty() ? name : found->name;
-}
-
 void replace_aliases(const Catalog& catalog, Node& root, Faults& faults) {
   for (Node* grid : grids_of(root)) {
     for (Entry& entry : grid->entries) {

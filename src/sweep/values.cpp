@@ -113,6 +113,11 @@ std::vector<std::string> key_names(const Catalog& catalog) {
   return names;
 }
 
+std::string without_alias(const Catalog& catalog, const std::string& name) {
+  const auto found = std::ranges::find(catalog.keys(), folded(name), &KeySpec::alias);
+  return found == catalog.keys().end() || name.empty() ? name : found->name;
+}
+
 std::optional<double> fitted(const KeySpec& key, double value, bool computed) {
   if (!std::isfinite(value)) return std::nullopt;
   const bool count = key.kind == KeySpec::Kind::count;

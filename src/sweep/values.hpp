@@ -20,6 +20,8 @@ std::optional<std::string> match_name(std::string_view typed, std::span<const st
 /// A sentence: the nearest of `names`, or else all of them.
 std::string suggest_name(std::string_view typed, std::span<const std::string> names);
 std::vector<std::string> key_names(const Catalog& catalog);
+/// The key of which this is another spelling, or else the name itself.
+std::string without_alias(const Catalog& catalog, const std::string& name);
 
 /// The number that a numeric key takes for `value`, if any. A count is rounded only if `computed`.
 std::optional<double> fitted(const KeySpec& key, double value, bool computed);

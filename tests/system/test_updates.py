@@ -6,6 +6,8 @@ import h5py
 import numpy as np
 import pytest
 
+from learnsweep import write_data
+
 SGD = {"task": "linear", "learner": "sgd", "N": 20, "noise": 0.3, "eta": 0.2}
 
 
@@ -27,6 +29,11 @@ def column(learnsweep, stem, name="eg"):
     ("keys", "cause"),
     [
         ({"optimiser": "0.9*mem + g"}, "mem is used, but is never defined"),
+        ({"optimiser": "0.9*m + g", "task": "committee"}, "m is used, but is never defined"),
+        ({"optimiser": "n = n/2 + g/N; n"}, "N would mean n here"),
+        ({"schedule": "n = 2; n/N"}, "N would mean n here"),
+        ({"averaging": "1/T", "T": 100}, "T would mean t here"),
+        ({"optimiser": "m = m/2 + g"}, 'as in "; m"'),
         ({"optimiser": "adamm"}, "Did you mean adam?"),
         ({"optimiser": "g = g/2; g"}, "g already has a meaning"),
         ({"optimiser": "".join(f"m{n} = m{n} + g; " for n in range(9)) + "g"}, "over 8 memories"),
@@ -50,18 +57,35 @@ def test_check_says_why_an_optimiser_needs_the_full_engine(learnsweep, sweep):
     assert "the optimiser is not linear" in done.stdout + done.stderr
 
 
+def test_an_averaging_of_0_is_not_taken_for_none(learnsweep, sweep):
+    assert "Write none" in learnsweep("check", sweep(SGD | {"averaging": 0})).stderr
+
+
+def test_the_default_rate_on_data_allows_for_the_optimiser(learnsweep, sweep):
+    x = np.random.default_rng(0).standard_normal((200, 5))
+    write_data(learnsweep.folder / "d.h5", x, x.sum(axis=1))
+    data = {"task": "data", "file": "d.h5", "learner": "sgd"}
+    optimisers = ["sgd", "m = 0.9*m + g; m", "m = 0.99*m + g; m", "adam"]
+    grids = [data, data | {"optimiser": optimisers, "momentum": 0.9}, data | {"optimiser": "adam"}]
+    learnsweep("run", sweep(grids, alpha=[0, 400]))
+    rates = column(learnsweep, "s", "eta")
+    np.testing.assert_allclose(rates / rates[0], [1, 0.1, 0.1, 0.01, 1])
+    assert (column(learnsweep, "s")[:, 0, 1] < column(learnsweep, "s")[:, 0, 0]).all()
+
+
 def test_spellings_name_the_same_points(learnsweep, sweep):
     grid = SGD | {"optimizer": ["sgd", "M = M/2 + G; M"], "averaging": ["none", "a"], "a": 0.25}
     learnsweep("run", sweep(grid))
     same = SGD | {"optimiser": "m=m/2+g;m", "averaging": "a", "a": 0.25}
     learnsweep("run", sweep([SGD, same]))
     learnsweep("run", sweep(SGD | {"optimiser": "adam"}), "--set", "optimizer=sgd")
+    learnsweep("rerun", "s.h5", "--where", "optimizer=m=m/2+g;m")
     with h5py.File(learnsweep.folder / "s.h5") as file:
         assert sorted(file["optimiser"].asstr()[:]) == [*["m = m/2 + g; m"] * 2, "sgd", "sgd"]
 
 
 def test_g_and_t_may_still_be_keys_of_a_sweep(learnsweep, sweep):
-    learnsweep("run", sweep(SGD | {"g": 0.5, "t": 4, "eta": "g/t", "optimiser": "g/t"}))
+    learnsweep("run", sweep(SGD | {"g": 0.5, "t": 4, "eta": "g/t", "optimiser": "k = g/t; k"}))
     learnsweep("run", sweep(SGD | {"eta": 0.125, "schedule": "1/(1 + N*alpha)"}, "plain"))
     assert column(learnsweep, "s", "eta") == 0.125
     np.testing.assert_allclose(column(learnsweep, "s"), column(learnsweep, "plain"), rtol=1e-12)

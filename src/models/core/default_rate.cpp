@@ -8,6 +8,7 @@
 
 #include "learnsweep/models/schedule.hpp"
 #include "models/catalog/formulas.hpp"
+#include "models/core/linear_update.hpp"
 #include "models/data/shelf.hpp"
 
 namespace learnsweep {
@@ -33,15 +34,22 @@ double gain_of_units(Keys& keys) {
   return keys.is_set("eta_output") ? std::max(sum, static_cast<double>(units)) : sum;
 }
 
+/// By how much the optimiser multiplies a steady force, where that is known to exceed 1.
+double gain_of_optimiser(Keys& keys, double batch, double size) {
+  const Stepping stepping{.batch = static_cast<std::int64_t>(batch),
+                          .optimiser = Optimiser::read(keys)};
+  return stepping.is_linear() ? std::max(LinearUpdate(stepping, size).gain(), 1.0) : 1;
+}
+
 /// Half the rate up to which descent on the squared error is sure to be stable in the mean square.
 /// With single steps it is N/max|x|², at which no example is overshot.
 double stable_rate(Keys& keys, const DataFacts& data) {
   const double batch = keys.optional_number("batch").value_or(1);
-  const double momentum = keys.optional_number("momentum").value_or(0);
+  const auto size = static_cast<double>(data.features);
   const double curvature =
       gain_of_units(keys) * (data.largest_squared_length + (batch - 1) * data.mean_squared_length) +
       batch * keys.optional_number("weight_decay").value_or(0);
-  const double rate = (1 - momentum) * static_cast<double>(data.features) / curvature;
+  const double rate = size / (gain_of_optimiser(keys, batch, size) * curvature);
   // Two digits make a good label, and the same point on every machine.
   return rate < 1 ? std::strtod(fmt::format("{:.2g}", rate).c_str(), nullptr) : 1;
 }

@@ -36,6 +36,16 @@ void RuleProcess::check_steps(std::int64_t steps) const {
                                steps / stepping_.batch);
 }
 
+std::vector<std::string> RuleProcess::warnings(Engine engine, std::int64_t steps) const {
+  std::vector<std::string> sentences = TargetProcess::warnings(engine, steps);
+  if (averages() && !stepping_.averaging->timing().depends_on_time() &&
+      stepping_.averaging->at(1, 0) == 0) {
+    sentences.emplace_back(
+        "With averaging: 0, the measured weights stay at the start. Write none to turn it off.");
+  }
+  return sentences;
+}
+
 std::size_t RuleProcess::memories() const {
   std::size_t count = 0;
   for (const LinkKind& link : links_) count += link.memories;

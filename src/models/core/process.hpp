@@ -62,6 +62,7 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] double state_size(Engine engine, std::int64_t steps) const override;
   void read_last_keys(Keys& keys) override;
   void check_steps(std::int64_t steps) const override;
+  [[nodiscard]] std::vector<std::string> warnings(Engine engine, std::int64_t steps) const override;
 
   /// Sets the observables that the flow has too.
   void report(const RuleState& state, const Recorder& recorder) const;

@@ -206,7 +206,7 @@ class TargetProcess : public Process {
     return cost;
   }
 
-  [[nodiscard]] std::vector<std::string> warnings(Engine engine, std::int64_t steps) const final;
+  [[nodiscard]] std::vector<std::string> warnings(Engine engine, std::int64_t steps) const override;
 
   void predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
                const Interruption& interruption) const final;

@@ -50,7 +50,7 @@ TypedOptimiser lower_optimiser(Keys& keys, const std::string& text) {
   TypedOptimiser typed{.memories = memories_of(parsed)};
   std::vector<std::string_view> variables(kOptimiserVariables.begin(), kOptimiserVariables.end());
   variables.insert(variables.begin() + kFirstInput, typed.memories.begin(), typed.memories.end());
-  // A formula that names these has their defaults, as the named ones do.
+  // Unlike other keys, these need not be set for a formula to name them.
   for (const formula::Syntax* name : parsed.free_names()) {
     if (name->text == "momentum" || name->text == "adam_beta2" || name->text == "adam_epsilon")
       keys.number(name->text);
