@@ -27,11 +27,16 @@ double seconds_each(double operations, const Work& work) {
 }
 
 Rates measured_rates() {
-  constexpr std::size_t kLength = 2048, kPasses = 64, kRows = 256, kColumns = 32;
+  constexpr std::size_t kLength = 2048;
+  constexpr std::size_t kPasses = 64;
+  constexpr std::size_t kRows = 256;
+  constexpr std::size_t kColumns = 32;
   constexpr double kNominalErfcSeconds = 8.4e-9;
-  Vector x(kLength), w(kLength);
+  Vector x(kLength);
+  Vector w(kLength);
   VectorStream stream({}, Purpose::inputs, 0);
-  const Matrix square(kRows, kRows), block(kRows, kColumns);
+  const Matrix square(kRows, kRows);
+  const Matrix block(kRows, kColumns);
   const auto draw = [&] {
     for (std::size_t pass = 0; pass < kPasses; ++pass) stream.normals(x);
   };
@@ -54,8 +59,8 @@ Rates measured_rates() {
 
 const Rates& machine_rates() {
   // NOLINTNEXTLINE(concurrency-*): nothing sets it
-  static const Rates kRates =
-      std::getenv("LEARNSWEEP_NOMINAL_RATES") != nullptr ? Rates{} : measured_rates();
+  static const bool kIsNominal = std::getenv("LEARNSWEEP_NOMINAL_RATES") != nullptr;
+  static const Rates kRates = kIsNominal ? Rates{} : measured_rates();
   return kRates;
 }
 

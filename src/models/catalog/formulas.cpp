@@ -7,27 +7,24 @@
 
 namespace learnsweep {
 
-std::function<formula::Id(const formula::Syntax&)> variables_and_keys(
-    Keys& keys, std::span<const std::string_view> variables, formula::Graph& graph) {
-  return [&keys, variables, &graph](const formula::Syntax& name) {
-    const auto variable = std::ranges::find(variables, folded(name.text));
-    if (variable != variables.end()) return graph.variable(variable - variables.begin());
-    if (const std::optional<double> number = keys.named(name.text)) return graph.constant(*number);
-    std::vector<std::string> names(variables.begin(), variables.end());
-    std::erase(names, "");
-    names.emplace_back("the point's numeric keys");
-    throw formula::Mistake(name.at, name.text + " does not exist in this model",
-                           "Here a formula may name " + listed(names, "and") + ".");
-  };
+formula::Id VariablesAndKeys::operator()(const formula::Syntax& name) const {
+  const auto variable = std::ranges::find(variables, folded(name.text));
+  if (variable != variables.end()) return graph.variable(variable - variables.begin());
+  if (const std::optional<double> number = keys.named(name.text)) return graph.constant(*number);
+  std::vector<std::string> names(variables.begin(), variables.end());
+  std::erase(names, "");
+  names.emplace_back("the point's numeric keys");
+  throw formula::Mistake(name.at, name.text + " does not exist in this model",
+                         "Here a formula may name " + listed(names, "and") + ".");
 }
 
 Expression read_formula(Keys& keys, std::string_view key,
                         std::span<const std::string_view> variables) {
   const std::string text = keys.choice(key);
   Expression result;
+  const VariablesAndKeys names{keys, variables, result.graph};
   try {
-    result.root = formula::lower(formula::parse(text), result.graph,
-                                 {variables_and_keys(keys, variables, result.graph)});
+    result.root = formula::lower(formula::parse(text), result.graph, {std::cref(names)});
   } catch (const formula::Mistake& mistake) {
     throw Refusal(std::string(key), mistake.what(), mistake.shown_in(text));
   }

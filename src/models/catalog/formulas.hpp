@@ -25,9 +25,14 @@ struct Expression {
 Expression read_formula(Keys& keys, std::string_view key,
                         std::span<const std::string_view> variables);
 
-/// How it finds what each name means. The arguments must outlive the result.
-std::function<formula::Id(const formula::Syntax&)> variables_and_keys(
-    Keys& keys, std::span<const std::string_view> variables, formula::Graph& graph);
+/// How it finds what each name means.
+struct VariablesAndKeys {
+  Keys& keys;
+  std::span<const std::string_view> variables;
+  formula::Graph& graph;
+
+  formula::Id operator()(const formula::Syntax& name) const;
+};
 
 /// A formula gave NaN in a run.
 class UndefinedFormula : public Breakdown {

@@ -40,7 +40,7 @@ void Target::record_stored_errors(const Observation& observation,
   record("eg_sign", examples.sizes().test, &StoredExamples::test, true);
 }
 
-double Target::quantity_seconds(std::string_view name) const {
+double Target::stored_error_seconds(std::string_view name) const {
   const InputLaw& inputs = *shape_.inputs;
   const Reuse* reuse = inputs.reuse();
   if (reuse == nullptr || (name != "eg_train" && name != "eg" && name != "eg_sign")) return 0;

@@ -134,7 +134,9 @@ class Target {
   /// The nominal time of one recording, and what one quantity adds to it.
   [[nodiscard]] double observation_seconds(Engine engine,
                                            std::span<const Quantity> quantities) const;
-  [[nodiscard]] virtual double quantity_seconds(std::string_view name) const;
+  [[nodiscard]] virtual double quantity_seconds(std::string_view name) const {
+    return stored_error_seconds(name);
+  }
 
   /// For mean(…): what a name such as "h1" or "y" is in terms of the target's own variables.
   [[nodiscard]] virtual std::optional<formula::Id> example_value(const std::string& name,
@@ -173,6 +175,7 @@ class Target {
                                       std::span<const double> outputs) const = 0;
   /// Sets "eg_train", and without a teacher "eg", if the examples are stored.
   void record_stored_errors(const Observation& observation, std::span<const Vector> weights) const;
+  [[nodiscard]] double stored_error_seconds(std::string_view name) const;
   /// Sets "w" and "teacher", with the vectors end to end.
   void record_vectors(const Observation& observation, std::span<const Vector> weights) const;
 

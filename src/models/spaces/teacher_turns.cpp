@@ -21,8 +21,8 @@ TeacherTurns::TeacherTurns(const RuleProcess& process, std::span<const StreamKey
       rests_(teachers_ * kChunk) {
   const auto [rate, interval] = process.teacher_drift();
   const double loss = rate * static_cast<double>(interval) / static_cast<double>(size_);
-  sine = std::sqrt(-std::expm1(-2 * loss));
-  versine = -std::expm1(-loss);
+  sine_ = std::sqrt(-std::expm1(-2 * loss));
+  versine_ = -std::expm1(-loss);
 }
 
 void TeacherTurns::turn_to(std::int64_t update) {
@@ -60,8 +60,8 @@ void OverlapSpace::turn_teachers(const TeacherTurns& turns) {
   };
   if (!is_in_place)
     for_each_pair(rows_, [&](auto k, auto j) { across(k, j) = triangle[row_start(k) + j]; });
-  const Pack sine(turns.sine);
-  const Pack versine(turns.versine);
+  const Pack sine(turns.sine());
+  const Pack versine(turns.versine());
   for (std::size_t m = 0; m < teachers_; ++m) {
     const LanePart direction = turns.direction(m);
     gather(direction.along, *direction.rest,

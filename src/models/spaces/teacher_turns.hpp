@@ -22,8 +22,9 @@ class TeacherTurns {
     return {std::span(components_).subspan(row * rows_, rows_), &rests_[row]};
   }
 
-  double sine;     ///< of the angle
-  double versine;  ///< 1 − its cosine, which keeps its digits at large N
+  [[nodiscard]] double sine() const { return sine_; }
+  /// 1 − the angle's cosine, which keeps its digits at large N.
+  [[nodiscard]] double versine() const { return versine_; }
 
  private:
   static constexpr std::int64_t kChunk = 16;
@@ -32,6 +33,8 @@ class TeacherTurns {
   void draw_chunk(std::int64_t chunk);
 
   LaneStream stream_;
+  double sine_;
+  double versine_;
   std::size_t teachers_;
   std::size_t rows_;
   std::uint64_t size_;

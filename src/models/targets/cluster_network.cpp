@@ -102,7 +102,7 @@ class ClusterNetwork final : public Network {
 
   [[nodiscard]] double quantity_seconds(std::string_view name) const override {
     return name == "eg" ? mean_effort(mistake({start().limit})).seconds
-                        : Target::quantity_seconds(name);
+                        : stored_error_seconds(name);
   }
 
   const ClusterTask& task_;

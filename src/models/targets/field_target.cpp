@@ -63,7 +63,7 @@ void FieldTarget::observe_lane(const StreamKey& key, std::int64_t step, const Ov
 double FieldTarget::quantity_seconds(std::string_view name) const {
   if (name == "eg" && shape().teaches && !has_closed_error())
     return (bent_error_ ? 1e-4 : 0) + real_input_seconds([&] { return error_of_fields(); });
-  return Target::quantity_seconds(name) + (errors_ ? errors_->seconds(name) : 0);
+  return stored_error_seconds(name) + (errors_ ? errors_->seconds(name) : 0);
 }
 
 void FieldTarget::predict(std::span<const std::int64_t> steps, std::span<const Recorder> recorders,
@@ -95,7 +95,7 @@ double FieldTarget::prediction_seconds() const {
 }
 
 std::string FieldTarget::theory_caveat() const {
-  const std::string caveat = tail_caveat(setting());
+  std::string caveat = tail_caveat(setting());
   if (setting().teacher_drift == 0) return caveat;
   return caveat + (caveat.empty() ? "" : " ") + kDriftEndsAsymptotes;
 }

@@ -111,7 +111,7 @@ Average Network::generalisation_error(const RuleState& state) const {
 
 double Network::quantity_seconds(std::string_view name) const {
   const bool is_rate = name == "eg" ? shape().classifies : name == "eg_sign" && setting_.threshold;
-  if (!shape().teaches || (name != "eg" && !is_rate)) return Target::quantity_seconds(name);
+  if (!shape().teaches || (name != "eg" && !is_rate)) return stored_error_seconds(name);
   const RuleState start{setting_.start.limit, 0, start_outputs(nullptr)};
   if (is_rate && orientation(start) > 0) return 3e-6 + real_input_seconds(sign_error);
   if (is_rate) return mean_effort(wrong_side(start)).seconds;

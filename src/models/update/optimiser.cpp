@@ -55,7 +55,8 @@ TypedOptimiser lower_optimiser(Keys& keys, const std::string& text) {
     if (name->text == "momentum" || name->text == "adam_beta2" || name->text == "adam_epsilon")
       keys.number(name->text);
   }
-  formula::Context context{variables_and_keys(keys, variables, typed.graph)};
+  const VariablesAndKeys names{keys, variables, typed.graph};
+  formula::Context context{std::cref(names)};
   context.defined = [&](const formula::Formula::Definition& definition, Id value) {
     if (definition.is_memory) typed.results.push_back(value);
   };
@@ -76,8 +77,9 @@ std::vector<bool> live_memories(const TypedOptimiser& typed) {
     is_live[memory] = true;
     roots.push_back(typed.results[memory]);
   };
-  for (std::size_t n = 0; n < roots.size(); ++n) {
-    const Id root = roots[n];
+  while (!roots.empty()) {
+    const Id root = roots.back();
+    roots.pop_back();
     note(root);
     for (const Id id : graph.needed(root)) {
       const auto& [op, in, value, variables] = graph[id];
