@@ -26,7 +26,7 @@ void OverlapSpace::archive_sums(std::size_t lane, Archive& archive) {
   }
 }
 
-void OverlapSpace::move_widely(const Move& move) {
+[[gnu::flatten]] void OverlapSpace::move_widely(const Move& move) {
   const bool is_batch = !with_input_.empty();
   wide_.resize(std::max(wide_.size(), rows_ * (teachers_ + rows_ + students_)));
   if (is_batch) factorise_forces();
@@ -48,25 +48,26 @@ void OverlapSpace::move_widely(const Move& move) {
       for (std::size_t j = k + 1; j <= last; ++j) clear_entry(k, j, across);
     }
     for (std::size_t row = 0; row < rows_; ++row) {
-      for (std::size_t j = 0; j < width(row); ++j) entry(shell, row, j) = wide(row, j);
+      for (std::size_t j = 0; j < width(row); ++j) copy_lanes(wide(row, j), entry(shell, row, j));
     }
   }
-  std::ranges::fill(with_input_, Lanes());
-  std::ranges::fill(with_force_, Lanes());
+  clear_lanes(with_input_);
+  clear_lanes(with_force_);
 }
 
 void OverlapSpace::mix_widely(std::size_t shell, const Move& move) {
-  std::ranges::fill(wide_, Lanes());
   for (std::size_t row = 0; row < rows_; ++row) {
-    for (std::size_t j = 0; j < width(row); ++j) wide(row, j) = entry(shell, row, j);
+    for (std::size_t j = 0; j < width(row); ++j) copy_lanes(entry(shell, row, j), wide(row, j));
+    clear_lanes({&wide(row, width(row)), teachers_ + rows_ + students_ - width(row)});
   }
   const Mixing& mixing = move.mixing;
   for (std::size_t place = 0; place <= mixing.memories; ++place) {
     for (std::size_t k = 0; k < students_; ++k) {
       const std::size_t row = row_of(move.set_at(place), k);
-      const Lanes& own = own_share(move, place, k);
-      for (Lanes& value : std::span(&wide(row, 0), width(row)))
-        packs([&](std::size_t i) { put(value, i, get(own, i) * get(value, i)); });
+      if (const Lanes* own = own_share(move, place, k)) {
+        for (Lanes& value : std::span(&wide(row, 0), width(row)))
+          packs([&](std::size_t i) { put(value, i, get(*own, i) * get(value, i)); });
+      }
       for (std::size_t source = 0; source <= mixing.memories; ++source) {
         if (source == place || mixing(place, source) == 0) continue;
         const auto add = [&](std::span<Lanes> terms, std::size_t first) {

@@ -253,26 +253,27 @@ void OverlapSpace::move(const Move& move) {
   for (std::size_t shell = 0; shell < shell_count_; ++shell) add_input(shell);
 }
 
-const Lanes& OverlapSpace::own_share(const Move& move, std::size_t place, std::size_t k) {
-  const Pack mixed(move.mixing.factors != nullptr ? move.share(place, place) : 0);
+const Lanes* OverlapSpace::own_share(const Move& move, std::size_t place, std::size_t k) {
+  const double mixed = move.mixing.factors != nullptr ? move.share(place, place) : 0;
   const bool is_student = place == move.mixing.memories;
   if (is_student && move.keeps != nullptr) {
+    if (mixed == 0) return &move.keeps[k];
     packs([&](std::size_t i) { put(sum_, i, get(move.keeps[k], i) + mixed); });
-  } else {
-    packs([&, share = mixed + (is_student ? 1 - move.shrinkage : 0)](std::size_t i) {
-      put(sum_, i, share);
-    });
+    return &sum_;
   }
-  return sum_;
+  const double share = mixed + (is_student ? 1 - move.shrinkage : 0);
+  if (share == 1) return nullptr;
+  packs([&](std::size_t i) { put(sum_, i, Pack(share)); });
+  return &sum_;
 }
 
 // From the last set to the first, so that each still finds the old values of those before it.
-void OverlapSpace::mix_in_place(const Move& move) {
+[[gnu::flatten]] void OverlapSpace::mix_in_place(const Move& move) {
   for (std::size_t place = move.mixing.memories + 1; place-- > 0;) {
     const VectorSet set = move.set_at(place);
-    const bool stays = set == kStudents && move.keeps == nullptr && move.shrinkage == 0 &&
-                       move.mixing(place, place) == 0;
-    for (std::size_t k = 0; k < students_ && !stays; ++k) scale(set, k, own_share(move, place, k));
+    for (std::size_t k = 0; k < students_; ++k) {
+      if (const Lanes* own = own_share(move, place, k)) scale(set, k, *own);
+    }
     for (std::size_t source = 0; source < place; ++source) {
       const Pack share(move.share(place, source));
       if (move.mixing(place, source) == 0) continue;
@@ -316,7 +317,10 @@ void OverlapSpace::add_planar_input() {
   const auto across = [=](std::size_t row, std::size_t j) -> Lanes& {
     return triangle[row_start(row) + j];
   };
-  gather(input.along.subspan(teachers_), *input.rest, across);
+  // The roots bound the speed, and this one is only squared again. Students on their own take it,
+  // so as to have the bits of FewFields.
+  const bool omits_root = rows_ > students_;
+  gather(input.along.subspan(teachers_), *input.rest, across, omits_root);
   for (const auto& [first, factor] : std::span(gains_).first(gain_count_)) {
     const double gain = factor * variance_of(shell);
     for (std::size_t k = 0; k < students_; ++k) {
@@ -331,7 +335,7 @@ void OverlapSpace::add_planar_input() {
       for (std::size_t m = 1; m < teachers_; ++m) add_products(along[m], sum_, input.along[m]);
     }
   }
-  clear_band(1, across);
+  clear_band(1, across, omits_root ? input.rest : nullptr);
 }
 
 void OverlapSpace::check_lengths() {

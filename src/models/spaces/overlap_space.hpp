@@ -91,6 +91,13 @@ class OverlapSpace final : public Space {
   void add_products(Lanes& sum, const Lanes& a, const Lanes& b) const {
     packs([&](std::size_t i) { put(sum, i, fma(get(a, i), get(b, i), get(sum, i))); });
   }
+  // The library's ways take longer to start than these take.
+  void copy_lanes(const Lanes& from, Lanes& to) const {
+    packs([&](std::size_t i) { put(to, i, get(from, i)); });
+  }
+  void clear_lanes(std::span<Lanes> rows) const {
+    for (Lanes& row : rows) packs([&](std::size_t i) { put(row, i, Pack(0.0)); });
+  }
 
   void find_planar_field();
   void find_field(std::size_t k, std::size_t shell);
@@ -109,23 +116,26 @@ class OverlapSpace final : public Space {
     body(std::span(&entry(shell, row, 0), teachers_), 0);
     body(std::span(&entry(shell, row, teachers_), row + 1), teachers_);
   }
-  /// What a student keeps of itself, or a memory.
-  const Lanes& own_share(const Move& move, std::size_t place, std::size_t k);
+  /// What a student keeps of itself, or a memory; null if that is all.
+  const Lanes* own_share(const Move& move, std::size_t place, std::size_t k);
   void mix_in_place(const Move& move);
 
   // These add F_k·x to the rows, with the `gains_` of their sets.
   void add_planar_input();
   void add_input(std::size_t shell);
   /// Rotates the columns of a triangle so that the vector (z, √rest) lies along the first, and
-  /// leaves its length in `length_`. Each row gains an entry.
+  /// leaves its length in `length_`. Each row gains an entry. That of the last has a factor √rest,
+  /// which `omits_root` leaves to the caller.
   template <class Entry>
-  void gather(std::span<const Lanes> z, const Lanes& rest, const Entry& entry);
+  void gather(std::span<const Lanes> z, const Lanes& rest, const Entry& entry,
+              bool omits_root = false);
   /// Rotates the columns k and j of a matrix so that row k has a zero in column j.
   template <class Entry>
   void clear_entry(std::size_t k, std::size_t j, const Entry& entry);
-  /// Makes a triangle of a matrix with so many diagonals above that.
+  /// Makes a triangle of a matrix with so many diagonals above that. Its last column may lack the
+  /// root of an `omitted` factor.
   template <class Entry>
-  void clear_band(std::size_t diagonals, const Entry& entry);
+  void clear_band(std::size_t diagonals, const Entry& entry, const Lanes* omitted = nullptr);
 
   // The move for a batch or for any mixing, in overlap_batch.cpp.
   void move_widely(const Move& move);
@@ -173,10 +183,11 @@ class OverlapSpace final : public Space {
 };
 
 template <class Entry>
-void OverlapSpace::gather(std::span<const Lanes> z, const Lanes& rest, const Entry& entry) {
+void OverlapSpace::gather(std::span<const Lanes> z, const Lanes& rest, const Entry& entry,
+                          bool omits_root) {
   packs([&](std::size_t i) {
     put(sum_, i, get(rest, i));
-    put(length_, i, sqrt(get(rest, i)));
+    put(length_, i, omits_root ? Pack(1.0) : sqrt(get(rest, i)));
   });
   for (std::size_t j = rows_; j-- > 0;) {
     const Lanes& component = z[j];
@@ -206,7 +217,7 @@ void OverlapSpace::gather(std::span<const Lanes> z, const Lanes& rest, const Ent
 }
 
 template <class Entry>
-void OverlapSpace::clear_band(std::size_t diagonals, const Entry& entry) {
+void OverlapSpace::clear_band(std::size_t diagonals, const Entry& entry, const Lanes* omitted) {
   const std::size_t last = rows_ - 1;
   for (std::size_t k = 0; k < last; ++k) {
     for (std::size_t j = k + 1; j <= k + diagonals; ++j) clear_entry(k, j, entry);
@@ -215,6 +226,7 @@ void OverlapSpace::clear_band(std::size_t diagonals, const Entry& entry) {
   const Lanes* const above = &entry(last, rows_);
   packs([&](std::size_t i) {
     Pack rest = get(*above, i) * get(*above, i);
+    if (omitted != nullptr) rest *= get(*omitted, i);
     for (std::size_t j = 1; j < diagonals; ++j)
       rest = fma(get(above[j], i), get(above[j], i), rest);
     put(diagonal, i, sqrt(fma(get(diagonal, i), get(diagonal, i), rest)));
