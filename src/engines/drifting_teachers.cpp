@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "engines/full_streams.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 
 namespace learnsweep {
@@ -14,7 +13,7 @@ DriftingTeachers::DriftingTeachers(World& world, const TeacherDrift& drift)
       towards_(drift.rate > 0 ? world.teachers.size() : 0),
       squared_lengths_(towards_.size()),
       parts_(2 * towards_.size()),
-      epoch_updates_(input_epoch_steps(world.size())) {
+      normals_(world.key, Purpose::teacher_drift) {
   const double exponent =
       -drift.rate * static_cast<double>(interval_) / static_cast<double>(world.size());
   cosine_ = std::exp(exponent);
@@ -37,15 +36,9 @@ void DriftingTeachers::turn(std::int64_t update) {
 }
 
 void DriftingTeachers::draw(std::int64_t update) {
-  if (update != next_update_ || update == epoch_end_) {
-    const std::int64_t epoch = update / epoch_updates_;
-    stream_.emplace(world_.key, Purpose::teacher_drift, epoch);
-    next_update_ = epoch * epoch_updates_;
-    epoch_end_ = next_update_ + epoch_updates_;
-  }
-  for (; next_update_ <= update; ++next_update_) {
-    for (Vector& direction : towards_) stream_->normals(direction);
-  }
+  normals_.draw_to(update, [&](VectorStream& stream, std::int64_t /*number*/, bool /*is_first*/) {
+    for (Vector& direction : towards_) stream.normals(direction);
+  });
   for (Vector& direction : towards_)
     std::ranges::fill(std::span(direction).subspan(world_.size()), 0.0);
 }

@@ -1,11 +1,9 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
-#include "learnsweep/models/process.hpp"
-#include "learnsweep/numerics/vector_stream.hpp"
+#include "learnsweep/engines/example_sources.hpp"
 
 namespace learnsweep {
 
@@ -35,10 +33,7 @@ class DriftingTeachers {
   std::vector<Vector> towards_;  ///< a direction for each teacher, of any length
   std::vector<double> squared_lengths_;
   std::vector<double> parts_;  ///< scratch for a direction's projections
-  std::int64_t epoch_updates_;
-  std::int64_t next_update_ = -1;
-  std::int64_t epoch_end_ = -1;
-  std::optional<VectorStream> stream_;
+  EpochStream normals_;
 };
 
 }  // namespace learnsweep

@@ -28,15 +28,25 @@ World make_world(const StreamKey& key, const Process& process) {
   return world;
 }
 
+EpochStream::EpochStream(const StreamKey& key, Purpose purpose)
+    : key_(key), purpose_(purpose), epoch_steps_(input_epoch_steps(key.size)) {}
+
+VectorStream& EpochStream::seed_for(std::int64_t step) {
+  const std::int64_t epoch = step / epoch_steps_;
+  next_step_ = epoch * epoch_steps_;
+  epoch_end_ = next_step_ + epoch_steps_;
+  return stream_.emplace(key_, purpose_, epoch);
+}
+
 ExampleSource::ExampleSource(const World& world, const InputLaw& law, NoiseNeeds needs)
-    : world_(world),
+    : inputs_(world.key, Purpose::inputs),
+      world_(world),
       law_(law),
       needs_(needs),
       x_(padded(world.size())),
       teacher_fields_(world.teachers.size()),
       piece_fields_(world.teachers.size()),
       in_pieces_(law.is_standard_normal() && x_.size() > 8 * kPiece),
-      epoch_steps_(input_epoch_steps(world.size())),
       example_{.x = x_, .teacher_fields = teacher_fields_} {
   // A stream draws its rows of kPadding in pairs, and drops an odd one.
   if (law.is_standard_normal() && x_.size() <= kLongestInBulk)
@@ -45,34 +55,29 @@ ExampleSource::ExampleSource(const World& world, const InputLaw& law, NoiseNeeds
 }
 
 void ExampleSource::draw_input(std::int64_t step) {
-  if (step != next_step_ || step == epoch_end_) {
-    const std::int64_t epoch = step / epoch_steps_;
-    stream_.emplace(world_.key, Purpose::inputs, epoch);
-    next_step_ = epoch * epoch_steps_;
-    epoch_end_ = next_step_ + epoch_steps_;
-    bulk_used_ = kInputsInBulk;
-  }
-  for (; next_step_ <= step; ++next_step_) example_.squared_length = draw_next();
+  inputs_.draw_to(step, [&](VectorStream& stream, std::int64_t number, bool is_first) {
+    if (is_first) bulk_used_ = kInputsInBulk;
+    example_.squared_length = draw_next(stream, number);
+  });
 }
 
-double ExampleSource::draw_next() {
-  if (in_pieces_) return draw_in_pieces();
+double ExampleSource::draw_next(VectorStream& stream, std::int64_t step) {
+  if (in_pieces_) return draw_in_pieces(stream);
   if (!bulk_.empty()) {
-    draw_in_bulk();
-  } else if (const auto length =
-                 law_.draw_projected(world_, *stream_, x_, teacher_fields_.data())) {
+    draw_in_bulk(stream);
+  } else if (const auto length = law_.draw_projected(world_, stream, x_, teacher_fields_.data())) {
     return *length;
   } else {
-    ScalarStream shape(world_.key, Purpose::input_shape, next_step_);
-    law_.draw(world_, *stream_, shape, x_);
+    ScalarStream shape(world_.key, Purpose::input_shape, step);
+    law_.draw(world_, stream, shape, x_);
   }
   return project_with_length(world_.teachers, example_.x, teacher_fields_.data());
 }
 
-void ExampleSource::draw_in_bulk() {
+void ExampleSource::draw_in_bulk(VectorStream& stream) {
   const std::size_t stride = bulk_.size() / kInputsInBulk;
   if (bulk_used_ == kInputsInBulk) {
-    stream_->normals(bulk_);
+    stream.normals(bulk_);
     for (std::size_t first = 0; first < bulk_.size(); first += stride)
       std::fill_n(bulk_.data() + first + world_.size(), x_.size() - world_.size(), 0.0);
     bulk_used_ = 0;
@@ -81,12 +86,12 @@ void ExampleSource::draw_in_bulk() {
 }
 
 // A long input leaves the cache before it is whole, so each piece is projected as it is drawn.
-double ExampleSource::draw_in_pieces() {
+double ExampleSource::draw_in_pieces(VectorStream& stream) {
   double squared_length = 0;
   std::ranges::fill(teacher_fields_, 0.0);
   for (std::size_t first = 0; first < x_.size(); first += kPiece) {
     const std::span piece = std::span(x_).subspan(first, std::min(kPiece, x_.size() - first));
-    stream_->normals(piece);
+    stream.normals(piece);
     std::ranges::fill(piece.subspan(std::min(piece.size(), world_.size() - first)), 0.0);
     squared_length += project_with_length(world_.teachers, piece, piece_fields_.data(), first);
     for (std::size_t m = 0; m < piece_fields_.size(); ++m) teacher_fields_[m] += piece_fields_[m];

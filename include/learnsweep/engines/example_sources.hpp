@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "learnsweep/models/process.hpp"
@@ -22,6 +23,32 @@ class StoredExamples;
 /// The teachers and the input covariance of one replica.
 World make_world(const StreamKey& key, const Process& process);
 
+/// A replica's stream of N-vectors, in which any step can be taken up.
+class EpochStream {
+ public:
+  EpochStream(const StreamKey& key, Purpose purpose);
+
+  /// Calls `draw(stream, number, is_first)` for `step`, and before that for the steps of its epoch
+  /// that must be passed over. `is_first` says that the stream has just been seeded.
+  template <class Draw>
+  void draw_to(std::int64_t step, const Draw& draw) {
+    bool is_first = step != next_step_ || step == epoch_end_;
+    VectorStream& stream = is_first || !stream_ ? seed_for(step) : *stream_;
+    for (; next_step_ <= step; ++next_step_)
+      draw(stream, next_step_, std::exchange(is_first, false));
+  }
+
+ private:
+  VectorStream& seed_for(std::int64_t step);
+
+  StreamKey key_;
+  Purpose purpose_;
+  std::int64_t epoch_steps_;
+  std::int64_t next_step_ = -1;
+  std::int64_t epoch_end_ = -1;
+  std::optional<VectorStream> stream_;
+};
+
 /// One replica's examples on the full engine.
 class ExampleSource {
  public:
@@ -36,11 +63,12 @@ class ExampleSource {
  private:
   void draw_input(std::int64_t step);
   /// These two return |x|².
-  double draw_next();
-  double draw_in_pieces();
-  void draw_in_bulk();
+  double draw_next(VectorStream& stream, std::int64_t step);
+  double draw_in_pieces(VectorStream& stream);
+  void draw_in_bulk(VectorStream& stream);
   void draw_noise(std::int64_t epoch);
 
+  EpochStream inputs_;
   const World& world_;
   const InputLaw& law_;
   NoiseNeeds needs_;
@@ -49,10 +77,6 @@ class ExampleSource {
   bool in_pieces_;
   Vector bulk_;  ///< several short inputs, or empty
   std::size_t bulk_used_ = 0;
-  std::int64_t epoch_steps_;
-  std::int64_t next_step_ = -1;
-  std::int64_t epoch_end_ = -1;
-  std::optional<VectorStream> stream_;
   std::int64_t noise_epoch_ = -1;
   std::array<double, kNoiseEpoch> normals_{}, uniforms_{}, flips_{};
   Example example_;
