@@ -111,8 +111,8 @@ Request GridSource::request_for(Point point) const {
     return value != nullptr ? std::get<double>(*value) : fallback;
   };
   Request request;
-  request.replicas = static_cast<std::uint64_t>(number("replicas", 1));
   const double replicas = number("replicas", 1);
+  request.replicas = static_cast<std::uint64_t>(replicas);
   const double most = number("max_replicas", std::min(kDefaultGrowth * replicas, kMaxReplicas));
   request.precision = number("precision", 0);
   request.max_replicas = request.precision > 0 ? static_cast<std::uint64_t>(most) : 0;

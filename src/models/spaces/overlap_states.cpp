@@ -63,9 +63,7 @@ void OverlapStates::turn_teachers(const LaneExample& example) {
     update /= drift_.interval;
   }
   if (!turns_) turns_.emplace(process_, std::span(keys_).first(example.lanes));
-  // The audit samples one step many times, and each sample needs a turn of its own.
-  repeats_ = std::exchange(last_update_, update) == update ? repeats_ + 1 : 0;
-  turns_->turn_to(update + repeats_);
+  turns_->turn_to(update);
   space_.turn_teachers(*turns_);
 }
 

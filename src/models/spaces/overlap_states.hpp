@@ -50,8 +50,6 @@ class OverlapStates : public LaneStates {
   [[nodiscard]] Pack teacher_overlap(std::size_t k, std::size_t m, std::size_t i) const;
 
   std::optional<TeacherTurns> turns_;
-  std::int64_t last_update_ = -1;
-  std::int64_t repeats_ = 0;
   TeacherDrift drift_;
   Chain chain_;
   std::span<const Shell> shells_;
