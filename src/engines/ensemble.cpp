@@ -59,6 +59,8 @@ void throw_if_blown_up(const Setup& setup, const Recorder& recorded) {
   if (const Value* eta = setup.model.point.find("eta")) {
     reason += fmt::format(", so the run blew up at eta = {}. Lower eta", to_text(*eta));
     if (setup.model.point.find("eta_output") != nullptr) reason += " or eta_output";
+    const Value* bias_rate = setup.model.point.find("eta_bias");
+    if (bias_rate != nullptr && *bias_rate != Value(0.0)) reason += " or eta_bias";
   }
   throw Breakdown(reason);
 }

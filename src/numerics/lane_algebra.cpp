@@ -46,4 +46,15 @@ void lane_dot(std::span<const Lanes> u, std::span<const Lanes> v, std::size_t la
   kDots[v.size() / 4 - 1](u.data(), v.data(), lanes, out);
 }
 
+void add_combination(std::span<const double> weights, const Lanes* rows, Lanes& sum) {
+  auto sums = zero_packs<kMaxLanes / kPackSize>();
+  for_each_pack(kMaxLanes, [&](std::size_t i) { sums[i / kPackSize] = load(&sum[i]); });
+  for (const double weight : weights) {
+    for_each_pack(kMaxLanes,
+                  [&](std::size_t i) { sums[i / kPackSize] += weight * load(&(*rows)[i]); });
+    ++rows;
+  }
+  for_each_pack(kMaxLanes, [&](std::size_t i) { store(&sum[i], sums[i / kPackSize]); });
+}
+
 }  // namespace learnsweep

@@ -19,4 +19,7 @@ constexpr std::size_t lane_rows(std::size_t size) {
 /// In each lane, the very bits of `dot`.
 void lane_dot(std::span<const Lanes> u, std::span<const Lanes> v, std::size_t lanes, Lanes& out);
 
+/// sum += Σ_j weights[j]·rows[j], in that order.
+void add_combination(std::span<const double> weights, const Lanes* rows, Lanes& sum);
+
 }  // namespace learnsweep

@@ -58,15 +58,17 @@ UnitAndLabel network_of(const Recipe& recipe) {
   std::map<std::string, formula::Id> fields{{"b", graph.variable(0)},
                                             {"alpha", graph.variable(count)}};
   for (std::size_t m = 0; m < count; ++m) {
-    const auto by_unit = [&](std::string_view part) {
+    const auto by_unit = [&](std::string_view part, const char* fallback = "1") {
       const formula::Id number = graph.constant(static_cast<double>(m + 1));
-      return graph.evaluate(recipe.lowered(recipe.text(part, "1"), graph, {{"unit", number}}), {});
+      return graph.evaluate(recipe.lowered(recipe.text(part, fallback), graph, {{"unit", number}}),
+                            {});
     };
     fields[fmt::format("b{}", m + 1)] = graph.variable(m);
     network.lengths.push_back(by_unit("teacher_lengths"));
+    const formula::Id field = graph.add(graph.scaled(network.lengths[m], graph.variable(m)),
+                                        graph.constant(by_unit("teacher_bias", "0")));
     const formula::Id output =
-        recipe.lowered(recipe.text("teacher_activation", unit), graph,
-                       {{"u", graph.scaled(network.lengths[m], graph.variable(m))}});
+        recipe.lowered(recipe.text("teacher_activation", unit), graph, {{"u", field}});
     network.label = graph.add(network.label, graph.scaled(by_unit("teacher_weights"), output));
   }
   if (!network.additive) network.label = recipe.lowered(recipe.text("target", ""), graph, fields);

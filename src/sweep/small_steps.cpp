@@ -69,6 +69,8 @@ std::vector<Refusal> small_steps(const Point& point, std::int64_t steps) {
           "Lower N, raise weight_decay or the rate, or set weight_decay to 0.");
   require("eta_output", per_rate * number_or(point, "eta_output", 0), kLeastChange,
           "Lower N, raise eta_output, or set it to 0.");
+  require("eta_bias", per_rate * number_or(point, "eta_bias", 0), kLeastChange,
+          "Lower N, raise eta_bias, or set it to 0.");
   // Weights that start from nothing are only as long as the steps have made them.
   const double q0 = number_or(point, "q0", 1);
   double length = q0 > 0 ? std::sqrt(q0) : std::min(1.0, static_cast<double>(steps) * step);

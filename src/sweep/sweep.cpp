@@ -115,7 +115,7 @@ std::vector<std::string> read_record(const Catalog& catalog, const Entry& entry,
   }
   std::vector<std::string> record;
   for (const std::optional<Value>& name : reader.all(key, entry)) {
-    if (name && match_name(to_text(*name), optional)) record.push_back(to_text(*name));
+    if (name && std::ranges::count(optional, to_text(*name)) > 0) record.push_back(to_text(*name));
   }
   std::ranges::sort(record);
   return record;
@@ -204,6 +204,21 @@ std::vector<Grid> read_grids(const Vocabulary& vocabulary, const Node& root,
   return grids;
 }
 
+/// A name that all points record without being asked must not make this another protocol.
+void drop_idle_records(const Catalog& catalog, Sweep& sweep) {
+  std::vector<std::string>& record = sweep.protocol.record;
+  for (const QuantitySpec& spec : catalog.quantities()) {
+    std::vector<std::string> without = record;
+    if (spec.unasked_extent == 0 || std::erase(without, spec.record) == 0) continue;
+    const auto needs_it = [&](const Request& request) {
+      const auto process = catalog.build(request.point, record).process;
+      return catalog.quantities_of(*process, record).size() >
+             catalog.quantities_of(*process, without).size();
+    };
+    if (std::ranges::none_of(sweep.requests, needs_it)) record = std::move(without);
+  }
+}
+
 bool has_idle_limit(const Catalog& catalog, std::span<const Grid> grids, const Sweep& sweep) {
   const auto has_limit = [](const Grid& grid) { return grid.find("max_replicas") != nullptr; };
   const auto doubles = [](const Request& request) { return request.precision > 0; };
@@ -288,6 +303,7 @@ Sweep sweep_file::parse_for(Goal goal, const Catalog& catalog, std::string_view 
 
   sweep.requests = std::move(points.requests);
   sweep.formulas = std::move(points.formulas);
+  drop_idle_records(catalog, sweep);
   if (goal == Goal::simulation) refuse_small_steps(grids, points.first_mentions, sweep, faults);
   const auto has_data = [](const Request& request) {
     return request.point.find(shelf::kChecksumKey) != nullptr;

@@ -9,13 +9,13 @@ namespace learnsweep::test {
 class LengthCap final : public Link {
  public:
   LengthCap(double cap, double lowering) : first_cap_(cap), lowering_(lowering) {
-    remembered.resize(1);
+    remembered.emplace_back(1);
   }
 
-  void start(Space& /*space*/, std::size_t lane) override { remembered[0][lane] = first_cap_; }
+  void start(Space& /*space*/, std::size_t lane) override { remembered[0](0, lane) = first_cap_; }
 
   void finish(Space& space, const Move& /*move*/) override {
-    Lanes& cap = remembered[0];
+    Lanes& cap = remembered[0][0];
     for (std::size_t k = 0; k < space.students(); ++k) {
       space.squared_length(k, factor_);
       space.packs([&](std::size_t i) {

@@ -21,7 +21,7 @@ Catalog catalog_with_cap(const std::string& learner, double lowering) {
   entry.build = [build = entry.build, lowering](Keys& keys) {
     std::unique_ptr<Process> process = build(keys);
     dynamic_cast<RuleProcess&>(*process).add_link(
-        {[=](VectorSet /*memory*/) { return std::make_unique<LengthCap>(kCap, lowering); }});
+        {[=](const LinkPlace& /*place*/) { return std::make_unique<LengthCap>(kCap, lowering); }});
     return process;
   };
   models.add(std::move(entry));

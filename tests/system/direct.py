@@ -21,6 +21,7 @@ TARGETS = {
     "tanh(b1*b2)": lambda b: np.tanh(b[:, 0] * b[:, 1]),
     "relu(b1) - b2/2": lambda b: np.maximum(b[:, 0], 0) - b[:, 1] / 2,
 }
+BIASES = {"0": lambda unit: 0 * unit, "unit/2 - 1": lambda unit: unit / 2 - 1}
 SPECTRA = {"j^-0.5": 0.5, "j^-1": 1, "j^-2": 2}
 
 
@@ -58,6 +59,9 @@ def inputs(keys, teachers, count, random):
         x[::2] = teachers[0] / size if keys.get("atom") == "teacher" else 0
     if keys["task"] != "mixture":
         return x, None
+    if keys.get("centres") == "orthogonal":
+        centre = random.integers(len(teachers), size=count)
+        return x + keys["signal"] * teachers[centre], centre
     is_xor = keys.get("centres") == "xor"
     side, centre = random.choice([-1, 1], count), random.integers(1 + is_xor, size=count)
     x += keys["signal"] * side[:, None] * teachers[centre]
@@ -71,13 +75,34 @@ def fields(x, vectors):
     return np.where(np.abs(values) < 1e-13 * sizes, 0, values)
 
 
-def answers_and_labels(keys, weights, teachers, outputs, count, random):
+def has_classes(keys):
+    named = keys["task"] == "argmax" or keys.get("centres") == "orthogonal"
+    return named or keys.get("file") == "several.h5"
+
+
+def answers_to(keys, h, outputs, biases):
+    """With classes, a column for each."""
+    if "K" in keys:
+        return ACTIVATIONS[keys["activation"]](h + biases) @ outputs
+    return h + biases if has_classes(keys) else h[:, 0]
+
+
+def mistakes(scores, classes):
+    """A student guesses among equal outputs."""
+    is_highest = scores == scores.max(axis=1, keepdims=True)
+    return 1 - is_highest[np.arange(len(scores)), classes.astype(int)] / is_highest.sum(axis=1)
+
+
+def answers_and_labels(keys, weights, teachers, scalars, count, random):
     """The student's answers to fresh inputs, and their noiseless labels."""
     x, labels = inputs(keys, teachers, count, random)
     h, b = fields(x, weights), fields(x, teachers)
+    b += BIASES[keys.get("teacher_bias", "0")](np.arange(1, len(teachers) + 1))
     if keys["task"] == "axis" and keys["potential"] != "shift":
         h *= np.sign(weights @ teachers[0])
-    answers = ACTIVATIONS[keys["activation"]](h) @ outputs if "K" in keys else h[:, 0]
+    answers = answers_to(keys, h, *scalars)
+    if keys["task"] == "argmax":
+        labels = b.argmax(axis=1)
     if keys["task"] == "committee":
         units = ACTIVATIONS[keys.get("teacher_activation", keys["activation"])](b)
         shares = 1 / np.arange(1, len(teachers) + 1) if "teacher_weights" in keys else 1
@@ -89,6 +114,10 @@ def answers_and_labels(keys, weights, teachers, outputs, count, random):
 
 def errors(keys, answers, labels):
     """Each observable's value for each input."""
+    if has_classes(keys):
+        # In a formula, f is the class that is answered, counted from 1.
+        chosen = answers.argmax(axis=1) + 1.0
+        return {"eg": mistakes(answers, labels), "size": chosen, "high": 1.0 * (chosen > 0.4321)}
     wrong = np.abs(np.sign(answers) - np.sign(labels)) / 2
     classifies = keys["task"] in ("perceptron", "logistic", "mixture", "axis")
     return {
@@ -102,21 +131,27 @@ def errors(keys, answers, labels):
 MEASURES = {"size": "mean(abs(f))", "high": "mean(f > 0.4321)"}
 
 
+def scalars_of(file, replica, time, units):
+    """The output weights and the biases of a file's first point."""
+    at = (0, replica, time)
+    outputs = next((file[name][at] for name in ("v", "v_class") if name in file), np.ones(units))
+    return outputs, file["biases"][at] if "biases" in file else 0
+
+
 def vectors_of(file, keys, replica, time):
-    """The students, the teachers and the output weights of a file's first point."""
-    size, units = int(keys["N"]), keys.get("K", 1)
+    """Its students, teachers and scalars."""
     weights, teachers = (
-        row[np.isfinite(row)].reshape(-1, size)
+        row[np.isfinite(row)].reshape(-1, int(keys["N"]))
         for row in (file["w"][0, replica, time], file["teacher"][0, replica])
     )
-    return weights, teachers, file["v"][0, replica, time] if "v" in file else np.ones(units)
+    return weights, teachers, scalars_of(file, replica, time, len(weights))
 
 
 def measured(file, keys, replica, time, count, random):
     """The mean and its standard error, for each observable that the file has."""
     vectors = vectors_of(file, keys, replica, time)
     is_exact = keys.get("inputs") == "binary" and 2 ** keys["N"] <= count
-    rows = count if is_exact else min(count, 2**22 // int(keys["N"]) // 2 * 2)
+    rows = count if is_exact else min(count, 2**22 // max(int(keys["N"]), keys.get("K", 1)) // 2 * 2)
     parts = [
         errors(keys, *answers_and_labels(keys, *vectors, rows, random))
         for _ in range(count // rows)

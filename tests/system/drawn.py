@@ -189,6 +189,38 @@ def rarer(dice):
     )
 
 
+def several_classes(dice):
+    noise = dice.maybe(0.5, {"noise": dice.between(0.05, 1)})
+    argmax = {"task": "argmax"} | noise | dice.maybe(0.3, {"teacher_bias": "unit/2 - 1"})
+    clusters = {"task": "mixture", "centres": "orthogonal", "signal": dice.between(0.7, 3)}
+    count = {"M": dice.randint(2, 5)}
+    keys = dice.choice(
+        [
+            argmax | count | without_shells(input_law(dice, True)),
+            clusters | count | dice.maybe(0.3, {"flip": 0.1}),
+            {"task": "data", "file": "several.h5", "test_share": 0.25},
+        ]
+    )
+    layered = student(dice, dice.choice([2, 5, 40])) | {"output_weights": "z", "loss": "softmax"}
+    return keys | dice.choice([{"learner": "sgd"} | update(dice, 1.5), layered])
+
+
+def wide_network(dice):
+    clusters = {"task": "mixture", "centres": "xor", "signal": dice.between(0.7, 3)}
+    one = {"task": dice.choice(["perceptron", "linear"]), "noise": 0.2}
+    taught = dice.choice([network_teacher(dice), network_teacher(dice), one])
+    keys = dice.choice([clusters, *[taught | input_law(dice, False)] * 4])
+    return keys | student(dice, round(dice.between(8, 300)))
+
+
+def biases(dice, keys):
+    if "K" not in keys and not direct.has_classes(keys) or keys["learner"] == "bayes":
+        return {}
+    own = dice.maybe(0.25, {"eta_bias": dice.between(0.05, 0.5) / keys.get("K", 1)})
+    own |= dice.maybe(0.2, {"student_bias": dice.choice(["unit/K", "z/2"]) if "K" in keys else "z"})
+    return own | dice.maybe(0.2 * (keys["task"] == "committee"), {"teacher_bias": "unit/2 - 1"})
+
+
 def near_critical_rate(dice):
     share = 1 - dice.between(0.0005, 0.05)
     linear = {"task": "linear", "learner": "sgd", "eta": 2 * share}
@@ -245,6 +277,8 @@ def draw(seed):
     usual = [*[one_field] * 5, *[network] * 3, mixture, rarer]
     if seed % 6 == 5:
         usual = [network_on_one_field, one_field_on_network]
+    if seed % 6 == 2:
+        usual = [several_classes, wide_network]
     keys = (makers[EDGES.index(edge)] if edge else dice.choice(usual))(dice)
     if not edge and keys["task"] not in ("data", "walk"):
         order = dice.choice(["shuffled", "random"])
@@ -253,10 +287,14 @@ def draw(seed):
     has_units = "K" in keys or keys["task"] in ("committee", "formula")
     if keys["task"] != "data":
         fewest = max(2, (keys.get("K", 1) + 3) * has_units, 2 * keys.get("shells", 0))
+        if seed % 6 == 2:
+            fewest = max(keys.get("M", 2), 2 * keys.get("shells", 0))
         keys["N"] = round(dice.between(fewest, 12 if keys.get("learner") == "bayes" else 40))
     keys |= later_keys(Dice(f"later {seed}"), keys, edge)
     if "teacher_drift" in keys:
-        keys["N"] = max(keys["N"], 6)
+        keys["N"] = max(keys["N"], 6, 2 * keys.get("M", 0))
+    if not edge:
+        keys |= biases(Dice(f"biases {seed}"), keys)
     times = {EDGES[0]: (20, 100), EDGES[2]: (0.01, 3)}.get(edge, (1, 10))
     alpha = dice.between(*times)
     is_spread_out = keys.get("inputs") in ("binary", "student-t") or "condition" in keys

@@ -26,6 +26,8 @@ def run(learnsweep):
     for name, labels in (("real", y), ("classes", np.sign(y))):
         with h5py.File(learnsweep.folder / f"{name}.h5", "w") as file:
             file["x"], file["y"] = x, labels
+    with h5py.File(learnsweep.folder / "several.h5", "w") as file:
+        file["x"], file["y"], file["classes"] = x, np.digitize(y, [-0.5, 0, 0.5]), list("abcd")
 
     def results(name, keys, alpha, replicas, *options, **top):
         sweep = {"replicas": replicas, "alpha": alpha, "sweep": keys} | top
@@ -44,12 +46,22 @@ def check_on_the_table(file, keys, folder):
     with h5py.File(folder / keys["file"]) as data:
         x, y = data["x"][:], data["y"][:]
     h = x @ file["w"][0, 0, -1].reshape(-1, DATA_FEATURES).T
-    outputs = file["v"][0, 0, -1] if "v" in file else np.ones(h.shape[1])
-    answers = direct.ACTIVATIONS[keys.get("activation", "linear")](h) @ outputs
-    errors = (answers - y) ** 2 / 2 if "real" in keys["file"] else (1 - np.sign(answers) * y) / 2
+    answers = direct.answers_to(keys, h, *direct.scalars_of(file, 0, -1, h.shape[1]))
+    if direct.has_classes(keys):
+        errors = direct.mistakes(answers, y)
+    elif "real" in keys["file"]:
+        errors = (answers - y) ** 2 / 2
+    else:
+        errors = (1 - np.sign(answers) * y) / 2
     share = keys["test_share"]
     found = share * file["eg"][0, 0, -1] + (1 - share) * file["eg_train"][0, 0, -1]
     assert found == pytest.approx(errors.mean())
+
+
+def accuracy_of(keys):
+    """Test inputs stop at a standard error of 1% here, and all other averages are good to 0.5%."""
+    is_wide = keys.get("K", 0) > 32 or keys.get("K", 0) + keys.get("M", 2) > keys["N"]
+    return ERRORS * 0.01 if is_wide or direct.has_classes(keys) else 0.005
 
 
 def check_directly(run, drawn, folder):
@@ -70,7 +82,7 @@ def check_directly(run, drawn, folder):
             for name, (mean, error) in found.items():
                 value = file[name][0, 0, -1]
                 unseen = 0 if name == "size" else 10 / TESTS
-                allowed = 0.005 * value + ERRORS * error + unseen
+                allowed = accuracy_of(keys) * value + ERRORS * error + unseen
                 assert value == pytest.approx(mean, abs=allowed), (name, text_of(file, "message"))
 
 
@@ -89,7 +101,8 @@ def check_engines(run, drawn):
 def check_theory(run, drawn):
     """Returns whether there is a theory at the last time."""
     keys, times = drawn.keys | {"N": drawn.large}, [drawn.alpha / 10, drawn.alpha / 3, drawn.alpha]
-    if keys["task"] == "data" or "pool" in keys or keys.get("learner") in POSTERIOR + OFFLINE:
+    is_wide = keys.get("K", 0) > 32
+    if keys["task"] == "data" or "pool" in keys or is_wide or keys.get("learner") in POSTERIOR + OFFLINE:
         keys = drawn.keys
     with run("theory", keys, times, drawn.replicas if keys != drawn.keys else 1) as file:
         for name in [n for n in ("q", "eg", "eg_sign") if f"theory_{n}" in file]:
@@ -121,7 +134,7 @@ def test_a_drawn_point(learnsweep, run, seed, record_property):
 def test_the_whole_catalogue_is_drawn(learnsweep):
     models = json.loads(learnsweep("models", "--json").stdout)
     points = [draw(seed).keys for seed in range(ALL)]
-    from_the_file = {"examples", "labels", "checksum_of_file"}
+    from_the_file = {"examples", "labels", "classes", "checksum_of_file"}
     drawn = {key for keys in points for key in keys} | {"engine"} | from_the_file
     assert not {key["name"] for key in models["keys"]} - drawn
     for key, section in (("task", "tasks"), ("learner", "learners"), ("inputs", "inputs")):

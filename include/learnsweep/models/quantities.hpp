@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -11,7 +10,7 @@
 
 namespace learnsweep {
 
-class RealInputs;
+struct RuleState;
 
 /// What an observable means to the analysis. The results file takes this to the Python package.
 struct QuantityRoles {
@@ -47,6 +46,8 @@ struct QuantitySpec {
   /// Asking for it puts a point that provides it on the full engine.
   bool needs_full_engine = false;
   std::optional<QuantityRoles> roles = std::nullopt;
+  /// It needs no `record` if it has axes, and none is longer than this.
+  std::size_t unasked_extent = 0;
 };
 
 /// A quantity as one point provides it.
@@ -83,11 +84,10 @@ class Recorder {
   /// Leaves a value NaN, and says why, as in "the examples so far are separable".
   void withhold(std::string_view name, std::string_view reason) const;
 
-  /// A copy that keeps what a built-in model `leaves` in `inputs`, for mean(…) to average over.
-  [[nodiscard]] Recorder with_inputs(std::shared_ptr<const RealInputs>& inputs) const;
-  void leave(const std::shared_ptr<const RealInputs>& inputs) const {
-    if (inputs_ != nullptr) *inputs_ = inputs;
-  }
+  /// A copy that asks a built-in model to leave its state in `state`, for the user's measures.
+  [[nodiscard]] Recorder with_state(std::optional<RuleState>& state) const;
+  /// Null unless it asks for that.
+  [[nodiscard]] std::optional<RuleState>* state() const { return state_; }
 
   [[nodiscard]] bool wants(std::string_view name) const { return !slot(name).empty(); }
   void set(std::string_view name, double value) const;
@@ -102,7 +102,7 @@ class Recorder {
   std::string_view prefix_;
   const Recorder* spare_ = nullptr;
   std::string* reason_ = nullptr;
-  std::shared_ptr<const RealInputs>* inputs_ = nullptr;
+  std::optional<RuleState>* state_ = nullptr;
 };
 
 }  // namespace learnsweep

@@ -29,6 +29,8 @@ enum class Purpose : std::uint8_t {
   split = 20,        ///< of a data set into its training and test parts
   real_inputs = 21,  ///< for averages over inputs that are not normal
   teacher_drift = 22,
+  biases = 23,
+  class_noise = 24,  ///< on the fields of the task argmax
 };
 
 /// All that a trajectory's randomness depends on.

@@ -229,11 +229,12 @@ std::vector<Quantity> Catalog::quantities_of(const Process& process,
                                              std::span<const std::string> record) const {
   std::vector<Quantity> provided;
   for (const QuantitySpec& spec : quantities_) {
-    if ((!spec.record.empty() && !lists(record, spec.record)) || !process.provides(spec.name)) {
-      continue;
-    }
-    Quantity& quantity = provided.emplace_back(Quantity{spec.name, spec.scope});
+    const bool is_asked = spec.record.empty() || lists(record, spec.record);
+    if ((!is_asked && spec.unasked_extent == 0) || !process.provides(spec.name)) continue;
+    Quantity quantity{spec.name, spec.scope};
     for (const std::string& axis : spec.axes) quantity.extents.push_back(process.extent(axis));
+    if (is_asked || std::ranges::max(quantity.extents) <= spec.unasked_extent)
+      provided.push_back(std::move(quantity));
   }
   return provided;
 }

@@ -1,6 +1,7 @@
 // What a process costs, unless it knows better.
 #include "learnsweep/models/process.hpp"
 
+#include <algorithm>
 #include <exception>
 
 namespace learnsweep {
@@ -26,7 +27,9 @@ double Process::state_size(Engine engine, std::int64_t /*steps*/) const {
   if (engine == Engine::reduced)
     return static_cast<double>(Archive::count([&](Archive& each) { lanes()->archive(0, each); }));
   // The small sizes have the same padding as N, so Newton's formula is exact with or without it.
-  const std::size_t least = padded(teachers() + students()) + size() % kPadding;
+  constexpr std::size_t kRoomForUnits = 64;
+  const std::size_t least =
+      padded(std::min(teachers() + students(), kRoomForUnits)) + size() % kPadding;
   if (size() <= least + 2 * kPadding) return size_at_start(*this, size());
   const double first = size_at_start(*this, least);
   const double second = size_at_start(*this, least + kPadding);

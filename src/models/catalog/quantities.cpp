@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <limits>
+#include <memory>
 #include <numeric>
 #include <stdexcept>
 
@@ -37,9 +38,9 @@ Recorder Recorder::with_reason(std::string& reason) const {
   return copy;
 }
 
-Recorder Recorder::with_inputs(std::shared_ptr<const RealInputs>& inputs) const {
+Recorder Recorder::with_state(std::optional<RuleState>& state) const {
   Recorder copy = *this;
-  copy.inputs_ = &inputs;
+  copy.state_ = std::addressof(state);
   return copy;
 }
 

@@ -9,6 +9,7 @@
 #include "learnsweep/models/schedule.hpp"
 #include "models/catalog/formulas.hpp"
 #include "models/core/linear_update.hpp"
+#include "models/core/target.hpp"
 #include "models/data/shelf.hpp"
 
 namespace learnsweep {
@@ -20,13 +21,13 @@ double gain_of_units(Keys& keys) {
   if (!keys.has_read("output_weights")) return 1;
   const auto units = static_cast<std::size_t>(keys.number("K"));
   if (keys.choice("output_weights") == "1") return static_cast<double>(units);
-  const Expression weight =
-      read_formula(keys, "output_weights", std::array<std::string_view, 2>{"unit", "z"});
+  const Expression weight = read_formula(keys, "output_weights", kOutputVariables);
   double sum = 0;
   for (std::size_t k = 1; k <= units; ++k) {
     // Random weights may be larger than usual in some replicas.
     const auto square = [&](double z) {
-      return std::pow(weight.graph.evaluate(weight.root, std::array{static_cast<double>(k), z}), 2);
+      return std::pow(
+          weight.graph.evaluate(weight.root, std::array{static_cast<double>(k), z, 1.0}), 2);
     };
     sum += std::max({0.0, square(-2), square(0), square(2)});
   }
@@ -60,7 +61,7 @@ double read_eta(Keys& keys) {
   if (keys.is_set("eta") || !keys.is_set_to("task", "data") || !keys.has_read(shelf::kChecksumKey))
     return keys.number("eta");
   const std::optional<DataFacts> data = shelf::facts_of(keys.choice(shelf::kChecksumKey));
-  return data && !data->has_classes ? keys.number("eta", stable_rate(keys, *data))
+  return data && data->classes == 0 ? keys.number("eta", stable_rate(keys, *data))
                                     : keys.number("eta");
 }
 

@@ -114,14 +114,25 @@ void add_order_parameters(Catalog& catalog) {
 
 void add_overlap_matrices(Catalog& catalog) {
   using enum QuantitySpec::Scope;
-  const auto add = [&](const std::string& name, const char* meaning, const char* columns) {
-    catalog.add(QuantitySpec{name, meaning, history, {"unit", columns}});
-    catalog.add(QuantitySpec{"theory_" + name, "the flow's " + name, theory, {"unit", columns}});
+  const auto add = [&](QuantitySpec spec) {
+    catalog.add(spec);
+    spec.meaning = "the flow's " + spec.name;
+    spec.name = "theory_" + spec.name;
+    spec.scope = theory;
+    catalog.add(std::move(spec));
   };
-  add("Q", "overlaps between the student's units", "unit_2");
-  add("R", "overlaps of the student's units with the teacher's", "teacher_unit");
-  catalog.add(QuantitySpec{"v", "output weights", history, {"unit"}});
-  catalog.add(QuantitySpec{"theory_v", "the flow's v", theory, {"unit"}});
+  add({.name = "Q",
+       .meaning = "overlaps between the student's units",
+       .axes = {"unit", "unit_2"},
+       .record = "Q",
+       .unasked_extent = 64});
+  add({"R",
+       "overlaps of the student's units with the teacher's",
+       history,
+       {"unit", "teacher_unit"}});
+  add({"v", "output weights", history, {"unit"}});
+  add({"v_class", "output weights for each class", history, {"unit", "class"}});
+  add({"biases", "biases of the student's units", history, {"unit"}});
 }
 
 }  // namespace learnsweep

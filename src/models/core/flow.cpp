@@ -28,7 +28,7 @@ Nodes Nodes::repeated(std::size_t copies) const {
 
 RuleFlow::RuleFlow(const RuleProcess& process, double seconds)
     : process_(process),
-      layout_(process.students(), process.teachers(), 1, 1, process.trains_outputs()),
+      layout_(process.students(), process.teachers(), 1, 1, process.trained_scalars()),
       teacher_drift_(process.teacher_drift().rate),
       seconds_(seconds),
       gain_(process.linear_update().gain()) {}
@@ -43,11 +43,7 @@ std::vector<double> RuleFlow::start() const {
   } else if (traits.normalises) {
     at = {at[0] / q, at[1] / std::sqrt(q)};
   }
-  if (process_.trains_outputs()) {
-    std::vector<double> outputs = process_.target().start_outputs(nullptr);
-    outputs.resize(process_.students(), 1);
-    at.insert(at.end(), outputs.begin(), outputs.end());
-  }
+  process_.append_trained(process_.target().start_scalars(nullptr), at);
   return at;
 }
 
@@ -58,7 +54,7 @@ double RuleFlow::average(double alpha, std::span<const double> at, std::span<dou
     *next++ = forces.with_across(k, l) + forces.with_across(l, k) + forces.with_force(k, l);
   });
   next = std::ranges::copy(forces.with_teacher.by_rows(), next).out;
-  if (process_.trains_outputs()) std::ranges::copy(forces.output, next);
+  std::ranges::copy(forces.on_scalars, next);
   return forces.decay;
 }
 
@@ -201,12 +197,7 @@ OrderParameters RuleFlow::split(std::span<const double> at) const {
 RuleState RuleFlow::state_at(std::span<const double> at) const {
   const OrderParameters parts = split(at);
   return {Overlaps::nearest(parts.r, parts.q),
-          process_.traits().variance ? std::max(at.back(), 0.0) : 0, outputs_at(at)};
-}
-
-std::vector<double> RuleFlow::outputs_at(std::span<const double> at) const {
-  if (!process_.trains_outputs()) return process_.target().start_outputs(nullptr);
-  return {at.end() - static_cast<std::ptrdiff_t>(process_.students()), at.end()};
+          process_.traits().variance ? std::max(at.back(), 0.0) : 0, process_.scalars_from(at)};
 }
 
 }  // namespace learnsweep

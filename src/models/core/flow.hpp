@@ -8,8 +8,9 @@
 #include "models/core/row_layout.hpp"
 
 // The flow of a rule. Its coordinates are S = Q − R Rᵀ and R, listed as OrderParameters, and then
-// c or v. S tends to zero as the students learn, and so keeps the digits of a small error. With the
-// forces F, and the fields' part u = h − R b across the teachers, N times one step's increments are
+// c or the scalars. S tends to zero as the students learn, and so keeps the digits of a small
+// error. With the forces F, and the fields' part u = h − R b across the teachers, N times one
+// step's increments are
 //
 //     ΔS = F uᵀ + u Fᵀ + F Fᵀ        ΔR = F bᵀ        Δc = the rule's variance rate
 //
@@ -46,7 +47,7 @@ struct Nodes {
 struct FlowPlace {
   double alpha;
   OrderParameters split;  ///< S and R
-  std::vector<double> outputs;
+  Scalars scalars;
   bool is_sketch;  ///< as in Flow::sketch_drift
 };
 
@@ -55,13 +56,12 @@ struct MeanForces {
   MeanForces(std::size_t students, std::size_t teachers)
       : with_across(students, students),
         with_teacher(students, teachers),
-        with_force(students, students),
-        output(students) {}
+        with_force(students, students) {}
 
-  Matrix with_across;   ///< E[F_k u_l]
-  Matrix with_teacher;  ///< E[F_k b_m]
-  Matrix with_force;    ///< E[F_k F_l], for l ≤ k
-  std::vector<double> output;
+  Matrix with_across;              ///< E[F_k u_l]
+  Matrix with_teacher;             ///< E[F_k b_m]
+  Matrix with_force;               ///< E[F_k F_l], for l ≤ k
+  std::vector<double> on_scalars;  ///< those that learn
   double decay = 0;
 };
 
@@ -106,9 +106,10 @@ class RuleFlow : public Flow {
   void order_drift(double alpha, std::span<const double> order, std::span<double> rate) const final;
   /// With the schedule and the optimiser's gain.
   [[nodiscard]] virtual MeanForces mean_forces(double alpha, std::span<const double> at) const = 0;
-  /// The sum of the mean squared forces on the output weights.
-  [[nodiscard]] virtual double output_noise(double alpha, std::span<const double> at) const = 0;
-  /// The covariance over examples of F_k F_l, F_k b_m and the forces on the output weights, in the
+  /// The mean squared force on each scalar.
+  [[nodiscard]] virtual std::vector<double> scalar_noise(double alpha,
+                                                         std::span<const double> at) const = 0;
+  /// The covariance over examples of F_k F_l, F_k b_m and the forces on the scalars, in the
   /// order of the coordinates, and then of F_k u_l by rows.
   [[nodiscard]] virtual Matrix product_covariance(double alpha,
                                                   std::span<const double> at) const = 0;
@@ -126,7 +127,6 @@ class RuleFlow : public Flow {
   [[nodiscard]] double force_factor(double alpha) const {
     return is_bare_ ? 1 : schedule_at(alpha);
   }
-  [[nodiscard]] std::vector<double> outputs_at(std::span<const double> at) const;
 
   /// S and R.
   [[nodiscard]] OrderParameters split(std::span<const double> at) const;

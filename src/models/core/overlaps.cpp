@@ -39,6 +39,18 @@ Matrix triangular_factor(const Matrix& x) {
   return triangular_factor(std::move(rows), {});
 }
 
+/// Leaves the parts across the teachers, and returns R.
+Matrix take_teachers_from(std::vector<Vector>& weights, const World& world) {
+  Matrix along(weights.size(), world.teachers.size());
+  for (std::size_t k = 0; k < along.rows(); ++k) {
+    for (std::size_t m = 0; m < along.columns(); ++m)
+      along(k, m) = world.overlap(weights[k], world.teachers[m]);
+    for (std::size_t m = 0; m < along.columns(); ++m)
+      scale_and_add(1, weights[k], -along(k, m), world.teachers[m]);
+  }
+  return along;
+}
+
 }  // namespace
 
 OrderParameters OrderParameters::from_list(std::span<const double> list, std::size_t students,
@@ -118,15 +130,19 @@ void Overlaps::scale_student(std::size_t k, double factor) {
 }
 
 Overlaps Overlaps::of(std::span<const Vector> weights, const World& world) {
-  Matrix along(weights.size(), world.teachers.size());
   std::vector<Vector> rest(weights.begin(), weights.end());
-  for (std::size_t k = 0; k < along.rows(); ++k) {
-    for (std::size_t m = 0; m < along.columns(); ++m) {
-      along(k, m) = world.overlap(weights[k], world.teachers[m]);
-      scale_and_add(1, rest[k], -along(k, m), world.teachers[m]);
-    }
-  }
+  Matrix along = take_teachers_from(rest, world);
   return {std::move(along), triangular_factor(std::move(rest), world.variances)};
+}
+
+Overlaps Overlaps::in_components(std::span<const Vector> weights, const World& world) {
+  std::vector<Vector> rest(weights.begin(), weights.end());
+  Overlaps overlaps{take_teachers_from(rest, world), Matrix(rest.size(), world.size())};
+  for (std::size_t k = 0; k < rest.size(); ++k) {
+    world.spread(rest[k]);
+    for (std::size_t j = 0; j < world.size(); ++j) overlaps.across(k, j) = rest[k][j];
+  }
+  return overlaps;
 }
 
 double Overlaps::squared_length() const {

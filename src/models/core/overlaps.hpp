@@ -10,7 +10,7 @@
 
 namespace learnsweep {
 
-/// The most students or teachers that a point may have.
+/// The most students or teachers that the reduced engine and the flows follow.
 inline constexpr std::size_t kMaxUnits = 32;
 
 /// Calls `body(k, l)` for each entry of a lower triangle, by rows.
@@ -40,7 +40,7 @@ struct OrderParameters {
 /// e_j across the teachers. Unlike Q = R Rᵀ + L Lᵀ, this keeps its digits near the teachers.
 struct Overlaps {
   Matrix along;   ///< R
-  Matrix across;  ///< L, lower triangular
+  Matrix across;  ///< L, lower triangular unless it comes from `in_components`
 
   static Overlaps zero(std::size_t students, std::size_t teachers) {
     return {Matrix(students, teachers), Matrix(students, students)};
@@ -52,6 +52,12 @@ struct Overlaps {
   /// For students whose parts across the teachers are the rows of any matrix.
   static Overlaps from_rows(const Matrix& along, const Matrix& rows);
   static Overlaps of(std::span<const Vector> weights, const World& world);
+  /// L has a column for each component of the inputs, which keeps the work linear in K.
+  static Overlaps in_components(std::span<const Vector> weights, const World& world);
+  /// Whether a triangle is worth its work, for so many students.
+  static bool has_triangle(std::size_t students, std::size_t size) {
+    return students <= kMaxUnits || 2 * students <= size;
+  }
 
   [[nodiscard]] std::size_t students() const { return along.rows(); }
   [[nodiscard]] std::size_t teachers() const { return along.columns(); }

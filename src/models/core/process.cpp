@@ -13,15 +13,14 @@ namespace learnsweep {
 void RuleProcess::read_last_keys(Keys& keys) {
   const bool has_rate = keys.has_read("eta");
   if (has_rate && !traits_.variance) stepping_ = Stepping::read(keys);
-  links_ = stepping_.links(static_cast<double>(size()), students(), trained_outputs(),
-                           traits_.normalises);
+  links_ = stepping_.links(static_cast<double>(size()), students(), traits_.normalises);
   links_.insert(links_.end(), own_links_.begin(), own_links_.end());
   if (!has_rate) return;
   schedule_ = Schedule::read(keys);
   if (traits_.normalises && !traits_.variance) {
     held_lengths_ = {1};
   } else if (stepping_.constraint != Constraint::none) {
-    const Overlaps start = target().start().limit;
+    const Start& start = target().start();
     for (std::size_t k = 0; k < students(); ++k) held_lengths_.push_back(start.squared_length(k));
     if (std::ranges::min(held_lengths_) == 0) {
       throw Refusal("constraint", "it keeps each student at its first length, and one starts at 0",
@@ -53,6 +52,8 @@ std::size_t RuleProcess::memories() const {
 }
 
 std::string RuleProcess::why_irreducible() const {
+  if (target().shape().is_wide)
+    return fmt::format("it needs K and M of at most {}, and N of at least K + M", kMaxUnits);
   if (stepping_.batch > 1 && !inputs().is_normal_across())
     return "a batch needs isotropic Gaussian inputs there";
   if (stepping_.batch > 1 && traits_.reads_input_norm)
@@ -82,7 +83,8 @@ Point RuleProcess::in_single_steps() const {
   changes.set("eta", boost * stepping_.rate.eta);
   if (stepping_.rate.weight_decay > 0)
     changes.set("weight_decay", stepping_.rate.weight_decay / boost);
-  if (trains_outputs()) changes.set("eta_output", boost * traits_.output_rate);
+  if (trained_outputs() > 0) changes.set("eta_output", boost * traits_.output_rate);
+  if (trained_biases() > 0) changes.set("eta_bias", boost * traits_.bias_rate);
   return changes;
 }
 
@@ -95,11 +97,15 @@ void RuleProcess::report(const RuleState& state, const Recorder& recorder) const
 }
 
 std::vector<std::string> RuleProcess::order_names() const {
-  if (has_shells() || inputs().reuse() != nullptr) return {};
+  if (has_shells() || inputs().reuse() != nullptr || target().shape().is_wide) return {};
   std::vector<std::string> names = target().order_names();
   if (traits_.variance) names.emplace_back("c");
-  for (std::size_t k = 0; k < students() && trains_outputs(); ++k)
-    names.push_back(fmt::format("v[{}]", k));
+  for (std::size_t n = 0; n < trained_outputs(); ++n) {
+    names.push_back(target().shape().classes > 0
+                        ? fmt::format("v_class[{},{}]", n % students(), n / students())
+                        : fmt::format("v[{}]", n));
+  }
+  for (std::size_t k = 0; k < trained_biases(); ++k) names.push_back(fmt::format("biases[{}]", k));
   return names;
 }
 
@@ -110,16 +116,29 @@ std::size_t RuleProcess::overlap_count() const {
 
 std::vector<double> RuleProcess::to_order(const OrderParameters& order,
                                           const RuleState& state) const {
-  return to_order(order.list(), state.variance, state.outputs);
+  return to_order(order.list(), state.variance, state.scalars);
 }
 
 std::vector<double> RuleProcess::to_order(std::vector<double> list, double variance,
-                                          std::span<const double> outputs) const {
+                                          const Scalars& scalars) const {
   list.resize(overlap_count());
   if (traits_.variance) list.push_back(variance);
-  for (std::size_t k = 0; k < students() && trains_outputs(); ++k)
-    list.push_back(outputs.empty() ? 1 : outputs[k]);
+  append_trained(scalars, list);
   return list;
+}
+
+void RuleProcess::append_trained(const Scalars& scalars, std::vector<double>& list) const {
+  for (std::size_t n = 0; n < trained_outputs(); ++n) list.push_back(scalars.output(n));
+  for (std::size_t k = 0; k < trained_biases(); ++k) list.push_back(scalars.bias(k));
+}
+
+Scalars RuleProcess::scalars_from(std::span<const double> list) const {
+  Scalars scalars = target().start_scalars(nullptr);
+  const auto outputs = list.last(trained_scalars()).first(trained_outputs());
+  const auto biases = list.last(trained_biases());
+  if (!outputs.empty()) scalars.outputs.assign(outputs.begin(), outputs.end());
+  if (!biases.empty()) scalars.biases.assign(biases.begin(), biases.end());
+  return scalars;
 }
 
 std::optional<RuleState> RuleProcess::from_order(std::span<const double> order) const {
@@ -138,10 +157,7 @@ std::optional<RuleState> RuleProcess::from_order(std::span<const double> order) 
     if (overlaps->squared_length(k) == 0) return std::nullopt;
     overlaps->scale_student(k, std::sqrt(held_lengths_[k] / overlaps->squared_length(k)));
   }
-  std::vector<double> outputs = target().start_outputs(nullptr);
-  if (trains_outputs())
-    outputs.assign(order.end() - static_cast<std::ptrdiff_t>(students()), order.end());
-  return RuleState{std::move(*overlaps), variance, std::move(outputs)};
+  return RuleState{std::move(*overlaps), variance, scalars_from(order)};
 }
 
 bool RuleProcess::provides(std::string_view quantity) const {
@@ -161,11 +177,21 @@ bool RuleProcess::provides(std::string_view quantity) const {
 Cost RuleProcess::cost(Engine engine, std::int64_t steps,
                        std::span<const Quantity> quantities) const {
   Cost cost = TargetProcess::cost(engine, steps, quantities);
-  // A replica on its own fills only one of the lanes in which each student answers.
+  // A replica on its own fills only one of the lanes in which each student answers, unless its
+  // units are packed.
   const bool is_in_lanes = engine == Engine::reduced || has_lane_vectors();
-  cost.step_seconds +=
-      1e-9 * (is_in_lanes ? traits_.nanoseconds
-                          : 4 * traits_.nanoseconds + 15 * static_cast<double>(students()));
+  const auto units = static_cast<double>(students());
+  cost.step_seconds += 1e-9 * (is_in_lanes            ? traits_.nanoseconds
+                               : traits_.takes_packed ? traits_.nanoseconds + 20 + 4 * units
+                                                      : 4 * traits_.nanoseconds + 15 * units);
+  if (target().shape().is_wide) {
+    // The forces are not saved. A recording copies the weights, and gives each unit a few rows.
+    cost.memory_bytes += sizeof(double) * (2 * static_cast<double>(trained_outputs()) + 40 * units);
+    cost.measuring_bytes =
+        units * (3 * sizeof(double) * static_cast<double>(size() + teachers()) + 6 * sizeof(Lanes));
+    if (!stepping_.is_linear() && stepping_.batch == 1)
+      cost.memory_bytes += sizeof(double) * units * static_cast<double>(size());
+  }
   // Within a batch most of the state rests, and a plane needs no rotations.
   if (stepping_.batch > 1 || (engine == Engine::reduced && is_planar())) cost.step_vector_adds /= 2;
   // An optimiser that is not linear takes roots and quotients for each weight.
@@ -193,7 +219,7 @@ std::string_view RuleProcess::why_no_variances() const {
       static_cast<double>(stepping_.batch) > kShortLag * static_cast<double>(size()))
     return "No variances: the batch is not small beside N.";
   const std::size_t sets = stepping_.optimiser || averages() ? linear_update().lasting_sets() : 1;
-  return sets > 1 && RowLayout(students(), teachers(), sets, 1, trains_outputs()).size >
+  return sets > 1 && RowLayout(students(), teachers(), sets, 1, trained_scalars()).size >
                          kMostFluctuating
              ? "No variances: with its memories and averages the flow has too many variables."
              : "";
@@ -238,7 +264,7 @@ std::string RuleProcess::theory_caveat() const {
 void RuleProcess::predict_at(std::int64_t step, const Recorder& recorder) const {
   // The flow of a rule that normalises begins after the first step has done so.
   if (step > 0 || !traits_.normalises || traits_.variance) return;
-  const Start start = target().start();
+  const Start& start = target().start();
   recorder.set("theory_q", start.limit.squared_length());
   recorder.set("theory_r", start.limit.along(0, 0));
   recorder.set("theory_var_r", start.random ? start.limit.squared_length() : 0);

@@ -35,8 +35,20 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] const Schedule* schedule() const { return schedule_.get(); }
   [[nodiscard]] bool is_typed() const { return !traits_.typed_key.empty(); }
   [[nodiscard]] const Stepping& stepping() const { return stepping_; }
-  [[nodiscard]] bool trains_outputs() const { return traits_.output_rate > 0; }
-  [[nodiscard]] std::size_t trained_outputs() const { return trains_outputs() ? students() : 0; }
+  /// How many scalars learn. In a list of them, the output weights come first.
+  [[nodiscard]] std::size_t trained_outputs() const {
+    return traits_.output_rate > 0 ? target().shape().counts().outputs : 0;
+  }
+  [[nodiscard]] std::size_t trained_biases() const {
+    return traits_.bias_rate > 0 ? students() : 0;
+  }
+  [[nodiscard]] std::size_t trained_scalars() const { return trained_outputs() + trained_biases(); }
+  [[nodiscard]] double scalar_rate(std::size_t n) const {
+    return n < trained_outputs() ? traits_.output_rate : traits_.bias_rate;
+  }
+  void append_trained(const Scalars& scalars, std::vector<double>& list) const;
+  /// Those that learn are the end of `list`. The others are as at the start.
+  [[nodiscard]] Scalars scalars_from(std::span<const double> list) const;
   /// The squared length at which each student is held; empty if they are free.
   [[nodiscard]] const std::vector<double>& held_lengths() const { return held_lengths_; }
   /// The chain of the update.
@@ -70,7 +82,7 @@ class RuleProcess : public TargetProcess {
                                              const RuleState& state) const;
   /// The same from Q and R as one list.
   [[nodiscard]] std::vector<double> to_order(std::vector<double> list, double variance,
-                                             std::span<const double> outputs) const;
+                                             const Scalars& scalars) const;
   /// Empty if no state has these order parameters. Students of a fixed length get the nearest state
   /// on their spheres.
   [[nodiscard]] std::optional<RuleState> from_order(std::span<const double> order) const;

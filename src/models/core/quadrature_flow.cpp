@@ -19,7 +19,7 @@ struct Answers {
   std::vector<double> at;
   RuleState state;
   Nodes nodes;
-  Matrix force;  ///< with c's rate, or those of v, in further columns
+  Matrix force;  ///< with c's rate, or those of the scalars, in further columns
   double decay = 0;
 };
 
@@ -30,7 +30,7 @@ class QuadratureFlow final : public RuleFlow {
         quadrature_(std::move(quadrature)),
         students_(process.students()),
         teachers_(process.teachers()),
-        exchange_(students_) {}
+        exchange_(process.target().shape().counts()) {}
 
   [[nodiscard]] bool has_fluctuations() const override {
     return process_.traits().has_fluctuations;
@@ -56,12 +56,13 @@ class QuadratureFlow final : public RuleFlow {
            !(answers(alpha, at).nodes.variance_error > kLargestQuadratureError);
   }
 
-  [[nodiscard]] double output_noise(double alpha, std::span<const double> at) const override {
+  [[nodiscard]] std::vector<double> scalar_noise(double alpha,
+                                                 std::span<const double> at) const override {
     const Answers& now = answers(alpha, at);
-    double sum = 0;
-    for (std::size_t k = students_; k < 2 * students_; ++k)
-      sum += dot(now.force.column(k), now.force.column(k), now.nodes.weight);
-    return sum;
+    std::vector<double> squares;
+    for (std::size_t n = students_; n < students_ + layout_.scalars; ++n)
+      squares.push_back(dot(now.force.column(n), now.force.column(n), now.nodes.weight));
+    return squares;
   }
 
   /// Of independent random directions.
@@ -161,16 +162,17 @@ class QuadratureFlow final : public RuleFlow {
   }
 
   [[nodiscard]] MeanForces mean_forces(double alpha, std::span<const double> at) const override {
-    if (auto mean = quadrature_.forces
-                        ? quadrature_.forces({alpha, split(at), outputs_at(at), is_sketching_})
-                        : std::nullopt) {
+    if (auto mean =
+            quadrature_.forces
+                ? quadrature_.forces({alpha, split(at), process_.scalars_from(at), is_sketching_})
+                : std::nullopt) {
       const double factor = force_factor(alpha);
       const double gain = factor * boost();
       for (std::size_t k = 0; k < students_; ++k) {
         scale(mean->with_across.column(k), gain);
         scale(mean->with_force.column(k), gain * gain);
-        mean->output[k] *= gain;
       }
+      scale(mean->on_scalars, gain);
       for (std::size_t m = 0; m < teachers_; ++m) scale(mean->with_teacher.column(m), gain);
       mean->decay *= factor;
       if (std::isnan(mean->with_force(0, 0)) && !std::isnan(factor) &&
@@ -193,8 +195,9 @@ class QuadratureFlow final : public RuleFlow {
         mean.with_across(k, l) = dot(now.force.column(k), across, weight);
         if (k >= l) mean.with_force(k, l) = dot(now.force.column(k), force, weight);
       }
-      if (process_.trains_outputs()) mean.output[l] = dot(now.force.column(students_ + l), weight);
     }
+    for (std::size_t n = 0; n < layout_.scalars; ++n)
+      mean.on_scalars.push_back(dot(now.force.column(students_ + n), weight));
     mean.decay = now.decay;
     if (is_undefined(now, mean.with_force(0, 0)))
       mean.with_force(0, 0) = std::numeric_limits<double>::quiet_NaN();
@@ -243,20 +246,22 @@ class QuadratureFlow final : public RuleFlow {
     const RuleState state = state_at(at);
     Nodes nodes = source(alpha, state);
     const std::size_t count = nodes.field.rows();
-    const std::size_t trained = process_.trains_outputs() ? students_ : 0;
+    const std::size_t outputs = process_.trained_outputs();
     Answers now{alpha,
                 {at.begin(), at.end()},
                 state,
                 std::move(nodes),
-                Matrix(count, students_ + std::max<std::size_t>(trained, 1))};
+                Matrix(count, students_ + std::max<std::size_t>(layout_.scalars, 1))};
     const Rule& rule = quadrature_.substitute ? *quadrature_.substitute : process_.rule();
     Exchange& exchange = exchange_;
     std::ranges::fill(exchange.input_norm.value, 1.0);
     std::ranges::fill(exchange.variance.value, state.variance);
     std::ranges::fill(exchange.squared_length.value, state.overlaps.squared_length());
     std::ranges::fill(exchange.overlap.value, state.overlaps.along(0, 0));
-    for (std::size_t k = 0; k < state.outputs.size(); ++k)
-      std::ranges::fill(exchange.output[k].value, state.outputs[k]);
+    for (std::size_t n = 0; n < exchange.output.size(); ++n)
+      std::ranges::fill(exchange.output[n].value, state.scalars.output(n));
+    for (std::size_t k = 0; k < exchange.bias.size(); ++k)
+      std::ranges::fill(exchange.bias[k].value, state.scalars.bias(k));
     const double factor = force_factor(alpha);
     for (std::size_t first = 0; first < count; first += kMaxLanes) {
       exchange.count = std::min(kMaxLanes, count - first);
@@ -272,8 +277,10 @@ class QuadratureFlow final : public RuleFlow {
       };
       for (std::size_t k = 0; k < students_; ++k)
         take(exchange.force[k], boost() * update.scale, k);
-      for (std::size_t k = 0; k < trained; ++k)
-        take(exchange.output_force[k], boost() * update.output_scale, students_ + k);
+      for (std::size_t n = 0; n < outputs; ++n)
+        take(exchange.output_force[n], boost() * update.output_scale, students_ + n);
+      for (std::size_t k = 0; k < process_.trained_biases(); ++k)
+        take(exchange.bias_force[k], boost() * update.bias_scale, students_ + outputs + k);
       if (process_.traits().variance) take(exchange.variance_rate, 1, students_);
     }
     return now;
@@ -305,7 +312,7 @@ class QuadratureFlow final : public RuleFlow {
     };
     for_each_pair(students_, [&](auto k, auto l) { add(k, now.force.column(l)); });
     layout_.for_each_overlap(students_, [&](auto k, auto m) { add(k, all.column(size + m)); });
-    for (std::size_t k = 0; k < process_.trained_outputs(); ++k)
+    for (std::size_t k = 0; k < layout_.scalars; ++k)
       std::ranges::copy(now.force.column(students_ + k), all.column(next++).begin());
     for (std::size_t k = 0; k < students_; ++k) {
       for (std::size_t l = 0; l < students_; ++l) add(k, all.column(size + teachers_ + l));

@@ -11,19 +11,20 @@ namespace learnsweep {
 inline constexpr std::size_t kMostFluctuating = 64;
 
 /// The coordinates of a theory that follows several sets of K vectors, its *rows*. They are S and ρ
-/// for each shell in turn, listed as OrderParameters, and then an output weight for each row, if
-/// those learn.
+/// for each shell in turn, listed as OrderParameters, and then the scalars that learn, for each
+/// set in turn.
 struct RowLayout {
-  RowLayout(std::size_t student_count, std::size_t teacher_count, std::size_t sets,
-            std::size_t shell_count, bool learns_outputs)
+  RowLayout(std::size_t student_count, std::size_t teacher_count, std::size_t set_count,
+            std::size_t shell_count, std::size_t scalar_count)
       : students(student_count),
         teachers(teacher_count),
+        sets(set_count),
         rows(students * sets),
         shells(shell_count),
         triangle(rows * (rows + 1) / 2),
         block(triangle + rows * teachers),
-        size(shells * block + (learns_outputs ? rows : 0)),
-        has_outputs(learns_outputs) {}
+        scalars(scalar_count),
+        size(shells * block + sets * scalars) {}
 
   [[nodiscard]] std::size_t across(std::size_t shell, std::size_t i, std::size_t j) const {
     return shell * block + std::max(i, j) * (std::max(i, j) + 1) / 2 + std::min(i, j);
@@ -31,7 +32,15 @@ struct RowLayout {
   [[nodiscard]] std::size_t along(std::size_t shell, std::size_t i, std::size_t m) const {
     return shell * block + triangle + i * teachers + m;
   }
-  [[nodiscard]] std::size_t output(std::size_t i) const { return shells * block + i; }
+  [[nodiscard]] std::size_t scalar(std::size_t set, std::size_t n) const {
+    return shells * block + set * scalars + n;
+  }
+
+  /// Calls `body(set, n)` for each scalar.
+  template <class Body>
+  void for_each_scalar(const Body& body) const {
+    for (std::size_t n = 0; n < sets * scalars; ++n) body(n / scalars, n % scalars);
+  }
 
   /// Calls `body(i, m)` for the `count` first rows and each teacher.
   template <class Body>
@@ -43,12 +52,13 @@ struct RowLayout {
 
   std::size_t students;
   std::size_t teachers;
+  std::size_t sets;
   std::size_t rows;
   std::size_t shells;
   std::size_t triangle;
-  std::size_t block;  ///< the coordinates of one shell
+  std::size_t block;    ///< the coordinates of one shell
+  std::size_t scalars;  ///< those of one set
   std::size_t size;
-  bool has_outputs;
 };
 
 }  // namespace learnsweep

@@ -14,7 +14,7 @@ namespace {
 Matrix increments_by_products(const RowLayout& layout, std::span<const double> intake,
                               const Matrix& share, std::size_t products) {
   const std::size_t students = layout.students;
-  const RowLayout own(students, layout.teachers, 1, 1, layout.has_outputs);
+  const RowLayout own(students, layout.teachers, 1, 1, layout.scalars);
   Matrix weights(products, layout.size);
   for_each_pair(layout.rows, [&](auto i, auto j) {
     const std::span<double> column = weights.column(layout.across(0, i, j));
@@ -27,8 +27,9 @@ Matrix increments_by_products(const RowLayout& layout, std::span<const double> i
   layout.for_each_overlap(layout.rows, [&](auto i, auto m) {
     weights(own.along(0, i % students, m), layout.along(0, i, m)) = intake[i];
   });
-  for (std::size_t i = 0; i < layout.rows && layout.has_outputs; ++i)
-    weights(own.output(i % students), layout.output(i)) = intake[i];
+  layout.for_each_scalar([&](auto set, auto n) {
+    weights(own.scalar(0, n), layout.scalar(set, n)) = intake[set * students];
+  });
   return weights;
 }
 

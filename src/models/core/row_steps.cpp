@@ -30,8 +30,8 @@ void average_rows(const RowLayout& layout, double speed, double step, std::span<
         approach(layout.along(s, k, m), layout.along(s, first + k, m));
     }
   }
-  for (std::size_t k = 0; k < layout.students && layout.has_outputs; ++k)
-    approach(layout.output(k), layout.output(first + k));
+  for (std::size_t n = 0; n < layout.scalars; ++n)
+    approach(layout.scalar(0, n), layout.scalar(layout.sets - 1, n));
 }
 
 void turn_teachers(const RowLayout& layout, double speed, double step, std::span<const double> at,

@@ -10,7 +10,7 @@
 
 #include "learnsweep/models/field_learner.hpp"
 #include "learnsweep/models/flow.hpp"
-#include "learnsweep/numerics/lanes.hpp"
+#include "models/update/lane_table.hpp"
 
 namespace learnsweep {
 
@@ -25,13 +25,28 @@ struct StepTime {
   bool in_flow = false;
 };
 
+/// How many numbers of each kind a student has.
+struct UnitCounts {
+  std::size_t students = 1;
+  std::size_t outputs = 1;  ///< v: K of them, or K for each class in turn
+  std::size_t biases = 0;
+  std::size_t classes = 0;  ///< 0 for one answer
+};
+
 /// The examples that a rule answers at once: one on the full engine, one for each replica on the
 /// reduced engine, and some nodes of a quadrature in the theory. Later lanes may be overwritten.
 struct Exchange {
-  explicit Exchange(std::size_t students)
-      : field(students), force(students), output(students), output_force(students) {
-    for (Lanes& weight : output) std::ranges::fill(weight.value, 1.0);
-  }
+  explicit Exchange(const UnitCounts& counts, bool is_packed = false)
+      : field(counts.students, is_packed),
+        force(field.blank()),
+        output(counts.outputs, is_packed),
+        output_force(output.blank()),
+        bias(counts.biases, is_packed),
+        bias_force(bias.blank()),
+        shifted(bias.blank()),
+        value(field.blank()),
+        pull(counts.classes > 0 ? counts.students : 0, is_packed),
+        score(counts.classes, is_packed) {}
 
   Lanes label;
   Lanes input_norm;      ///< |x|²/N, for a rule that asks for it or keeps a variance
@@ -40,22 +55,27 @@ struct Exchange {
   Lanes alpha;           ///< for the rule's own use
   Lanes variance;        ///< c
   Lanes variance_rate;   ///< the answer for c: c += variance_rate/N
-  std::vector<Lanes> field;
-  std::vector<Lanes> force;         ///< the answer for each student
-  std::vector<Lanes> output;        ///< a network's output weights v
-  std::vector<Lanes> output_force;  ///< the answer for each, if they learn
+  LaneTable field;
+  LaneTable force;         ///< the answer for each student
+  LaneTable output;        ///< a network's output weights v
+  LaneTable output_force;  ///< the answer for each, if they learn
+  LaneTable bias;
+  LaneTable bias_force;
+  LaneTable shifted, value, pull, score;  ///< for a network's own use
   std::size_t count = 1;
 };
 
-/// The update w_k ← (1 − shrinkage) w_k + scale·force_k·x, and v_k += output_scale·its force.
+/// The update w_k ← (1 − shrinkage) w_k + scale·force_k·x, and v += output_scale·its force,
+/// and likewise for a bias.
 struct Update {
   double scale;
   double shrinkage;
   double output_scale = 0;
+  double bias_scale = 0;
 
   /// With the learning rate multiplied by `factor`.
   [[nodiscard]] Update times(double factor) const {
-    return {factor * scale, factor * shrinkage, factor * output_scale};
+    return {factor * scale, factor * shrinkage, factor * output_scale, factor * bias_scale};
   }
 };
 
@@ -88,8 +108,11 @@ class Rule {
     bool reads_input_norm = false;
     /// The key whose formula makes the forces, if one does. It is blamed for a NaN.
     std::string_view typed_key;
-    /// The learning rate of the output weights, if they learn.
+    /// The learning rates of the output weights and of the biases, if they learn.
     double output_rate = 0;
+    double bias_rate = 0;
+    /// Whether it can answer an exchange whose tables are packed.
+    bool takes_packed = false;
     /// The rate at which w relaxes to 0. c relaxes twice as fast, to `prior_variance()`. On an
     /// engine that is part of the rule's answer. A flow adds it, since idle examples count too.
     double forgetting = 0;

@@ -124,14 +124,21 @@ Overlaps diagonal_in(const Matrix& basis, double q0, double r0, std::size_t stud
 
 }  // namespace
 
+Start Start::at_random(double q0, std::size_t students, std::size_t teachers, bool is_wide) {
+  return {true,
+          is_wide ? Overlaps{Matrix(students, 0), Matrix(students, 0)}
+                  : diagonal(q0, 0, students, teachers),
+          std::sqrt(q0)};
+}
+
 Start Start::read(Keys& keys, std::size_t students, std::size_t teachers, double default_q0,
                   const std::optional<Matrix>& basis) {
-  const std::string kind = keys.choice("start", "random");
-  const bool random = kind == "random";
-  if (!random && kind != "exact") return {false, from_matrices(kind, students, teachers, basis)};
+  const std::string kind = keys.choice("start");
+  if (kind != "exact") return {false, from_matrices(kind, students, teachers, basis)};
   const double q0 = keys.number("q0", default_q0);
-  if (basis && !random) return {false, diagonal_in(*basis, q0, keys.number("r0"), students)};
-  return {random, diagonal(q0, random ? 0 : keys.number("r0"), students, teachers)};
+  const double r0 = keys.number("r0");
+  return {false,
+          basis ? diagonal_in(*basis, q0, r0, students) : diagonal(q0, r0, students, teachers)};
 }
 
 std::vector<Vector> Start::weights(const World& world) const {
@@ -139,7 +146,7 @@ std::vector<Vector> Start::weights(const World& world) const {
   std::vector<Vector> weights;
   for (std::size_t k = 0; k < limit.students(); ++k) {
     weights.push_back(world.random_direction(Purpose::start, k));
-    scale(weights[k], length(k));
+    scale(weights[k], random_length);
   }
   return weights;
 }
@@ -155,7 +162,7 @@ Overlaps Start::overlaps(const StreamKey& key) const {
     const auto other_directions = static_cast<double>(key.size - limit.teachers() - k);
     overlaps.across(k, k) = std::sqrt(stream.chi_squared(other_directions));
     const double factor =
-        length(k) / std::sqrt(overlaps.along.gram(k, k) + overlaps.across.gram(k, k));
+        random_length / std::sqrt(overlaps.along.gram(k, k) + overlaps.across.gram(k, k));
     for (std::size_t m = 0; m < limit.teachers(); ++m) overlaps.along(k, m) *= factor;
     for (std::size_t j = 0; j <= k; ++j) overlaps.across(k, j) *= factor;
   }

@@ -15,17 +15,17 @@ namespace learnsweep {
 /// - The matrices Q and R.
 struct Start {
   bool random = false;
-  /// For a random start, the limit N → ∞.
+  /// For a random start, the limit N → ∞. A wide student has none, and so no columns here.
   Overlaps limit;
-  /// If positive, the length of a random start that vanishes in that limit.
-  double vanishing_length = 0;
+  double random_length = 0;
 
-  /// Of a student that starts at random.
-  [[nodiscard]] double length(std::size_t k) const {
-    return vanishing_length > 0 ? vanishing_length : limit.across(k, k);
+  /// Each student has this squared length.
+  static Start at_random(double q0, std::size_t students, std::size_t teachers, bool is_wide);
+  [[nodiscard]] double squared_length(std::size_t k) const {
+    return random ? random_length * random_length : limit.squared_length(k);
   }
 
-  /// R refers to the teachers of `basis`, as in Target::Shape.
+  /// For any other start. R refers to the teachers of `basis`, as in Target::Shape.
   static Start read(Keys& keys, std::size_t students, std::size_t teachers, double default_q0,
                     const std::optional<Matrix>& basis = {});
 

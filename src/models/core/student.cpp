@@ -6,29 +6,39 @@
 
 namespace learnsweep {
 
-Student::Student(const RuleProcess& process)
-    : exchange(process.students()),
+Student::Student(const RuleProcess& process, bool is_packed)
+    : exchange(process.target().shape().counts(), is_packed),
       schedule_(process.schedule(), static_cast<double>(process.size())),
       process_(process),
       learner_(process.rule().field_learner()),
-      output_forces_(exchange.output_force.data(), process.trained_outputs()),
+      moves_{{{&exchange.output}, {&exchange.bias}}},
+      first_trained_(process.trained_outputs() > 0 ? 0 : 1),
+      trained_count_((process.trained_biases() > 0 ? 2 : 1) - first_trained_),
       size_(static_cast<double>(process.size())),
       inverse_size_(1 / size_),
       batch_(process.stepping().batch),
       keeps_variance_(process.traits().variance.has_value()),
       is_typed_(process.is_typed()) {}
 
-void Student::set(std::size_t lane, double variance, std::span<const double> outputs) {
+void Student::set(std::size_t lane, double variance, const Scalars& scalars) {
   exchange.variance[lane] = variance;
-  for (std::size_t k = 0; k < exchange.output.size(); ++k)
-    exchange.output[k][lane] = outputs.empty() ? 1 : outputs[k];
+  for (std::size_t n = 0; n < exchange.output.size(); ++n)
+    exchange.output(n, lane) = scalars.output(n);
+  for (std::size_t k = 0; k < exchange.bias.size(); ++k) exchange.bias(k, lane) = scalars.bias(k);
   undefined_[lane] = {};
 }
 
-std::vector<double> Student::outputs(std::size_t lane) const {
-  std::vector<double> outputs(process_.target().shape().has_outputs ? process_.students() : 0);
-  for (std::size_t k = 0; k < outputs.size(); ++k) outputs[k] = exchange.output[k][lane];
-  return outputs;
+Scalars Student::scalars(std::size_t lane, const Chain& chain) const {
+  std::array tables{&exchange.output, &exchange.bias};
+  for (std::size_t n = first_trained_; const LaneTable& shown : chain.shown_scalars())
+    tables.at(n++) = &shown;
+  const auto numbers = [lane](const LaneTable& table) {
+    std::vector<double> own(table.size());
+    for (std::size_t n = 0; n < own.size(); ++n) own[n] = table(n, lane);
+    return own;
+  };
+  return {process_.target().shape().has_outputs ? numbers(*tables[0]) : std::vector<double>(),
+          numbers(*tables[1])};
 }
 
 void Student::check(std::size_t lane) const {
@@ -44,8 +54,10 @@ void Student::archive(std::size_t lane, Archive& archive, bool with_variance) {
   if (UndefinedForce& met = undefined_[lane]; is_typed_) {
     for (double* number : {&met.alpha, &met.field, &met.label}) archive(*number);
   }
-  if (!process_.target().shape().has_outputs) return;
-  for (Lanes& weight : exchange.output) archive(weight[lane]);
+  if (process_.target().shape().has_outputs) {
+    for (std::size_t n = 0; n < exchange.output.size(); ++n) archive(exchange.output(n, lane));
+  }
+  for (std::size_t k = 0; k < exchange.bias.size(); ++k) archive(exchange.bias(k, lane));
 }
 
 void Student::note_undefined_forces(std::int64_t step) {
@@ -54,14 +66,13 @@ void Student::note_undefined_forces(std::int64_t step) {
   const std::size_t students = exchange.force.size();
   for (std::size_t lane = 0; lane < exchange.count; ++lane) {
     bool is_sound = true;
-    for (std::size_t k = 0; k < students; ++k) {
-      is_sound =
-          is_sound &&
-          std::abs(exchange.field[k][lane]) + std::abs(exchange.output[k][lane]) < kLargestField;
+    for (const LaneTable* table : {&exchange.field, &exchange.output, &exchange.bias}) {
+      for (std::size_t n = 0; n < table->size(); ++n)
+        is_sound = is_sound && std::abs((*table)(n, lane)) < kLargestField;
     }
     for (std::size_t k = 0; k < students && is_sound && undefined_[lane].alpha < 0; ++k) {
-      if (std::isnan(exchange.force[k][lane]))
-        undefined_[lane] = {static_cast<double>(step) / size_, exchange.field[k][lane],
+      if (std::isnan(exchange.force(k, lane)))
+        undefined_[lane] = {static_cast<double>(step) / size_, exchange.field(k, lane),
                             exchange.label[lane]};
     }
   }

@@ -9,10 +9,10 @@
 
 namespace learnsweep {
 
-/// The student of `take_step` for any rule. It keeps c and v, with a lane for each replica.
+/// The student of `take_step` for any rule. It keeps c and the scalars, for each replica.
 class Student {
  public:
-  explicit Student(const RuleProcess& process);
+  explicit Student(const RuleProcess& process, bool is_packed = false);
 
   /// The space puts the fields and the labels here, and finds the forces.
   Exchange exchange;
@@ -42,25 +42,31 @@ class Student {
     }
     if (is_typed_) watch_for_nan(step);
     const double factor = schedule_.is_constant() ? 1 : schedule_.at(first);
+    if (trained_count_ > 0) {
+      moves_[0] = {&exchange.output, &exchange.output_force, factor * update.output_scale};
+      moves_[1] = {&exchange.bias, &exchange.bias_force, factor * update.bias_scale};
+    }
     return {.scale = update.scale,
             .gain = factor,
             .shrinkage = factor * update.shrinkage,
-            .output_forces = output_forces_,
-            .output_gain = factor * update.output_scale,
+            .scalars = trained(),
             .step = first,
             .ends_batch = step + 1 - first == batch_,
             .variance = &exchange.variance};
   }
 
   [[gnu::always_inline]] void move(const Move& move) {
-    if (!move.output_forces.empty())
-      scale_and_add_rows(exchange.count, 1, exchange.output, move.output_gain, move.output_forces);
+    for (std::size_t n = first_trained_; const ScalarMove& own : move.scalars)
+      (n++ == 0 ? exchange.output : exchange.bias).add(exchange.count, own.gain, *own.forces);
   }
 
-  /// Empty outputs are 1.
-  void set(std::size_t lane, double variance, std::span<const double> outputs);
-  /// Empty unless v is part of the results.
-  [[nodiscard]] std::vector<double> outputs(std::size_t lane) const;
+  /// The scalars that learn.
+  [[nodiscard]] std::span<ScalarMove> trained() {
+    return std::span(moves_).subspan(first_trained_, trained_count_);
+  }
+  void set(std::size_t lane, double variance, const Scalars& scalars);
+  /// As measurements see them, after these links.
+  [[nodiscard]] Scalars scalars(std::size_t lane, const Chain& chain) const;
   /// Throws if a typed rule has given NaN in this lane.
   void check(std::size_t lane) const;
 
@@ -78,10 +84,9 @@ class Student {
 
   [[gnu::always_inline]] void watch_for_nan(std::int64_t step) {
     xsimd::batch_bool<double> found(false);
-    for (const Lanes& force : exchange.force) {
-      for_each_pack(exchange.count,
-                    [&](std::size_t i) { found = found || xsimd::isnan(get(force, i)); });
-    }
+    exchange.force.packs(exchange.count, [&](std::size_t i, std::size_t /*lane*/) {
+      found = found || xsimd::isnan(load(exchange.force.at() + i));
+    });
     if (xsimd::any(found)) [[unlikely]]
       note_undefined_forces(step);
   }
@@ -90,7 +95,9 @@ class Student {
   Schedule::Cursor schedule_;
   const RuleProcess& process_;
   const FieldLearner* learner_;
-  std::span<const Lanes> output_forces_;
+  std::array<ScalarMove, 2> moves_;  ///< of v and of the biases
+  std::size_t first_trained_;
+  std::size_t trained_count_;
   double size_;
   double inverse_size_;
   std::int64_t batch_;

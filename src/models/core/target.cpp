@@ -47,6 +47,7 @@ Matrix Target::with_teachers(const Overlaps& overlaps) const {
 std::size_t TargetProcess::extent(std::string_view axis) const {
   if (axis == "unit" || axis == "unit_2") return students();
   if (axis == "teacher_unit") return teachers();
+  if (axis == "class") return target_->shape().classes;
   // The students and the teachers share the axis "weight", and the shorter is padded with NaN.
   return size() * std::max(students(), teachers());
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <functional>
 #include <memory>
@@ -13,6 +14,7 @@
 #include "learnsweep/models/process.hpp"
 #include "models/averages/real_inputs.hpp"
 #include "models/catalog/formulas.hpp"
+#include "models/core/rule.hpp"
 #include "models/core/start.hpp"
 
 namespace learnsweep {
@@ -20,25 +22,34 @@ namespace learnsweep {
 class Likelihood;
 struct Timetable;
 
-/// A recorder that holds these names gets the overlaps R and L themselves, by rows, and v.
-inline constexpr const char* kAlongSlot = "overlaps along";
-inline constexpr const char* kAcrossSlot = "overlaps across";
-inline constexpr const char* kOutputSlot = "output weights";
-
 inline constexpr const char* kDataHaveNoLaw = "data have no known distribution and no teacher";
 inline constexpr const char* kDriftEndsAsymptotes =
     "The off-line curve and the asymptotes in 1/t need a fixed teacher.";
 
-/// What a rule's state comes down to. Its order parameters are Q, R, and c or v if those change.
+inline constexpr std::array<std::string_view, 3> kOutputVariables{"unit", "z", "class"};
+
+/// The numbers that a network keeps beside its vectors.
+struct Scalars {
+  std::vector<double> outputs;  ///< v, for each class in turn; empty means 1
+  std::vector<double> biases;   ///< empty means 0
+
+  [[nodiscard]] double output(std::size_t n) const { return outputs.empty() ? 1 : outputs[n]; }
+  [[nodiscard]] double bias(std::size_t k) const { return biases.empty() ? 0 : biases[k]; }
+};
+
+/// What a rule's state comes down to. Its order parameters are Q, R, and c or the scalars that
+/// learn.
 struct RuleState {
   Overlaps overlaps;
   double variance = 0;
-  std::vector<double> outputs;  ///< v; empty means 1
+  Scalars scalars;
   double alpha = 0;
   /// From `Target::inputs_of`. Without it, averages are those of the limit of large N.
   std::shared_ptr<const RealInputs> inputs;
-
-  [[nodiscard]] double output(std::size_t k) const { return outputs.empty() ? 1 : outputs[k]; }
+  /// A rule on the full engine gives these too. They last until its next step.
+  const World* world = nullptr;
+  std::span<const Vector> weights;
+  Interruption interruption;
 };
 
 void record_average(const Recorder& recorder, std::string_view name, const Average& average);
@@ -49,7 +60,7 @@ struct Observation {
   std::int64_t step;
   const Recorder& recorder;
   const Interruption& interruption;
-  std::span<const double> outputs;  ///< v; empty means 1
+  Scalars scalars;
 };
 
 /// All of a point but its learner: how M teachers make the label, where K students start, and how
@@ -78,6 +89,18 @@ class Target {
     /// Whether the labels' law changes with time.
     bool labels_change = false;
     double teacher_drift = 0;
+    bool has_biases = false;
+    std::size_t classes = 0;  ///< if the student has an output for each
+    /// Whether it has more units than the reduced engine and the flows can follow, or than N has
+    /// room for. Its overlaps need not have a triangular L.
+    bool is_wide = false;
+
+    /// Whether its averages are taken over test inputs, wherever they have no formula.
+    [[nodiscard]] bool is_sampled() const { return is_wide || classes > 0; }
+    [[nodiscard]] UnitCounts counts() const {
+      return {students, students * (has_outputs && classes > 0 ? classes : 1),
+              has_biases ? students : 0, classes};
+    }
   };
 
   using LaneError = std::function<void(std::size_t lanes, const Lanes& r, const Lanes& p, Lanes&)>;
@@ -95,23 +118,19 @@ class Target {
   /// The times at which the labels' law changes abruptly.
   virtual void add_jumps(Timetable& timetable, double horizon) const = 0;
 
-  [[nodiscard]] virtual Start start() const = 0;
+  [[nodiscard]] virtual const Start& start() const = 0;
   [[nodiscard]] std::vector<Vector> start_weights(const World& world) const {
     return start().weights(world);
   }
   [[nodiscard]] Overlaps start_overlaps(const StreamKey& key) const {
     return start().overlaps(key);
   }
-  /// v at the start; empty if it is 1. Without a key, that of a typical replica.
-  [[nodiscard]] virtual std::vector<double> start_outputs(const StreamKey* /*key*/) const {
-    return {};
-  }
+  /// Without a key, those of a typical replica.
+  [[nodiscard]] virtual Scalars start_scalars(const StreamKey* key) const = 0;
   /// R as the user's teachers have it.
   [[nodiscard]] Matrix with_teachers(const Overlaps& overlaps) const;
   [[nodiscard]] virtual Overlaps measure(std::span<const Vector> weights,
-                                         const World& world) const {
-    return Overlaps::of(weights, world);
-  }
+                                         const World& world) const = 0;
 
   /// Names for the list of `OrderParameters`, or for as much of it as has a meaning.
   [[nodiscard]] virtual std::vector<std::string> order_names() const = 0;
@@ -134,17 +153,15 @@ class Target {
   /// The nominal time of one recording, and what one quantity adds to it.
   [[nodiscard]] double observation_seconds(Engine engine,
                                            std::span<const Quantity> quantities) const;
-  [[nodiscard]] virtual double quantity_seconds(std::string_view name) const {
-    return stored_error_seconds(name);
-  }
+  [[nodiscard]] virtual double quantity_seconds(std::string_view name) const = 0;
 
   /// For mean(…): what a name such as "h1" or "y" is in terms of the target's own variables.
   [[nodiscard]] virtual std::optional<formula::Id> example_value(const std::string& name,
                                                                  const RuleState& state,
                                                                  formula::Graph& graph) const = 0;
   /// The average of a formula of those over a fresh example.
-  [[nodiscard]] Average mean(const Expression& of, const RuleState& state) const;
-  [[nodiscard]] formula::MeanEffort mean_effort(const Expression& of) const;
+  [[nodiscard]] virtual Average mean(const Expression& of, const RuleState& state) const;
+  [[nodiscard]] virtual formula::MeanEffort mean_effort(const Expression& of) const;
   /// What a replica's averages need beside its overlaps; null if that is nothing.
   [[nodiscard]] std::shared_ptr<const RealInputs> inputs_of(const Observation& observation,
                                                             std::span<const Vector> weights) const;
@@ -170,12 +187,6 @@ class Target {
                                        const std::function<FieldFunction()>& function) const;
   [[nodiscard]] double real_input_seconds(const std::function<FieldFunction()>& function) const;
 
-  /// The students' output for their fields. Only stored examples need it.
-  [[nodiscard]] virtual double answer(std::span<const double> fields,
-                                      std::span<const double> outputs) const = 0;
-  /// Sets "eg_train", and without a teacher "eg", if the examples are stored.
-  void record_stored_errors(const Observation& observation, std::span<const Vector> weights) const;
-  [[nodiscard]] double stored_error_seconds(std::string_view name) const;
   /// Sets "w" and "teacher", with the vectors end to end.
   void record_vectors(const Observation& observation, std::span<const Vector> weights) const;
 

@@ -30,7 +30,7 @@ void record_average(const Recorder& recorder, std::string_view name, const Avera
 std::shared_ptr<const RealInputs> Target::inputs_of(const Observation& observation,
                                                     std::span<const Vector> weights) const {
   const InputLaw& law = *shape_.inputs;
-  if (!shape_.teaches || RealInputs::are_normal(law)) return nullptr;
+  if (!shape_.teaches || shape_.is_sampled() || RealInputs::are_normal(law)) return nullptr;
   if (RealInputs::follow_from_overlaps(law))
     return inputs_of(observation.world.key, measure(weights, observation.world));
   return std::make_shared<RealInputs>(law, observation.world, weights, observation.interruption);
@@ -52,7 +52,9 @@ Average Target::on_real_inputs(const RuleState& state, double for_normal_inputs,
 }
 
 double Target::observation_seconds(Engine engine, std::span<const Quantity> quantities) const {
-  const auto products = static_cast<double>(shape_.students * (shape_.teachers + shape_.students));
+  const std::size_t others =
+      Overlaps::has_triangle(shape_.students, shape_.size) ? shape_.students : 8;
+  const auto products = static_cast<double>(shape_.students * (shape_.teachers + others));
   double seconds = engine == Engine::full ? 3e-10 * products * static_cast<double>(shape_.size) : 0;
   for (const Quantity& quantity : quantities)
     seconds += 1e-9 * static_cast<double>(quantity.size()) + quantity_seconds(quantity.name);

@@ -59,8 +59,8 @@ class UpdateMap final : public Flow {
         students_(process.students()),
         teachers_(process.teachers()),
         layout_(students_, teachers_, update_.sets(), std::max<std::size_t>(shells_.size(), 1),
-                process.trains_outputs()),
-        whole_layout_(students_, teachers_, 1, 1, process.trains_outputs()),
+                process.trained_scalars()),
+        whole_layout_(students_, teachers_, 1, 1, process.trained_scalars()),
         shown_(update_.averages() ? layout_.rows - students_ : 0) {
     whole_->leave_forces_bare();
     if (shells_.empty()) shells_.push_back({process.size(), 1, 1});
@@ -111,7 +111,7 @@ class UpdateMap final : public Flow {
     }
     move(batch, decays, true, at, rate);
     if (!process_.held_lengths().empty()) restore_lengths(at, rate);
-    if (layout_.has_outputs) move_outputs(alpha, batch, at, rate);
+    move_scalars(alpha, batch, at, rate);
     if (update_.averages()) average_rows(layout_, update_.averaging_rate(alpha), stride_, at, rate);
     turn_teachers(layout_, process_.teacher_drift().rate, stride_, at, rate);
   }
@@ -160,8 +160,10 @@ class UpdateMap final : public Flow {
 
   [[nodiscard]] std::string doubt(double alpha, std::span<const double> at) const override {
     if (finite_)
-      return has_noisy_outputs(alpha, at) ? "the output weights' own noise changes eg by over 1%"
-                                          : "";
+      return has_noisy_scalars(alpha, at)
+                 ? fmt::format("the {}' own noise changes eg by over 1%",
+                               process_.trained_outputs() > 0 ? "output weights" : "biases")
+                 : "";
     const double concentration = concentration_at(at);
     if (!has_few_carriers(concentration, size_)) return whole_->doubt(alpha, summed(at));
     return fmt::format(
@@ -300,13 +302,18 @@ class UpdateMap final : public Flow {
     return sum;
   }
 
-  void move_outputs(double alpha, const Batch& batch, std::span<const double> at,
+  void move_scalars(double alpha, const Batch& batch, std::span<const double> at,
                     std::span<double> rate) const {
-    const Matrix rates = update_.rates(alpha, process_.traits().output_rate, batch.rate);
-    for (std::size_t i = 0; i < layout_.rows; ++i) {
-      rate[layout_.output(i)] =
-          intake(rates, i) * batch.gain * batch.forces.output[student(i)] +
-          from_rows(rates, i, [&](std::size_t j) { return at[layout_.output(j)]; });
+    Matrix rates(0, 0);
+    for (std::size_t n = 0; n < layout_.scalars; ++n) {
+      if (n == 0 || n == process_.trained_outputs())
+        rates = update_.rates(alpha, process_.scalar_rate(n), batch.rate);
+      const auto value = [&](std::size_t row) { return at[layout_.scalar(places_[row].set, n)]; };
+      for (std::size_t set = 0; set < layout_.sets; ++set) {
+        rate[layout_.scalar(set, n)] =
+            intake(rates, set * students_) * batch.gain * batch.forces.on_scalars[n] +
+            from_rows(rates, set * students_, value);
+      }
     }
   }
 
@@ -418,18 +425,19 @@ class UpdateMap final : public Flow {
     return process_.held_lengths().empty() ? 0 : std::sqrt(size_ * variance);
   }
 
-  /// Each output weight is a single number, whose noise vanishes only as its rate over N does. Once
+  /// Each scalar is a single number, whose noise vanishes only as its rate over N does. Once
   /// settled, it adds its mean squared force, over 4N times that rate, to a squared error.
-  [[nodiscard]] bool has_noisy_outputs(double alpha, std::span<const double> at) const {
-    if (!process_.trains_outputs()) return false;
+  [[nodiscard]] bool has_noisy_scalars(double alpha, std::span<const double> at) const {
+    if (layout_.scalars == 0) return false;
     const RateSchedule& own = process_.stepping().rate;
-    const double bare =
-        RateSchedule{process_.traits().output_rate, own.decay, own.time}.rate(alpha);
     // The noise of an earlier, larger rate may linger.
     const double gain =
         std::max(whole_->schedule_at(alpha), whole_->schedule_at(0)) * std::abs(update_.gain());
-    const double excess = gain * whole_->output_noise(alpha, summed(at)) /
-                          (4 * bare * finite_->size) * std::min(1.0, gain * bare * alpha);
+    double excess = 0;
+    for (std::size_t n = 0; const double square : whole_->scalar_noise(alpha, summed(at))) {
+      const double bare = RateSchedule{process_.scalar_rate(n++), own.decay, own.time}.rate(alpha);
+      excess += gain * square / (4 * bare * finite_->size) * std::min(1.0, gain * bare * alpha);
+    }
     const std::array wanted{Quantity{.name = "eg"}};
     Columns error = blank_columns(wanted, 1);
     // An average smooths this noise as it does the students'.
@@ -479,8 +487,10 @@ class UpdateMap final : public Flow {
       if (is_memory(i)) continue;
       for (std::size_t m = 0; m < teachers_; ++m)
         body(along(shell, i, m), whole_layout_.along(0, student(i), m));
-      if (layout_.has_outputs) body(layout_.output(i), whole_layout_.output(student(i)));
     }
+    layout_.for_each_scalar([&](auto set, auto n) {
+      if (!is_memory(set * students_)) body(layout_.scalar(set, n), whole_layout_.scalar(0, n));
+    });
   }
 
   /// Gives every shell the sizes that the whole has by `measure`, and every memory those of its
@@ -504,8 +514,8 @@ class UpdateMap final : public Flow {
     });
     for (std::size_t s = 1; s < shells_.size(); ++s)
       std::ranges::copy(into.first(layout_.block), &into[across(s, 0, 0)]);
-    for (std::size_t i = 0; i < layout_.rows && layout_.has_outputs; ++i)
-      into[layout_.output(i)] = of(i, count - 1);
+    layout_.for_each_scalar(
+        [&](auto set, auto n) { into[layout_.scalar(set, n)] = of(set * students_, count - 1); });
   }
 
   /// The coordinates of the whole, for the set that begins with the row `first`.
@@ -527,8 +537,8 @@ class UpdateMap final : public Flow {
         for (std::size_t m = 0; m < teachers_; ++m) sum += shares_[s] * excess(k, m) * excess(l, m);
       });
     }
-    for (std::size_t k = 0; k < students_ && layout_.has_outputs; ++k)
-      whole[whole_layout_.output(k)] = at[layout_.output(first + k)];
+    for (std::size_t n = 0; n < layout_.scalars; ++n)
+      whole[whole_layout_.scalar(0, n)] = at[layout_.scalar(first / students_, n)];
     return whole;
   }
 
@@ -571,7 +581,7 @@ Steps steps_for(const RuleProcess& process, const Flow& plain) {
   const LinearUpdate& update = process.linear_update();
   if (!process.inputs().shells().empty() || !update.is_steady()) return Steps::whole;
   if (!update.has_short_memory()) return delay_of(process) == 0 ? Steps::small : Steps::whole;
-  const RowLayout layout(process.students(), process.teachers(), update.sets(), 1, false);
+  const RowLayout layout(process.students(), process.teachers(), update.sets(), 1, 0);
   const bool is_costly = static_cast<double>(layout.size) * plain.drift_seconds() >= 5e-4;
   return is_costly && update.lag() <= kShortLag ? Steps::small : Steps::whole;
 }

@@ -82,6 +82,15 @@ void check_shapes(const hdf5::File& file) {
   }
 }
 
+std::size_t named_classes(const hdf5::File& file) {
+  if (!file.contains("classes")) return 0;
+  const hdf5::Extents shape = file.open("classes").shape();
+  if (shape.size() != 1) return 0;
+  if (shape[0] > kMaxClasses)
+    throw InputError(fmt::format("it has {} classes, and the limit is {}", shape[0], kMaxClasses));
+  return shape[0];
+}
+
 }  // namespace
 
 DataFacts DataSet::examine(const std::filesystem::path& path) {
@@ -101,7 +110,7 @@ void DataSet::read(const std::filesystem::path& path, bool keeps_features) {
     facts_.examples = x.dataset().shape()[0];
     facts_.features = x.dataset().shape()[1];
     facts_.bytes = bytes_of(x.dataset());
-    read_labels(StoredNumbers(file, "y"));
+    read_labels(StoredNumbers(file, "y"), named_classes(file));
     read_features(x, keeps_features);
   } catch (const hdf5::Error& error) {
     throw InputError(
@@ -112,17 +121,23 @@ void DataSet::read(const std::filesystem::path& path, bool keeps_features) {
   }
 }
 
-void DataSet::read_labels(const StoredNumbers& y) {
+void DataSet::read_labels(const StoredNumbers& y, std::size_t named) {
   labels_.resize(facts_.examples);
   y.read(0, labels_);
   std::set<double> values;
   for (const double label : labels_) {
+    if (named > 2 &&
+        !(label >= 0 && label < static_cast<double>(named) && label == std::floor(label))) {
+      throw InputError(
+          fmt::format("it names {} classes, so y must count from 0 to {}, but holds {}", named,
+                      named - 1, label));
+    }
     if (values.size() < 3) values.insert(label);
     facts_.mean_squared_label += label * label / static_cast<double>(labels_.size());
   }
   if (values.size() == 1) throw InputError("all its labels are equal");
-  facts_.has_classes = values.size() == 2;
-  if (facts_.has_classes && values != std::set{-1.0, 1.0}) {
+  facts_.classes = named > 2 ? named : values.size() == 2 ? 2 : 0;
+  if (facts_.classes == 2 && values != std::set{-1.0, 1.0}) {
     throw InputError(fmt::format("its two classes are {} and {}, and must be -1 and 1",
                                  *values.begin(), *values.rbegin()));
   }
@@ -158,6 +173,8 @@ void DataSet::read_features(const StoredNumbers& x, bool keeps_features) {
   facts_.has_equal_rows = !next_equal_.empty();
   facts_.bytes += static_cast<double>(next_equal_.size() * sizeof(std::uint64_t));
   facts_.checksum = fmt::format("{:08x}-{:08x}", crc, add_to_crc(0, labels_));
+  // The same numbers are other data as classes than as real labels.
+  if (facts_.classes > 2) facts_.checksum += fmt::format("-{}", facts_.classes);
 }
 
 void DataSet::copy_features(std::uint64_t example, std::span<double> into) const {

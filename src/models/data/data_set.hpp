@@ -12,12 +12,14 @@ namespace learnsweep {
 
 class StoredNumbers;
 
+inline constexpr std::size_t kMaxClasses = 1000;
+
 /// What a point needs to know of a data file.
 struct DataFacts {
   std::string checksum;  ///< of the numbers in x and y, however they are stored
   std::uint64_t examples = 0;
   std::uint64_t features = 0;
-  bool has_classes = false;
+  std::size_t classes = 0;      ///< 0 for real labels
   bool has_equal_rows = false;  ///< in x, whatever their labels
   double bytes = 0;             ///< in memory
   double largest_squared_length = 0;
@@ -42,7 +44,8 @@ class DataSet {
  private:
   DataSet() = default;
   void read(const std::filesystem::path& path, bool keeps_features);
-  void read_labels(const StoredNumbers& y);
+  /// `named` counts the classes that the file lists.
+  void read_labels(const StoredNumbers& y, std::size_t named);
   void read_features(const StoredNumbers& x, bool keeps_features);
 
   DataFacts facts_;

@@ -68,10 +68,12 @@ Point keys_of_file(const KeySource& keys, const std::filesystem::path& folder) {
   if (name == nullptr) throw Refusal("file", "this key is required here, but is not set", remedy);
   try {
     const DataFacts facts = shelf::examine(shelf::place_of(to_text(*name), folder));
-    return {{"N", static_cast<double>(facts.features)},
-            {"examples", static_cast<double>(facts.examples)},
-            {"labels", facts.has_classes ? "classes" : "real"},
-            {"checksum_of_file", facts.checksum}};
+    Point found{{"N", static_cast<double>(facts.features)},
+                {"examples", static_cast<double>(facts.examples)},
+                {"labels", facts.classes > 0 ? "classes" : "real"},
+                {"checksum_of_file", facts.checksum}};
+    if (facts.classes > 2) found.set("classes", static_cast<double>(facts.classes));
+    return found;
   } catch (const InputError& error) {
     throw Refusal("file", error.what(), remedy);
   }
@@ -105,10 +107,17 @@ void add_data_task(Catalog& catalog) {
                       .example = 100.0,
                       .roles = found});
   catalog.add(KeySpec{.name = "labels",
-                      .meaning = "whether the data file's labels are -1 and 1, or real",
+                      .meaning = "whether the data file's labels are classes, or real",
                       .kind = choice,
                       .choices = {"classes", "real"},
                       .fallback_note = "from the file",
+                      .roles = found});
+  catalog.add(KeySpec{.name = "classes",
+                      .meaning = "number of classes in the data file, if that is more than two",
+                      .kind = count,
+                      .bounds = {.low = 2, .high = kMaxClasses},
+                      .fallback_note = "from the file",
+                      .example = 2.0,
                       .roles = found});
   catalog.add(KeySpec{.name = "checksum_of_file",
                       .meaning = "checksum of the numbers in the data file",
@@ -122,10 +131,11 @@ void add_data_task(Catalog& catalog) {
                 .kind = "data",
                 .error = TaskEntry::Error::error_rate,
                 .has_teacher = false,
-                .borrowed_kinds = {"classification", "regression"},
-                .found_keys = {"N", "examples", "labels", "checksum_of_file"},
+                .borrowed_kinds = {"classification", "regression", kSeveralClasses},
+                .found_keys = {"N", "examples", "labels", "classes", "checksum_of_file"},
                 .find_keys = keys_of_file,
                 .kind_of = [](Keys& keys) -> std::string {
+                  if (keys.optional_number("classes") > 2) return kSeveralClasses;
                   return keys.choice("labels") == "real" ? "regression" : "classification";
                 }});
 }

@@ -4,6 +4,9 @@
 
 namespace learnsweep {
 
+/// The kind of task whose student has an output for each class.
+inline constexpr const char* kSeveralClasses = "multiclass classification";
+
 void add_inputs_key(Catalog& catalog);
 void add_gaussian_inputs(Catalog& catalog);
 void add_sphere_inputs(Catalog& catalog);

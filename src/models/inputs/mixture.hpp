@@ -16,21 +16,25 @@ struct Cluster {
   double weight;
 };
 
+/// The key M, as a number of classes with orthonormal teachers.
+std::size_t read_class_count(Keys& keys);
+
 /// The task `mixture`.
 struct ClusterTask {
   static ClusterTask read(Keys& keys);
 
-  [[nodiscard]] std::size_t teachers() const { return clusters.size() / 2; }
+  [[nodiscard]] std::size_t teachers() const { return clusters.back().teacher + 1; }
   /// The clusters again, with the labels that a learner is shown.
   [[nodiscard]] std::vector<Cluster> with_flips() const;
-  /// Draws the label given the teachers' fields, which is the same as knowing the cluster.
-  void labels(std::size_t lanes, const double* const* fields, const double* uniform,
-              const double* flipping, double* labels) const;
+  /// These draw the label given the teachers' fields, which is the same as knowing the cluster.
+  [[nodiscard]] double label(const Example& example) const;
+  void labels(const LaneExample& example, bool flips, Lanes& labels) const;
 
   double signal;
   double flip;
   std::vector<Cluster> clusters;
   std::shared_ptr<const InputLaw> inputs;
+  std::size_t classes = 0;  ///< if each cluster is one, counted from 0; otherwise labels are ±1
 };
 
 }  // namespace learnsweep

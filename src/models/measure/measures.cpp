@@ -59,21 +59,27 @@ struct MatrixEntry {
   std::size_t column;
 };
 
-/// The student that a name such as "v[2]" means, if the target has it.
-std::optional<std::size_t> output_named(const std::string& name, const Target& target) {
-  if (!name.starts_with("v[") || name.find(',') != std::string::npos || target.shape().one_field)
+/// The value of a name such as "v[2]" or "biases[1]", if the target has it.
+std::optional<double> scalar_named(const std::string& name, const Target::Shape& shape,
+                                   const Scalars& scalars) {
+  const bool is_output = name.starts_with("v[") && shape.classes == 0;
+  if ((!is_output && !name.starts_with("biases[")) || name.find(',') != std::string::npos ||
+      shape.one_field)
     return std::nullopt;
-  const std::size_t unit = std::stoul(name.substr(2)) - 1;
-  return unit < target.shape().students ? std::optional(unit) : std::nullopt;
+  const std::size_t unit = std::stoul(name.substr(name.find('[') + 1)) - 1;
+  if (unit >= shape.students) return std::nullopt;
+  return is_output ? scalars.output(unit) : scalars.bias(unit);
 }
 
-double largest_cosine(const OrderParameters& order, const std::optional<Matrix>& basis) {
+double largest_cosine(const Overlaps& overlaps, const Target& target) {
+  const Matrix r = target.with_teachers(overlaps);
+  const std::optional<Matrix>& basis = target.shape().basis;
   double largest = 0;
-  for (std::size_t k = 0; k < order.r.rows(); ++k) {
-    for (std::size_t m = 0; m < order.r.columns() && order.q(k, k) > 0; ++m) {
-      const double lengths = order.q(k, k) * (basis ? basis->gram(m, m) : 1);
-      largest = std::max(largest, std::abs(order.r(k, m)) / std::sqrt(lengths));
-    }
+  for (std::size_t k = 0; k < r.rows(); ++k) {
+    const double q = overlaps.squared_length(k);
+    for (std::size_t m = 0; m < r.columns() && q > 0; ++m)
+      largest =
+          std::max(largest, std::abs(r(k, m)) / std::sqrt(q * (basis ? basis->gram(m, m) : 1)));
   }
   return largest;
 }
@@ -85,7 +91,8 @@ std::vector<std::string> measure_variables(const Catalog& catalog) {
   for (const QuantitySpec& spec : catalog.quantities()) {
     if (is_scalar_observable(spec)) names.push_back(spec.name);
   }
-  names.insert(names.end(), {"cosine", "Q[1,1]", "R[1,1]", "v[1]", "f", "h", "h1", "b", "b1", "y"});
+  names.insert(names.end(),
+               {"cosine", "Q[1,1]", "R[1,1]", "v[1]", "biases[1]", "f", "h", "h1", "b", "b1", "y"});
   return names;
 }
 
@@ -137,11 +144,8 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
   bool has_flow = process_.provides("theory_q");
   bool has_variance = process_.provides("theory_var_q");
   const Syntax* last_field = nullptr;
-  const auto need_overlaps = [&] {
-    const std::size_t students = process_.students();
-    need({.name = kAlongSlot, .extents = {students, process_.teachers()}});
-    need({.name = kAcrossSlot, .extents = {students, students}});
-    if (target_->shape().has_outputs) need({.name = kOutputSlot, .extents = {students}});
+  const auto need_state = [&] {
+    needs_state_ = true;
     return unknown;
   };
   const auto resolve = [&](const Syntax& name) {
@@ -158,8 +162,9 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
       return unknown;
     }
     if (target_ != nullptr) {
-      if (word == "cosine" || MatrixEntry::named(word, *target_) || output_named(word, *target_))
-        return need_overlaps();
+      if (word == "cosine" || MatrixEntry::named(word, *target_) ||
+          scalar_named(word, target_->shape(), {}))
+        return need_state();
       if (const std::optional<Id> value =
               target_->example_value(word, {target_->start().limit}, graph)) {
         last_field = &name;
@@ -181,7 +186,7 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
     seconds_ += effort.seconds;
     if (effort.sampled && std::ranges::count(sampled_, entry.name) == 0)
       sampled_.push_back(entry.name);
-    return need_overlaps();
+    return need_state();
   };
   const Id result = formula::lower(entry.formula, graph, {resolve, average});
   if (last_field != nullptr && formula::Variables(graph[result].variables).reset(kUnknown).any()) {
@@ -198,6 +203,8 @@ void Measures::try_out(const Catalog& catalog, const Entry& entry) {
 
 std::string Measures::caveat() const {
   if (sampled_.empty()) return "";
+  if (target_->shape().is_sampled())
+    return fmt::format("The mean in {} is taken over test inputs.", listed(sampled_, "and"));
   return fmt::format(
       "The mean in {} has too many fields for quadrature. It is sampled, and good to 0.5%.",
       listed(sampled_, "and"));
@@ -207,16 +214,15 @@ std::string Measures::caveat() const {
 class Measures::Reading {
  public:
   Reading(const Measures& owner, const Recorder& recorder, double alpha,
-          std::shared_ptr<const RealInputs> inputs)
-      : owner_(owner), recorder_(recorder), alpha_(alpha), inputs_(std::move(inputs)) {}
+          const std::optional<RuleState>& state)
+      : owner_(owner), recorder_(recorder), alpha_(alpha), state_(state) {}
 
   Average value(const Entry& entry) {
     Average result{.reason = "its formula has no value there"};
     const auto resolve = [this](const Syntax& name) { return named(name.text); };
     const auto average = [&](const Syntax& /*call*/, Id argument) {
-      const RuleState now{.overlaps = overlaps(), .inputs = inputs_};
-      if (!std::isfinite(now.overlaps.squared_length())) return graph_.constant(NAN);
-      const Average mean = owner_.target_->mean({graph_, argument}, now);
+      if (!state_) return graph_.constant(NAN);
+      const Average mean = owner_.target_->mean({graph_, argument}, *state_);
       if (std::isnan(mean.value)) result.reason = mean.reason;
       return graph_.constant(mean.value);
     };
@@ -232,35 +238,24 @@ class Measures::Reading {
     const std::string observable = observable_named(name, owner_.process_, owner_.target_);
     if (std::ranges::count(owner_.inputs_, observable, &Quantity::name) > 0)
       return graph_.constant(recorder_.slot(observable).front());
+    if (!state_) return graph_.constant(NAN);
     const Target& target = *owner_.target_;
-    const std::span<const double> outputs = recorder_.slot(kOutputSlot);
-    const RuleState now{overlaps(), 0, {outputs.begin(), outputs.end()}, alpha_};
-    if (const auto value = target.example_value(word, now, graph_)) return *value;
-    if (const auto unit = output_named(word, target)) return graph_.constant(now.output(*unit));
-    const OrderParameters order{now.overlaps.order_parameters().q,
-                                target.with_teachers(now.overlaps)};
-    if (const auto entry = MatrixEntry::named(word, target))
-      return graph_.constant((entry->in_q ? order.q : order.r)(entry->row, entry->column));
-    const double length = now.overlaps.squared_length();
-    return graph_.constant(std::isnan(length) ? length
-                                              : largest_cosine(order, target.shape().basis));
-  }
-
-  [[nodiscard]] Overlaps overlaps() const {
-    Overlaps result = Overlaps::zero(owner_.process_.students(), owner_.process_.teachers());
-    for (const auto& [name, matrix] :
-         {std::pair{kAlongSlot, &result.along}, std::pair{kAcrossSlot, &result.across}}) {
-      const std::span<const double> values = recorder_.slot(name);
-      for (std::size_t n = 0; n < values.size(); ++n)
-        (*matrix)(n / matrix->columns(), n % matrix->columns()) = values[n];
-    }
-    return result;
+    if (const auto value = target.example_value(word, *state_, graph_)) return *value;
+    if (const auto scalar = scalar_named(word, target.shape(), state_->scalars))
+      return graph_.constant(*scalar);
+    const Overlaps& overlaps = state_->overlaps;
+    const std::optional<MatrixEntry> entry = MatrixEntry::named(word, target);
+    if (!entry) return graph_.constant(largest_cosine(overlaps, target));
+    const auto [in_q, row, column] = *entry;
+    return graph_.constant(in_q ? overlaps.across.gram(row, column) +
+                                      overlaps.along.gram(row, column)
+                                : target.with_teachers(overlaps)(row, column));
   }
 
   const Measures& owner_;
   const Recorder& recorder_;
   double alpha_;
-  std::shared_ptr<const RealInputs> inputs_;
+  const std::optional<RuleState>& state_;  ///< empty without an estimate, and once it has diverged
   formula::Graph graph_;
 };
 
@@ -268,12 +263,13 @@ void Measures::record(const Recorder& recorder, double alpha,
                       const std::function<void(const Recorder&)>& observe) const {
   Columns columns = blank_columns(inputs_, 1);
   const Recorder spare(inputs_, columns, 0);
-  std::shared_ptr<const RealInputs> inputs;
-  const Recorder both = recorder.with_spare(spare).with_inputs(inputs);
-  observe(both);
+  const Recorder both = recorder.with_spare(spare);
+  std::optional<RuleState> state;
+  observe(needs_state_ ? both.with_state(state) : both);
+  if (state) state->alpha = alpha;
   for (const Entry& entry : entries_) {
     if (recorder.wants(entry.name))
-      record_average(recorder, entry.name, Reading(*this, both, alpha, inputs).value(entry));
+      record_average(recorder, entry.name, Reading(*this, both, alpha, state).value(entry));
   }
 }
 

@@ -65,6 +65,7 @@ class Measures {
   std::map<std::string, formula::Mistake> mistakes_;
   std::vector<std::string> sampled_;
   double seconds_ = 0;
+  bool needs_state_ = false;
 };
 
 }  // namespace learnsweep

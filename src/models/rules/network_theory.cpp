@@ -7,6 +7,8 @@
 #include <cmath>
 #include <functional>
 
+#include <fmt/format.h>
+
 #include "models/units/gradient_averages.hpp"
 
 namespace learnsweep {
@@ -17,9 +19,9 @@ constexpr double kLongestAverage = 0.03;
 /// In the order of their accuracy.
 enum class Method : std::uint8_t { closed, polynomial, series, relu, grid };
 
-Method method_for(const std::optional<std::vector<Ridge>>& ridges) {
+Method method_for(const Network& network, const std::optional<std::vector<Ridge>>& ridges) {
   if (!ridges) return Method::grid;
-  if (const auto activation = common_activation(*ridges))
+  if (const auto activation = common_activation(*ridges); activation && !network.shape().has_biases)
     return activation == Activation::relu ? Method::relu : Method::closed;
   const auto all_are = [&](auto property) {
     return std::ranges::all_of(
@@ -46,7 +48,7 @@ struct Plan {
     for (int n = 0; n < (network.teacher().changes() ? 12 : 1);
          ++n, state.alpha = 4 * state.alpha + 0.37) {
       const auto ridges = forces.is_square_gradient ? network.ridges(state) : std::nullopt;
-      method = std::max(method, method_for(ridges));
+      method = std::max(method, method_for(network, ridges));
       if (ridges) units = std::max(units, static_cast<double>(ridges->size()));
     }
     const double pairs = students * (students + 1) / 2;
@@ -91,8 +93,8 @@ std::optional<MeanForces> gradient_forces(const Network& network, const NetworkF
   const std::size_t students = split.r.rows();
   // S itself serves for the covariances, so L is left at 0.
   const auto ridges =
-      network.ridges({{split.r, Matrix(students, students)}, 0, place.outputs, place.alpha});
-  const Method method = method_for(ridges);
+      network.ridges({{split.r, Matrix(students, students)}, 0, place.scalars, place.alpha});
+  const Method method = method_for(network, ridges);
   if (!ridges || method == Method::grid) return std::nullopt;
   const UnitFields fields = fields_of(*ridges, split, network.noise());
   const GradientAverages averages = method == Method::relu     ? relu_averages(fields, precision)
@@ -113,8 +115,12 @@ std::optional<MeanForces> gradient_forces(const Network& network, const NetworkF
     }
     for (std::size_t l = 0; l <= k; ++l)
       mean.with_force(k, l) = gain(k) * gain(l) * averages.with_force(k, l);
-    mean.output[k] = fading * forces.output_rate * averages.with_output[k];
+    if (forces.output_rate > 0)
+      mean.on_scalars.push_back(fading * forces.output_rate * averages.with_output[k]);
   }
+  for (std::size_t k = 0; k < students && forces.bias_rate > 0; ++k)
+    mean.on_scalars.push_back(-fading * forces.bias_rate * fields.weight(k) *
+                              averages.with_slope[k]);
   mean.decay = forces.rate.shrinkage(place.alpha);
   return mean;
 }
@@ -162,19 +168,23 @@ Quadrature quadrature_for(const Network& network, const NetworkForces& forces, c
 }  // namespace
 
 std::string why_no_averages(const Network& network, const NetworkForces& forces) {
+  if (network.shape().is_wide)
+    return fmt::format("it needs K and M of at most {}, and N of at least K + M", kMaxUnits);
   if (network.draws_labels() && !network.shape().classifies)
     return "for several units it is worked out only with Gaussian noise on real labels";
   // Small networks are never out of reach.
+  const std::size_t copies = network.shape().classes > 0 ? 1 : network.grid_copies();
   return network.shape().students + network.shape().teachers > 8 &&
-                 Plan(network, forces).seconds >
-                     kLongestAverage * static_cast<double>(network.grid_copies())
+                 Plan(network, forces).seconds > kLongestAverage * static_cast<double>(copies)
              ? "the averages over so many units would take too long"
              : "";
 }
 
 bool has_affordable_variances(const Network& network) {
   const Target::Shape& shape = network.shape();
-  return RowLayout(shape.students, shape.teachers, 1, 1, true).size <= kMostFluctuating;
+  const UnitCounts counts = shape.counts();
+  return RowLayout(shape.students, shape.teachers, 1, 1, counts.outputs + counts.biases).size <=
+         kMostFluctuating;
 }
 
 std::unique_ptr<Flow> network_flow(const RuleProcess& process, const Network& network,

@@ -17,6 +17,7 @@ struct NetworkForces {
   double output_rate = 0;
   /// The time of one answer, beyond that of the units.
   double nanoseconds = 0;
+  double bias_rate = 0;
 };
 
 /// Why the averages are out of reach; empty if they are not.

@@ -21,7 +21,11 @@ struct DenseStudents {
   /// Completes the exchange, given the students' fields.
   [[gnu::always_inline]] Exchange& show(std::span<const double> fields) const {
     const Rule::Traits& traits = process.traits();
-    for (std::size_t k = 0; k < fields.size(); ++k) repeat(exchange.field[k], fields[k]);
+    if (exchange.field.is_packed()) {
+      gather(fields.size(), exchange.field.at(), [=](std::size_t k) { return fields[k]; });
+    } else {
+      for (std::size_t k = 0; k < fields.size(); ++k) repeat(exchange.field[k], fields[k]);
+    }
     repeat(exchange.label, process.target().label(*example));
     if (traits.reads_length) repeat(exchange.squared_length, q());
     if (traits.reads_overlap)
@@ -50,9 +54,10 @@ class DenseSpace final : public Space {
   static constexpr bool kAlwaysSavesVariance = false;
 
   explicit DenseSpace(DenseStudents& students)
-      : Space(students.exchange.count, students.exchange.output),
+      : Space(students.exchange.count, students.weights.size()),
         own_(students),
         memories_(students.process.memories()),
+        fields_(students.weights.size()),
         lifts_(students.process.lifts_vanishing_weights()) {
     for (std::vector<Vector>& memory : memories_) memory = zeros();
     if (students.process.stepping().collects()) collected_ = zeros();
@@ -64,11 +69,10 @@ class DenseSpace final : public Space {
     if (diverged_) return false;
     project(own_.weights, own_.example->x, fields_.data());
     const auto is_huge = [](double field) { return std::abs(field) > kHugeField; };
-    if (std::ranges::any_of(std::span(fields_).first(students()), is_huge))
-      diverged_ = own_.q() > kDivergenceThreshold;
+    if (std::ranges::any_of(fields_, is_huge)) diverged_ = own_.q() > kDivergenceThreshold;
     return !diverged_;
   }
-  Exchange& fields() { return own_.show(std::span(fields_).first(students())); }
+  Exchange& fields() { return own_.show(fields_); }
 
   void move(const Move& move) {
     for (std::size_t k = 0; k < students(); ++k) {
@@ -137,7 +141,7 @@ class DenseSpace final : public Space {
 
   void collect(double scale) override {
     for (std::size_t k = 0; k < students(); ++k) {
-      const double gain = scale * own_.exchange.force[k][0];
+      const double gain = scale * own_.exchange.force(k, 0);
       if (gain != 0) scale_and_add(1, collected_[k], gain, own_.example->x);
     }
   }
@@ -181,7 +185,7 @@ class DenseSpace final : public Space {
   /// F_k·x, or what was collected for it, as a factor and a vector.
   std::pair<double, std::span<const double>> input_for(std::size_t k) {
     if (!collected_.empty()) return {1, collected_[k]};
-    return {own_.exchange.force[k][0], own_.example->x};
+    return {own_.exchange.force(k, 0), own_.example->x};
   }
 
   void archive_each(std::vector<Vector>& vectors, Archive& archive) const {
@@ -192,7 +196,7 @@ class DenseSpace final : public Space {
   std::vector<std::vector<Vector>> memories_;
   std::vector<Vector> collected_;
   std::vector<Vector> averages_;
-  std::array<double, kMaxUnits> fields_{};
+  std::vector<double> fields_;
   bool lifts_;
   bool diverged_ = false;
 };
@@ -241,12 +245,12 @@ template <class OwnSpace>
 class DenseState final : public State {
  public:
   DenseState(const RuleProcess& process, const World& world)
-      : student_(process),
+      : student_(process, process.traits().takes_packed),
         own_{process, world, student_.exchange},
         space_(own_),
-        chain_(process.links()) {
+        chain_(process.links(), student_.trained()) {
     student_.set(0, process.traits().variance.value_or(0),
-                 process.target().start_outputs(&world.key));
+                 process.target().start_scalars(&world.key));
     chain_.start(space_, 0);
   }
 
@@ -263,11 +267,13 @@ class DenseState final : public State {
     const RuleProcess& process = own_.process;
     RuleState state = measured();
     state.alpha = static_cast<double>(step) / static_cast<double>(process.size());
-    Observation observation{own_.world, step, recorder, interruption};
+    state.world = &own_.world;
+    state.weights = space_.shown();
+    state.interruption = interruption;
+    const Observation observation{own_.world, step, recorder, interruption, state.scalars};
     state.inputs = process.target().inputs_of(observation, space_.shown());
     process.report(state, recorder);
     if (!std::isfinite(state.overlaps.squared_length())) return;
-    observation.outputs = state.outputs;
     process.target().observe(observation, space_.shown(),
                              std::span(&state.variance, process.traits().variance ? 1 : 0));
   }
@@ -288,17 +294,15 @@ class DenseState final : public State {
     const std::optional<RuleState> state = own_.process.from_order(order);
     if (!state) return false;
     own_.weights = state->overlaps.weights(own_.world);
-    student_.set(0, state->variance, state->outputs);
+    student_.set(0, state->variance, state->scalars);
     space_.placed();
     return true;
   }
 
  private:
   [[nodiscard]] RuleState measured() const {
-    RuleState state{own_.process.target().measure(space_.shown(), own_.world),
-                    student_.exchange.variance[0], student_.outputs(0)};
-    chain_.show_outputs(0, state.outputs);
-    return state;
+    return {own_.process.target().measure(space_.shown(), own_.world),
+            student_.exchange.variance[0], student_.scalars(0, chain_)};
   }
 
   Student student_;

@@ -92,7 +92,7 @@ class RuleInLanes final : public LaneVectors {
       : student_(process),
         space_(process, student_.exchange),
         process_(process),
-        chain_(process.links()) {}
+        chain_(process.links(), student_.trained()) {}
 
   [[nodiscard]] bool reads_squared_length() const override { return true; }
 
@@ -122,7 +122,7 @@ class RuleInLanes final : public LaneVectors {
  private:
   Update respond_lane_by_lane(const StepTime& time, Exchange& exchange) {
     Update update{0, 0};
-    Exchange own(1);
+    Exchange own(UnitCounts{});
     for (std::size_t lane = 0; lane < exchange.count; ++lane) {
       for (const auto member : {&Exchange::label, &Exchange::input_norm, &Exchange::squared_length,
                                 &Exchange::variance})

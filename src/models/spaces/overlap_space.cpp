@@ -10,7 +10,7 @@ namespace learnsweep {
 
 OverlapSpace::OverlapSpace(const RuleProcess& process, Exchange& exchange,
                            std::span<const StreamKey> keys, std::span<const Shell> shells)
-    : Space(exchange.count, exchange.output),
+    : Space(exchange.count, process.students()),
       teacher_parts(shells.size()),
       process_(process),
       exchange_(exchange),

@@ -33,7 +33,7 @@ OverlapStates::OverlapStates(const RuleProcess& process, std::span<const Shell> 
       students_(process.students()),
       teachers_(process.teachers()),
       drift_(process.teacher_drift()),
-      chain_(process.links()),
+      chain_(process.links(), student_.trained()),
       shells_(shells),
       worlds_(shells_.empty() ? 0 : kMaxLanes) {}
 
@@ -44,7 +44,7 @@ void OverlapStates::start(std::size_t lane, const StreamKey& key) {
   } else {
     start_in_shells(lane);
   }
-  student_.set(lane, process_.traits().variance.value_or(0), process_.target().start_outputs(&key));
+  student_.set(lane, process_.traits().variance.value_or(0), process_.target().start_scalars(&key));
   student_.exchange.count = lane + 1;
   chain_.start(space_, lane);
 }
@@ -103,7 +103,8 @@ std::vector<double> OverlapStates::order_parameters(std::size_t lane) const {
   });
   const Lanes* const along = &space_.entry(0, shown_row(0), 0);
   for (const Lanes& entry : std::span(along, students_ * teachers_)) list.push_back(entry[lane]);
-  return process_.to_order(std::move(list), student_.exchange.variance[lane], shown_outputs(lane));
+  return process_.to_order(std::move(list), student_.exchange.variance[lane],
+                           student_.scalars(lane, chain_));
 }
 
 bool OverlapStates::place(std::size_t lane, std::span<const double> order) {
@@ -111,18 +112,12 @@ bool OverlapStates::place(std::size_t lane, std::span<const double> order) {
       shells_.empty() ? process_.from_order(order) : std::nullopt;
   if (!state) return false;
   set(lane, state->overlaps);
-  student_.set(lane, state->variance, state->outputs);
+  student_.set(lane, state->variance, state->scalars);
   return true;
 }
 
 RuleState OverlapStates::state_of(std::size_t lane) const {
-  return {overlaps_of(lane), student_.exchange.variance[lane], shown_outputs(lane)};
-}
-
-std::vector<double> OverlapStates::shown_outputs(std::size_t lane) const {
-  std::vector<double> outputs = student_.outputs(lane);
-  chain_.show_outputs(lane, outputs);
-  return outputs;
+  return {overlaps_of(lane), student_.exchange.variance[lane], student_.scalars(lane, chain_)};
 }
 
 Overlaps OverlapStates::overlaps_of(std::size_t lane) const {

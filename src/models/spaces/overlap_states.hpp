@@ -40,7 +40,6 @@ class OverlapStates : public LaneStates {
   [[nodiscard]] std::size_t shown_row(std::size_t k) const {
     return space_.row_of(process_.shown(), k);
   }
-  [[nodiscard]] std::vector<double> shown_outputs(std::size_t lane) const;
   /// The students as vectors of the lane's world.
   [[nodiscard]] std::vector<Vector> shell_weights(std::size_t lane) const;
   [[nodiscard]] Overlaps overlaps_of(std::size_t lane) const;

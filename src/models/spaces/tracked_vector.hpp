@@ -13,8 +13,7 @@ namespace learnsweep {
 /// and the scalings after it are gathered into w ← keep·w + gain·x, which a subclass then makes.
 class TrackedVector : public Space {
  public:
-  explicit TrackedVector(Exchange& exchange)
-      : Space(exchange.count, exchange.output), exchange_(exchange) {}
+  explicit TrackedVector(Exchange& exchange) : Space(exchange.count, 1), exchange_(exchange) {}
 
   void squared_length(std::size_t /*k*/, Lanes& out) final {
     packs([&](std::size_t i) { put(out, i, get(length, i)); });

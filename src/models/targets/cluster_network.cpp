@@ -1,8 +1,4 @@
 // A network on the task `mixture`. Every average is a sum of Gaussian ones, one for each cluster.
-#include <algorithm>
-#include <array>
-
-#include "learnsweep/numerics/simd.hpp"
 #include "models/targets/network.hpp"
 
 namespace learnsweep {
@@ -11,31 +7,23 @@ namespace {
 class ClusterNetwork final : public Network {
  public:
   explicit ClusterNetwork(Setting given)
-      : Network(std::move(given)), task_(setting().mixture.value()), shown_(task_.with_flips()) {}
+      : Network(std::move(given)), task_(setting().mixture.value()) {
+    if (!shape().is_wide) shown_ = task_.with_flips();
+  }
 
   [[nodiscard]] NoiseNeeds noise_needs() const override {
     return {.uniform = true, .flip = task_.flip > 0};
   }
 
-  [[nodiscard]] double label(const Example& example) const override {
-    const auto repeated = [](double value) {
-      std::array<double, kPackSize> values;
-      values.fill(value);
-      return values;
-    };
-    const auto first = repeated(example.teacher_fields.front());
-    const auto last = repeated(example.teacher_fields.back());
-    std::array<double, kPackSize> labels;
-    task_.labels(1, std::array{first.data(), last.data()}.data(),
-                 repeated(example.noise.uniform).data(), repeated(example.noise.flip).data(),
-                 labels.data());
-    return labels[0];
-  }
-
+  [[nodiscard]] double label(const Example& example) const override { return task_.label(example); }
   void labels(const LaneExample& example, Lanes& labels) const override {
-    const std::array<const double*, 2> fields{&example.along[0][0],
-                                              &example.along[task_.teachers() - 1][0]};
-    task_.labels(example.lanes, fields.data(), &example.uniform[0], &example.flip[0], &labels[0]);
+    task_.labels(example, true, labels);
+  }
+  void noiseless_labels(const LaneExample& example, Lanes& labels) const override {
+    task_.labels(example, false, labels);
+  }
+  [[nodiscard]] double label_nanoseconds() const override {
+    return 2 + 3 * static_cast<double>(task_.classes);
   }
 
   [[nodiscard]] Nodes nodes(const ExampleGrid& grid, const Overlaps& overlaps,
@@ -54,8 +42,23 @@ class ClusterNetwork final : public Network {
   }
   [[nodiscard]] std::size_t grid_copies() const override { return shown_.size(); }
 
-  [[nodiscard]] Average generalisation_error(const RuleState& state) const override {
+  [[nodiscard]] Average error_rate(const RuleState& state) const override {
     return {mean_over(task_.clusters, mistake(state), state.overlaps)};
+  }
+
+  [[nodiscard]] double error_by_margins(const RuleState& state) const override {
+    Expression wrong;
+    formula::Graph& graph = wrong.graph;
+    const formula::Id zero = wrong.root = graph.constant(0);
+    const std::vector<formula::Id> leads = margins(graph, task_.classes, state.scalars.biases);
+    for (const Cluster& cluster : task_.clusters) {
+      const formula::Id is_it = graph.apply(formula::Op::equal, graph.variable(label_variable()),
+                                            graph.constant(cluster.label));
+      wrong.root =
+          graph.apply(formula::Op::choose, is_it,
+                      graph.apply(formula::Op::less, leads[cluster.teacher], zero), wrong.root);
+    }
+    return mean_over(task_.clusters, wrong, state.overlaps);
   }
 
   [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override {
@@ -101,8 +104,8 @@ class ClusterNetwork final : public Network {
   }
 
   [[nodiscard]] double quantity_seconds(std::string_view name) const override {
-    return name == "eg" ? mean_effort(mistake({start().limit})).seconds
-                        : stored_error_seconds(name);
+    return name == "eg" && !shape().is_sampled() ? mean_effort(mistake({start().limit})).seconds
+                                                 : Network::quantity_seconds(name);
   }
 
   const ClusterTask& task_;

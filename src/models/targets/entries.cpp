@@ -3,7 +3,9 @@
 #include "models/units/unit_function.hpp"
 
 #include "models/catalog/entries.hpp"
-#include "models/core/overlaps.hpp"
+#include "models/core/target.hpp"
+#include "models/data/data_set.hpp"
+#include "models/inputs/entries.hpp"
 
 namespace learnsweep {
 
@@ -67,16 +69,17 @@ void add_log_likelihood_key(Catalog& catalog) {
 }
 
 void add_network_tasks(Catalog& catalog) {
-  const auto add = [&](const char* name, const char* meaning, const KeyRoles& roles) {
+  const auto add = [&](const char* name, const char* meaning, double most, const KeyRoles& roles) {
     catalog.add(KeySpec{.name = name,
                         .meaning = meaning,
                         .kind = KeySpec::Kind::count,
                         .fallback = 2.0,
-                        .bounds = {.low = 1, .high = kMaxUnits},
+                        .bounds = {.low = 1, .high = most},
                         .roles = roles});
   };
-  add("K", "hidden units of a network", {.examples = true, .students = true, .assumes = "M"});
-  add("M", "a committee's teacher units, or the fields of a target",
+  add("K", "hidden units of a network", 10'000,
+      {.examples = true, .students = true, .assumes = "M"});
+  add("M", "a committee's teacher units, the fields of a target, or the classes", kMaxClasses,
       {.examples = true, .teachers = true});
   const std::vector<std::string> activations{"erf", "relu", "linear", "tanh"};
   catalog.add(KeySpec{
@@ -98,11 +101,11 @@ void add_network_tasks(Catalog& catalog) {
                       .roles = KeyRoles{.copies = "activation", .part = "teacher_activation"},
                       .variables = {"u"}});
   const auto by_unit = [&](const char* name, const char* meaning,
-                           const std::vector<std::string>& variables) {
+                           const std::vector<std::string>& variables, const char* fallback = "1") {
     catalog.add(KeySpec{.name = name,
                         .meaning = meaning,
                         .kind = KeySpec::Kind::formula,
-                        .fallback = "1",
+                        .fallback = fallback,
                         .roles = KeyRoles{.part = name},
                         .variables = variables});
   };
@@ -114,7 +117,10 @@ void add_network_tasks(Catalog& catalog) {
                       .bounds = {.low = -1, .high = 1},
                       .roles = KeyRoles{.part = "teacher_overlap"}});
   by_unit("output_weights", "each student unit's v at the start; z is a standard normal number",
-          {"unit", "z"});
+          {kOutputVariables.begin(), kOutputVariables.end()});
+  by_unit("teacher_bias", "what is added to the field of each teacher unit", {"unit"}, "0");
+  by_unit("student_bias", "each student unit's bias at the start; z is a standard normal number",
+          {"unit", "z"}, "0");
   catalog.add(KeySpec{.name = "target",
                       .meaning = "the noiseless label of the task formula",
                       .kind = KeySpec::Kind::formula,
@@ -133,6 +139,12 @@ void add_network_tasks(Catalog& catalog) {
                 .kind = "committee",
                 .error = TaskEntry::Error::squared_distance,
                 .borrowed_kinds = {"regression", "classification"}});
+  catalog.add(TaskEntry{.name = "argmax",
+                        .summary = "the class is that of the highest of M fields, each plus noise",
+                        .kind = "argmax",
+                        .error = TaskEntry::Error::error_rate,
+                        .borrowed_kinds = {kSeveralClasses},
+                        .kind_of = [](Keys& /*keys*/) -> std::string { return kSeveralClasses; }});
 }
 
 }  // namespace learnsweep

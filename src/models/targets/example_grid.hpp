@@ -32,6 +32,9 @@ class ExampleGrid {
   [[nodiscard]] Nodes nodes(const Overlaps& overlaps, const Teacher& teacher, double noise,
                             double alpha) const;
 
+  /// A task may keep here what depends on the teachers' fields alone, which never change.
+  mutable std::vector<Vector> label_chances;
+
  private:
   void lay_product(int order, int noise_order);
   void scatter(double growth, unsigned variant);

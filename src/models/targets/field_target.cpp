@@ -26,6 +26,7 @@ Expression of_field_and_label(const Expression& of) {
 std::shared_ptr<const Network> make_target(Setting setting) {
   if (setting.has_field_theory()) return std::make_shared<FieldTarget>(std::move(setting));
   if (setting.mixture) return make_cluster_network(std::move(setting));
+  if (!setting.class_biases.empty()) return make_argmax_network(std::move(setting));
   return std::make_shared<Network>(std::move(setting));
 }
 

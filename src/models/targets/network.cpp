@@ -29,26 +29,45 @@ Target::Shape Network::shape_of(const Setting& setting) {
           .basis = teacher.basis(),
           .has_outputs = student.has_outputs,
           .classifies = classifies,
-          .has_smooth_error = !classifies || error_fields <= kMostNestedFields,
+          .has_smooth_error =
+              !classifies || (error_fields <= kMostNestedFields && student.classes == 0),
           .labels_change = teacher.changes(),
-          .teacher_drift = setting.teacher_drift};
+          .teacher_drift = setting.teacher_drift,
+          .has_biases = student.has_biases,
+          .classes = student.classes,
+          .is_wide = setting.is_wide};
 }
 
 Network::Network(Setting setting) : Target(shape_of(setting)), setting_(std::move(setting)) {
-  if (const auto& outputs = setting_.student.outputs; outputs && !has_random_outputs())
-    fixed_outputs_ = values_by_unit(*outputs, "output_weights", shape().students);
+  const StudentForm& student = setting_.student;
+  if (student.outputs && !is_random(student.outputs)) {
+    fixed_scalars_.outputs = values_by_unit(*student.outputs, "output_weights", student.units,
+                                            std::max<std::size_t>(student.classes, 1));
+  }
+  if (student.biases && !is_random(student.biases))
+    fixed_scalars_.biases = values_by_unit(*student.biases, "student_bias", student.units);
 }
 
-std::vector<double> Network::start_outputs(const StreamKey* key) const {
-  if (!has_random_outputs()) return fixed_outputs_;
-  const Expression& typed = setting_.student.outputs.value();
-  std::vector<double> outputs(shape().students);
-  for (std::size_t k = 0; k < outputs.size(); ++k) {
-    const double z =
-        ScalarStream(key != nullptr ? *key : StreamKey(), Purpose::output_weights, k).normal();
-    outputs[k] = typed.graph.evaluate(typed.root, std::array{static_cast<double>(k + 1), z});
-  }
-  return outputs;
+Scalars Network::start_scalars(const StreamKey* key) const {
+  const StudentForm& student = setting_.student;
+  const auto draw = [&](const std::optional<Expression>& formula, std::size_t classes,
+                        Purpose purpose, std::vector<double>& values) {
+    if (formula && is_random(formula))
+      values = values_by_unit(*formula, student.units, classes, key != nullptr ? *key : StreamKey(),
+                              purpose);
+  };
+  Scalars scalars = fixed_scalars_;
+  draw(student.outputs, std::max<std::size_t>(student.classes, 1), Purpose::output_weights,
+       scalars.outputs);
+  draw(student.biases, 1, Purpose::biases, scalars.biases);
+  return scalars;
+}
+
+Overlaps Network::measure(std::span<const Vector> weights, const World& world) const {
+  // Without a teacher, no average needs the triangle.
+  const bool has_triangle =
+      Overlaps::has_triangle(weights.size(), shape().teaches ? shape().size : 0);
+  return has_triangle ? Overlaps::of(weights, world) : Overlaps::in_components(weights, world);
 }
 
 double Network::time_of(std::int64_t step) const {
@@ -81,6 +100,11 @@ void Network::labels(const LaneExample& example, Lanes& labels) const {
   teacher().add_labels(example.lanes, example.along, time_of(example.step), labels);
 }
 
+void Network::noiseless_labels(const LaneExample& example, Lanes& labels) const {
+  labels = {};
+  teacher().add_labels(example.lanes, example.along, time_of(example.step), labels);
+}
+
 Nodes Network::nodes(const ExampleGrid& grid, const Overlaps& overlaps, double alpha) const {
   Nodes noiseless = grid.nodes(overlaps, teacher(), noise(), alpha);
   if (!draws_labels()) return noiseless;
@@ -94,15 +118,6 @@ Nodes Network::nodes(const ExampleGrid& grid, const Overlaps& overlaps, double a
     nodes.weight[count + i] *= 1 - positive;
   }
   return nodes;
-}
-
-double Network::answer(std::span<const double> fields, std::span<const double> outputs) const {
-  std::array<double, kMaxUnits> values;
-  activation().apply(fields.size(), fields.data(), values.data());
-  double sum = 0;
-  for (std::size_t k = 0; k < fields.size(); ++k)
-    sum += (outputs.empty() ? 1 : outputs[k]) * values[k];
-  return sum;
 }
 
 std::vector<std::string> Network::order_names() const {
@@ -128,8 +143,14 @@ bool Network::provides(std::string_view quantity) const {
   // Without a flow the theory's matrices stay NaN, so that a script finds them beside any Q and R.
   if (quantity == "R" || quantity == "theory_Q" || quantity == "theory_R")
     return has_matrices && teaches;
-  if (quantity == "v") return shape().has_outputs;
-  if (quantity == "theory_v") return shape().has_outputs && teaches;
+  const bool is_theory = quantity.starts_with("theory_");
+  const std::string_view scalar = quantity.substr(is_theory ? quantity.find('_') + 1 : 0);
+  if (scalar == "v" || scalar == "v_class" || scalar == "biases") {
+    const bool has_it = scalar == "biases"
+                            ? shape().has_biases
+                            : shape().has_outputs && (scalar == "v") == (shape().classes == 0);
+    return has_it && (teaches || !is_theory);
+  }
   if (quantity == "C") return setting_.student.covariance != CovarianceShape::none;
   if (quantity == "eg") return teaches || setting_.is_data;
   if (quantity == "eg_sign") return setting_.threshold.has_value();
@@ -143,7 +164,8 @@ void Network::report(const RuleState& state, const Recorder& recorder) const {
   const std::optional<Matrix>& basis = shape().basis;
   const double q = overlaps.squared_length();
   const auto is_sane = [](double v) { return v * v <= kDivergenceThreshold; };
-  if (!(q <= kDivergenceThreshold) || !std::ranges::all_of(state.outputs, is_sane)) {
+  if (!(q <= kDivergenceThreshold) || !std::ranges::all_of(state.scalars.outputs, is_sane) ||
+      !std::ranges::all_of(state.scalars.biases, is_sane)) {
     recorder.set("q", std::numeric_limits<double>::infinity());
     return;
   }
@@ -151,19 +173,22 @@ void Network::report(const RuleState& state, const Recorder& recorder) const {
   if (provides("r")) recorder.set("r", overlaps.along(0, 0) * (basis ? (*basis)(0, 0) : 1));
   if (recorder.wants("Q")) recorder.set("Q", overlaps.order_parameters().q.by_rows());
   if (recorder.wants("R")) recorder.set("R", with_teachers(overlaps).by_rows());
-  if (recorder.wants(kAlongSlot)) {
-    recorder.set(kAlongSlot, overlaps.along.by_rows());
-    recorder.set(kAcrossSlot, overlaps.across.by_rows());
-  }
-  for (const char* name : {"v", kOutputSlot}) {
-    const std::span<double> outputs = recorder.slot(name);
-    for (std::size_t k = 0; k < outputs.size(); ++k) outputs[k] = state.output(k);
-  }
-  recorder.leave(state.inputs);
+  record_scalars(state.scalars, recorder);
+  if (recorder.state() != nullptr) *recorder.state() = state;
   if (!shape().teaches) return;
   if (recorder.wants("eg")) record_average(recorder, "eg", generalisation_error(state));
   if (setting_.threshold && recorder.wants("eg_sign"))
-    record_average(recorder, "eg_sign", error_rate(state));
+    record_average(recorder, "eg_sign",
+                   shape().is_wide ? sampled_error(state, true) : error_rate(state));
+}
+
+void Network::record_scalars(const Scalars& scalars, const Recorder& recorder) const {
+  const std::size_t classes = std::max<std::size_t>(shape().classes, 1);
+  const std::span<double> outputs = recorder.slot(shape().classes > 0 ? "v_class" : "v");
+  for (std::size_t n = 0; n < outputs.size(); ++n)
+    outputs[n] = scalars.output(n % classes * shape().students + n / classes);
+  const std::span<double> biases = recorder.slot("biases");
+  for (std::size_t k = 0; k < biases.size(); ++k) biases[k] = scalars.bias(k);
 }
 
 void Network::observe(const Observation& observation, std::span<const Vector> weights,
@@ -192,15 +217,20 @@ void Network::record_covariance(std::span<const double> covariance,
 }
 
 std::optional<std::vector<Ridge>> Network::ridges(const RuleState& state) const {
-  std::optional<std::vector<Ridge>> ridges = teacher().ridges(state.alpha);
+  const std::optional<std::vector<Ridge>> taught = teacher().ridges(state.alpha);
+  if (!taught) return std::nullopt;
   const auto& [along, across] = state.overlaps;
-  for (std::size_t k = shape().students; ridges && k-- > 0;) {
-    std::vector<double> loadings(shape().teachers + k + 1);
+  const bool is_triangle = across.columns() == across.rows() && !shape().is_wide;
+  std::vector<Ridge> ridges;
+  ridges.reserve(shape().students + taught->size());
+  for (std::size_t k = 0; k < shape().students; ++k) {
+    std::vector<double> loadings(shape().teachers + (is_triangle ? k + 1 : across.columns()));
     for (std::size_t j = 0; j < loadings.size(); ++j)
       loadings[j] = j < shape().teachers ? along(k, j) : across(k, j - shape().teachers);
-    ridges->insert(ridges->begin(),
-                   {setting_.student.activation, -state.output(k), std::move(loadings)});
+    ridges.push_back({setting_.student.activation, -state.scalars.output(k), std::move(loadings),
+                      state.scalars.bias(k)});
   }
+  ridges.insert(ridges.end(), taught->begin(), taught->end());
   return ridges;
 }
 
@@ -216,7 +246,8 @@ Integrand Network::error_as_integrand(bool with_slope) const {
 }
 
 std::string Network::theory_caveat() const {
-  if (!shape().teaches) return "";
+  if (!shape().teaches || shape().is_wide) return "";
+  if (shape().classes > 0) return "With several classes eg is sampled, and as a rule good to 1%.";
   if (shape().classifies)
     return shape().has_smooth_error ? "" : "With so many units eg is sampled, and good to 0.5%.";
   if (!teacher().ridges(0)) return "This target's eg is sampled, and good to 0.5%.";

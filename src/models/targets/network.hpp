@@ -7,12 +7,13 @@
 #include "models/core/target.hpp"
 #include "models/targets/example_grid.hpp"
 #include "models/targets/setting.hpp"
+#include "models/targets/test_examples.hpp"
 
 namespace learnsweep {
 
-/// Any student on any task. The student answers Σ_k v_k g(h_k), and is judged against a Teacher's
-/// noiseless label. It is shown that label plus noise·z, or one from a likelihood or a table.
-/// Subclasses know more of their averages.
+/// Any student on any task. The student answers as its StudentForm says, and is judged against a
+/// Teacher's noiseless label. It is shown that label plus noise·z, or one from a likelihood or a
+/// table. Subclasses know more of their averages.
 class Network : public Target {
  public:
   explicit Network(Setting setting);
@@ -21,8 +22,8 @@ class Network : public Target {
   [[nodiscard]] const UnitFunction& activation() const { return *setting_.student.activation; }
   [[nodiscard]] const Teacher& teacher() const { return *setting_.teacher; }
   [[nodiscard]] double noise() const { return setting_.noise; }
-  [[nodiscard]] bool has_random_outputs() const {
-    return setting_.student.outputs && setting_.student.outputs->depends_on(1);
+  [[nodiscard]] static bool is_random(const std::optional<Expression>& scalar) {
+    return scalar && scalar->depends_on(1);
   }
   /// Whether the labels come from a likelihood that is more than the teacher plus noise·z.
   [[nodiscard]] bool draws_labels() const {
@@ -46,9 +47,15 @@ class Network : public Target {
   [[nodiscard]] NoiseNeeds noise_needs() const override;
   [[nodiscard]] double label(const Example& example) const override;
   void labels(const LaneExample& example, Lanes& labels) const override;
+  /// Those against which the student is judged.
+  virtual void noiseless_labels(const LaneExample& example, Lanes& labels) const;
+  /// The time of one label, on the reference machine.
+  [[nodiscard]] virtual double label_nanoseconds() const { return teacher().nanoseconds(); }
   void add_jumps(Timetable& timetable, double horizon) const final;
-  [[nodiscard]] Start start() const final { return setting_.start; }
-  [[nodiscard]] std::vector<double> start_outputs(const StreamKey* key) const final;
+  [[nodiscard]] const Start& start() const final { return setting_.start; }
+  [[nodiscard]] Scalars start_scalars(const StreamKey* key) const final;
+  [[nodiscard]] Overlaps measure(std::span<const Vector> weights,
+                                 const World& world) const override;
   [[nodiscard]] std::vector<std::string> order_names() const final;
   [[nodiscard]] bool provides(std::string_view quantity) const override;
   /// Past the divergence threshold it sets only an infinite "q".
@@ -59,16 +66,29 @@ class Network : public Target {
   [[nodiscard]] std::string theory_caveat() const override;
 
   /// The variables are the fields of the M orthonormal teachers and of the K students, and then the
-  /// label if a likelihood or a cluster gives it, and otherwise its noise z.
+  /// label if a likelihood or a cluster gives it, and otherwise its noise z. Where averages
+  /// are sampled, only the first fields have names, and the label and the answer follow them.
   [[nodiscard]] std::optional<formula::Id> example_value(const std::string& name,
                                                          const RuleState& state,
                                                          formula::Graph& graph) const final;
+  [[nodiscard]] Average mean(const Expression& of, const RuleState& state) const final;
+  [[nodiscard]] formula::MeanEffort mean_effort(const Expression& of) const final;
 
  protected:
+  [[nodiscard]] double stored_error_seconds(std::string_view name) const;
+  /// For one output, and few units.
+  [[nodiscard]] virtual Average error_rate(const RuleState& state) const;
+  /// The error rate of a few fields that are outputs, from their `margins`. NaN if that fails.
+  [[nodiscard]] virtual double error_by_margins(const RuleState& /*state*/) const { return NAN; }
+  /// For each class, the lead of its variable and bias over those of all others.
+  [[nodiscard]] std::vector<formula::Id> margins(formula::Graph& graph, std::size_t first_variable,
+                                                 std::span<const double> biases) const;
   [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override;
   [[nodiscard]] formula::MeanEffort normal_effort(const Expression& of) const override;
   [[nodiscard]] FieldFunction as_function(const Expression& of) const final;
-  [[nodiscard]] std::size_t label_variable() const { return shape().teachers + shape().students; }
+  [[nodiscard]] std::size_t named_teachers() const { return std::min(shape().teachers, kMaxUnits); }
+  [[nodiscard]] std::size_t named_students() const { return std::min(shape().students, kMaxUnits); }
+  [[nodiscard]] std::size_t label_variable() const { return named_teachers() + named_students(); }
 
   /// The fields of the teachers and the students around 0, and a last one that is standard normal.
   [[nodiscard]] static std::vector<formula::NormalField> normal_fields(const Overlaps& overlaps);
@@ -92,14 +112,21 @@ class Network : public Target {
   [[nodiscard]] Expression wrong_side(const RuleState& state) const;
   /// ±1 if the signs of the answer and the label are those of two fields, up to that; otherwise 0.
   [[nodiscard]] double orientation(const RuleState& state) const;
-  [[nodiscard]] Average error_rate(const RuleState& state) const;
   [[nodiscard]] double time_of(std::int64_t step) const;
   void record_covariance(std::span<const double> covariance, std::span<double> matrix) const;
-  [[nodiscard]] double answer(std::span<const double> fields,
-                              std::span<const double> outputs) const final;
+  void record_scalars(const Scalars& scalars, const Recorder& recorder) const;
+  /// Sets "eg_train", and without a teacher "eg", if the examples are stored.
+  void record_stored_errors(const Observation& observation, std::span<const Vector> weights) const;
+
+  // Where `Shape::is_sampled`.
+  [[nodiscard]] Average sampled_error(const RuleState& state, bool is_rate) const;
+  [[nodiscard]] double sampled_error_seconds(bool is_rate) const;
+  [[nodiscard]] bool has_margins() const;
+  [[nodiscard]] TestFunction test_of_error(bool is_rate) const;
+  [[nodiscard]] TestFunction test_of_mean(const Expression& of) const;
 
   Setting setting_;
-  std::vector<double> fixed_outputs_;
+  Scalars fixed_scalars_;  ///< those that do not start at random
   /// For `eg`, where the ridges do not give it.
   mutable std::once_flag grids_are_laid_;
   mutable std::vector<ExampleGrid> grids_;
@@ -107,7 +134,8 @@ class Network : public Target {
 
 /// The class that knows most about this setting, which must have read any model.
 std::shared_ptr<const Network> make_target(Setting setting);
-/// For `make_target`, on the task `mixture`.
+/// For `make_target`, on the tasks `mixture` and `argmax`.
 std::shared_ptr<const Network> make_cluster_network(Setting setting);
+std::shared_ptr<const Network> make_argmax_network(Setting setting);
 
 }  // namespace learnsweep

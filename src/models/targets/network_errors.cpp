@@ -62,8 +62,9 @@ double Network::normal_error(const RuleState& state) const {
     Nodes nodes = grid.nodes(state.overlaps, teacher(), 0, state.alpha);
     Vector output(nodes.label.size());
     for (std::size_t k = 0; k < shape().students; ++k) {
+      for (double& field : nodes.field.column(k)) field += state.scalars.bias(k);
       activation().apply(output.size(), nodes.field.column(k).data(), output.data());
-      scale_and_add(1, nodes.label, -state.output(k), output);
+      scale_and_add(1, nodes.label, -state.scalars.output(k), output);
     }
     return dot(nodes.label, nodes.label, nodes.weight) / 2;
   };
@@ -105,6 +106,7 @@ FieldFunction Network::error_function(const RuleState& state) const {
 }
 
 Average Network::generalisation_error(const RuleState& state) const {
+  if (shape().is_sampled()) return sampled_error(state, shape().classifies);
   if (shape().classifies) return error_rate(state);
   return on_real_inputs(state, normal_error(state), [&] { return error_function(state); });
 }
@@ -112,7 +114,8 @@ Average Network::generalisation_error(const RuleState& state) const {
 double Network::quantity_seconds(std::string_view name) const {
   const bool is_rate = name == "eg" ? shape().classifies : name == "eg_sign" && setting_.threshold;
   if (!shape().teaches || (name != "eg" && !is_rate)) return stored_error_seconds(name);
-  const RuleState start{setting_.start.limit, 0, start_outputs(nullptr)};
+  if (shape().is_sampled()) return sampled_error_seconds(is_rate);
+  const RuleState start{setting_.start.limit, 0, start_scalars(nullptr)};
   if (is_rate && orientation(start) > 0) return 3e-6 + real_input_seconds(sign_error);
   if (is_rate) return mean_effort(wrong_side(start)).seconds;
   const double correction = real_input_seconds([&] { return error_function(start); });
@@ -120,7 +123,8 @@ double Network::quantity_seconds(std::string_view name) const {
   if (!ridges(start)) return correction + 6.6e-5 * (teacher().nanoseconds() + 3 * units + 4);
   // Without noise, eg soon needs quadruple precision. A typed unit needs a series first.
   return correction + units * units * (noise() == 0 ? 1.5e-6 : 2e-8) +
-         (activation().named() ? 0 : 1e-5 * units);
+         (activation().named() && !shape().has_biases && !teacher().has_biases() ? 0
+                                                                                 : 1e-5 * units);
 }
 
 /// An answer on the threshold counts as a guess.

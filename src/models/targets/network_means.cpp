@@ -12,13 +12,15 @@ namespace learnsweep {
 std::optional<formula::Id> Network::example_value(const std::string& name, const RuleState& state,
                                                   formula::Graph& graph) const {
   if (!shape().teaches) return std::nullopt;
-  const std::size_t teachers = shape().teachers;
+  const std::size_t teachers = named_teachers();
   const auto names = [&](char letter, std::size_t index) {
     return name == fmt::format("{}{}", letter, index + 1) ||
            (index == 0 && name == std::string{letter});
   };
   if (name == "f" && setting_.student.kind == StudentForm::Kind::one_field)
     return graph.variable(teachers);
+  if (shape().is_sampled() && (name == "y" || name == "f"))
+    return graph.variable(label_variable() + (name == "f" ? 1 : 0));
   formula::Id sum = graph.constant(0);
   if (name == "y") {
     if (setting_.potential() != nullptr) return std::nullopt;
@@ -37,11 +39,13 @@ std::optional<formula::Id> Network::example_value(const std::string& name, const
     }
     return sum;
   }
-  for (std::size_t k = 0; k < shape().students; ++k) {
+  for (std::size_t k = 0; k < named_students(); ++k) {
     const formula::Id field = graph.variable(teachers + k);
     if (names('h', k)) return field;
-    if (name == "f")
-      sum = graph.add(sum, graph.scaled(state.output(k), activation().applied(graph, field)));
+    if (name != "f") continue;
+    const formula::Id shifted = graph.add(field, graph.constant(state.scalars.bias(k)));
+    sum =
+        graph.add(sum, graph.scaled(state.scalars.output(k), activation().applied(graph, shifted)));
   }
   return name == "f" ? std::optional(sum) : std::nullopt;
 }

@@ -10,6 +10,7 @@
 #include "learnsweep/models/catalog.hpp"
 #include "learnsweep/models/read_inputs.hpp"
 #include "models/averages/evidence_table.hpp"
+#include "models/core/target.hpp"
 #include "models/inputs/entries.hpp"
 #include "models/likelihoods/axis.hpp"
 #include "models/likelihoods/entries.hpp"
@@ -21,18 +22,52 @@ bool has_units(const Setting& setting) {
   return setting.student.kind != StudentForm::Kind::one_field;
 }
 
-void read_units(Keys& keys, Setting& setting) {
-  if (!has_units(setting)) return;
-  setting.student.units = static_cast<std::size_t>(keys.number("K"));
-  setting.student.activation = UnitFunction::read(keys, "activation");
+/// Whether it is a student of the built-in networks, which may have any size.
+bool is_layered(const StudentForm& student) {
+  return student.kind == StudentForm::Kind::network ||
+         student.kind == StudentForm::Kind::field_for_each_class;
 }
 
-void read_output_weights(Keys& keys, StudentForm& student) {
-  if (student.kind != StudentForm::Kind::network) return;
-  if (keys.choice("output_weights") != "1")
-    student.outputs =
-        read_formula(keys, "output_weights", std::array<std::string_view, 2>{"unit", "z"});
-  student.has_outputs = keys.optional_number("eta_output") || student.outputs;
+void read_units(Keys& keys, Setting& setting) {
+  StudentForm& student = setting.student;
+  if (student.kind == StudentForm::Kind::field_for_each_class) {
+    student.units = student.classes;
+  } else if (has_units(setting)) {
+    student.units = static_cast<std::size_t>(keys.number("K"));
+    student.activation = UnitFunction::read(keys, "activation");
+  }
+  if (student.units > kMaxUnits && !is_layered(student)) {
+    throw Refusal("K", fmt::format("{} cannot have so many units", keys.choice("learner")),
+                  "Lower K, or use the learner network.");
+  }
+}
+
+void read_scalars(Keys& keys, StudentForm& student) {
+  if (student.kind == StudentForm::Kind::network) {
+    if (keys.choice("output_weights", student.classes > 0 ? "z/sqrt(K)" : "1") != "1")
+      student.outputs = read_formula(keys, "output_weights", kOutputVariables);
+    if (student.classes == 0 && student.outputs && student.outputs->depends_on(2))
+      throw Refusal("output_weights", "it names class, but this network has one output",
+                    "Leave class out.");
+    student.has_outputs =
+        keys.optional_number("eta_output") || student.outputs || student.classes > 0;
+  }
+  if (!is_layered(student)) return;
+  if (keys.choice("student_bias") != "0")
+    student.biases = read_formula(keys, "student_bias", std::span(kOutputVariables).first(2));
+  student.has_biases = keys.number("eta_bias") > 0 || student.biases;
+}
+
+void set_classes(Keys& keys, std::size_t classes, Setting& setting) {
+  if (!is_layered(setting.student)) {
+    throw Refusal("learner",
+                  fmt::format("{} gives one answer, and here each class needs its own",
+                              keys.choice("learner")),
+                  "Use sgd or network.");
+  }
+  setting.kind = Setting::Kind::classification;
+  setting.realizable = false;
+  setting.student.classes = classes;
 }
 
 /// For a task that has its own number of teachers. The results give it as M beside a K.
@@ -48,7 +83,7 @@ void read_student(Keys& keys, Setting& setting) {
     }
   }
   read_units(keys, setting);
-  read_output_weights(keys, setting.student);
+  read_scalars(keys, setting.student);
 }
 
 /// 0 for a loss that judges the answer by its sign.
@@ -87,7 +122,10 @@ void read_network_task(Keys& keys, Setting& setting) {
   setting.has_network_teacher = true;
   setting.realizable = false;
   setting.noise = keys.number("noise");
-  if (is_committee) keys.number("M");
+  if ((is_committee || keys.is_set("M")) && keys.number("M") > kMaxUnits) {
+    throw Refusal("M", fmt::format("this teacher may have at most {} units", kMaxUnits),
+                  "Lower M.");
+  }
   read_units(keys, setting);
   if (is_committee) {
     // One field learns from the same teacher as a network of the same sweep.
@@ -97,7 +135,7 @@ void read_network_task(Keys& keys, Setting& setting) {
   } else {
     setting.teacher = std::make_shared<Teacher>(Teacher::typed(keys));
   }
-  read_output_weights(keys, setting.student);
+  read_scalars(keys, setting.student);
   setting.inputs = read_inputs(keys);
 
   const auto classes = is_plain ? std::nullopt : setting.teacher->two_levels();
@@ -130,6 +168,7 @@ void read_clusters(Keys& keys, Setting& setting) {
   setting.kind = Setting::Kind::classification;
   setting.inputs = task.inputs;
   setting.realizable = false;
+  if (task.classes > 0) set_classes(keys, task.classes, setting);
   if (has_units(setting)) {
     setting.mixture = task;
     setting.teacher = Teacher::absent(task.teachers());
@@ -143,11 +182,23 @@ void read_clusters(Keys& keys, Setting& setting) {
   setting.truth = make_logistic(1 / (2 * task.signal), task.flip);
 }
 
+void read_argmax(Keys& keys, Setting& setting) {
+  const std::size_t classes = read_class_count(keys);
+  set_classes(keys, classes, setting);
+  setting.noise = keys.number("noise");
+  setting.teacher = Teacher::absent(classes);
+  setting.class_biases = read_by_unit(keys, "teacher_bias", classes);
+  read_student(keys, setting);
+  setting.inputs = read_inputs(keys);
+}
+
 void read_data(Keys& keys, Setting& setting) {
   setting.inputs = read_data_inputs(keys);
   setting.kind = kind_of_labels(keys.choice("labels") != "real");
   setting.is_data = true;
   setting.realizable = false;
+  if (const double classes = keys.optional_number("classes").value_or(0); classes > 2)
+    set_classes(keys, static_cast<std::size_t>(classes), setting);
   read_student(keys, setting);
   if (setting.kind == Setting::Kind::regression)
     setting.threshold = threshold_of_loss(keys, setting.student);
@@ -160,23 +211,43 @@ void read_axis(Keys& keys, Setting& setting) {
   setting.inputs = with_pool(keys, axis_inputs(keys, std::move(potential)));
 }
 
-Start read_start(Keys& keys, const Setting& setting, double default_q0) {
+bool has_too_many_units(const Setting& setting) {
   const std::size_t students = setting.student.units;
   const std::size_t teachers = setting.teacher->count();
-  if (setting.is_data) {
-    const double length = std::sqrt(keys.number("q0", default_q0));
-    return {true, {Matrix(students, teachers), Matrix::scaled_identity(students, length)}};
-  }
-  if (setting.size < students + teachers) {
+  return std::max(students, teachers) > kMaxUnits ||
+         (!setting.is_data && setting.size < students + teachers);
+}
+
+Start read_start(Keys& keys, const Setting& setting, double default_q0) {
+  // A start from overlaps takes K²N operations, and K³ to check.
+  constexpr std::size_t kMostPlacedUnits = 256;
+  const std::size_t students = setting.student.units;
+  const std::size_t teachers = setting.teacher->count();
+  const auto at_random = [&] {
+    return Start::at_random(keys.number("q0", default_q0), students, teachers, setting.is_wide);
+  };
+  if (setting.is_data) return at_random();
+  const bool may_crowd = is_layered(setting.student);
+  if (const std::size_t least = teachers + (may_crowd ? 0 : students); setting.size < least) {
     throw Refusal("N",
-                  fmt::format("{} dimensions are too few for K + M = {} units", setting.size,
-                              students + teachers),
-                  fmt::format("Set N to {} or more.", students + teachers));
+                  fmt::format("{} dimensions are too few for {} = {} units", setting.size,
+                              may_crowd ? "M" : "K + M", least),
+                  fmt::format("Set N to {} or more.", least));
   }
-  const std::string kind = keys.choice("start", setting.truth ? "exact" : "random");
-  if (setting.has_field_theory() && kind != "exact" && kind != "random") {
+  const std::string kind =
+      keys.choice("start", setting.truth && !setting.is_wide ? "exact" : "random");
+  if (kind == "random") return at_random();
+  if (setting.has_field_theory() && kind != "exact") {
     throw Refusal("start", "only a committee starts from matrices",
                   "Use start: exact with q0 and r0, or start: random.");
+  }
+  if (setting.size < students + teachers || students > kMostPlacedUnits) {
+    throw Refusal(
+        "start",
+        fmt::format(
+            "a start from given overlaps needs K of at most {}, and N of at least K + M = {}",
+            kMostPlacedUnits, students + teachers),
+        "Use start: random.");
   }
   return Start::read(keys, students, teachers, default_q0, setting.teacher->basis());
 }
@@ -225,11 +296,14 @@ Setting Setting::read(Keys& keys, double default_q0, StudentForm::Kind student) 
     check_labels(keys, setting);
   } else if (task == "mixture") {
     read_clusters(keys, setting);
+  } else if (task == "argmax") {
+    read_argmax(keys, setting);
   } else if (task == "data") {
     read_data(keys, setting);
   } else {
     read_axis(keys, setting);
   }
+  setting.is_wide = has_too_many_units(setting);
   setting.start = read_start(keys, setting, default_q0);
   setting.teacher_drift = read_teacher_drift(keys, setting);
   return setting;

@@ -11,20 +11,25 @@
 
 namespace learnsweep {
 
-/// It answers f = Σ_k v_k g(h_k). One field is K = 1, g(u) = u and v = 1.
+/// It answers f = Σ_k v_k g(h_k + bias_k), or has such an output for each class. One field is K =
+/// 1, g(u) = u and v = 1.
 struct StudentForm {
   /// Which of those the sweep may choose.
   enum class Kind : std::uint8_t {
     one_field,  ///< none
     committee,  ///< K and g. A committee that teaches it has the same g, and no other keys.
     network,    ///< all
+    field_for_each_class,  ///< the biases. The outputs are h_k + bias_k.
   };
 
   Kind kind = Kind::one_field;
   std::size_t units = 1;
   UnitFunction::Pointer activation = UnitFunction::identity();
-  std::optional<Expression> outputs;  ///< v at the start, of unit and z; empty for 1
+  std::optional<Expression> outputs;  ///< v at the start, of kOutputVariables; empty for 1
   bool has_outputs = false;           ///< whether v is part of the results
+  std::optional<Expression> biases;   ///< at the start, of unit and z; empty for 0
+  bool has_biases = false;
+  std::size_t classes = 0;  ///< 0 for one output
   /// What a learner with one field keeps of its uncertainty.
   CovarianceShape covariance = CovarianceShape::none;
 };
@@ -45,6 +50,10 @@ struct Setting : FieldSetting {
   std::optional<double> threshold;
   /// For a student with units on the task `mixture`.
   std::optional<ClusterTask> mixture;
+  /// On the task `argmax`: those of the teachers.
+  std::vector<double> class_biases;
+  /// As in Target::Shape.
+  bool is_wide = false;
   /// The rate at which a learner with one variance forgets.
   double model_drift = 0;
 

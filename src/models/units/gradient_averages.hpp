@@ -26,12 +26,14 @@ struct GradientAverages {
   explicit GradientAverages(const UnitFields& fields)
       : slopes(fields.students, fields.count()),
         with_force(fields.students, fields.students),
-        with_output(fields.students) {}
+        with_output(fields.students),
+        with_slope(fields.students) {}
 
   /// E[∂F_k/∂u_a]. By Stein's lemma, E[F_k x] is the sum of these times the units' vectors.
   Matrix slopes;
   Matrix with_force;                ///< E[F_k F_l], for l ≤ k
   std::vector<double> with_output;  ///< E[e g(u_k)]
+  std::vector<double> with_slope;   ///< E[F_k], which only the series give
 };
 
 GradientAverages linear_averages(const UnitFields& fields);
@@ -40,7 +42,7 @@ GradientAverages erf_averages(const UnitFields& fields);
 enum class Precision : std::uint8_t { sketch, usual, finer };
 
 GradientAverages relu_averages(const UnitFields& fields, Precision precision);
-/// For any smooth functions. It is exact for polynomials.
+/// For any smooth functions, with any biases. It is exact for polynomials.
 GradientAverages series_averages(const UnitFields& fields, Precision precision);
 
 }  // namespace learnsweep

@@ -32,12 +32,12 @@ void add_tail(HermiteSeries& series, double whole) {
 
 }  // namespace
 
-Expansions expand(const UnitFunction& function, double deviation, std::size_t terms,
+Expansions expand(const UnitFunction& function, double mean, double deviation, std::size_t terms,
                   bool with_slope) {
   const bool is_exact = function.is_polynomial();
   if (is_exact) terms = function.degree() + 1;
   const std::vector<Node> panels =
-      is_exact ? std::vector<Node>() : expansion_nodes(function.features(0, deviation));
+      is_exact ? std::vector<Node>() : expansion_nodes(function.features(mean, deviation));
   const std::span<const Node> nodes = is_exact ? hermite_nodes(static_cast<int>(terms)) : panels;
 
   const std::size_t count = padded(nodes.size());
@@ -49,7 +49,8 @@ Expansions expand(const UnitFunction& function, double deviation, std::size_t te
     places[i] = nodes[i].x;
     current[i] = nodes[i].weight;
   }
-  scale_and_add(0, array(5), deviation, places);
+  std::ranges::fill(array(5), mean);
+  scale_and_add(1, array(5), deviation, places);
   // The padding repeats a node, since the function may be undefined at 0.
   std::ranges::fill(array(5).subspan(nodes.size()), array(5)[0]);
   function.apply(count, array(5).data(), values.data(), with_slope ? slopes.data() : nullptr);

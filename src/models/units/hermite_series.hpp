@@ -21,9 +21,9 @@ struct Expansions {
   bool is_resolved = true;
 };
 
-/// Those of g(deviation·z) and of g′(deviation·z). A polynomial's are complete. Otherwise they have
-/// `terms` coefficients, and then kTailTerms more that carry all the rest of the mean square.
-Expansions expand(const UnitFunction& function, double deviation, std::size_t terms,
+/// Those of g(mean + deviation·z) and of its slope g′. A polynomial's are complete. Otherwise they
+/// have `terms` coefficients, and then kTailTerms more that carry all the rest of the mean square.
+Expansions expand(const UnitFunction& function, double mean, double deviation, std::size_t terms,
                   bool with_slope);
 inline constexpr std::size_t kTailTerms = 8;
 

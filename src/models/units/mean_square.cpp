@@ -117,12 +117,14 @@ double closed_sum(Activation activation, std::span<const Ridge> ridges, std::siz
   return constant_factor(activation) * static_cast<double>(sum);
 }
 
-/// E(g(a z) − factor·f(b z′))², where z′ = ρ z + rest·z″. Taken point by point, it keeps its
-/// digits.
-double mean_square_gap(const UnitFunction& g, double a, const UnitFunction& f, double b,
-                       double factor, double correlation, double rest) {
-  std::vector<Feature> features = g.features(0, a);
-  for (const Feature& feature : f.features(0, b * correlation))
+/// E(g(a z) − factor·f(b z′))² with the biases of those two, where z′ = ρ z + rest·z″. Taken point
+/// by point, it keeps its digits.
+double mean_square_gap(const Ridge& one, double a, const Ridge& other, double b, double factor,
+                       double correlation, double rest) {
+  const UnitFunction& g = *one.function;
+  const UnitFunction& f = *other.function;
+  std::vector<Feature> features = g.features(one.bias, a);
+  for (const Feature& feature : f.features(other.bias, b * correlation))
     features.push_back({feature.at, std::max(feature.width, rest / std::abs(correlation))});
   const auto values_at = [](const UnitFunction& function, std::span<const Node> nodes, double mean,
                             double deviation) {
@@ -134,10 +136,10 @@ double mean_square_gap(const UnitFunction& g, double a, const UnitFunction& f, d
     return values;
   };
   const std::vector<Node> outer = normal_nodes(features, 9);
-  const std::vector<double> first = values_at(g, outer, 0, a);
+  const std::vector<double> first = values_at(g, outer, one.bias, a);
   double sum = 0;
   for (std::size_t i = 0; i < outer.size(); ++i) {
-    const double mean = b * correlation * outer[i].x;
+    const double mean = other.bias + b * correlation * outer[i].x;
     std::vector<Feature> near = f.features(mean, b * rest);
     std::erase_if(near, [](const Feature& feature) {
       return std::abs(feature.at) > kNormalReach || feature.width > 8;
@@ -159,7 +161,7 @@ class SeriesSum {
     for (const Ridge& ridge : ridges) {
       const double deviation =
           deviations_.emplace_back(std::sqrt(covariance<double>(ridge, ridge, teachers)));
-      Expansions expansions = expand(*ridge.function, deviation, kTerms, false);
+      Expansions expansions = expand(*ridge.function, ridge.bias, deviation, kTerms, false);
       converges_ &= expansions.converges || ridge.weight == 0;
       is_resolved_ &= expansions.is_resolved;
       const HermiteSeries& series = series_.emplace_back(std::move(expansions.value));
@@ -225,8 +227,8 @@ class SeriesSum {
     const auto nearest = static_cast<double>(mehler_sum(series_[a], series_[b], rho) / second);
     const double factor = std::abs(nearest) > size / 2 ? nearest : size;
     const double gap =
-        mean_square_gap(*ridges_[a].function, deviations_[a], *ridges_[b].function, deviations_[b],
-                        factor, static_cast<double>(rho), static_cast<double>(root(1 - rho * rho)));
+        mean_square_gap(ridges_[a], deviations_[a], ridges_[b], deviations_[b], factor,
+                        static_cast<double>(rho), static_cast<double>(root(1 - rho * rho)));
     largest_gap_ =
         std::max(largest_gap_, std::abs(ridges_[a].weight * ridges_[b].weight * gap / factor));
     return (first + Real{factor} * factor * second - gap) / (2 * Real{factor});

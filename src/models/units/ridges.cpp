@@ -198,7 +198,9 @@ std::optional<std::vector<Ridge>> as_ridges(const Expression& sum, std::size_t f
 
 std::optional<Activation> common_activation(std::span<const Ridge> ridges) {
   const std::optional<Activation> first = ridges.front().function->named();
-  const auto shares_it = [&](const Ridge& ridge) { return ridge.function->named() == first; };
+  const auto shares_it = [&](const Ridge& ridge) {
+    return ridge.function->named() == first && ridge.bias == 0;
+  };
   return std::ranges::all_of(ridges, shares_it) ? first : std::nullopt;
 }
 

@@ -156,6 +156,7 @@ class ForceProducts {
   }
 
   const double* field_of(std::size_t a, double shift) {
+    shift += fields_.ridges[a].bias;
     const double x = axes_[0][a];
     const double y = axes_[1][a];
     for (std::size_t i = 0; i < field_.size(); ++i)
@@ -208,7 +209,7 @@ GradientAverages series_averages(const UnitFields& fields, Precision precision) 
   std::vector<Expansions> series;
   for (std::size_t a = 0; a < fields.count(); ++a) {
     deviations.push_back(std::sqrt(std::max(fields.covariance(a, a), 0.0)));
-    series.push_back(expand(*fields.ridges[a].function, deviations[a],
+    series.push_back(expand(*fields.ridges[a].function, fields.ridges[a].bias, deviations[a],
                             32 + 16 * static_cast<std::size_t>(precision), true));
   }
   GradientAverages averages(fields);
@@ -228,6 +229,8 @@ GradientAverages series_averages(const UnitFields& fields, Precision precision) 
       averages.slopes(k, k) += fields.weight(a) * mehler_sum(curvature, series[a].value, rho);
       averages.with_output[k] +=
           fields.weight(a) * mehler_sum(series[k].value, series[a].value, rho);
+      averages.with_slope[k] +=
+          fields.weight(a) * mehler_sum(series[k].slope, series[a].value, rho);
     }
     for (std::size_t l = 0; l <= k; ++l) averages.with_force(k, l) = products(k, l);
   }

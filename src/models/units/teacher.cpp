@@ -14,12 +14,6 @@
 namespace learnsweep {
 namespace {
 
-std::vector<double> read_by_unit(Keys& keys, std::string_view key, std::size_t units) {
-  if (keys.choice(key) == "1") return std::vector(units, 1.0);
-  return values_by_unit(read_formula(keys, key, std::array<std::string_view, 1>{"unit"}), key,
-                        units);
-}
-
 /// Cholesky's factor of B_m·B_n.
 Matrix basis_for(std::span<const double> lengths, double overlap) {
   if (std::ranges::min(lengths) <= 0)
@@ -41,18 +35,39 @@ Matrix basis_for(std::span<const double> lengths, double overlap) {
 
 }  // namespace
 
-std::vector<double> values_by_unit(const Expression& expression, std::string_view key,
-                                   std::size_t units) {
-  std::vector<double> values(units);
+std::vector<double> values_by_unit(const Expression& expression, std::size_t units,
+                                   std::size_t classes, const StreamKey& key, Purpose purpose) {
+  std::vector<double> values(units * classes);
+  const bool is_random = expression.depends_on(1);
   for (std::size_t k = 0; k < units; ++k) {
-    values[k] =
-        expression.graph.evaluate(expression.root, std::array{static_cast<double>(k + 1), 0.0});
-    if (!std::isfinite(values[k])) {
-      throw Refusal(std::string(key), fmt::format("it gives {} for unit {}", values[k], k + 1),
-                    "Make it finite for every unit, counted from 1.");
+    ScalarStream stream(key, purpose, k);
+    for (std::size_t c = 0; c < classes; ++c) {
+      const std::array variables{static_cast<double>(k + 1), is_random ? stream.normal() : 0,
+                                 static_cast<double>(c + 1)};
+      values[c * units + k] = expression.graph.evaluate(expression.root, variables);
     }
   }
   return values;
+}
+
+std::vector<double> values_by_unit(const Expression& expression, std::string_view key,
+                                   std::size_t units, std::size_t classes) {
+  std::vector<double> values = values_by_unit(expression, units, classes, {}, Purpose::start);
+  for (std::size_t n = 0; n < values.size(); ++n) {
+    if (std::isfinite(values[n])) continue;
+    throw Refusal(std::string(key),
+                  fmt::format("it gives {} for unit {}", values[n], n % units + 1),
+                  "Make it finite for every unit, counted from 1.");
+  }
+  return values;
+}
+
+std::vector<double> read_by_unit(Keys& keys, std::string_view key, std::size_t units) {
+  // The defaults are not worth parsing, for each point of a large sweep.
+  if (const std::string text = keys.choice(key); text == "0" || text == "1")
+    return std::vector(units, text == "1" ? 1.0 : 0.0);
+  return values_by_unit(read_formula(keys, key, std::array<std::string_view, 1>{"unit"}), key,
+                        units);
 }
 
 Teacher Teacher::committee(Keys& keys, const UnitFunction::Pointer& student, bool is_general) {
@@ -61,6 +76,7 @@ Teacher Teacher::committee(Keys& keys, const UnitFunction::Pointer& student, boo
   UnitFunction::Pointer function = student;
   std::vector weights(count, 1.0);
   std::vector lengths(count, 1.0);
+  std::vector biases(count, 0.0);
   if (is_general) {
     const std::string own = keys.choice("activation");
     if (keys.choice("teacher_activation", own) != own)
@@ -68,15 +84,19 @@ Teacher Teacher::committee(Keys& keys, const UnitFunction::Pointer& student, boo
     const double overlap = keys.number("teacher_overlap");
     weights = read_by_unit(keys, "teacher_weights", count);
     lengths = read_by_unit(keys, "teacher_lengths", count);
+    biases = read_by_unit(keys, "teacher_bias", count);
     if (overlap != 0 || lengths != std::vector(count, 1.0))
       teacher.basis_ = basis_for(lengths, overlap);
   }
-  teacher.has_equal_units_ =
-      weights == std::vector(count, weights[0]) && lengths == std::vector(count, lengths[0]);
+  teacher.has_biases_ = biases != std::vector(count, 0.0);
+  teacher.has_equal_units_ = weights == std::vector(count, weights[0]) &&
+                             lengths == std::vector(count, lengths[0]) &&
+                             biases == std::vector(count, biases[0]);
   const std::vector<double> rows =
       teacher.basis_.value_or(Matrix::scaled_identity(count, 1)).by_rows();
   for (std::size_t m = 0; m < count; ++m)
-    teacher.units_.push_back({function, weights[m], {&rows[m * count], &rows[m * count] + count}});
+    teacher.units_.push_back(
+        {function, weights[m], {&rows[m * count], &rows[m * count] + count}, biases[m]});
   return teacher;
 }
 
@@ -150,14 +170,16 @@ void Teacher::add_labels(std::size_t lanes, std::span<const Lanes> fields, doubl
   }
   for (std::size_t m = 0; m < units_.size(); ++m) {
     const Ridge& unit = units_[m];
-    if (basis_) {
+    const bool is_plain = !basis_ && !has_biases_;
+    if (!is_plain) {
       for_each_pack(lanes, [&](std::size_t i) {
-        Pack field(0.0);
-        for (std::size_t n = 0; n <= m; ++n) field += unit.loadings[n] * load(&fields[n][i]);
+        Pack field(unit.bias);
+        for (std::size_t n = basis_ ? 0 : m; n <= m; ++n)
+          field += unit.loadings[n] * load(&fields[n][i]);
         store(&input[i], field);
       });
     }
-    unit.function->apply(lanes, basis_ ? input.data() : &fields[m][0], output.data());
+    unit.function->apply(lanes, is_plain ? &fields[m][0] : input.data(), output.data());
     add(unit.weight);
   }
 }
@@ -177,7 +199,7 @@ void Teacher::add_label(std::span<const double> fields, double alpha, double& la
   }
   std::array<double, kMaxUnits> own;
   gather(count_, own.data(), [&](std::size_t m) {
-    double sum = 0;
+    double sum = units_[m].bias;
     for (std::size_t n = basis_ ? 0 : m; n <= m; ++n) sum += units_[m].loadings[n] * fields[n];
     return sum;
   });
@@ -191,7 +213,7 @@ Expression Teacher::expression() const {
   formula::Graph& graph = sum.graph;
   sum.root = graph.constant(0);
   for (const Ridge& unit : units_) {
-    formula::Id field = graph.constant(0);
+    formula::Id field = graph.constant(unit.bias);
     for (std::size_t m = 0; m < count_; ++m) {
       if (unit.loadings[m] != 0)
         field = graph.add(field, graph.scaled(unit.loadings[m], graph.variable(m)));

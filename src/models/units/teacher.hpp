@@ -12,10 +12,15 @@
 
 namespace learnsweep {
 
-/// A formula of `unit`, and perhaps of further variables that are 0, for each of `units`. Throws a
-/// Refusal if a value is not finite.
+/// A formula of `unit`, `z` and `class`, for all units of each class in turn. Each unit has a
+/// stream for `purpose`, from which z is drawn anew for each class.
+std::vector<double> values_by_unit(const Expression& expression, std::size_t units,
+                                   std::size_t classes, const StreamKey& key, Purpose purpose);
+/// For one without z. Throws a Refusal if a value is not finite.
 std::vector<double> values_by_unit(const Expression& expression, std::string_view key,
-                                   std::size_t units);
+                                   std::size_t units, std::size_t classes = 1);
+/// A key that is a formula of `unit` alone.
+std::vector<double> read_by_unit(Keys& keys, std::string_view key, std::size_t units);
 
 /// What makes the noiseless label, from the fields of M orthonormal teachers.
 class Teacher {
@@ -52,6 +57,7 @@ class Teacher {
   [[nodiscard]] bool is_typed() const {
     return target_ || (!units_.empty() && !units_[0].function->named());
   }
+  [[nodiscard]] bool has_biases() const { return has_biases_; }
   /// Whether exchanging two teachers leaves the label as it is.
   [[nodiscard]] bool has_equal_units() const { return has_equal_units_; }
   /// For one label, on the reference machine.
@@ -64,6 +70,7 @@ class Teacher {
   std::optional<Expression> target_;
   std::optional<formula::Program> program_;
   bool has_equal_units_ = false;
+  bool has_biases_ = false;
 
   /// A target mostly changes in jumps, and so keeps its ridges for long.
   struct LatestRidges {

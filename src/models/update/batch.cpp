@@ -1,4 +1,4 @@
-#include <algorithm>
+#include <utility>
 
 #include "models/update/links.hpp"
 
@@ -7,22 +7,22 @@ namespace {
 
 class BatchLink final : public Link {
  public:
-  BatchLink(std::int64_t size, std::size_t outputs) : size_(static_cast<double>(size)) {
-    remembered.resize(outputs);  // the sums of their forces
+  BatchLink(std::int64_t size, const LinkPlace& place) : size_(static_cast<double>(size)) {
+    remembered = place.blank_scalars();  // the sums of their forces
   }
 
   bool prepare(Space& space, Move& move) override {
     space.collect(move.scale);
-    scale_and_add_rows(space.lanes(), 1, remembered, 1, move.output_forces);
+    for (std::size_t n = 0; n < remembered.size(); ++n)
+      remembered[n].add(space.lanes(), 1, *std::exchange(move.scalars[n].forces, &remembered[n]));
     if (!move.ends_batch) return false;
     move.scale = 1;
     move.shrinkage *= size_;
-    move.output_forces = remembered;
     return true;
   }
 
   void finish(Space& /*space*/, const Move& /*move*/) override {
-    std::ranges::fill(remembered, Lanes());
+    for (LaneTable& sums : remembered) sums.clear();
   }
 
  private:
@@ -31,8 +31,8 @@ class BatchLink final : public Link {
 
 }  // namespace
 
-LinkKind batch_link(std::int64_t size, std::size_t outputs) {
-  return {[=](VectorSet /*memory*/) { return std::make_unique<BatchLink>(size, outputs); }};
+LinkKind batch_link(std::int64_t size) {
+  return {[=](const LinkPlace& place) { return std::make_unique<BatchLink>(size, place); }};
 }
 
 }  // namespace learnsweep

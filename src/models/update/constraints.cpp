@@ -73,15 +73,15 @@ class NormaliseLink final : public Link {
 }  // namespace
 
 LinkKind tangent_link(std::size_t students) {
-  return {[=](VectorSet /*memory*/) { return std::make_unique<TangentLink>(students); }};
+  return {[=](const LinkPlace& /*place*/) { return std::make_unique<TangentLink>(students); }};
 }
 
 LinkKind hold_length_link(std::size_t students) {
-  return {[=](VectorSet /*memory*/) { return std::make_unique<HoldLengthLink>(students); }};
+  return {[=](const LinkPlace& /*place*/) { return std::make_unique<HoldLengthLink>(students); }};
 }
 
 LinkKind normalise_link() {
-  return {[](VectorSet /*memory*/) { return std::make_unique<NormaliseLink>(); }};
+  return {[](const LinkPlace& /*place*/) { return std::make_unique<NormaliseLink>(); }};
 }
 
 }  // namespace learnsweep

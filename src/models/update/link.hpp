@@ -20,26 +20,38 @@ class Link {
   virtual bool prepare(Space& /*space*/, Move& /*move*/) { return true; }
   /// The students have made the move.
   virtual void finish(Space& /*space*/, const Move& /*move*/) {}
-  /// The output weights that measurements see in place of the student's own; usually none.
-  [[nodiscard]] virtual std::span<const Lanes> shown_outputs() const { return {}; }
+  /// What measurements see in place of the student's scalars that learn; usually nothing.
+  [[nodiscard]] virtual std::span<const LaneTable> shown_scalars() const { return {}; }
 
   /// The numbers that it keeps from one example to the next. Checkpoints hold them.
-  std::vector<Lanes> remembered;
+  std::vector<LaneTable> remembered;
+};
+
+/// What a new link is to work on.
+struct LinkPlace {
+  VectorSet memory;  ///< the first of those that the space keeps for it
+  std::span<const ScalarMove> scalars;
+
+  /// Zeros in the shape of each.
+  [[nodiscard]] std::vector<LaneTable> blank_scalars() const {
+    std::vector<LaneTable> tables;
+    for (const ScalarMove& move : scalars) tables.push_back(move.values->blank());
+    return tables;
+  }
 };
 
 /// How to make a link, for each trajectory or block of them.
 struct LinkKind {
-  /// It is given the first of the memories that the space keeps for it.
-  std::function<std::unique_ptr<Link>(VectorSet memory)> make;
+  std::function<std::unique_ptr<Link>(const LinkPlace&)> make;
   std::size_t memories = 0;
 };
 
 class Chain {
  public:
-  explicit Chain(std::span<const LinkKind> kinds) {
+  Chain(std::span<const LinkKind> kinds, std::span<const ScalarMove> scalars) {
     VectorSet memory = 0;
     for (const LinkKind& kind : kinds) {
-      links_.push_back(kind.make(memory));
+      links_.push_back(kind.make({memory, scalars}));
       memory += kind.memories;
     }
   }
@@ -57,17 +69,18 @@ class Chain {
     for (const auto& link : links_) link->finish(space, move);
   }
 
-  /// Puts the links' output weights in place of the student's, if they have any.
-  void show_outputs(std::size_t lane, std::span<double> outputs) const {
+  [[nodiscard]] std::span<const LaneTable> shown_scalars() const {
     for (const auto& link : links_) {
-      const std::span<const Lanes> shown = link->shown_outputs();
-      for (std::size_t k = 0; k < shown.size(); ++k) outputs[k] = shown[k][lane];
+      if (const auto shown = link->shown_scalars(); !shown.empty()) return shown;
     }
+    return {};
   }
 
   void archive(std::size_t lane, Archive& archive) {
     for (const auto& link : links_) {
-      for (Lanes& number : link->remembered) archive(number[lane]);
+      for (LaneTable& table : link->remembered) {
+        for (std::size_t n = 0; n < table.size(); ++n) archive(table(n, lane));
+      }
     }
   }
 

@@ -11,10 +11,10 @@ namespace learnsweep {
 namespace {
 
 /// A linear optimiser becomes part of the move, which any space can make. Any other is worked out
-/// weight by weight, as are the output weights.
+/// weight by weight, as are the student's scalars.
 class OptimiserLink final : public Link {
  public:
-  OptimiserLink(const Stepping& stepping, double size, std::size_t outputs)
+  OptimiserLink(const Stepping& stepping, double size, const LinkPlace& place)
       : optimiser_(*stepping.optimiser),
         memories_(optimiser_.memories()),
         rate_(stepping.rate),
@@ -22,10 +22,11 @@ class OptimiserLink final : public Link {
         timing_(optimiser_.timing(), times_),
         parameters_(timing_.values.size() - optimiser_.factors()),
         fresh_(memories_),
-        output_values_(outputs),
+        scalar_values_(place.blank_scalars()),
         variables_(memories_ + 2) {
-    // The output weights' memories, and a spare number that tells these states from released ones.
-    remembered.resize(outputs * memories_ + 1);
+    for (const LaneTable& blank : scalar_values_)
+      remembered.insert(remembered.end(), memories_, blank);
+    remembered.emplace_back(1);  // this spare number tells these states from released ones
     for (const Lanes& parameter : parameters_) variables_.push_back(&parameter[0]);
     for (Lanes& result : fresh_) results_.push_back(&result[0]);
     results_.emplace_back();
@@ -46,13 +47,17 @@ class OptimiserLink final : public Link {
       move.scale = 1;
       for (std::size_t k = 0; k < space.students(); ++k) optimise(space.arrays(k), to_gradient);
     }
-    for (std::size_t k = 0; k < output_values_.size(); ++k) {
-      std::array<double*, kMaxMemories> memories{};
-      for (std::size_t n = 0; n < memories_; ++n) memories[n] = &remembered[k * memories_ + n][0];
-      run(space.lanes(), memories, &space.outputs()[k][0], &move.output_forces[k][0],
-          &output_values_[k][0]);
+    for (std::size_t group = 0; group < scalar_values_.size(); ++group) {
+      ScalarMove& own = move.scalars[group];
+      own.values->for_each_run(space.lanes(), [&](std::size_t first, std::size_t count) {
+        std::array<double*, kMaxMemories> memories{};
+        for (std::size_t n = 0; n < memories_; ++n)
+          memories[n] = remembered[group * memories_ + n].at() + first;
+        run(count, memories, own.values->at() + first, own.forces->at() + first,
+            scalar_values_[group].at() + first);
+      });
+      own.forces = &scalar_values_[group];
     }
-    move.output_forces = output_values_;
     return true;
   }
 
@@ -66,7 +71,7 @@ class OptimiserLink final : public Link {
     const std::span factors = std::span(timing_.values).first(optimiser_.factors());
     if (!std::ranges::all_of(factors, [](double factor) { return std::isfinite(factor); }))
       throw UndefinedFormula("optimiser", time_in_words());
-    if (optimiser_.is_linear() && output_values_.empty()) return;
+    if (optimiser_.is_linear() && scalar_values_.empty()) return;
     for (std::size_t n = 0; n < parameters_.size(); ++n)
       std::ranges::fill(parameters_[n].value, timing_.values[factors.size() + n]);
   }
@@ -131,16 +136,16 @@ class OptimiserLink final : public Link {
   std::int64_t number_ = 0;
   std::vector<Lanes> parameters_;
   std::vector<Lanes> fresh_;  ///< the new memories, while the program still reads the old
-  std::vector<Lanes> output_values_;
+  std::vector<LaneTable> scalar_values_;
   std::vector<const double*> variables_;
   std::vector<double*> results_;
 };
 
 }  // namespace
 
-LinkKind optimiser_link(const Stepping& stepping, double size, std::size_t outputs) {
-  const auto make = [=](VectorSet /*memory*/) {
-    return std::make_unique<OptimiserLink>(stepping, size, outputs);
+LinkKind optimiser_link(const Stepping& stepping, double size) {
+  const auto make = [=](const LinkPlace& place) {
+    return std::make_unique<OptimiserLink>(stepping, size, place);
   };
   return {.make = make, .memories = stepping.optimiser->memories()};
 }

@@ -8,6 +8,7 @@
 #include <stdexcept>
 
 #include "learnsweep/numerics/simd.hpp"
+#include "models/update/lane_table.hpp"
 
 namespace learnsweep {
 
@@ -31,6 +32,13 @@ struct Mixing {
   }
 };
 
+/// For numbers that the student keeps beside its vectors, such as biases: values += gain·forces.
+struct ScalarMove {
+  const LaneTable* values = nullptr;
+  const LaneTable* forces = nullptr;
+  double gain = 0;
+};
+
 /// w_k ← (1 − shrinkage) w_k + gain·d_k. The direction d_k is scale·F_k·x, or else the mixing's.
 struct Move {
   double scale = 1;
@@ -38,9 +46,7 @@ struct Move {
   double shrinkage = 0;
   const Lanes* keeps = nullptr;  ///< if set, each student's own 1 − shrinkage
   Mixing mixing;
-  /// The same for the output weights, v_k += output_gain·output_forces_k. Empty if they are fixed.
-  std::span<const Lanes> output_forces;
-  double output_gain = 0;
+  std::span<ScalarMove> scalars;  ///< those that learn
   /// The time at which the student has answered: that of the batch's first example.
   std::int64_t step = 0;
   bool ends_batch = true;
@@ -71,14 +77,11 @@ struct WeightArrays {
 class Space {
  public:
   /// `lanes` may change from step to step.
-  Space(const std::size_t& lanes, std::span<const Lanes> outputs)
-      : students_(outputs.size()), lanes_(&lanes), outputs_(outputs.data()) {}
+  Space(const std::size_t& lanes, std::size_t students) : students_(students), lanes_(&lanes) {}
   virtual ~Space() = default;
 
   [[nodiscard]] std::size_t lanes() const { return *lanes_; }
   [[nodiscard]] std::size_t students() const { return students_; }
-  /// v
-  [[nodiscard]] std::span<const Lanes> outputs() const { return {outputs_, students_}; }
   virtual void squared_length(std::size_t k, Lanes& out) = 0;
   /// w_k·d_k
   virtual void along_direction(std::size_t k, const Move& move, Lanes& out) = 0;
@@ -104,7 +107,6 @@ class Space {
 
  private:
   const std::size_t* lanes_;
-  const Lanes* outputs_;
 };
 
 inline Pack get(const Lanes& from, std::size_t i) {

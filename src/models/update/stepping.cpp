@@ -16,15 +16,14 @@ Stepping Stepping::read(Keys& keys) {
   return stepping;
 }
 
-std::vector<LinkKind> Stepping::links(double size, std::size_t students, std::size_t outputs,
-                                      bool normalises) const {
+std::vector<LinkKind> Stepping::links(double size, std::size_t students, bool normalises) const {
   std::vector<LinkKind> chain;
-  if (collects()) chain.push_back(batch_link(batch, outputs));
-  if (optimiser) chain.push_back(optimiser_link(*this, size, outputs));
+  if (collects()) chain.push_back(batch_link(batch));
+  if (optimiser) chain.push_back(optimiser_link(*this, size));
   if (constraint == Constraint::spherical) chain.push_back(tangent_link(students));
   if (constraint != Constraint::none && !normalises) chain.push_back(hold_length_link(students));
   if (normalises) chain.push_back(normalise_link());
-  if (averaging) chain.push_back(averaging_link(*this, size, outputs));
+  if (averaging) chain.push_back(averaging_link(*this, size));
   return chain;
 }
 

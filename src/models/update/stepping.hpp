@@ -31,9 +31,9 @@ struct Stepping {
   [[nodiscard]] bool is_linear() const { return !optimiser || optimiser->is_linear(); }
   /// Whether the space must sum the examples before a move.
   [[nodiscard]] bool collects() const { return batch > 1 || !is_linear(); }
-  /// The chain that does all this. `outputs` counts the output weights that learn. A rule that
-  /// `normalises` has its own length in place of the first.
-  [[nodiscard]] std::vector<LinkKind> links(double size, std::size_t students, std::size_t outputs,
+  /// The chain that does all this. A rule that `normalises` has its own length in place of the
+  /// first.
+  [[nodiscard]] std::vector<LinkKind> links(double size, std::size_t students,
                                             bool normalises) const;
 };
 

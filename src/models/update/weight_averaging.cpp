@@ -22,15 +22,17 @@ std::string wrong_share(double share, UpdateTimes times, std::int64_t number) {
 
 class AveragingLink final : public Link {
  public:
-  AveragingLink(const WeightAveraging& averaging, UpdateTimes times, std::size_t outputs)
-      : times_(times), share_(averaging.timing(), times) {
-    remembered.resize(outputs);  // their averages
+  AveragingLink(const WeightAveraging& averaging, UpdateTimes times, const LinkPlace& place)
+      : times_(times), share_(averaging.timing(), times), scalars_(place.scalars) {
+    remembered = place.blank_scalars();  // their averages
   }
 
   void start(Space& space, std::size_t lane) override {
     space.average(1);
-    for (std::size_t k = 0; k < remembered.size(); ++k)
-      remembered[k][lane] = space.outputs()[k][lane];
+    for (std::size_t n = 0; n < remembered.size(); ++n) {
+      for (std::size_t k = 0; k < remembered[n].size(); ++k)
+        remembered[n](k, lane) = (*scalars_[n].values)(k, lane);
+    }
   }
 
   void finish(Space& space, const Move& move) override {
@@ -39,18 +41,21 @@ class AveragingLink final : public Link {
       throw Breakdown("averaging " + wrong_share(share_.values[0], times_, number));
     const double share = share_.values[0];
     space.average(share);
-    for (std::size_t k = 0; k < remembered.size(); ++k) {
-      space.packs([&, &mean = remembered[k], &now = space.outputs()[k]](std::size_t i) {
-        put(mean, i, averaged(get(mean, i), share, get(now, i)));
+    for (std::size_t n = 0; n < remembered.size(); ++n) {
+      double* const mean = remembered[n].at();
+      const double* const now = scalars_[n].values->at();
+      remembered[n].packs(space.lanes(), [=](std::size_t i, std::size_t /*lane*/) {
+        store(mean + i, averaged(load(mean + i), share, load(now + i)));
       });
     }
   }
 
-  [[nodiscard]] std::span<const Lanes> shown_outputs() const override { return remembered; }
+  [[nodiscard]] std::span<const LaneTable> shown_scalars() const override { return remembered; }
 
  private:
   UpdateTimes times_;
   TimeFormulas::Cursor share_;
+  std::span<const ScalarMove> scalars_;
 };
 
 }  // namespace
@@ -75,10 +80,10 @@ void WeightAveraging::check(UpdateTimes times, std::int64_t updates) const {
   }
 }
 
-LinkKind averaging_link(const Stepping& stepping, double size, std::size_t outputs) {
-  return {[=](VectorSet /*memory*/) {
+LinkKind averaging_link(const Stepping& stepping, double size) {
+  return {[=](const LinkPlace& place) {
     return std::make_unique<AveragingLink>(*stepping.averaging, UpdateTimes{size, stepping.batch},
-                                           outputs);
+                                           place);
   }};
 }
 

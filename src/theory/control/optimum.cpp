@@ -16,8 +16,11 @@ constexpr std::size_t kMostCoordinates = 600;
 
 /// The largest of the rates that `schedule` multiplies.
 double unit_of(const Point& point) {
-  const Value* output = point.find("eta_output");
-  return std::max(point.number("eta"), output != nullptr ? std::get<double>(*output) : 0);
+  double largest = point.number("eta");
+  for (const char* key : {"eta_output", "eta_bias"}) {
+    if (const auto* rate = std::get_if<double>(point.find(key))) largest = std::max(largest, *rate);
+  }
+  return largest;
 }
 
 double horizon_of(const Setup& setup) {
