@@ -6,6 +6,7 @@
 #include "cli/console.hpp"
 #include "cli/forecast.hpp"
 #include "cli/json_values.hpp"
+#include "cli/run_options.hpp"
 #include "cli/sweep_argument.hpp"
 #include "cli/table.hpp"
 #include "learnsweep/runner/launch.hpp"
@@ -22,13 +23,17 @@ double point_seconds(const Demand& demand, const Request& request) {
          static_cast<double>(request.replicas);
 }
 
-void warn_of_memory(const Forecast& forecast, Sweep& sweep) {
+void warn_of_memory(const Forecast& forecast, std::optional<double> limit, Sweep& sweep) {
   const auto largest = std::ranges::max_element(forecast.demands, {}, &Demand::least_bytes);
-  const double available = node_memory();
-  if (largest->least_bytes() <= available) return;
-  sweep.warnings.push_back(
-      fmt::format("point {} needs {} of memory and this machine has {}, so it would fail here.",
-                  largest->point, format_bytes(largest->least_bytes()), format_bytes(available)));
+  const double available = limit.value_or(node_memory());
+  const auto count = std::ranges::count_if(
+      forecast.demands, [&](const Demand& demand) { return demand.least_bytes() > available; });
+  if (count == 0) return;
+  sweep.warnings.push_back(fmt::format(
+      "point {} needs {} of memory and {} {}, so it would fail{}.{}", largest->point,
+      format_bytes(largest->least_bytes()), limit ? "--memory allows" : "this machine has",
+      format_bytes(available), limit ? "" : " here",
+      count > 1 ? fmt::format(" So would {}.", counted(count - 1, "smaller point")) : ""));
 }
 
 std::string note_of(const Catalog& catalog, const Sweep& sweep, std::size_t point) {
@@ -179,7 +184,7 @@ int check_sweep(const Catalog& catalog, const Arguments& arguments) {
   const auto cores = static_cast<std::size_t>(allowed_cores());
   const Forecast forecast = forecast_of(catalog, sweep, keep_state, cores);
   const std::optional<Forecast> greatest = greatest_forecast_of(catalog, sweep, keep_state, cores);
-  warn_of_memory(forecast, sweep);
+  warn_of_memory(forecast, read_memory(arguments), sweep);
   if (arguments.has("--json")) {
     print_check_json(catalog, sweep, forecast, greatest ? *greatest : forecast);
   } else {
@@ -207,7 +212,10 @@ Command check_command() {
           .options = sweep_options(
               {{Option::Kind::flag, "--json", "Print JSON"},
                {Option::Kind::flag, "--all", "List all points, and not just the first 200"},
-               {Option::Kind::flag, "--keep-state", "Estimate for a run with --keep-state"}}),
+               {Option::Kind::flag, "--keep-state", "Estimate for a run with --keep-state"},
+               {Option::Kind::value, "--memory",
+                "Warn of points that need more than this, as a run with --memory would fail them",
+                "SIZE"}}),
           .run = check_sweep};
 }
 

@@ -110,6 +110,14 @@ std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists) {
   return options;
 }
 
+std::optional<double> read_memory(const Arguments& arguments) {
+  const auto text = arguments.value("--memory");
+  if (!text) return std::nullopt;
+  const std::optional<double> bytes = runner::parse_size(*text);
+  if (bytes.value_or(0) <= 0) refuse("--memory", *text, "a size such as 500M or 4G");
+  return bytes;
+}
+
 RunOptions read_run_options(const Arguments& arguments) {
   RunOptions options{.quiet = arguments.has("--quiet"), .requeue = arguments.has("--requeue")};
   if (const auto text = arguments.value("--threads")) options.threads = read_threads(*text);
@@ -123,10 +131,7 @@ RunOptions read_run_options(const Arguments& arguments) {
     options.checkpoint_every = read_duration("--checkpoint-every", *text);
     if (options.checkpoint_every <= 0) refuse("--checkpoint-every", *text, "a time above 0");
   }
-  if (const auto text = arguments.value("--memory")) {
-    options.memory = runner::parse_size(*text);
-    if (options.memory.value_or(0) <= 0) refuse("--memory", *text, "a size such as 500M or 4G");
-  }
+  options.memory = read_memory(arguments);
   return options;
 }
 

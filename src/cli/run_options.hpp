@@ -3,6 +3,7 @@
 #include <array>
 #include <filesystem>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,7 +23,8 @@ std::vector<Option> sweep_run_options();
 std::vector<Option> selection_options();
 std::vector<Option> joined(std::initializer_list<std::vector<Option>> lists);
 
-/// Throws an InputError for a value that makes no sense.
+/// These throw an InputError for a value that makes no sense.
+std::optional<double> read_memory(const Arguments& arguments);
 RunOptions read_run_options(const Arguments& arguments);
 
 /// `--output`, or else the sweep's name with ".h5", in the current folder.

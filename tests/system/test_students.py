@@ -78,8 +78,7 @@ def test_asking_for_what_is_recorded_anyway_adds_to_the_same_file(results):
 def test_a_size_that_does_not_fit_is_foreseen_and_fails_alone(learnsweep, sweep):
     path = sweep(WIDE | {"K": [40, 10_000], "N": 10_000}, alpha=[0.001])
     foreseen = learnsweep("check", path, "--memory", "500M", expect=None)
-    assert "memory" in foreseen.stderr
-    assert "K=10000" in foreseen.stderr
+    assert "point 1 needs" in foreseen.stderr
     learnsweep("run", path, "--memory", "500M", expect=None)
     with h5py.File(learnsweep.folder / "s.h5") as file:
         assert np.isfinite(file["eg"][0]).all()

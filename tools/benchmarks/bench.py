@@ -281,6 +281,12 @@ def master(build: Path) -> None:
     subprocess.run([*MPIRUN, "2", build / "scaling_benchmark"], check=True)
 
 
+def wide_students(build: Path) -> None:
+    from students import students
+
+    students(build)
+
+
 def survey(build: Path) -> None:
     subprocess.run([build / "survey"], check=True)
 
@@ -292,6 +298,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "survey": survey,
     "runs": runs,
     "networks": networks,
+    "students": wide_students,
     "updates": updates,
     "shells": shells,
     "until": until,

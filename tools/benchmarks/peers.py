@@ -19,13 +19,13 @@ class Work:
     replicas: int
     steps: float
 
-    def nanoseconds(self, build: Path) -> float:
+    def nanoseconds(self, build: Path, *more: str) -> float:
         """The processor time of the whole command, for one step of one replica."""
         sweep = write_sweep(
             f"replicas: {self.replicas}\nalpha: [{self.steps / self.size}]\n"
             f"sweep: {{N: {self.size}, {self.keys}}}"
         )
-        options = ("--overwrite", "--quiet", "--threads", "1")
+        options = ("--overwrite", "--quiet", "--threads", "1", *more)
         seconds = measure(build / "learnsweep", "run", sweep, *options).cpu_seconds
         return 1e9 * seconds / (self.replicas * self.steps)
 

@@ -2,7 +2,6 @@
 
 #include <cmath>
 #include <limits>
-#include <stdexcept>
 #include <utility>
 
 #include "models/core/student.hpp"
@@ -26,9 +25,6 @@ class TrackedVector : public Space {
       put(length, i, get(length, i) * by * by);
     });
   }
-  void along_direction(std::size_t /*k*/, const Move& /*move*/, Lanes& /*out*/) final { refuse(); }
-  void average(double /*share*/) final { refuse(); }
-  void collect(double /*scale*/) final { refuse(); }
 
   [[gnu::always_inline]] void move(const Move& move) {
     const Pack keep(1 - move.shrinkage);
@@ -63,8 +59,6 @@ class TrackedVector : public Space {
   const Lanes* input_length_ = nullptr;  ///< |x|²
 
  private:
-  static void refuse() { throw std::logic_error("this space serves only links that rescale"); }
-
   Lanes keep_;
   Lanes gain_;
 };

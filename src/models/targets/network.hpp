@@ -122,6 +122,7 @@ class Network : public Target {
   [[nodiscard]] Average sampled_error(const RuleState& state, bool is_rate) const;
   [[nodiscard]] double sampled_error_seconds(bool is_rate) const;
   [[nodiscard]] bool has_margins() const;
+  [[nodiscard]] bool prefers_margins() const;
   [[nodiscard]] TestFunction test_of_error(bool is_rate) const;
   [[nodiscard]] TestFunction test_of_mean(const Expression& of) const;
 

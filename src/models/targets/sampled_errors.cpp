@@ -11,8 +11,8 @@
 namespace learnsweep {
 namespace {
 
-/// With more, test examples are faster than the lines of a sampled mean.
-constexpr std::size_t kMostClassesInFormula = 6;
+/// With more classes, the lines of a sampled mean take too long even for a rare error.
+constexpr std::size_t kMostClassesInFormula = 10;
 
 }  // namespace
 
@@ -82,6 +82,11 @@ std::vector<formula::Id> Network::margins(formula::Graph& graph, std::size_t fir
   return leads;
 }
 
+bool Network::prefers_margins() const {
+  // The teacher's own margins make the lines cross many more boundaries.
+  return has_margins() && (setting_.mixture || shape().classes <= 3);
+}
+
 Average Network::sampled_error(const RuleState& state, bool is_rate) const {
   if (has_margins()) {
     // Classes that may tie are left to the test examples, which guess between them.
@@ -89,8 +94,12 @@ Average Network::sampled_error(const RuleState& state, bool is_rate) const {
     bool has_twins = false;
     for_each_pair(shape().classes,
                   [&](auto k, auto l) { has_twins |= k != l && order.twins(k, l); });
-    if (const double error = has_twins ? NAN : error_by_margins(state); !std::isnan(error))
+    const auto by_margins = [&] { return has_twins ? NAN : error_by_margins(state); };
+    if (const double error = prefers_margins() ? by_margins() : NAN; !std::isnan(error))
       return {error};
+    Average sampled = over_test_examples(setting_, state, test_of_error(true));
+    if (std::isnan(sampled.value) && !prefers_margins()) sampled.value = by_margins();
+    return sampled;
   }
   if (!is_rate && RealInputs::are_normal(*shape().inputs)) {
     const auto heed = [&] { state.interruption ? state.interruption() : void(); };
@@ -103,7 +112,7 @@ Average Network::sampled_error(const RuleState& state, bool is_rate) const {
 
 double Network::sampled_error_seconds(bool is_rate) const {
   const auto students = static_cast<double>(shape().students);
-  if (has_margins()) return 1e-3 * students * students;
+  if (prefers_margins()) return (setting_.mixture ? 4e-4 : 3e-3) * students * students;
   if (is_rate || !RealInputs::are_normal(*shape().inputs) || !teacher().ridges(0))
     return test_example_seconds(setting_, test_of_error(is_rate));
   const double columns = std::min(students, static_cast<double>(shape().size));

@@ -82,19 +82,20 @@ class Space {
 
   [[nodiscard]] std::size_t lanes() const { return *lanes_; }
   [[nodiscard]] std::size_t students() const { return students_; }
-  virtual void squared_length(std::size_t k, Lanes& out) = 0;
+  // A faster space may lack those that its links do not need.
+  virtual void squared_length(std::size_t /*k*/, Lanes& /*out*/) { refuse(); }
   /// w_k·d_k
-  virtual void along_direction(std::size_t k, const Move& move, Lanes& out) = 0;
-  virtual void scale(VectorSet set, std::size_t k, const Lanes& factor) = 0;
+  virtual void along_direction(std::size_t /*k*/, const Move& /*move*/, Lanes& /*out*/) {
+    refuse();
+  }
+  virtual void scale(VectorSet /*set*/, std::size_t /*k*/, const Lanes& /*factor*/) { refuse(); }
   /// Takes each average this share of the way to its student.
-  virtual void average(double share) = 0;
+  virtual void average(double /*share*/) { refuse(); }
   /// Sets scale·F_k·x aside. The next move along the inputs takes the sum of all that was set aside
   /// for its F_k·x.
-  virtual void collect(double scale) = 0;
+  virtual void collect(double /*scale*/) { refuse(); }
   /// Only the full engine has these. A link may change the sums and the memories.
-  virtual WeightArrays arrays(std::size_t /*k*/) {
-    throw std::logic_error("this space does not hold the weights one by one");
-  }
+  virtual WeightArrays arrays(std::size_t /*k*/) { refuse(); }
 
   /// Calls `body` with the offset of each Pack of lanes in use.
   template <class Body>
@@ -106,6 +107,8 @@ class Space {
   std::size_t students_;
 
  private:
+  [[noreturn]] static void refuse() { throw std::logic_error("this space cannot serve that link"); }
+
   const std::size_t* lanes_;
 };
 
