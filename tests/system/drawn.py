@@ -284,7 +284,7 @@ def draw(seed):
         order = dice.choice(["shuffled", "random"])
         keys |= dice.maybe(0.07, {"pool": dice.between(0.5, 3), "order": order})
         keys |= dice.maybe(0.07, {"until": "q > 1e6", "until_every": 0.5})
-    has_units = "K" in keys or keys["task"] in ("committee", "formula")
+    has_units = "K" in keys or keys["task"] in ("committee", "formula") or direct.has_classes(keys)
     if keys["task"] != "data":
         fewest = max(2, (keys.get("K", 1) + 3) * has_units, 2 * keys.get("shells", 0))
         if seed % 6 == 2:

@@ -11,11 +11,19 @@ from runs import DONE
 from scipy import stats
 
 QUICK, ALL = 36, 500
-SEEDS = [pytest.param(n, marks=[pytest.mark.slow] * (n >= QUICK)) for n in range(ALL)]
 ERRORS = 4.5
 #: Two samples of one distribution look more unlike than this once in so many comparisons.
 CHANCE = 1e-6
 TESTS = 200_000
+
+
+def is_slow(seed):
+    """A flow for several classes takes seconds."""
+    keys = draw(seed).keys
+    return seed >= QUICK or (direct.has_classes(keys) and "K" not in keys and "file" not in keys)
+
+
+SEEDS = [pytest.param(n, marks=[pytest.mark.slow] * is_slow(n)) for n in range(ALL)]
 
 
 @pytest.fixture

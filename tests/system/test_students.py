@@ -111,7 +111,7 @@ def test_the_sum_over_many_pairs_is_exact(results, keys):
         assert file["eg"][0, 0, 0] == pytest.approx(exact, rel=2e-4)
 
 
-@pytest.mark.parametrize(("classes", "signal"), [(3, 1), (4, 8), (12, 3), (40, 2)])
+@pytest.mark.parametrize(("classes", "signal"), [(3, 1), (4, 8), (12, 3), (12, 9), (40, 2)])
 def test_the_best_student_of_orthogonal_clusters_has_the_known_error(results, classes, signal):
     keys = {"task": "mixture", "centres": "orthogonal", "M": classes, "signal": signal, "N": 100}
     keys |= {"learner": "sgd", "start": "exact", "r0": 1}
@@ -122,6 +122,14 @@ def test_the_best_student_of_orthogonal_clusters_has_the_known_error(results, cl
     with results(keys, alpha=[0]) as file:
         exact = integrate.quad(missed, -12, 12, epsabs=0)[0]
         assert file["eg"][0, 0, 0] == pytest.approx(exact, rel=0.005 if classes < 7 else 0.03)
+
+
+@pytest.mark.parametrize("angle", [1, 0.01, 1e-6])
+def test_two_classes_are_a_perceptron(results, angle):
+    c, s = np.cos(angle), np.sin(angle)
+    start = {"Q": [[1, 0], [0, 1]], "R": [[c, s], [-s, c]]}
+    with results(ARGMAX | {"M": 2, "start": start}, alpha=[0]) as file:
+        assert file["eg"][0, 0, 0] == pytest.approx(angle / np.pi, rel=0.005)
 
 
 def test_a_student_that_knows_nothing_guesses(results):

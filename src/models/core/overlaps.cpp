@@ -151,6 +151,15 @@ double Overlaps::squared_length() const {
   return sum;
 }
 
+Matrix Overlaps::loadings() const {
+  Matrix rows = Matrix::scaled_identity(teachers() + students(), 1);
+  for (std::size_t k = 0; k < students(); ++k) {
+    for (std::size_t m = 0; m < teachers(); ++m) rows(teachers() + k, m) = along(k, m);
+    for (std::size_t j = 0; j <= k; ++j) rows(teachers() + k, teachers() + j) = across(k, j);
+  }
+  return rows;
+}
+
 OrderParameters Overlaps::split() const {
   OrderParameters parts{Matrix(students(), students()), along};
   for_each_pair(students(),

@@ -68,6 +68,8 @@ struct Overlaps {
     return along.gram(k, k) + across.gram(k, k);
   }
   void scale_student(std::size_t k, double factor);
+  /// The lower triangle that makes the teachers' and the students' fields from independent ones.
+  [[nodiscard]] Matrix loadings() const;
   /// R, with L Lᵀ in the place of Q.
   [[nodiscard]] OrderParameters split() const;
   [[nodiscard]] OrderParameters order_parameters() const { return split().shifted(1); }

@@ -4,20 +4,6 @@
 #include "models/core/target.hpp"
 
 namespace learnsweep {
-namespace {
-
-Matrix loadings_of(const Overlaps& overlaps) {
-  const std::size_t teachers = overlaps.teachers();
-  Matrix loadings = Matrix::scaled_identity(teachers + overlaps.students(), 1);
-  for (std::size_t k = 0; k < overlaps.students(); ++k) {
-    for (std::size_t m = 0; m < teachers; ++m) loadings(teachers + k, m) = overlaps.along(k, m);
-    for (std::size_t j = 0; j <= k; ++j)
-      loadings(teachers + k, teachers + j) = overlaps.across(k, j);
-  }
-  return loadings;
-}
-
-}  // namespace
 
 void record_average(const Recorder& recorder, std::string_view name, const Average& average) {
   if (std::isnan(average.value)) {
@@ -39,7 +25,7 @@ std::shared_ptr<const RealInputs> Target::inputs_of(const Observation& observati
 std::shared_ptr<const RealInputs> Target::inputs_of(const StreamKey& key,
                                                     const Overlaps& overlaps) const {
   if (!shape_.teaches || RealInputs::are_normal(*shape_.inputs)) return nullptr;
-  return std::make_shared<RealInputs>(*shape_.inputs, key, loadings_of(overlaps));
+  return std::make_shared<RealInputs>(*shape_.inputs, key, overlaps.loadings());
 }
 
 Average Target::on_real_inputs(const RuleState& state, double for_normal_inputs,
@@ -47,7 +33,7 @@ Average Target::on_real_inputs(const RuleState& state, double for_normal_inputs,
   if (!(state.overlaps.squared_length() <= kDivergenceThreshold)) return {for_normal_inputs};
   if (state.inputs) return state.inputs->mean(function(), for_normal_inputs);
   if (shape_.inputs->activity() == 1) return {for_normal_inputs};
-  return RealInputs::limit(*shape_.inputs, shape_.size, loadings_of(state.overlaps))
+  return RealInputs::limit(*shape_.inputs, shape_.size, state.overlaps.loadings())
       .mean(function(), for_normal_inputs);
 }
 

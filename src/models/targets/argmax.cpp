@@ -115,20 +115,6 @@ class ArgmaxNetwork final : public Network {
     return chances;
   }
 
-  [[nodiscard]] double error_by_margins(const RuleState& state) const override {
-    Expression wrong;
-    formula::Graph& graph = wrong.graph;
-    const formula::Id zero = wrong.root = graph.constant(0);
-    const std::vector<formula::Id> truths = margins(graph, 0, biases_);
-    const std::vector<formula::Id> answers = margins(graph, biases_.size(), state.scalars.biases);
-    for (std::size_t c = 0; c < biases_.size(); ++c) {
-      wrong.root =
-          graph.add(wrong.root, graph.multiply(graph.apply(formula::Op::less, zero, truths[c]),
-                                               graph.apply(formula::Op::less, answers[c], zero)));
-    }
-    return normal_mean(wrong, state.overlaps);
-  }
-
   const std::vector<double>& biases_;
 };
 

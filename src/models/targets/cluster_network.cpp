@@ -46,21 +46,6 @@ class ClusterNetwork final : public Network {
     return {mean_over(task_.clusters, mistake(state), state.overlaps)};
   }
 
-  [[nodiscard]] double error_by_margins(const RuleState& state) const override {
-    Expression wrong;
-    formula::Graph& graph = wrong.graph;
-    const formula::Id zero = wrong.root = graph.constant(0);
-    const std::vector<formula::Id> leads = margins(graph, task_.classes, state.scalars.biases);
-    for (const Cluster& cluster : task_.clusters) {
-      const formula::Id is_it = graph.apply(formula::Op::equal, graph.variable(label_variable()),
-                                            graph.constant(cluster.label));
-      wrong.root =
-          graph.apply(formula::Op::choose, is_it,
-                      graph.apply(formula::Op::less, leads[cluster.teacher], zero), wrong.root);
-    }
-    return mean_over(task_.clusters, wrong, state.overlaps);
-  }
-
   [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override {
     return mean_over(shown_, of, overlaps);
   }

@@ -78,11 +78,6 @@ class Network : public Target {
   [[nodiscard]] double stored_error_seconds(std::string_view name) const;
   /// For one output, and few units.
   [[nodiscard]] virtual Average error_rate(const RuleState& state) const;
-  /// The error rate of a few fields that are outputs, from their `margins`. NaN if that fails.
-  [[nodiscard]] virtual double error_by_margins(const RuleState& /*state*/) const { return NAN; }
-  /// For each class, the lead of its variable and bias over those of all others.
-  [[nodiscard]] std::vector<formula::Id> margins(formula::Graph& graph, std::size_t first_variable,
-                                                 std::span<const double> biases) const;
   [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override;
   [[nodiscard]] formula::MeanEffort normal_effort(const Expression& of) const override;
   [[nodiscard]] FieldFunction as_function(const Expression& of) const final;
@@ -121,8 +116,7 @@ class Network : public Target {
   // Where `Shape::is_sampled`.
   [[nodiscard]] Average sampled_error(const RuleState& state, bool is_rate) const;
   [[nodiscard]] double sampled_error_seconds(bool is_rate) const;
-  [[nodiscard]] bool has_margins() const;
-  [[nodiscard]] bool prefers_margins() const;
+  [[nodiscard]] bool has_class_pairs() const;
   [[nodiscard]] TestFunction test_of_error(bool is_rate) const;
   [[nodiscard]] TestFunction test_of_mean(const Expression& of) const;
 

@@ -5,14 +5,15 @@
 #include <memory>
 
 #include "formula/program.hpp"
+#include "models/targets/class_pairs.hpp"
 #include "models/targets/network.hpp"
 #include "models/update/space.hpp"
 
 namespace learnsweep {
 namespace {
 
-/// With more classes, the lines of a sampled mean take too long even for a rare error.
-constexpr std::size_t kMostClassesInFormula = 10;
+/// With more classes, test examples are faster than all pairs of them, unless the error is rare.
+constexpr std::size_t kMostPairedClasses = 10;
 
 }  // namespace
 
@@ -59,46 +60,20 @@ TestFunction Network::test_of_mean(const Expression& of) const {
           of.graph.degree(of.root, formula::Variables().set(), true) == 0};
 }
 
-bool Network::has_margins() const {
+bool Network::has_class_pairs() const {
   return setting_.student.kind == StudentForm::Kind::field_for_each_class && !shape().is_wide &&
-         shape().classes <= kMostClassesInFormula && RealInputs::are_normal(*shape().inputs);
-}
-
-std::vector<formula::Id> Network::margins(formula::Graph& graph, std::size_t first_variable,
-                                          std::span<const double> biases) const {
-  const auto score = [&](std::size_t c) {
-    return graph.add(graph.variable(first_variable + c),
-                     graph.constant(biases.empty() ? 0 : biases[c]));
-  };
-  std::vector<formula::Id> leads;
-  for (std::size_t c = 0; c < shape().classes; ++c) {
-    std::optional<formula::Id> rival;
-    for (std::size_t other = 0; other < shape().classes; ++other) {
-      if (other != c)
-        rival = rival ? graph.apply(formula::Op::max, *rival, score(other)) : score(other);
-    }
-    leads.push_back(graph.subtract(score(c), rival.value()));
-  }
-  return leads;
-}
-
-bool Network::prefers_margins() const {
-  // The teacher's own margins make the lines cross many more boundaries.
-  return has_margins() && (setting_.mixture || shape().classes <= 3);
+         RealInputs::are_normal(*shape().inputs);
 }
 
 Average Network::sampled_error(const RuleState& state, bool is_rate) const {
-  if (has_margins()) {
-    // Classes that may tie are left to the test examples, which guess between them.
-    const OrderParameters order = state.overlaps.order_parameters();
-    bool has_twins = false;
-    for_each_pair(shape().classes,
-                  [&](auto k, auto l) { has_twins |= k != l && order.twins(k, l); });
-    const auto by_margins = [&] { return has_twins ? NAN : error_by_margins(state); };
-    if (const double error = prefers_margins() ? by_margins() : NAN; !std::isnan(error))
+  if (has_class_pairs()) {
+    const bool are_few = shape().classes <= kMostPairedClasses;
+    if (const double error = are_few ? error_by_class_pairs(setting_, state) : NAN;
+        !std::isnan(error))
       return {error};
     Average sampled = over_test_examples(setting_, state, test_of_error(true));
-    if (std::isnan(sampled.value) && !prefers_margins()) sampled.value = by_margins();
+    if (std::isnan(sampled.value) && !are_few)
+      sampled.value = error_by_class_pairs(setting_, state);
     return sampled;
   }
   if (!is_rate && RealInputs::are_normal(*shape().inputs)) {
@@ -112,7 +87,8 @@ Average Network::sampled_error(const RuleState& state, bool is_rate) const {
 
 double Network::sampled_error_seconds(bool is_rate) const {
   const auto students = static_cast<double>(shape().students);
-  if (prefers_margins()) return (setting_.mixture ? 4e-4 : 3e-3) * students * students;
+  if (has_class_pairs() && shape().classes <= kMostPairedClasses)
+    return class_pair_seconds(shape().classes);
   if (is_rate || !RealInputs::are_normal(*shape().inputs) || !teacher().ridges(0))
     return test_example_seconds(setting_, test_of_error(is_rate));
   const double columns = std::min(students, static_cast<double>(shape().size));

@@ -22,7 +22,8 @@ struct Allowance {
   double error;
   double after;
 };
-constexpr std::array<Allowance, 3> kAllowances{{{0.0025, 0}, {0.01, 2e7}, {0.03, 5e8}}};
+constexpr std::array<Allowance, 4> kAllowances{
+    {{0.00125, 0}, {0.0025, 2e6}, {0.01, 2e7}, {0.03, 5e8}}};
 /// It gives up only beyond both of these.
 constexpr double kLongestSampling = 2e9;
 constexpr double kMostTestExamples = 0x1p20;
@@ -209,6 +210,12 @@ class TestExamples {
 
 }  // namespace
 
+bool is_accurate_enough(double error, double nanoseconds) {
+  return std::ranges::any_of(kAllowances, [&](const Allowance& allowance) {
+    return error <= allowance.error && nanoseconds >= allowance.after;
+  });
+}
+
 Average over_test_examples(const Setting& setting, const RuleState& state,
                            const TestFunction& function) {
   TestExamples examples(setting, state, function);
@@ -241,9 +248,7 @@ Average over_test_examples(const Setting& setting, const RuleState& state,
         function.is_chance && sizes == 0
             ? 1
             : std::sqrt(std::max(squares - sum * sum / count, 0.0)) / (sizes + count * kLeastError);
-    for (const Allowance& allowance : kAllowances) {
-      if (error <= allowance.error && count * each >= allowance.after) return {sum / count};
-    }
+    if (is_accurate_enough(error, count * each)) return {sum / count};
     const double needed = count * std::pow(error / kAllowances.back().error, 2);
     if (needed > (count < most ? 4 : 1) * most || count >= 2 * most)
       return {.reason = "too many test inputs would be needed to find it to 3%"};
@@ -255,8 +260,8 @@ double test_example_seconds(const Setting& setting, const TestFunction& function
   const TestPlan plan(setting, function, true,
                       Overlaps::has_triangle(students, setting.size) ? students : setting.size);
   const double for_one_per_cent = (function.is_chance ? 1e5 : 5e4) * plan.nanoseconds;
-  return 1e-9 * std::clamp(1.5 * for_one_per_cent, 1.5 * kAllowances[1].after,
-                           std::max(1.5 * kAllowances[2].after, for_one_per_cent / 6));
+  return 1e-9 * std::clamp(1.5 * for_one_per_cent, 1.5 * kAllowances[2].after,
+                           std::max(1.5 * kAllowances[3].after, for_one_per_cent / 6));
 }
 
 }  // namespace learnsweep

@@ -17,6 +17,9 @@ struct TestFunction {
   bool is_chance = false;
 };
 
+/// Whether a sample may stop at this relative standard error, after so much nominal work.
+bool is_accurate_enough(double error, double nanoseconds);
+
 /// Its work is linear in the number of weights.
 Average over_test_examples(const Setting& setting, const RuleState& state,
                            const TestFunction& function);
