@@ -78,7 +78,7 @@ Wanted read_value(const Catalog& catalog, const Layout& layout, const std::strin
   constexpr std::size_t kMostShown = 12;
   Wanted wanted{without(typed, " "), whole_text_as<double>(without(typed, " _+"))};
   const KeySpec* spec = catalog.find_key(key);
-  if (spec != nullptr && !spec->matrices.empty())
+  if (spec != nullptr && (!spec->matrices.empty() || spec->may_be_matrix))
     wanted.matrices = typed_matrices(catalog, *spec, typed);
   if (spec != nullptr && !spec->variables.empty() &&
       !sweep_file::match_name(typed, spec->choices)) {

@@ -4,21 +4,22 @@
 #include <cmath>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/core/features.hpp"
 
 namespace learnsweep {
 
 DriftingTeachers::DriftingTeachers(World& world, const TeacherDrift& drift)
-    : world_(world),
+    : world_(world.features ? world.features->latent() : world),
       interval_(drift.interval),
       towards_(drift.rate > 0 ? world.teachers.size() : 0),
       squared_lengths_(towards_.size()),
       parts_(2 * towards_.size()),
-      normals_(world.key, Purpose::teacher_drift) {
+      normals_(world_.key, Purpose::teacher_drift) {
   const double exponent =
       -drift.rate * static_cast<double>(interval_) / static_cast<double>(world.size());
   cosine_ = std::exp(exponent);
   sine_ = std::sqrt(-std::expm1(2 * exponent));
-  for (Vector& direction : towards_) direction.resize(padded(world.size()));
+  for (Vector& direction : towards_) direction.resize(padded(world_.size()));
 }
 
 void DriftingTeachers::archive(Archive& archive) {

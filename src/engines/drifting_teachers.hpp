@@ -26,7 +26,7 @@ class DriftingTeachers {
   void straighten(std::size_t m);
   void restore_orthonormality();
 
-  World& world_;
+  World& world_;  ///< that of the teachers, which with features is the latent one
   std::int64_t interval_;
   double cosine_;
   double sine_;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "engines/feature_examples.hpp"
 #include "engines/full_streams.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/inputs/stored_examples.hpp"
@@ -20,12 +21,9 @@ constexpr std::size_t kPiece = 1024;
 }  // namespace
 
 World make_world(const StreamKey& key, const Process& process) {
-  World world{.key = key, .variances = process.inputs().variances(key.size)};
-  world.spreads = world.variances;
-  for (double& spread : world.spreads) spread = std::sqrt(spread);
-  const Vector teacher_variances = process.inputs().teacher_variances(key.size);
-  while (world.teachers.size() < process.teachers()) world.add_teacher(teacher_variances);
-  return world;
+  const FeatureLaw* law = process.inputs().features();
+  return law != nullptr ? law->world(key, process)
+                        : draw_world(key, process.inputs(), process.teachers());
 }
 
 EpochStream::EpochStream(const StreamKey& key, Purpose purpose)
@@ -52,9 +50,11 @@ ExampleSource::ExampleSource(const World& world, const InputLaw& law, NoiseNeeds
   if (law.is_standard_normal() && x_.size() <= kLongestInBulk)
     bulk_.resize(kInputsInBulk * 2 * padded(x_.size() / 2));
   if (law.reuse() != nullptr) stored_ = std::make_shared<StoredExamples>(world, law, needs);
+  if (world.features && !stored_) features_ = std::make_shared<FeatureExamples>(world);
 }
 
 void ExampleSource::draw_input(std::int64_t step) {
+  if (features_) return features_->fill(step, example_);
   inputs_.draw_to(step, [&](VectorStream& stream, std::int64_t number, bool is_first) {
     if (is_first) bulk_used_ = kInputsInBulk;
     example_.squared_length = draw_next(stream, number);

@@ -5,6 +5,7 @@
 
 #include <fmt/format.h>
 
+#include "models/core/features.hpp"
 #include "models/measure/condition.hpp"
 #include "models/measure/measures.hpp"
 #include "numerics/rates.hpp"
@@ -65,7 +66,12 @@ void Setup::record(const Recorder& recorder, double alpha,
 
 std::string Setup::sharing_key() const {
   const bool reduced = model.engine == Engine::reduced;
-  const char* const layout = reduced ? "reduced" : replica_granule() > 1 ? "small" : "full";
+  const FeatureLaw* features = process().inputs().features();
+  const char* const layout = reduced                 ? "reduced"
+                             : replica_granule() > 1 ? "small"
+                             : features != nullptr && features->is_diagonal_for(process())
+                                 ? "diagonal"
+                                 : "full";
   const auto [drift, interval] = process().teacher_drift();
   return fmt::format("{} {} {} {} {} {} {} {}", layout, seed, process().size(),
                      process().teachers(), reduced ? process().followed_vectors() : 0,
@@ -73,6 +79,8 @@ std::string Setup::sharing_key() const {
 }
 
 std::size_t Setup::replica_granule() const {
+  // The features of so many replicas at once could take much memory.
+  if (process().inputs().features() != nullptr) return 1;
   return model.engine == Engine::reduced || process().has_lane_vectors() ? kMaxLanes : 1;
 }
 
@@ -119,13 +127,21 @@ Estimate estimate(const Setup& setup) {
     result.input_seconds =
         (steps + 4 * teachers) * (overhead * rates.normal + per_component * length);
     result.input_bytes = vectors * length * sizeof(double);
+    const FeatureLaw* features = inputs.features();
+    if (features != nullptr) {
+      const auto [seconds, bytes] = features->cost(process, steps, setup.observables, rates);
+      result.input_seconds = seconds;
+      result.input_bytes += bytes;
+    }
     if (const auto [drift, interval] = process.teacher_drift(); drift > 0) {
       // Each teacher turns towards a random vector, and is saved with the state.
-      const double turn = (100 + length) * rates.normal + 4 * teachers * length * rates.vector_add;
+      const std::size_t size = features != nullptr ? features->latent_size() : process.size();
+      const auto own = static_cast<double>(padded(size));
+      const double turn = (100 + own) * rates.normal + 4 * teachers * own * rates.vector_add;
       result.input_seconds += steps / static_cast<double>(interval) * teachers * turn;
-      result.input_bytes += teachers * length * sizeof(double);
-      result.working_bytes += teachers * length * sizeof(double);
-      result.state_size += process.teachers() * process.size();
+      result.input_bytes += teachers * own * sizeof(double);
+      result.working_bytes += teachers * own * sizeof(double);
+      result.state_size += process.teachers() * size;
     }
   }
   for (const Quantity& quantity : setup.observables) {

@@ -1,6 +1,7 @@
 #include "models/bounds/entries.hpp"
 #include "models/catalog/entries.hpp"
 #include "models/core/entries.hpp"
+#include "models/features/entries.hpp"
 #include "models/inputs/entries.hpp"
 #include "models/likelihoods/entries.hpp"
 #include "models/measure/condition.hpp"
@@ -64,6 +65,7 @@ void add_models(Catalog& catalog) {
   add_formula_rule(catalog);
 
   add_spectrum_keys(catalog);
+  add_feature_keys(catalog);
   add_pool_keys(catalog);
   add_mixture_task(catalog);
   add_data_task(catalog);

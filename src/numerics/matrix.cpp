@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include <Eigen/Cholesky>
@@ -35,6 +36,36 @@ Writable write(Matrix& matrix) {
 Readable read(MatrixView view) {
   return {view.data, signed_size(view.rows), signed_size(view.columns),
           Eigen::OuterStride<>(signed_size(padded(view.rows)))};
+}
+
+/// One implicit QR step with Wilkinson's shift, on the block from `first` to `last` of a
+/// tridiagonal matrix. Eigen's own can turn only a square matrix along with it.
+void shifted_qr_step(Vector& diagonal, Vector& beside, std::size_t first, std::size_t last,
+                     Matrix& rows) {
+  const double gap = (diagonal[last - 1] - diagonal[last]) / 2;
+  const double corner = beside[last - 1];
+  double lead = diagonal[first] - diagonal[last] +
+                corner * corner / (gap + std::copysign(std::hypot(gap, corner), gap));
+  double bulge = beside[first];
+  for (std::size_t k = first; k < last; ++k) {
+    const double length = std::sqrt(lead * lead + bulge * bulge);
+    const double c = length > 0 ? lead / length : 1;
+    const double s = length > 0 ? bulge / length : 0;
+    if (k > first) beside[k - 1] = length;
+    const double spread = diagonal[k + 1] - diagonal[k];
+    const double passed = s * (s * spread + 2 * c * beside[k]);
+    diagonal[k] += passed;
+    diagonal[k + 1] -= passed;
+    lead = beside[k] = c * s * spread + (c * c - s * s) * beside[k];
+    if (k + 1 < last) {
+      bulge = s * beside[k + 1];
+      beside[k + 1] *= c;
+    }
+    const std::span left = rows.column(k);
+    const std::span right = rows.column(k + 1);
+    for (std::size_t i = 0; i < rows.rows(); ++i)
+      left[i] = c * left[i] + s * std::exchange(right[i], c * right[i] - s * left[i]);
+  }
 }
 
 }  // namespace
@@ -87,6 +118,12 @@ std::vector<double> Matrix::unpacked() const {
   return values;
 }
 
+Matrix matrix_product(const Matrix& a, MatrixView x) {
+  Matrix product(a.rows(), x.columns);
+  write(product).noalias() += read(a.view()) * read(x);
+  return product;
+}
+
 Matrix symmetric_product(const Matrix& symmetric, MatrixView x) {
   Matrix product(x.rows, x.columns);
   write(product).noalias() += read(symmetric.view()).selfadjointView<Eigen::Lower>() * read(x);
@@ -119,6 +156,57 @@ Matrix semidefinite_root(const Matrix& symmetric, double floor) {
   const Eigen::VectorXd roots = (values <= floor * double(root.rows())).select(0, values).sqrt();
   write(root) = solver.eigenvectors() * roots.asDiagonal();
   return root;
+}
+
+Vector diagonalise(Matrix symmetric, Matrix& rows) {
+  const std::size_t size = symmetric.rows();
+  const Eigen::Tridiagonalization<Eigen::MatrixXd> reduced(read(symmetric.view()));
+  symmetric = Matrix(0, 0);
+  Eigen::MatrixXd columns = read(rows.view()).transpose();
+  columns.applyOnTheLeft(reduced.matrixQ().adjoint());
+  write(rows) = columns.transpose();
+
+  Vector diagonal(padded(size));
+  Vector beside(size);
+  double largest = 0;
+  for (std::size_t i = 0; i < size; ++i) {
+    diagonal[i] = reduced.diagonal()(signed_size(i));
+    if (i + 1 < size) beside[i] = reduced.subDiagonal()(signed_size(i));
+    largest = std::max(largest, std::abs(diagonal[i]) + std::abs(beside[i]));
+  }
+  const auto couples = [&](std::size_t i) {
+    return std::abs(beside[i]) > std::numeric_limits<double>::epsilon() * largest;
+  };
+  for (std::size_t last = size - 1; last > 0;) {
+    std::size_t first = last;
+    while (first > 0 && couples(first - 1)) --first;
+    if (first == last) {
+      --last;
+    } else {
+      shifted_qr_step(diagonal, beside, first, last, rows);
+    }
+  }
+  return diagonal;
+}
+
+PrincipalAxes::PrincipalAxes(Matrix covariance)
+    : directions_(Matrix::scaled_identity(covariance.rows(), 1)),
+      variances_(diagonalise(std::move(covariance), directions_)) {
+  for (double& variance : variances_) variance = std::max(variance, 0.0);
+}
+
+Vector PrincipalAxes::components_of(std::span<const double> x) const {
+  Vector components(variances_.size());
+  for (std::size_t j = 0; j < directions_.columns(); ++j)
+    components[j] = dot(directions_.column(j), x);
+  return components;
+}
+
+Vector PrincipalAxes::vector_with(std::span<const double> components) const {
+  Vector vector(variances_.size());
+  for (std::size_t j = 0; j < directions_.columns(); ++j)
+    scale_and_add(1, vector, components[j], directions_.column(j));
+  return vector;
 }
 
 Cholesky::Cholesky(Matrix symmetric) : factor_(std::move(symmetric)) {

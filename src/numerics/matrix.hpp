@@ -62,6 +62,8 @@ class Matrix {
   Vector values_;
 };
 
+/// A X
+Matrix matrix_product(const Matrix& a, MatrixView x);
 /// S X, for a symmetric S.
 Matrix symmetric_product(const Matrix& symmetric, MatrixView x);
 /// XᵀY, which must be symmetric.
@@ -74,6 +76,28 @@ void divide_by_unit_triangle(Matrix& x, const Matrix& lower);
 /// A square X with X Xᵀ = S, once the eigenvalues up to `floor` times S's size are taken as 0.
 Matrix semidefinite_root(const Matrix& symmetric, double floor);
 
+/// The eigenvalues of S = U Λ Uᵀ, padded and in no order. `rows` becomes its own product with U.
+/// For a few rows that is several times faster than finding U.
+Vector diagonalise(Matrix symmetric, Matrix& rows);
+
+/// Of a positive semidefinite matrix.
+class PrincipalAxes {
+ public:
+  explicit PrincipalAxes(Matrix covariance);
+
+  [[nodiscard]] const Vector& variances() const { return variances_; }
+  /// U, whose columns are the axes.
+  [[nodiscard]] const Matrix& directions() const { return directions_; }
+  /// Uᵀx
+  [[nodiscard]] Vector components_of(std::span<const double> x) const;
+  /// U c
+  [[nodiscard]] Vector vector_with(std::span<const double> components) const;
+
+ private:
+  Matrix directions_;
+  Vector variances_;
+};
+
 /// S = L Lᵀ
 class Cholesky {
  public:
@@ -83,6 +107,8 @@ class Cholesky {
   [[nodiscard]] bool positive() const { return smallest_pivot_ > 0; }
   /// The least L_ii²/S_ii, which is near rounding if S is singular.
   [[nodiscard]] double smallest_pivot() const { return smallest_pivot_; }
+  /// L, below whatever the upper triangle held.
+  [[nodiscard]] const Matrix& factor() const { return factor_; }
   [[nodiscard]] double log_determinant() const;
   /// x ← S⁻¹x
   void solve(std::span<double> x) const;

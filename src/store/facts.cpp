@@ -11,6 +11,7 @@
 #include <nlohmann/json.hpp>
 
 #include "formula/tokens.hpp"
+#include "models/catalog/matrices.hpp"
 #include "store/plan.hpp"
 #include "store/symmetry.hpp"
 #include "sweep/for_theory.hpp"
@@ -83,7 +84,7 @@ json network_facts(const Recipe& recipe) {
                   {"odd", odd},
                   {"even", even},
                   {"parity", parity},
-                  {"alike", alike},
+                  {"alike", alike && !is_matrix(recipe.text("teacher_overlap", "0"))},
                   {"obstacle", obstacle}});
   } catch (const std::domain_error& error) {
     facts["obstacle"] = error.what();
@@ -144,6 +145,13 @@ class FactFinder {
       const Value* value = request.point.find(key->name);
       if (value == nullptr) continue;
       const auto* text = std::get_if<std::string>(value);
+      if (is_matrix(*value)) {
+        const Matrices matrices = matrices_in(*text);
+        const auto common =
+            matrices.empty() ? std::nullopt : common_off_diagonal(matrices[0].second);
+        recipe.parts.set(part, common ? Value(*common) : *value);
+        continue;
+      }
       recipe.parts.set(part, text != nullptr ? formula_for(*text) : *value);
       if (text == nullptr) continue;
       for (const std::string& name : names_in(*text)) {

@@ -17,9 +17,10 @@ double text_bytes(std::size_t length) {
 double key_bytes(const Header& plan) {
   double bytes = 0;
   for (const KeySpec& key : plan.keys) {
+    const bool is_text = holds_text(key, plan.layout);
     for (const Request& request : plan.layout.requests) {
-      const auto* text = std::get_if<std::string>(request.point.find(key.name));
-      bytes += key.is_numeric() ? kWord : text_bytes(text == nullptr ? 0 : text->size());
+      const Value* value = request.point.find(key.name);
+      bytes += is_text ? text_bytes(value == nullptr ? 0 : to_text(*value).size()) : kWord;
     }
   }
   for (const std::string& facts : plan.facts) bytes += text_bytes(facts.size());

@@ -66,6 +66,9 @@ struct Header {
   [[nodiscard]] bool has_key_or_quantity(const std::string& name) const;
 };
 
+/// Whether a key's dataset is text. That of a number is, once any point has a matrix in its place.
+bool holds_text(const KeySpec& key, const Layout& layout);
+
 /// Writes the metadata and the key values to a new file, and sets the header's offsets. The other
 /// datasets have their places, and read as zeros. What users added to `old` (which may be null)
 /// comes along; an InputError names anything that cannot.

@@ -1,5 +1,6 @@
 #include <fcntl.h>
 
+#include <algorithm>
 #include <cmath>
 #include <system_error>
 
@@ -11,6 +12,7 @@
 #include "store/bytes.hpp"
 #include "store/header.hpp"
 #include "store/packing.hpp"
+#include "text/number_text.hpp"
 #include "text/split.hpp"
 
 namespace learnsweep {
@@ -191,8 +193,14 @@ class HeaderReader {
     if (dataset.type() == Type::text) {
       key.kind = KeySpec::Kind::choice;
       std::vector<std::string> texts = dataset.read_texts();
+      // Beside a matrix, the numbers of the same key are text too.
+      const bool has_matrix =
+          std::ranges::any_of(texts, [](const std::string& text) { return is_matrix(text); });
       for (std::size_t point = 0; point < points_; ++point) {
-        if (!texts[point].empty()) layout_.requests[point].point.set(name, std::move(texts[point]));
+        if (texts[point].empty()) continue;
+        const auto number = has_matrix ? whole_text_as<double>(texts[point]) : std::nullopt;
+        layout_.requests[point].point.set(name,
+                                          number ? Value(*number) : Value(std::move(texts[point])));
       }
     } else {
       key.kind = dataset.type() == Type::int64 ? KeySpec::Kind::count : KeySpec::Kind::real;

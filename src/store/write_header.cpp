@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <deque>
 #include <numeric>
 #include <utility>
 
@@ -166,26 +167,26 @@ class HeaderWriter {
   }
 
   void add_key(const KeySpec& key) {
-    std::vector<const char*> texts;
-    std::vector<double> numbers;
-    bool used_by_all = true;
-    for (const Request& request : layout_.requests) {
-      const Value* value = request.point.find(key.name);
-      used_by_all = used_by_all && value != nullptr;
-      if (!key.is_numeric()) {
-        texts.push_back(value == nullptr ? "" : std::get<std::string>(*value).c_str());
-      } else {
-        numbers.push_back(value == nullptr ? kUnset : std::get<double>(*value));
+    std::vector<const Value*> values;
+    for (const Request& request : layout_.requests) values.push_back(request.point.find(key.name));
+    if (holds_text(key, layout_)) {
+      std::deque<std::string> numbers;
+      std::vector<const char*> texts;
+      for (const Value* value : values) {
+        const auto* text = std::get_if<std::string>(value);
+        if (value != nullptr && text == nullptr) text = &numbers.emplace_back(to_text(*value));
+        texts.push_back(text == nullptr ? "" : text->c_str());
       }
-    }
-    if (!key.is_numeric()) {
       add_variable(key.name, Type::text, {"point"}, key.meaning)
           .write(Type::text, static_cast<const void*>(texts.data()));
-    } else {
-      const bool whole = key.kind == KeySpec::Kind::count && used_by_all;
-      add_variable(key.name, whole ? Type::int64 : Type::float64, {"point"}, key.meaning)
-          .write(Type::float64, numbers.data());
+      return;
     }
+    std::vector<double> numbers;
+    for (const Value* value : values)
+      numbers.push_back(value == nullptr ? kUnset : std::get<double>(*value));
+    const bool whole = key.kind == KeySpec::Kind::count && std::ranges::count(values, nullptr) == 0;
+    add_variable(key.name, whole ? Type::int64 : Type::float64, {"point"}, key.meaning)
+        .write(Type::float64, numbers.data());
   }
 
   void add_requests() {
@@ -327,6 +328,12 @@ std::uint64_t place_states(Layout& layout, std::uint64_t offset) {
     bytes += slot_bytes(layout.states[point]) * layout.requests[point].replicas;
   }
   return bytes;
+}
+
+bool holds_text(const KeySpec& key, const Layout& layout) {
+  return !key.is_numeric() || std::ranges::any_of(layout.requests, [&](const Request& request) {
+    return std::get_if<std::string>(request.point.find(key.name)) != nullptr;
+  });
 }
 
 void write_header(const std::filesystem::path& path, Header& header, const Header* old) {

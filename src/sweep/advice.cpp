@@ -25,7 +25,9 @@ void Advice::note(const Model& model, bool automatic) {
   }
   if (const Value* inputs = model.point.find("inputs")) {
     const auto is_shaped = [&](const char* key) { return model.point.find(key) != nullptr; };
-    has_spectrum_ |= is_shaped("spectrum") || is_shaped("teacher_spectrum") || is_shaped("shells");
+    has_spectrum_ |=
+        is_shaped("spectrum") || is_shaped("teacher_spectrum") || is_shaped("shells") ||
+        (is_shaped("teacher_components") && model.point.text("teacher_components") != "random");
     if (*inputs != Value("gaussian")) other_inputs_.insert(to_text(*inputs));
   }
   for (const std::string& name : record_) {
@@ -57,10 +59,11 @@ std::vector<std::string> Advice::warnings() const {
     break;
   }
   if (has_spectrum_ && !other_inputs_.empty()) {
-    warnings.push_back(fmt::format(
-        "spectra and shells apply only to gaussian inputs. With {} inputs, all components have the "
-        "same variance.",
-        all_named(other_inputs_)));
+    warnings.push_back(
+        fmt::format("spectra and shells apply only to gaussian inputs, and so does "
+                    "teacher_components. With {} inputs, all components have the "
+                    "same variance, and the teacher is random.",
+                    all_named(other_inputs_)));
   }
   for (const auto& [name, lack] : lacking_) {
     warnings.push_back(fmt::format(

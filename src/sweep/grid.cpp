@@ -19,7 +19,8 @@ Axis axis_of(const KeySpec& key, const Place& place, std::vector<std::optional<V
   Axis axis{&key, place, std::move(values)};
   for (const std::optional<Value>& value : axis.values) {
     const auto* text = value ? std::get_if<std::string>(&*value) : nullptr;
-    if (text != nullptr && key.is_numeric()) axis.formulas.emplace(*text, formula::parse(*text));
+    if (text != nullptr && key.is_numeric() && !is_matrix(*value))
+      axis.formulas.emplace(*text, formula::parse(*text));
   }
   return axis;
 }

@@ -29,7 +29,8 @@ const Value* GridSource::find(std::string_view key) const {
   const std::optional<Value>& value = axis->values[position_[index]];
   if (!value) return nullptr;
   const auto* text = std::get_if<std::string>(&*value);
-  return text != nullptr && axis->key->is_numeric() ? work_out(*axis, *text) : &*value;
+  const bool is_formula = text != nullptr && axis->key->is_numeric() && !is_matrix(*value);
+  return is_formula ? work_out(*axis, *text) : &*value;
 }
 
 const Value* GridSource::found(std::string_view key) const {
@@ -94,7 +95,10 @@ double GridSource::number_named(const formula::Syntax& name) const {
                                          fmt::join(circle, unfinished_.end(), " needs "), key),
                              "Give one of them a number.");
     }
-    if (const Value* value = find(key)) return std::get<double>(*value);
+    if (const Value* value = find(key)) {
+      if (!is_matrix(*value)) return std::get<double>(*value);
+      throw formula::Mistake(name.at, name.text + " is a matrix here", "Write a number instead.");
+    }
     const KeySpec* spec = catalog_.find_key(key);
     if (spec != nullptr && spec->fallback && spec->fallback_note.empty()) {
       assumed_.set(key, *spec->fallback);

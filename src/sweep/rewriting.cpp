@@ -20,7 +20,7 @@ NodePtr scalar_node(std::string text) {
 }
 
 NodePtr node_of_value(const Value& value) {
-  if (!is_matrices(value)) return scalar_node(to_text(value));
+  if (!is_matrices(value) && !is_matrix(value)) return scalar_node(to_text(value));
   Faults unused("");
   return parse_document(to_text(value), unused);
 }

@@ -86,6 +86,13 @@ std::string choice_remedy(const KeySpec& key, const std::string& typed) {
                      listed(key.variables, "and"));
 }
 
+/// Whether a list is one matrix. In a list of several values, the first is a number or a list of
+/// lists.
+bool lists_rows(const Node& list) {
+  if (list.items.empty() || list.items[0]->items.empty()) return false;
+  return list.items[0]->items[0]->kind != Node::Kind::list;
+}
+
 /// Keeps the first of equal values, in their order.
 void remove_repeats(std::vector<std::optional<Value>>& values) {
   if (std::ranges::adjacent_find(values, std::greater_equal{}) == values.end()) return;
@@ -222,13 +229,13 @@ std::optional<double> ValueReader::number(const KeySpec& key, const Node& node) 
   return value ? std::optional(std::get<double>(*value)) : std::nullopt;
 }
 
-std::optional<Rows> ValueReader::matrix(const KeySpec& key, const Entry& entry) {
-  const KeySpec element{.name = key.name + "." + shown_key(entry.key)};
-  const std::vector<NodePtr>& rows = entry.value->items;
+std::optional<Rows> ValueReader::matrix(const KeySpec& element, const Node& node,
+                                        const Place& place) {
+  const std::vector<NodePtr>& rows = node.items;
   if (rows.empty() || std::ranges::any_of(rows, [&](const NodePtr& row) {
         return row->items.empty() || row->items.size() != rows.front()->items.size();
       })) {
-    faults_.add({entry.place, element.name, "this is not a matrix",
+    faults_.add({place, element.name, "this is not a matrix",
                  "Write a list of rows of equal length, as in [[1, 0], [0, 1]]."});
     return std::nullopt;
   }
@@ -249,13 +256,25 @@ std::optional<Value> ValueReader::matrices(const KeySpec& key, const Node& node)
   if (!has_parts(key.name, node, key.matrices, key.matrices.size())) return std::nullopt;
   Matrices named;
   for (const std::string& name : key.matrices) {
-    if (auto rows = matrix(key, *node.find(name))) named.emplace_back(name, std::move(*rows));
+    const Entry& entry = *node.find(name);
+    if (auto rows =
+            matrix({.name = key.name + "." + shown_key(entry.key)}, *entry.value, entry.place))
+      named.emplace_back(name, std::move(*rows));
   }
   if (named.size() < key.matrices.size()) return std::nullopt;
   return text_of_matrices(named);
 }
 
 std::optional<Value> ValueReader::single(const KeySpec& key, const Node& node, Use use) {
+  if (key.may_be_matrix && node.kind == Node::Kind::list) {
+    const std::optional<Rows> rows = matrix(key, node, node.place);
+    return rows ? std::optional<Value>(text_of_matrix(*rows)) : std::nullopt;
+  }
+  // A results file holds the matrix as text, which a script may well pass on.
+  if (key.may_be_matrix && is_matrix(node.text)) {
+    const NodePtr parsed = parse_document(node.text, faults_, node.place);
+    return parsed ? single(key, *parsed, use) : std::nullopt;
+  }
   if (key.is_numeric()) return numeric(key, node, use);
   if (key.kind == KeySpec::Kind::formula) return formula_text(key, node, Use::variables);
   if (key.kind == KeySpec::Kind::text) {
@@ -359,8 +378,9 @@ std::vector<double> ValueReader::constants(const KeySpec& key, const Entry& entr
 std::vector<std::optional<Value>> ValueReader::listed_values(const KeySpec& key, const Entry& entry,
                                                              bool may_be_unset, Use use) {
   if (!has_value(key.name, entry)) return {};
-  const std::vector<NodePtr> items =
-      entry.value->kind == Node::Kind::list ? entry.value->items : std::vector{entry.value};
+  const bool lists_values =
+      entry.value->kind == Node::Kind::list && !(key.may_be_matrix && lists_rows(*entry.value));
+  const std::vector<NodePtr> items = lists_values ? entry.value->items : std::vector{entry.value};
   if (items.empty()) {
     faults_.add({entry.place, key.name, "the list is empty", "Give at least one value."});
   }

@@ -35,7 +35,7 @@ class ValueReader {
       : vocabulary_(vocabulary), faults_(faults) {}
 
   /// One value, a range or a list of either, without repeats. An empty one stands for "none".
-  /// For a numeric key, text is a formula of other keys.
+  /// For a numeric key, text is a formula of other keys, unless it is a matrix.
   std::vector<std::optional<Value>> all(const KeySpec& key, const Entry& entry,
                                         bool may_be_unset = false);
   /// The same for a key that all points share.
@@ -56,7 +56,7 @@ class ValueReader {
   /// Sets the points and the end of a range that has a step. False after a fault.
   bool take_steps(const KeySpec& key, const Node& node, Range& range);
   std::optional<Value> matrices(const KeySpec& key, const Node& node);
-  std::optional<Rows> matrix(const KeySpec& key, const Entry& entry);
+  std::optional<Rows> matrix(const KeySpec& element, const Node& node, const Place& place);
   std::vector<double> range(const KeySpec& key, const Node& node);
   bool has_value(std::string_view key, const Entry& entry);
   /// Reports the entries of `node` that are not among `names`, and the missing ones among the first

@@ -13,6 +13,7 @@ ACTIVATIONS = {
     "u^2": np.square,
     "softplus(u)": lambda u: np.logaddexp(0, u),
 }
+MAPS = ACTIVATIONS | {"sign(u)": np.sign, "max(u - 0.5, 0)": lambda u: np.maximum(u - 0.5, 0)}
 TARGETS = {
     "tanh(b)": lambda b: np.tanh(b[:, 0]),
     "sign(b)": lambda b: np.sign(b[:, 0]),
@@ -24,8 +25,13 @@ TARGETS = {
 SPECTRA = {"j^-0.5": 0.5, "j^-1": 1, "j^-2": 2}
 
 
+def input_size(keys):
+    """The number of components of the task's own input."""
+    return int(keys.get("latent_size", keys["N"]))
+
+
 def variances(keys):
-    size = int(keys["N"])
+    size = input_size(keys)
     j = np.arange(1.0, size + 1)
     if "shells" in keys:
         ends = [0]
@@ -71,12 +77,15 @@ def fields(x, vectors):
     return np.where(np.abs(values) < 1e-13 * sizes, 0, values)
 
 
-def answers_and_labels(keys, weights, teachers, outputs, count, random):
+def answers_and_labels(keys, weights, teachers, outputs, count, random, features=None):
     """The student's answers to fresh inputs, and their noiseless labels."""
     x, labels = inputs(keys, teachers, count, random)
-    h, b = fields(x, weights), fields(x, teachers)
+    b = fields(x, teachers)
+    if features is not None:
+        x = MAPS[keys.get("feature_map", "linear")](x @ features.T / np.sqrt(x.shape[1]))
+    h = fields(x, weights)
     if keys["task"] == "axis" and keys["potential"] != "shift":
-        h *= np.sign(weights @ teachers[0])
+        h *= np.sign(b[:, 0] @ h)
     answers = ACTIVATIONS[keys["activation"]](h) @ outputs if "K" in keys else h[:, 0]
     if keys["task"] == "committee":
         units = ACTIVATIONS[keys.get("teacher_activation", keys["activation"])](b)
@@ -106,8 +115,11 @@ def vectors_of(file, keys, replica, time):
     """The students, the teachers and the output weights of a file's first point."""
     size, units = int(keys["N"]), keys.get("K", 1)
     weights, teachers = (
-        row[np.isfinite(row)].reshape(-1, size)
-        for row in (file["w"][0, replica, time], file["teacher"][0, replica])
+        row[np.isfinite(row)].reshape(-1, length)
+        for row, length in (
+            (file["w"][0, replica, time], size),
+            (file["teacher"][0, replica], input_size(keys)),
+        )
     )
     return weights, teachers, file["v"][0, replica, time] if "v" in file else np.ones(units)
 
@@ -115,10 +127,11 @@ def vectors_of(file, keys, replica, time):
 def measured(file, keys, replica, time, count, random):
     """The mean and its standard error, for each observable that the file has."""
     vectors = vectors_of(file, keys, replica, time)
-    is_exact = keys.get("inputs") == "binary" and 2 ** keys["N"] <= count
+    is_exact = keys.get("inputs") == "binary" and 2 ** input_size(keys) <= count
+    features = file["feature_matrix"][0, replica] if "latent_size" in keys else None
     rows = count if is_exact else min(count, 2**22 // int(keys["N"]) // 2 * 2)
     parts = [
-        errors(keys, *answers_and_labels(keys, *vectors, rows, random))
+        errors(keys, *answers_and_labels(keys, *vectors, rows, random, features))
         for _ in range(count // rows)
     ]
     values = {name: np.concatenate([p[name] for p in parts]) for name in parts[0] if name in file}

@@ -238,6 +238,26 @@ def later_keys(dice, keys, edge):
     return later
 
 
+def teacher_and_feature_keys(dice, keys, edge):
+    """A fixed teacher, a matrix of cosines and features, for a point drawn without them."""
+    later, teachers = {}, keys.get("M", 2 if keys["task"] == "formula" else 1)
+    if keys["task"] in ("data", "walk"):
+        return later
+    is_gaussian = keys["task"] not in ("axis", "mixture") and "inputs" not in keys
+    is_free = not {"teacher_spectrum", "teacher_drift", "condition"} & keys.keys()
+    if is_gaussian and is_free and (teachers == 1 or "shells" not in keys):
+        formula = "j^-0.3" if teachers == 1 else "cos(unit*j)"
+        later |= dice.maybe(0.15, {"teacher_components": formula})
+    if "teacher_overlap" in keys:
+        cosines = [[1, 0.3, -0.2], [0.3, 1, 0.1], [-0.2, 0.1, 1]]
+        later |= dice.maybe(0.5, {"teacher_overlap": [r[:teachers] for r in cosines[:teachers]]})
+    if not edge and "shell_edge" not in keys:
+        maps = ["linear"] * 4 + ["relu", "tanh", "softplus(u)"]
+        features = {"latent_size": dice.randint(6, 30), "feature_map": dice.choice(maps)}
+        later |= dice.maybe(0.15, features)
+    return later
+
+
 def draw(seed):
     dice = Dice(seed)
     edge = EDGES[seed // 3 % 3] if seed % 3 == 0 else ""
@@ -255,6 +275,7 @@ def draw(seed):
         fewest = max(2, (keys.get("K", 1) + 3) * has_units, 2 * keys.get("shells", 0))
         keys["N"] = round(dice.between(fewest, 12 if keys.get("learner") == "bayes" else 40))
     keys |= later_keys(Dice(f"later {seed}"), keys, edge)
+    keys |= teacher_and_feature_keys(Dice(f"features {seed}"), keys, edge)
     if "teacher_drift" in keys:
         keys["N"] = max(keys["N"], 6)
     times = {EDGES[0]: (20, 100), EDGES[2]: (0.01, 3)}.get(edge, (1, 10))

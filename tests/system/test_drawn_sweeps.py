@@ -58,7 +58,7 @@ def check_directly(run, drawn, folder):
         return
     measure = {} if keys["task"] in ("data", "axis") else {"measure": direct.MEASURES}
     with run(
-        "weights", keys, [drawn.alpha], 1, "--no-theory", record=["weights"], **measure
+        "weights", keys, [drawn.alpha], 1, "--no-theory", record=["weights", "features"], **measure
     ) as file:
         if file["status"][0, 0] != DONE or np.isnan(file["eg"][0, 0, -1]):
             stopped = "alpha_stop" in file and np.isfinite(file["alpha_stop"][0, 0])
@@ -89,7 +89,8 @@ def check_engines(run, drawn):
 def check_theory(run, drawn):
     """Returns whether there is a theory at the last time."""
     keys, times = drawn.keys | {"N": drawn.large}, [drawn.alpha / 10, drawn.alpha / 3, drawn.alpha]
-    if keys["task"] == "data" or "pool" in keys or keys.get("learner") in POSTERIOR + OFFLINE:
+    has_no_limit = keys["task"] == "data" or {"pool", "latent_size"} & keys.keys()
+    if has_no_limit or keys.get("learner") in POSTERIOR + OFFLINE:
         keys = drawn.keys
     with run("theory", keys, times, drawn.replicas if keys != drawn.keys else 1) as file:
         for name in [n for n in ("q", "eg", "eg_sign") if f"theory_{n}" in file]:

@@ -16,6 +16,7 @@
 
 namespace learnsweep {
 
+class FeatureExamples;
 class LaneVariates;
 class ShellExamples;
 class StoredExamples;
@@ -80,7 +81,8 @@ class ExampleSource {
   std::int64_t noise_epoch_ = -1;
   std::array<double, kNoiseEpoch> normals_{}, uniforms_{}, flips_{};
   Example example_;
-  std::shared_ptr<StoredExamples> stored_;  ///< null for fresh examples
+  std::shared_ptr<StoredExamples> stored_;     ///< null for fresh examples
+  std::shared_ptr<FeatureExamples> features_;  ///< null unless fresh examples have features
 };
 
 /// The examples of up to kMaxLanes replicas on the reduced engine.

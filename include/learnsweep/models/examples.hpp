@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -11,6 +12,8 @@
 #include "learnsweep/numerics/streams.hpp"
 
 namespace learnsweep {
+
+class Features;
 
 /// The random numbers from which a task makes its label. Points share them, whatever their noise.
 struct LabelNoise {
@@ -30,6 +33,9 @@ struct World {
   std::function<Vector(Purpose, std::uint64_t index)> normal_vector;
   /// The roots of `variances`, if they have been worked out.
   Vector spreads;
+  /// Null unless the inputs are features of a latent vector. The teachers then belong to that, and
+  /// those above are 0. Their fields come from `InputLaw::draw_projected`.
+  std::shared_ptr<Features> features;
 
   [[nodiscard]] std::size_t size() const { return key.size; }
   /// Gives components of variance 1 the variances of Σ.
@@ -43,6 +49,8 @@ struct World {
   /// Draws one more teacher, whose components have these variances before it is made orthonormal.
   /// Empty means equal ones.
   void add_teacher(std::span<const double> component_variances);
+  /// Makes this vector orthonormal to the teachers, and adds it. False if it lies in their span.
+  bool add_teacher_along(Vector direction);
   /// A unit vector in a uniformly random direction.
   [[nodiscard]] Vector random_direction(Purpose purpose, std::uint64_t index) const;
 };

@@ -12,6 +12,7 @@
 namespace learnsweep {
 
 class DataSet;
+class FeatureLaw;
 class VectorStream;
 
 /// Neighbouring components with equal variances, in the inputs and in the teachers.
@@ -19,6 +20,8 @@ struct Shell {
   std::uint64_t size;
   double variance;
   double teacher_variance;
+  /// If so, `teacher_variance` is the square of each of the teacher's components.
+  bool has_fixed_teacher = false;
 };
 
 /// A finite set of examples, which come in turn and then again.
@@ -68,8 +71,14 @@ class InputLaw {
   /// Σ's diagonal, padded; empty for the identity.
   [[nodiscard]] virtual Vector variances(std::size_t /*size*/) const { return {}; }
   [[nodiscard]] virtual bool has_variances() const { return !variances(2).empty(); }
-  /// Likewise, of a teacher's components before it is normalised.
+  /// Likewise, the mean squares of the first teacher's components before it is normalised.
   [[nodiscard]] virtual Vector teacher_variances(std::size_t /*size*/) const { return {}; }
+  /// Those components themselves, for the teacher with this index; empty if they are random.
+  [[nodiscard]] virtual Vector fixed_teacher(std::size_t /*size*/, std::size_t /*index*/) const {
+    return {};
+  }
+  /// Null unless the inputs are features of a latent vector.
+  [[nodiscard]] virtual const FeatureLaw* features() const { return nullptr; }
   /// Empty unless the inputs are normal, and invariant under rotations within each of these.
   [[nodiscard]] virtual std::span<const Shell> shells() const { return {}; }
 
@@ -120,5 +129,8 @@ class InputLaw {
   /// The nominal time to draw one component.
   [[nodiscard]] virtual double nanoseconds_per_component() const { return 0.6; }
 };
+
+/// One replica's teachers and input covariance, for a law without features.
+World draw_world(const StreamKey& key, const InputLaw& law, std::size_t teachers);
 
 }  // namespace learnsweep

@@ -29,6 +29,8 @@ inline constexpr Bounds kPositive{.low = 0, .excludes_low = true};
 
 /// Whether the value is a mapping from names to matrices, as `KeySpec::matrices` describes it.
 bool is_matrices(const Value& value);
+/// Whether it is one matrix, as `KeySpec::may_be_matrix` describes it.
+bool is_matrix(const Value& value);
 
 /// What a key means to the analysis. The results file takes this to the Python package.
 struct KeyRoles {
@@ -79,6 +81,8 @@ struct KeySpec {
   bool has_memories = false;
   /// Another spelling of the name.
   std::string alias;
+  /// For a number that may instead be a matrix. Its value is then JSON: [[1,0.5],[0.5,1]].
+  bool may_be_matrix = false;
 
   /// Otherwise its values are text.
   [[nodiscard]] bool is_numeric() const;
@@ -96,6 +100,8 @@ class Keys {
   /// These throw a Refusal if the key is not set and has no default, or is out of bounds.
   double number(std::string_view key);
   std::string choice(std::string_view key);
+  /// For a key that may be a number or a matrix.
+  const Value& value(std::string_view key) { return read(key, std::nullopt); }
   /// With a default that overrides the key's own.
   double number(std::string_view key, double fallback);
   std::string choice(std::string_view key, std::string_view fallback);

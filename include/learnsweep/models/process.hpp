@@ -152,6 +152,10 @@ class Process {
   /// outlive it.
   [[nodiscard]] virtual std::unique_ptr<State> start(const World& world) const = 0;
 
+  /// Whether turning the inputs and the start only turns the weights along. The learner may then be
+  /// shown its inputs along their principal axes.
+  [[nodiscard]] virtual bool is_equivariant() const { return false; }
+
   /// Whether the full engine can move replicas of this small system side by side, with the same
   /// bits. That is for built-in models.
   [[nodiscard]] virtual bool has_lane_vectors() const { return false; }

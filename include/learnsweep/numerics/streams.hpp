@@ -29,6 +29,7 @@ enum class Purpose : std::uint8_t {
   split = 20,        ///< of a data set into its training and test parts
   real_inputs = 21,  ///< for averages over inputs that are not normal
   teacher_drift = 22,
+  features = 30,  ///< the matrix that makes them, and the key of their latent space
 };
 
 /// All that a trajectory's randomness depends on.

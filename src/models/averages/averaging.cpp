@@ -142,7 +142,10 @@ double NormalMeans::nanoseconds() const {
 
 Averaging::Averaging(const RealInputs& real, const FieldFunction& averaged,
                      double for_normal_inputs)
-    : inputs(real), function(averaged), normal_mean(for_normal_inputs) {
+    : inputs(real),
+      function(averaged),
+      normal_mean(for_normal_inputs),
+      usual_error(formula::kUsualError) {
   if (!function.may_be_negative) return;
   const auto sampled = [&](bool of_size) {
     return NormalMeans(function, fields(), inputs.key())({&inputs.loadings(), 1}, of_size)[0];
@@ -176,7 +179,7 @@ Average Averaging::settle(std::size_t least, double nanoseconds_each,
           tally.witness_error() / (kWitnessError * size_at(normal_mean) + kLeastError);
       return tally.count * std::pow(std::max(own, seen), 2);
     };
-    const double usual = needed_for(formula::kUsualError);
+    const double usual = needed_for(usual_error);
     const double needed = std::max(
         {std::min(needed_for(aim_for(inputs.key().size)), kCheapDraws / nanoseconds_each),
          std::min(usual, kMostDraws / nanoseconds_each), needed_for(formula::kLargestError)});

@@ -85,6 +85,8 @@ class Averaging {
   const RealInputs& inputs;
   const FieldFunction& function;
   double normal_mean;
+  /// The standard error that is worth much work, as a part of the function's mean size.
+  double usual_error;
 
  private:
   double cancelled_ = 0;

@@ -74,6 +74,13 @@ RealInputs::RealInputs(const InputLaw& law, const World& world, std::span<const 
   }
 }
 
+RealInputs::RealInputs(const InputLaw& law, const StreamKey& key, Matrix loadings, Method method,
+                       Interruption interruption)
+    : RealInputs(law, key, std::move(loadings)) {
+  method_ = std::move(method);
+  interruption_ = std::move(interruption);
+}
+
 RealInputs RealInputs::limit(const InputLaw& law, std::uint64_t size, Matrix loadings) {
   RealInputs inputs(law, {.size = size}, std::move(loadings));
   inputs.components_.kind = Kind::normal;
@@ -91,6 +98,7 @@ double RealInputs::atom_value(const FieldFunction& function) const {
 }
 
 Average RealInputs::mean(const FieldFunction& function, double normal_mean) const {
+  if (method_) return method_(*this, function, normal_mean);
   if (components_.kind == Kind::normal)
     return {std::lerp(atom_value(function), normal_mean, law_->activity())};
   if (covariance_decides(components_, function)) return {normal_mean};

@@ -23,6 +23,11 @@ class RealInputs {
   /// For any other. `world` too must outlive the result.
   RealInputs(const InputLaw& law, const World& world, std::span<const Vector> weights,
              Interruption interruption);
+  using Method =
+      std::function<Average(const RealInputs&, const FieldFunction&, double normal_mean)>;
+  /// For a law that takes its averages itself.
+  RealInputs(const InputLaw& law, const StreamKey& key, Matrix loadings, Method method,
+             Interruption interruption);
   /// As N grows the fields become normal, but for an atom.
   static RealInputs limit(const InputLaw& law, std::uint64_t size, Matrix loadings);
 
@@ -54,6 +59,7 @@ class RealInputs {
   const World* world_ = nullptr;
   std::vector<Vector> directions_;
   Interruption interruption_;
+  Method method_;
 };
 
 /// The standard error at which a sampled average aims. It stays well below the scatter between

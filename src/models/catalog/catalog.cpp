@@ -72,6 +72,8 @@ std::string why_full(const Catalog& catalog, const Process& process,
                      std::span<const std::string> record) {
   const InputLaw& inputs = process.inputs();
   if (inputs.reuse() != nullptr) return "its examples are stored, and come again";
+  if (inputs.features() != nullptr)
+    return "the features of a replica have a covariance of their own";
   if (std::string reason = process.why_irreducible(); !reason.empty()) return reason;
   if (!inputs.shells().empty()) {
     if (!process.follows_shells()) return "with shells it serves only learners with a rate";

@@ -2,10 +2,22 @@
 
 #include <algorithm>
 
+#include <fmt/format.h>
+
 #include "text/phrases.hpp"
 #include "text/spelling.hpp"
 
 namespace learnsweep {
+
+std::string Expression::identity() const {
+  std::string text;
+  for (const formula::Id id : graph.needed(root)) {
+    const formula::Step& step = graph[id];
+    text += fmt::format("{}:{},{},{},{},{} ", id, static_cast<int>(step.op), step.in[0], step.in[1],
+                        step.in[2], step.value);
+  }
+  return text;
+}
 
 formula::Id VariablesAndKeys::operator()(const formula::Syntax& name) const {
   const auto variable = std::ranges::find(variables, folded(name.text));

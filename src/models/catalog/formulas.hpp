@@ -18,6 +18,8 @@ struct Expression {
   [[nodiscard]] bool depends_on(std::size_t variable) const {
     return graph[root].variables[variable];
   }
+  /// Equal for two expressions only if their values are.
+  [[nodiscard]] std::string identity() const;
 };
 
 /// Variable i of the result is `variables[i]`; an empty name leaves that number out. Read formulas

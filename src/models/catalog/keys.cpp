@@ -27,11 +27,17 @@ bool is_matrices(const Value& value) {
                                             [&](const auto& rows) { return all_in(rows, is_row); });
 }
 
+bool is_matrix(const Value& value) {
+  const auto* text = std::get_if<std::string>(&value);
+  return text != nullptr && text->starts_with("[[");
+}
+
 bool KeySpec::is_numeric() const {
   return kind == Kind::real || kind == Kind::count;
 }
 
 bool KeySpec::accepts(const Value& value) const {
+  if (may_be_matrix && is_matrix(value)) return true;
   if (std::holds_alternative<double>(value) != is_numeric()) return false;
   if (const auto* number = std::get_if<double>(&value)) {
     return bounds.contains(*number) && (kind == Kind::real || *number == std::round(*number));
@@ -56,7 +62,7 @@ std::string KeySpec::accepted() const {
   if (bounds.high < Bounds{}.high) {
     text += fmt::format(" {} at most {}", has_low ? "and" : "of", bounds.high);
   }
-  return text;
+  return may_be_matrix ? text + ", or a matrix of those" : text;
 }
 
 const Value& Keys::read(std::string_view key, const std::optional<Value>& fallback) {
@@ -83,7 +89,12 @@ const Value& Keys::read(std::string_view key, const std::optional<Value>& fallba
 }
 
 double Keys::number(std::string_view key) {
-  return std::get<double>(read(key, std::nullopt));
+  const Value& given = value(key);
+  if (is_matrix(given)) {
+    throw Refusal(std::string(key), "a formula names this key, and it is a matrix here",
+                  "Write a number in that formula.");
+  }
+  return std::get<double>(given);
 }
 
 std::string Keys::choice(std::string_view key) {

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/core/features.hpp"
 
 namespace learnsweep {
 namespace {
@@ -118,6 +119,7 @@ void Overlaps::scale_student(std::size_t k, double factor) {
 }
 
 Overlaps Overlaps::of(std::span<const Vector> weights, const World& world) {
+  if (world.features) return world.features->overlaps(weights);
   Matrix along(weights.size(), world.teachers.size());
   std::vector<Vector> rest(weights.begin(), weights.end());
   for (std::size_t k = 0; k < along.rows(); ++k) {

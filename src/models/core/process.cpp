@@ -95,7 +95,7 @@ void RuleProcess::report(const RuleState& state, const Recorder& recorder) const
 }
 
 std::vector<std::string> RuleProcess::order_names() const {
-  if (has_shells() || inputs().reuse() != nullptr) return {};
+  if (has_shells() || inputs().reuse() != nullptr || inputs().features() != nullptr) return {};
   std::vector<std::string> names = target().order_names();
   if (traits_.variance) names.emplace_back("c");
   for (std::size_t k = 0; k < students() && trains_outputs(); ++k)
@@ -212,6 +212,9 @@ std::string RuleProcess::why_no_flow() const {
   if (std::string reason = why_unknown_update(); !reason.empty()) return reason;
   if (closes_flow()) return rule_->why_no_flow();
   if (inputs().is_from_file()) return kDataHaveNoLaw;
+  if (inputs().features() != nullptr)
+    return "each replica draws its own features, and no equations are known for the mean over "
+           "those";
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";
   if (has_shells()) return "over shells it is worked out only for learners with a rate";
   return inputs().has_variances()

@@ -79,6 +79,9 @@ class RuleProcess : public TargetProcess {
   [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override;
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override;
+  [[nodiscard]] bool is_equivariant() const override {
+    return stepping_.is_linear() && own_links_.empty();
+  }
   [[nodiscard]] bool has_lane_vectors() const override;
   [[nodiscard]] std::shared_ptr<LaneVectors> lane_vectors() const override;
   [[nodiscard]] std::string why_irreducible() const override;

@@ -12,6 +12,7 @@
 #include "learnsweep/models/errors.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/catalog/matrices.hpp"
+#include "models/core/features.hpp"
 
 namespace learnsweep {
 namespace {
@@ -135,6 +136,7 @@ Start Start::read(Keys& keys, std::size_t students, std::size_t teachers, double
 }
 
 std::vector<Vector> Start::weights(const World& world) const {
+  if (world.features) return start_on_features(*this, world);
   if (!random) return limit.weights(world);
   std::vector<Vector> weights;
   for (std::size_t k = 0; k < limit.students(); ++k) {

@@ -6,26 +6,54 @@
 #include <fmt/format.h>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/core/features.hpp"
 
 namespace learnsweep {
 
 void Target::record_vectors(const Observation& observation, std::span<const Vector> weights) const {
-  const auto record = [&](std::string_view name, std::span<const Vector> vectors) {
-    const std::size_t size = observation.world.size();
+  const World& world = observation.world;
+  const auto record = [&](std::string_view name, std::span<const Vector> vectors,
+                          std::size_t size) {
     const std::span<double> slot = observation.recorder.slot(name);
     for (std::size_t k = 0; k < vectors.size() && !slot.empty(); ++k) {
       std::copy_n(vectors[k].begin(), size, &slot[k * size]);
     }
   };
-  record("w", weights);
+  record("w", weights, world.size());
+  if (world.features) {
+    const std::span<double> slot = observation.recorder.slot("w");
+    for (std::size_t k = 0; k < weights.size() && !slot.empty(); ++k)
+      world.features->restore(&slot[k * world.size()], 1);
+    world.features->write_matrix(observation.recorder.slot("feature_matrix"));
+  }
   if (!observation.recorder.wants("teacher")) return;
-  std::vector<Vector> teachers = observation.world.teachers;
+  const World& of_teachers = world.features ? world.features->latent() : world;
+  std::vector<Vector> teachers = of_teachers.teachers;
   for (std::size_t m = teachers.size(); shape_.basis && m-- > 0;) {
     scale(teachers[m], (*shape_.basis)(m, m));
     for (std::size_t n = 0; n < m; ++n)
       scale_and_add(1, teachers[m], (*shape_.basis)(m, n), teachers[n]);
   }
-  record("teacher", teachers);
+  record("teacher", teachers, of_teachers.size());
+}
+
+std::size_t Target::weight_extent() const {
+  const FeatureLaw* law = shape_.inputs->features();
+  return std::max(shape_.students * shape_.size,
+                  shape_.teachers * (law != nullptr ? law->latent_size() : shape_.size));
+}
+
+void Target::restore_covariance(const World& world, std::span<double> matrix) const {
+  if (!world.features || matrix.empty()) return;
+  const std::size_t extent = weight_extent();
+  const std::size_t count = shape_.students * shape_.size;
+  for (const auto& [between, within] : {std::pair<std::size_t, std::size_t>(extent, 1),
+                                        std::pair<std::size_t, std::size_t>(1, extent)}) {
+    for (std::size_t line = 0; line < count; ++line) {
+      for (std::size_t first = 0; first < count; first += shape_.size)
+        world.features->restore(&matrix[line * between + first * within], within);
+    }
+  }
 }
 
 void Target::report_weights(const Observation& observation, const Vector& weights) const {
@@ -47,8 +75,9 @@ Matrix Target::with_teachers(const Overlaps& overlaps) const {
 std::size_t TargetProcess::extent(std::string_view axis) const {
   if (axis == "unit" || axis == "unit_2") return students();
   if (axis == "teacher_unit") return teachers();
-  // The students and the teachers share the axis "weight", and the shorter is padded with NaN.
-  return size() * std::max(students(), teachers());
+  if (axis == "feature") return size();
+  if (axis == "latent") return inputs().features()->latent_size();
+  return target_->weight_extent();
 }
 
 std::vector<std::string> TargetProcess::warnings(Engine /*engine*/, std::int64_t steps) const {

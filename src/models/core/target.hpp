@@ -106,6 +106,10 @@ class Target {
   [[nodiscard]] virtual std::vector<double> start_outputs(const StreamKey* /*key*/) const {
     return {};
   }
+  /// The students and the teachers share the axis "weight", and the shorter is padded with NaN.
+  [[nodiscard]] std::size_t weight_extent() const;
+  /// Turns the recorded covariance of all weights from a learner's own axes to those of the inputs.
+  void restore_covariance(const World& world, std::span<double> matrix) const;
   /// R as the user's teachers have it.
   [[nodiscard]] Matrix with_teachers(const Overlaps& overlaps) const;
   [[nodiscard]] virtual Overlaps measure(std::span<const Vector> weights,
@@ -176,7 +180,7 @@ class Target {
   /// Sets "eg_train", and without a teacher "eg", if the examples are stored.
   void record_stored_errors(const Observation& observation, std::span<const Vector> weights) const;
   [[nodiscard]] double stored_error_seconds(std::string_view name) const;
-  /// Sets "w" and "teacher", with the vectors end to end.
+  /// Sets "w" and "teacher", with the vectors end to end, and "feature_matrix".
   void record_vectors(const Observation& observation, std::span<const Vector> weights) const;
 
  private:

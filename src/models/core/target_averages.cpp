@@ -1,6 +1,7 @@
 // A target's averages over a fresh example, on the inputs that the point really has.
 #include <cmath>
 
+#include "models/core/features.hpp"
 #include "models/core/target.hpp"
 
 namespace learnsweep {
@@ -31,6 +32,9 @@ std::shared_ptr<const RealInputs> Target::inputs_of(const Observation& observati
                                                     std::span<const Vector> weights) const {
   const InputLaw& law = *shape_.inputs;
   if (!shape_.teaches || RealInputs::are_normal(law)) return nullptr;
+  if (const World& world = observation.world; world.features)
+    return world.features->real_inputs(weights, loadings_of(measure(weights, world)),
+                                       observation.interruption);
   if (RealInputs::follow_from_overlaps(law))
     return inputs_of(observation.world.key, measure(weights, observation.world));
   return std::make_shared<RealInputs>(law, observation.world, weights, observation.interruption);
@@ -54,6 +58,8 @@ Average Target::on_real_inputs(const RuleState& state, double for_normal_inputs,
 double Target::observation_seconds(Engine engine, std::span<const Quantity> quantities) const {
   const auto products = static_cast<double>(shape_.students * (shape_.teachers + shape_.students));
   double seconds = engine == Engine::full ? 3e-10 * products * static_cast<double>(shape_.size) : 0;
+  if (const FeatureLaw* law = shape_.inputs->features())
+    seconds += static_cast<double>(shape_.students + shape_.teachers) * law->overlap_seconds();
   for (const Quantity& quantity : quantities)
     seconds += 1e-9 * static_cast<double>(quantity.size()) + quantity_seconds(quantity.name);
   return seconds;
@@ -61,6 +67,8 @@ double Target::observation_seconds(Engine engine, std::span<const Quantity> quan
 
 double Target::real_input_seconds(const std::function<FieldFunction()>& function) const {
   if (!shape_.teaches || RealInputs::are_normal(*shape_.inputs)) return 0;
+  if (const FeatureLaw* law = shape_.inputs->features())
+    return law->average_seconds(shape_.teachers + shape_.students, function());
   return RealInputs::seconds(*shape_.inputs, shape_.size, shape_.teachers + shape_.students,
                              function());
 }

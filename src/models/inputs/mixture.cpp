@@ -48,6 +48,33 @@ class ClusterInputs final : public InputLaw {
 
 }  // namespace
 
+Expression given_fields(const Expression& of, std::size_t label,
+                        std::span<const Cluster> clusters) {
+  if (!of.depends_on(label)) return of;
+  Expression result;
+  formula::Graph& graph = result.graph;
+  // All centres are equally far from 0, so this is a cluster's log-likelihood but for a constant.
+  const auto exponent = [&](const Cluster& cluster) {
+    return graph.scaled(cluster.shift, graph.variable(cluster.teacher));
+  };
+  formula::Id largest = exponent(clusters[0]);
+  for (const Cluster& cluster : clusters.subspan(1))
+    largest = graph.apply(formula::Op::max, largest, exponent(cluster));
+  formula::Id sum = graph.constant(0);
+  formula::Id total = sum;
+  for (const Cluster& cluster : clusters) {
+    const formula::Id weight = graph.scaled(
+        cluster.weight, graph.apply(formula::Op::exp, graph.subtract(exponent(cluster), largest)));
+    const formula::Id value = graph.copy(of.graph, of.root, [&](std::size_t n) {
+      return n == label ? graph.constant(cluster.label) : graph.variable(n);
+    });
+    sum = graph.add(sum, graph.multiply(weight, value));
+    total = graph.add(total, weight);
+  }
+  result.root = graph.divide(sum, total);
+  return result;
+}
+
 ClusterTask ClusterTask::read(Keys& keys) {
   const double s = keys.number("signal");
   ClusterTask task{s, keys.number("flip"), {{0, s, 1, 0.5}, {0, -s, -1, 0.5}}};

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "learnsweep/models/input_law.hpp"
 #include "learnsweep/models/keys.hpp"
+#include "models/catalog/formulas.hpp"
 
 namespace learnsweep {
 
@@ -15,6 +17,10 @@ struct Cluster {
   double label;
   double weight;
 };
+
+/// A formula's mean over the clusters' labels, given the teachers' fields. Those are its first
+/// variables, and `label` is the number of another.
+Expression given_fields(const Expression& of, std::size_t label, std::span<const Cluster> clusters);
 
 /// The task `mixture`.
 struct ClusterTask {

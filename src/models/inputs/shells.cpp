@@ -32,8 +32,26 @@ World shell_world(const StreamKey& key, std::span<const Shell> shells, std::size
     }
     return vector;
   };
+  if (shells[0].has_fixed_teacher) {
+    Vector fixed(padded(size));
+    for (std::size_t s = 0; s < shells.size(); ++s)
+      fixed[s * width] =
+          std::sqrt(static_cast<double>(shells[s].size) * shells[s].teacher_variance);
+    world.add_teacher_along(std::move(fixed));
+  }
   while (world.teachers.size() < teachers) world.add_teacher(teacher_variances);
   return world;
+}
+
+std::vector<Shell> shells_or_components(const InputLaw& inputs, std::size_t size) {
+  std::vector<Shell> shells(inputs.shells().begin(), inputs.shells().end());
+  if (!shells.empty()) return shells;
+  const Vector variances = inputs.variances(size);
+  const Vector teacher = inputs.teacher_variances(size);
+  const bool is_fixed = !inputs.fixed_teacher(size, 0).empty();
+  for (std::size_t j = 0; j < size; ++j)
+    shells.push_back({1, variances[j], teacher.empty() ? 1 : teacher[j], is_fixed});
+  return shells;
 }
 
 // For normal components of variances a_i, E[u_i²/|u|²] = ∫ ds a_i/(1 + 2s a_i) Π (1 + 2s a_j)^(−½).
@@ -46,6 +64,11 @@ std::vector<double> mean_shares(std::span<const Shell> shells, bool of_teacher,
   double total = 0;
   for (const Shell& shell : shells) total += static_cast<double>(shell.size) * power(shell);
   std::vector<double> shares(shells.size());
+  if (of_teacher && shells[0].has_fixed_teacher) {
+    for (std::size_t i = 0; i < shells.size(); ++i)
+      shares[i] = static_cast<double>(shells[i].size) * power(shells[i]) / total;
+    return shares;
+  }
   double sum = 0;
   for (int node = -48; node < 200; ++node) {
     interruption();
@@ -68,9 +91,10 @@ std::vector<double> mean_shares(std::span<const Shell> shells, bool of_teacher,
   return shares;
 }
 
-// The direction is u − c v, for normal vectors u and v whose components have the variances a and t.
-// The largest components are sampled. The others act through their sums, and through one normal
-// number for their part of u·v. The same sample without the teacher corrects the errors of both.
+// The direction is u − c v, for a normal u and a teacher v whose components have the mean squares a
+// and t. The largest components are sampled. The others act through their sums, and through one
+// normal number for their part of u·v. The same sample without the teacher corrects the errors of
+// both.
 std::vector<double> mean_shares_across_teacher(std::span<const Shell> shells) {
   constexpr std::size_t kSampled = 24;
   const auto a = [&](std::size_t s) { return shells[s].variance; };
@@ -111,7 +135,8 @@ std::vector<double> mean_shares_across_teacher(std::span<const Shell> shells) {
     double uu = rest_a;
     for (std::size_t i = 0; i < sampled.size(); ++i) {
       u.at(i) = std::sqrt(a(sampled[i])) * normals(point, 2 * i);
-      v.at(i) = std::sqrt(t(sampled[i])) * normals(point, 2 * i + 1);
+      v.at(i) =
+          std::sqrt(t(sampled[i])) * (shells[0].has_fixed_teacher ? 1 : normals(point, 2 * i + 1));
       uv += u.at(i) * v.at(i);
       vv += v.at(i) * v.at(i);
       uu += u.at(i) * u.at(i);

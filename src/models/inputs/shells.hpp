@@ -15,6 +15,9 @@ namespace learnsweep {
 World shell_world(const StreamKey& key, std::span<const Shell> shells, std::size_t teachers,
                   std::size_t width);
 
+/// The law's shells, or else one for each component. It must have variances.
+std::vector<Shell> shells_or_components(const InputLaw& inputs, std::size_t size);
+
 /// The mean share of each shell in uᵀΣu, for a teacher or else for a uniform direction.
 std::vector<double> mean_shares(
     std::span<const Shell> shells, bool of_teacher,

@@ -175,8 +175,13 @@ void StoredExamples::fetch(std::uint64_t row) {
 void StoredExamples::draw(std::uint64_t number) {
   VectorStream stream(world_.key, Purpose::pooled_inputs, number);
   ScalarStream shape(world_.key, Purpose::pooled_shape, number);
-  law_.draw(world_, stream, shape, x_);
-  example_.squared_length = project_with_length(world_.teachers, x_, teacher_fields_.data());
+  if (world_.features) {
+    example_.squared_length =
+        law_.fresh().draw_projected(world_, stream, x_, teacher_fields_.data()).value_or(0);
+  } else {
+    law_.draw(world_, stream, shape, x_);
+    example_.squared_length = project_with_length(world_.teachers, x_, teacher_fields_.data());
+  }
   if (!needs_.normal && !needs_.uniform && !needs_.flip) return;
   ScalarStream noise(world_.key, Purpose::pooled_noise, number);
   example_.noise.uniform = noise.uniform();

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <stdexcept>
 
+#include "learnsweep/models/input_law.hpp"
 #include "learnsweep/numerics/simd.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
@@ -60,10 +61,34 @@ void World::add_teacher(std::span<const double> component_variances) {
   teachers.push_back(orthonormal_part(*this, std::move(teacher), {}));
 }
 
+bool World::add_teacher_along(Vector direction) {
+  const double whole = overlap(direction, direction);
+  Vector rest = direction;
+  for (const Vector& unit : teachers) scale_and_add(1, rest, -overlap(unit, rest), unit);
+  if (!(overlap(rest, rest) > 1e-20 * whole)) return false;
+  teachers.push_back(orthonormal_part(*this, std::move(direction), {}));
+  return true;
+}
+
 Vector World::random_direction(Purpose purpose, std::uint64_t index) const {
   Vector direction = draw_normals(*this, purpose, index);
   scale(direction, 1 / std::sqrt(overlap(direction, direction)));
   return direction;
+}
+
+World draw_world(const StreamKey& key, const InputLaw& law, std::size_t teachers) {
+  World world{.key = key, .variances = law.variances(key.size)};
+  world.spreads = world.variances;
+  for (double& spread : world.spreads) spread = std::sqrt(spread);
+  const Vector teacher_variances = law.teacher_variances(key.size);
+  for (std::size_t m = 0; m < teachers; ++m) {
+    if (Vector fixed = law.fresh().fixed_teacher(key.size, m); fixed.empty()) {
+      world.add_teacher(teacher_variances);
+    } else if (!world.add_teacher_along(std::move(fixed))) {
+      throw std::runtime_error("teacher_components gives teachers that are linearly dependent");
+    }
+  }
+  return world;
 }
 
 }  // namespace learnsweep

@@ -23,13 +23,7 @@ struct ErrorLengths {
 ErrorLengths error_lengths(const FieldSetting& setting, const Interruption& interruption) {
   const InputLaw& inputs = *setting.inputs;
   if (!inputs.has_variances()) return {1, static_cast<double>(setting.size) - 1};
-  std::vector<Shell> shells(inputs.shells().begin(), inputs.shells().end());
-  if (shells.empty()) {
-    const Vector variances = inputs.variances(setting.size);
-    const Vector of_teacher = inputs.teacher_variances(setting.size);
-    for (std::size_t i = 0; i < setting.size; ++i)
-      shells.push_back({1, variances[i], of_teacher.empty() ? 1 : of_teacher[i]});
-  }
+  const std::vector<Shell> shells = shells_or_components(inputs, setting.size);
   const std::vector<double> shares = mean_shares(shells, true, interruption);
   ErrorLengths lengths{0, 0};
   for (std::size_t i = 0; i < shells.size(); ++i) {

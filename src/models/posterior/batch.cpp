@@ -49,7 +49,8 @@ class BatchProcess final : public LikelihoodProcess {
     const double columns = 5 * static_cast<double>(batch_size(size())) + (moments ? 2.5 : 1) * n;
     cost.memory_bytes += Matrix::bytes(n, columns) + 4 * kept(steps) * sizeof(double);
     // The search for dependent features.
-    if (estimator_ == Estimator::likeliest && inputs().is_from_file())
+    if (estimator_ == Estimator::likeliest &&
+        (inputs().is_from_file() || inputs().features() != nullptr))
       cost.measuring_bytes += 4 * Matrix::bytes(n, n);
     return cost;
   }

@@ -64,13 +64,14 @@ class CommitteeBayesState final : public State {
     }
     const std::span<double> matrix = recorder.slot("C");
     const std::size_t count = weights.size() * world_.size();
-    const std::size_t extent = std::max(count, world_.teachers.size() * world_.size());
+    const std::size_t extent = committee_.weight_extent();
     double trace = 0;
     for (std::size_t j = 0; j < count; ++j) {
       trace += belief_.covariance(j, j);
       for (std::size_t i = 0; i < count && !matrix.empty(); ++i)
         matrix[j * extent + i] = belief_.covariance(i, j);
     }
+    committee_.restore_covariance(world_, matrix);
     recorder.set("c", trace);
   }
 
@@ -129,8 +130,10 @@ class CommitteeBayes final : public TargetProcess {
   }
 
   [[nodiscard]] bool provides(std::string_view quantity) const override {
-    // A student that is too small has a least eg that is not known in closed form.
-    if (quantity == "kl_plugin") return linear() || students() >= teachers();
+    // A student that is too small, or sees features, has a least eg that is not known in closed
+    // form.
+    if (quantity == "kl_plugin")
+      return (linear() || students() >= teachers()) && inputs().features() == nullptr;
     // Spare units make the Fisher matrix singular.
     if (quantity == "theory_kl_plugin")
       return inputs().family() == InputLaw::Family::normal &&
@@ -150,6 +153,7 @@ class CommitteeBayes final : public TargetProcess {
     return std::make_unique<CommitteeBayesState>(committee(), assumptions_, world);
   }
 
+  [[nodiscard]] bool is_equivariant() const override { return true; }
   [[nodiscard]] std::string why_irreducible() const override { return "it keeps a matrix"; }
   [[nodiscard]] std::string why_no_flow() const override {
     return "this learner keeps a matrix, and has at most an asymptote for large t";

@@ -24,6 +24,9 @@ class LikelihoodProcess : public TargetProcess {
   [[nodiscard]] std::string why_irreducible() const final {
     return std::string(traits_.why_irreducible);
   }
+  [[nodiscard]] bool is_equivariant() const final {
+    return traits_.shape != CovarianceShape::diagonal;
+  }
   [[nodiscard]] std::string why_no_flow() const final;
   [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override;

@@ -8,15 +8,23 @@
 #include <algorithm>
 #include <cmath>
 #include <memory>
+#include <optional>
 
 #include "learnsweep/models/catalog.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/bounds/information.hpp"
+#include "models/core/features.hpp"
 #include "models/posterior/entries.hpp"
 #include "models/posterior/likelihood_process.hpp"
 
 namespace learnsweep {
 namespace {
+
+/// Empty if Σ is diagonal as it is.
+std::optional<PrincipalAxes> axes_of(const World& world) {
+  if (!world.features || !world.variances.empty()) return std::nullopt;
+  return PrincipalAxes(world.features->second_moments());
+}
 
 class NaturalGradientState final : public State {
  public:
@@ -25,13 +33,20 @@ class NaturalGradientState final : public State {
       : process_(process),
         world_(world),
         fisher_(fisher),
+        axes_(axes_of(world)),
+        variances_(axes_ ? axes_->variances() : world.variances),
         weights_(process.target().start_weights(world).front()),
-        inverse_(world.variances.size()),
-        axis_(world.variances.size()) {}
+        inverse_(variances_.size()),
+        axis_(variances_.size()) {
+    if (axes_) weights_ = axes_->components_of(weights_);
+  }
 
-  void learn(const Example& example) override {
+  void learn(const Example& given) override {
+    const Vector turned = axes_ ? axes_->components_of(given.x) : Vector();
+    Example example = given;
+    if (axes_) example.x = turned;
     const double field = dot(weights_, example.x);
-    const double q = world_.overlap(weights_, weights_);
+    const double q = dot(weights_, weights_, variances_);
     // A run that has blown up stays so until it is recorded.
     if (!(q <= kDivergenceThreshold)) return;
     const Evidence evidence = process_.model().at(process_.target().label(example), field);
@@ -39,7 +54,7 @@ class NaturalGradientState final : public State {
     const Eigenvalues fisher = fisher_(std::sqrt(q));
     const Step step{example, evidence, seen * fisher.across,
                     q > 0 ? seen * (fisher.along - fisher.across) / q : 0};
-    if (world_.variances.empty()) {
+    if (variances_.empty()) {
       learn_isotropic(step, field, q);
     } else {
       learn_anisotropic(step);
@@ -48,7 +63,8 @@ class NaturalGradientState final : public State {
 
   void observe(std::int64_t step, const Recorder& recorder,
                const Interruption& interruption) const override {
-    process_.report({world_, step, recorder, interruption}, weights_);
+    process_.report({world_, step, recorder, interruption},
+                    axes_ ? axes_->vector_with(weights_) : weights_);
   }
 
   void archive(Archive& archive) override { archive(std::span(weights_).first(world_.size())); }
@@ -85,8 +101,8 @@ class NaturalGradientState final : public State {
     const std::span<const double> x = step.example.x;
     const double prior = process_.prior_precision();
     for (std::size_t i = 0; i < x.size(); ++i) {
-      inverse_[i] = 1 / (step.across * world_.variances[i] + prior);
-      axis_[i] = world_.variances[i] * weights_[i];
+      inverse_[i] = 1 / (step.across * variances_[i] + prior);
+      axis_[i] = variances_[i] * weights_[i];
     }
     const auto [input, axis] = step.coefficients(dot(x, x, inverse_), dot(x, axis_, inverse_),
                                                  dot(axis_, axis_, inverse_));
@@ -98,7 +114,9 @@ class NaturalGradientState final : public State {
   const LikelihoodProcess& process_;
   const World& world_;
   const FisherTable& fisher_;
-  Vector weights_;
+  std::optional<PrincipalAxes> axes_;
+  const Vector& variances_;
+  Vector weights_;  ///< along the axes, if there are any
   Vector inverse_;  ///< scratch for D⁻¹
   Vector axis_;     ///< scratch for m
 };
@@ -115,6 +133,19 @@ class NaturalGradientProcess final : public LikelihoodProcess {
                     "around 0 with a given covariance",
                     "Use bayes or bayes-plugin, which estimate it from the examples.");
     }
+  }
+
+  [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
+                          std::span<const Quantity> quantities) const override {
+    Cost cost = LikelihoodProcess::cost(engine, steps, quantities);
+    if (const FeatureLaw* law = inputs().features(); law == nullptr || law->is_normal())
+      return cost;
+    // It finds the features' axes once, and turns each input to them.
+    const auto n = static_cast<double>(size());
+    cost.step_vector_adds += n * n * (2 + 8 * n / static_cast<double>(steps + 1));
+    cost.memory_bytes += Matrix::bytes(n, n);
+    cost.measuring_bytes += 2 * Matrix::bytes(n, n);
+    return cost;
   }
 
   [[nodiscard]] std::unique_ptr<State> start(const World& world) const override {

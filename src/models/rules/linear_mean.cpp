@@ -25,17 +25,6 @@ namespace {
 /// Without shells, the mean costs about as much as a few runs. Its start takes a second at this N.
 constexpr std::uint64_t kMostSeparateComponents = 100'000;
 
-std::vector<Shell> shells_or_components(const Process& process) {
-  const InputLaw& inputs = process.inputs();
-  std::vector<Shell> shells(inputs.shells().begin(), inputs.shells().end());
-  if (!shells.empty()) return shells;
-  const Vector variances = inputs.variances(process.size());
-  const Vector teacher = inputs.teacher_variances(process.size());
-  for (std::size_t j = 0; j < process.size(); ++j)
-    shells.push_back({1, variances[j], teacher.empty() ? 1 : teacher[j]});
-  return shells;
-}
-
 class LinearMean final : public Flow {
  public:
   LinearMean(const RuleProcess& process, double noise)
@@ -230,7 +219,7 @@ class LinearMean final : public Flow {
   /// Many flows are built only to be asked their cost.
   [[nodiscard]] const Parts& parts() const {
     if (parts_) return *parts_;
-    Parts known{shells_or_components(process_)};
+    Parts known{shells_or_components(process_.inputs(), process_.size())};
     for (const Shell& shell : known.shells) {
       known.variance.push_back(shell.variance);
       known.noise.push_back(shell.variance * shell.variance * static_cast<double>(shell.size));

@@ -24,13 +24,17 @@ struct DenseStudents {
     for (std::size_t k = 0; k < fields.size(); ++k) repeat(exchange.field[k], fields[k]);
     repeat(exchange.label, process.target().label(*example));
     if (traits.reads_length) repeat(exchange.squared_length, q());
-    if (traits.reads_overlap)
-      repeat(exchange.overlap, world.overlap(weights[0], world.teachers[0]));
+    if (traits.reads_overlap) repeat(exchange.overlap, r());
     repeat(exchange.input_norm, example->squared_length * inverse_size);
     return exchange;
   }
 
+  [[nodiscard]] double r() const {
+    return world.features ? Overlaps::of(std::span(weights).first(1), world).along(0, 0)
+                          : world.overlap(weights[0], world.teachers[0]);
+  }
   [[nodiscard]] double q() const {
+    if (world.features) return Overlaps::of(weights, world).squared_length();
     double sum = 0;
     for (const Vector& student : weights) sum += world.overlap(student, student);
     return sum;

@@ -55,7 +55,10 @@ class ClusterNetwork final : public Network {
   [[nodiscard]] std::size_t grid_copies() const override { return shown_.size(); }
 
   [[nodiscard]] Average generalisation_error(const RuleState& state) const override {
-    return {mean_over(task_.clusters, mistake(state), state.overlaps)};
+    const Expression wrong = mistake(state);
+    return on_real_inputs(state, mean_over(task_.clusters, wrong, state.overlaps), [&] {
+      return as_function(given_fields(wrong, label_variable(), task_.clusters));
+    });
   }
 
   [[nodiscard]] double normal_mean(const Expression& of, const Overlaps& overlaps) const override {

@@ -109,10 +109,11 @@ void add_network_tasks(Catalog& catalog) {
   by_unit("teacher_weights", "the output weight of each teacher unit", {"unit"});
   by_unit("teacher_lengths", "the length of each teacher unit", {"unit"});
   catalog.add(KeySpec{.name = "teacher_overlap",
-                      .meaning = "the cosine between any two teacher units",
+                      .meaning = "the cosine between any two teacher units, or those of all pairs",
                       .fallback = 0.0,
                       .bounds = {.low = -1, .high = 1},
-                      .roles = KeyRoles{.part = "teacher_overlap"}});
+                      .roles = KeyRoles{.part = "teacher_overlap"},
+                      .may_be_matrix = true});
   by_unit("output_weights", "each student unit's v at the start; z is a standard normal number",
           {"unit", "z"});
   catalog.add(KeySpec{.name = "target",

@@ -1,4 +1,5 @@
 // `eg` for one field.
+#include <array>
 #include <cmath>
 #include <numbers>
 
@@ -21,6 +22,7 @@ double FieldTarget::closed_error(const Overlap& overlap) const {
 bool FieldTarget::has_closed_error() const {
   using enum Components::Kind;
   if (bent_error_ || shape().inputs->activity() < 1) return false;
+  if (setting().potential() != nullptr) return true;  // an angle, and no average
   const Components::Kind law = shape().inputs->fresh().components().kind;
   return law == normal || law == sphere ||
          (setting().kind == Setting::Kind::regression && law != unknown);
@@ -28,6 +30,15 @@ bool FieldTarget::has_closed_error() const {
 
 FieldFunction FieldTarget::error_of_fields() const {
   if (bent_error_) return bent_error_->as_function();
+  if (const auto& two = setting().clusters) {
+    Expression wrong;
+    formula::Graph& graph = wrong.graph;
+    const formula::Id margin = graph.multiply(graph.variable(1), graph.variable(2));
+    wrong.root =
+        graph.add(graph.constant(0.5), graph.scaled(-0.5, graph.apply(formula::Op::sign, margin)));
+    const std::array clusters{Cluster{0, two->signal, 1, 0.5}, Cluster{0, -two->signal, -1, 0.5}};
+    return as_function(given_fields(wrong, 2, clusters));
+  }
   if (setting().kind != FieldSetting::Kind::regression) return sign_error();
   const auto values = [](const LaneExample& example, Lanes& errors) {
     for_each_pack(example.lanes, [&](std::size_t i) {

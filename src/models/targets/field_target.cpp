@@ -30,13 +30,16 @@ std::shared_ptr<const Network> make_target(Setting setting) {
 }
 
 FieldTarget::FieldTarget(Setting given) : Network(std::move(given)) {
-  if (shape().teaches) errors_.emplace(setting(), setting().student.covariance);
+  // Opper's errors are distances from a teacher among the weights.
+  if (shape().teaches && shape().inputs->features() == nullptr)
+    errors_.emplace(setting(), setting().student.covariance);
   if (setting().has_bent_labels) bent_error_ = std::make_unique<BentError>(setting());
 }
 
 // Unlike the general way it seldom copies a vector, and finds a student on the teacher's line
 // exactly.
 Overlaps FieldTarget::measure(std::span<const Vector> weights, const World& world) const {
+  if (world.features) return Network::measure(weights, world);
   const auto [r, p] = overlap_of(weights[0], world);
   return {Matrix::scaled_identity(1, r), Matrix::scaled_identity(1, p)};
 }

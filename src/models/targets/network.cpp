@@ -124,6 +124,7 @@ bool Network::provides(std::string_view quantity) const {
   if (quantity == "q" || quantity == "w") return true;
   if (quantity == "r") return teaches && shape().students == 1 && shape().teachers == 1;
   if (quantity == "teacher") return teaches;
+  if (quantity == "feature_matrix") return shape().inputs->features() != nullptr;
   if (quantity == "Q") return has_matrices;
   // Without a flow the theory's matrices stay NaN, so that a script finds them beside any Q and R.
   if (quantity == "R" || quantity == "theory_Q" || quantity == "theory_R")
@@ -170,8 +171,10 @@ void Network::observe(const Observation& observation, std::span<const Vector> we
                       std::span<const double> covariance) const {
   record_vectors(observation, weights);
   record_stored_errors(observation, weights);
-  if (!weights.empty() && provides("C") && observation.recorder.wants("C"))
-    record_covariance(covariance, observation.recorder.slot("C"));
+  if (weights.empty() || !provides("C") || !observation.recorder.wants("C")) return;
+  record_covariance(covariance, observation.recorder.slot("C"));
+  if (setting_.student.covariance == CovarianceShape::full)
+    restore_covariance(observation.world, observation.recorder.slot("C"));
 }
 
 void Network::record_covariance(std::span<const double> covariance,
@@ -179,8 +182,7 @@ void Network::record_covariance(std::span<const double> covariance,
   const CovarianceShape kept = setting_.student.covariance;
   const std::size_t size = shape().size;
   for (std::size_t i = 0; i < size; ++i) {
-    // Its axes are as long as the teachers end to end.
-    const std::span<double> row = matrix.subspan(i * size * shape().teachers, size);
+    const std::span<double> row = matrix.subspan(i * weight_extent(), size);
     if (kept == CovarianceShape::full) {
       std::ranges::copy(covariance.subspan(i * size, size), row.begin());
       continue;

@@ -122,7 +122,9 @@ formula::MeanEffort Network::normal_effort(const Expression& of) const {
 
 FieldFunction Network::as_function(const Expression& of) const {
   const std::shared_ptr<const Likelihood> truth = setting_.truth;
-  const Expression normal = in_normal_variables(of);
+  const Expression normal = setting_.mixture
+                                ? given_fields(of, label_variable(), setting_.mixture->with_flips())
+                                : in_normal_variables(of);
   const std::size_t last = label_variable();
   FieldFunction function = formula_function(normal.graph, normal.root, last);
   if (!draws_labels() || !function.noise_mean) return function;

@@ -10,6 +10,7 @@
 #include "learnsweep/models/catalog.hpp"
 #include "learnsweep/models/read_inputs.hpp"
 #include "models/averages/evidence_table.hpp"
+#include "models/features/entries.hpp"
 #include "models/inputs/entries.hpp"
 #include "models/likelihoods/axis.hpp"
 #include "models/likelihoods/entries.hpp"
@@ -189,16 +190,22 @@ double read_teacher_drift(Keys& keys, const Setting& setting) {
   }
   const double drift = keys.number("teacher_drift");
   if (drift == 0) return 0;
+  if (keys.has_read("teacher_components") && keys.choice("teacher_components") != "random") {
+    throw Refusal("teacher_drift", "teacher_components fixes the teacher",
+                  "Leave out one of the two.");
+  }
   if (setting.inputs->has_variances() || !setting.inputs->teacher_variances(2).empty() ||
       !setting.inputs->shells().empty()) {
     throw Refusal("teacher_drift", "a teacher can drift only if all directions are alike",
                   "Leave out spectrum, teacher_spectrum and shells.");
   }
-  if (const std::size_t least = 2 * setting.teacher->count(); setting.size < least) {
+  const char* const space = keys.has_read("latent_size") ? "latent_size" : "N";
+  if (const auto least = static_cast<double>(2 * setting.teacher->count());
+      keys.number(space) < least) {
     throw Refusal("teacher_drift",
-                  fmt::format("in N = {} dimensions, {} teachers have too little room to turn",
-                              setting.size, setting.teacher->count()),
-                  fmt::format("Set N to {} or more, which is twice their number.", least));
+                  fmt::format("in {} = {} dimensions, {} teachers have too little room to turn",
+                              space, keys.number(space), setting.teacher->count()),
+                  fmt::format("Set {} to {} or more, which is twice their number.", space, least));
   }
   const bool inputs_follow = setting.mixture || setting.clusters ||
                              setting.kind == Setting::Kind::axis ||
@@ -218,6 +225,8 @@ Setting Setting::read(Keys& keys, double default_q0, StudentForm::Kind student) 
   setting.student.kind = student;
   setting.size = static_cast<std::uint64_t>(keys.number("N"));
   const std::string task = keys.choice("task");
+  // The spectra need to know of it.
+  const bool has_features = task != "data" && keys.optional_number("latent_size");
   if (const LikelihoodEntry* likelihood = keys.catalog().find_likelihood(task)) {
     read_likelihood_task(keys, *likelihood, setting);
   } else if (task == "committee" || task == "formula") {
@@ -232,6 +241,9 @@ Setting Setting::read(Keys& keys, double default_q0, StudentForm::Kind student) 
   }
   setting.start = read_start(keys, setting, default_q0);
   setting.teacher_drift = read_teacher_drift(keys, setting);
+  if (has_features)
+    setting.inputs =
+        with_features(keys, setting.inputs, setting.start.limit, setting.teacher_drift > 0);
   return setting;
 }
 

@@ -255,6 +255,15 @@ class SeriesSum {
 
 }  // namespace
 
+double mean_product(Activation activation, double a, double b, double c) {
+  return constant_factor(activation) * correlation(activation, a, b, c);
+}
+
+double mean_square_difference(const UnitFunction& function, double a, double b, double c) {
+  const double rho = c / root(a * b);
+  return mean_square_gap(function, root(a), function, root(b), 1, rho, root(1 - rho * rho));
+}
+
 std::optional<double> half_mean_square(std::span<const Ridge> ridges, std::size_t students,
                                        std::size_t teachers) {
   const std::optional<Activation> activation = common_activation(ridges);

@@ -23,6 +23,11 @@ std::optional<std::vector<Ridge>> as_ridges(const Expression& sum, std::size_t f
 /// The name that all their functions share, if there is one.
 std::optional<Activation> common_activation(std::span<const Ridge> ridges);
 
+/// E[g(u)g(v)], for normal fields with the variances a and b and the covariance c.
+double mean_product(Activation activation, double a, double b, double c);
+/// E(g(u) − g(v))² likewise, by a quadrature that suits fields which are nearly parallel.
+double mean_square_difference(const UnitFunction& function, double a, double b, double c);
+
 /// Half the mean square of a sum of ridges, to a relative 10⁻³ or better however its terms cancel.
 /// The first `students` have loadings beyond the `teachers` first. NaN if it does not converge.
 /// Empty if the series cannot resolve it, as when kinks cancel between units that are not alike.

@@ -9,6 +9,7 @@
 #include <fmt/format.h>
 
 #include "learnsweep/numerics/simd.hpp"
+#include "models/catalog/matrices.hpp"
 #include "models/core/overlaps.hpp"
 
 namespace learnsweep {
@@ -20,18 +21,57 @@ std::vector<double> read_by_unit(Keys& keys, std::string_view key, std::size_t u
                         units);
 }
 
+Rows read_cosines(Keys& keys, std::size_t count) {
+  const Value& given = keys.value("teacher_overlap");
+  if (const auto* common = std::get_if<double>(&given)) {
+    Rows cosines(count, std::vector(count, *common));
+    for (std::size_t m = 0; m < count; ++m) cosines[m][m] = 1;
+    return cosines;
+  }
+  const Matrices matrices = matrices_in(to_text(given));
+  Rows cosines = matrices.empty() ? Rows() : matrices[0].second;
+  if (cosines.size() != count ||
+      std::ranges::any_of(cosines, [=](const auto& row) { return row.size() != count; })) {
+    throw Refusal("teacher_overlap",
+                  fmt::format("M is {}, but this matrix is {} by {}", count, cosines.size(),
+                              cosines.empty() ? 0 : cosines[0].size()),
+                  "It must be M by M: change the matrix, or set M.");
+  }
+  for_each_pair(count, [&](auto m, auto n) {
+    if (std::abs(cosines[m][n] - (m == n ? 1 : cosines[n][m])) <= 1e-12) return;
+    if (m == n) {
+      throw Refusal("teacher_overlap",
+                    fmt::format("row {} has {} on the diagonal", m + 1, cosines[m][m]),
+                    "These are cosines, so write 1 there. The lengths are teacher_lengths.");
+    }
+    throw Refusal("teacher_overlap",
+                  fmt::format("it is not symmetric: row {0} has {2} in column {1}, and row {1} has "
+                              "{3} in column {0}",
+                              n + 1, m + 1, cosines[n][m], cosines[m][n]),
+                  "Make the two equal.");
+  });
+  return cosines;
+}
+
 /// Cholesky's factor of B_m·B_n.
-Matrix basis_for(std::span<const double> lengths, double overlap) {
+Matrix basis_for(std::span<const double> lengths, const Rows& cosines) {
   if (std::ranges::min(lengths) <= 0)
     throw Refusal("teacher_lengths", "a teacher has a length of 0 or less",
                   "Make all lengths positive.");
   Matrix basis(lengths.size(), lengths.size());
   for_each_pair(lengths.size(), [&](auto m, auto n) {
-    const double rest = (m == n ? 1 : overlap) * lengths[m] * lengths[n] - basis.gram(m, n);
+    const double rest = (m == n ? 1 : cosines[m][n]) * lengths[m] * lengths[n] - basis.gram(m, n);
     if (m == n && !(rest > 1e-12 * lengths[m] * lengths[m])) {
+      const std::optional<double> common = common_off_diagonal(cosines);
+      if (!common) {
+        throw Refusal(
+            "teacher_overlap",
+            fmt::format("no independent vectors have the cosines of the first {} rows", m + 1),
+            "Make the matrix positive definite.");
+      }
       throw Refusal(
           "teacher_overlap",
-          fmt::format("no {} independent vectors all have cosines of {}", lengths.size(), overlap),
+          fmt::format("no {} independent vectors all have cosines of {}", lengths.size(), *common),
           "Keep it above -1/(M - 1), and below 1.");
     }
     basis(m, n) = m == n ? std::sqrt(rest) : rest / basis(n, n);
@@ -61,18 +101,20 @@ Teacher Teacher::committee(Keys& keys, const UnitFunction::Pointer& student, boo
   UnitFunction::Pointer function = student;
   std::vector weights(count, 1.0);
   std::vector lengths(count, 1.0);
+  std::optional<double> overlap = 0;
   if (is_general) {
     const std::string own = keys.choice("activation");
     if (keys.choice("teacher_activation", own) != own)
       function = UnitFunction::read(keys, "teacher_activation");
-    const double overlap = keys.number("teacher_overlap");
+    const Rows cosines = read_cosines(keys, count);
+    overlap = common_off_diagonal(cosines);
     weights = read_by_unit(keys, "teacher_weights", count);
     lengths = read_by_unit(keys, "teacher_lengths", count);
     if (overlap != 0 || lengths != std::vector(count, 1.0))
-      teacher.basis_ = basis_for(lengths, overlap);
+      teacher.basis_ = basis_for(lengths, cosines);
   }
-  teacher.has_equal_units_ =
-      weights == std::vector(count, weights[0]) && lengths == std::vector(count, lengths[0]);
+  teacher.has_equal_units_ = overlap.has_value() && weights == std::vector(count, weights[0]) &&
+                             lengths == std::vector(count, lengths[0]);
   const std::vector<double> rows =
       teacher.basis_.value_or(Matrix::scaled_identity(count, 1)).by_rows();
   for (std::size_t m = 0; m < count; ++m)

@@ -111,6 +111,41 @@ TEST(Spectra, GiveTheExactMeanComponentByComponent) {
   EXPECT_TRUE(agrees(mean_of(run.sample("eg", 0)), mean_linear_error(components, 0.05, 0.3, 10)));
 }
 
+TEST(FixedTeachers, GiveTheExactMeanInTheTheoryAndOnBothEngines) {
+  const Point fixed =
+      power_law({{"N", 60.0}, {"teacher_spectrum", "1"}, {"teacher_components", "-j^-0.3"}});
+  for (const int count : {6, 60}) {
+    std::vector<PlainShell> shells = plain_shells(60, count, 1.2, 0.6);
+    double total = 0;
+    for (PlainShell& shell : shells)
+      total += shell.error = shell.size * shell.variance * shell.teacher_variance;
+    for (PlainShell& shell : shells) shell.error /= total;
+    const double exact = mean_linear_error(shells, 0.5 / 60, 0.3, 30);
+    const Point point = count < 60 ? fixed.with("shells", 1.0 * count) : fixed;
+    for (const char* engine : {"auto", "full"}) {
+      const Experiment run(point.with("engine", engine), {0.5}, 4000);
+      EXPECT_NEAR(run.theory("eg", 0), exact, 1e-9) << point.describe();
+      EXPECT_TRUE(agrees(mean_of(run.sample("eg", 0)), exact)) << point.describe() << engine;
+      const Experiment apart(changed(point, {{"engine", engine}, {"q0", 2.0}, {"r0", 0.3}}), {0.1},
+                             4000);
+      EXPECT_TRUE(agrees(mean_of(apart.sample("eg", 0)), apart.theory("eg", 0), 1e-3))
+          << point.describe();
+    }
+  }
+}
+
+TEST(FixedTeachers, FollowTheFlowOverShells) {
+  const Experiment run({{"task", "perceptron"},
+                        {"learner", "perceptron"},
+                        {"N", 20'000.0},
+                        {"shells", 3.0},
+                        {"shell_edge", "N*shell/3"},
+                        {"spectrum", "exp(-3*j/N)"},
+                        {"teacher_components", "j/N"}},
+                       {3}, 32);
+  EXPECT_TRUE(agrees(mean_of(run.sample("eg", 0)), run.theory("eg", 0), 2e-4));
+}
+
 // The shells have 1, 2, 3 and 10 components.
 const Point kSmallShells{{"N", 16.0},
                          {"shells", 4.0},
@@ -125,6 +160,7 @@ TEST(Shells, AgreeOnBothEnginesForOneField) {
        std::vector<Point>{{},
                           {{"start", "exact"}, {"r0", 0.4}, {"weight_decay", 0.3}},
                           {{"constraint", "spherical"}},
+                          {{"teacher_spectrum", "1"}, {"teacher_components", "cos(j)"}},
                           {{"batch", 3.0}, {"momentum", 0.5}, {"constraint", "projected"}}}) {
     expect_same_on_both_engines(changed(perceptron, changes));
   }

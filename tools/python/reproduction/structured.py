@@ -1,4 +1,4 @@
-"""Beyond isotropic inputs: a power-law spectrum, clusters, and a real table."""
+"""Beyond isotropic inputs: a power-law spectrum, features, clusters, and a real table."""
 
 import hashlib
 import math
@@ -75,6 +75,35 @@ def power_law(runs: Runs) -> Iterator[Claim]:
     yield equals(statement, f"`{sweep}`", (a + beta - 1) / a, power)
 
 
+def least_squares_error(features: Floats, a: float, beta: float) -> float:
+    """Half the mean square of the teacher's field that no weights on these features explain."""
+    j = np.arange(1, features.shape[1] + 1)
+    spreads = j ** (-a / 2)
+    teacher = spreads * j**-beta
+    residual = np.linalg.lstsq((features * spreads).T, teacher, rcond=None)[1]
+    return float(residual[0] / (teacher @ teacher) / 2)
+
+
+def random_features(runs: Runs) -> Iterator[Claim]:
+    sweep = "later-random-features"
+    ds = runs.results(sweep)
+    random = np.random.default_rng(1)
+    shares = []
+    for size in map(int, values(ds, "N")):
+        point = one(ds, N=size)
+        powers = float(point["a"]), float(point["beta"])
+        final = point["eg"].values[:, -1]
+        own = point["feature_matrix"].values[:, :size]
+        shares.extend(final / [least_squares_error(features, *powers) for features in own])
+        # Ten times as many matrices leave the prediction's own error well below that of the runs.
+        others = (random.standard_normal(own.shape[1:]) for _ in range(10 * len(own)))
+        floor = float(np.mean([least_squares_error(features, *powers) for features in others]))
+        statement = f"The floor of eg is the mean least-squares residual, N = {size}"
+        yield equals(statement, f"`{sweep}`", floor, mean(final))
+    statement = "Each run's final eg over the residual of its own features"
+    yield between(statement, f"`{sweep}`", 1, 1.005, mean(shares))
+
+
 def best_xor_error(signal: float) -> float:
     wrong_side = float(special.ndtr(-signal / math.sqrt(2)))
     return 2 * wrong_side * (1 - wrong_side)
@@ -142,6 +171,7 @@ def real_data(runs: Runs) -> Iterator[Claim]:
 
 SECTIONS = {
     "Later: a power-law spectrum, N = 10⁹": power_law,
+    "Later: power-law random features, D = 500": random_features,
     "Later: `xor` clusters and a `relu` network, K = 8": xor,
     "Later: real data on breast tumours": real_data,
 }

@@ -52,14 +52,20 @@ def key_columns(ds: xr.Dataset) -> list[str]:
     return [str(name) for name, c in ds.coords.items() if c.dims == ("point",) and name != "point"]
 
 
+def holds_numbers(key: xr.Variable) -> bool:
+    """Such a key is stored as text if some point has a matrix in place of its number."""
+    return key.dtype.kind not in "OSU" or "real" in key.attrs.get("learnsweep_roles", "").split()
+
+
 def stored_keys(ds: xr.Dataset, names: Iterable[str], counts: Container[str] = ()) -> list[Keys]:
     """For each point, those of these keys that have a value. The `counts` become integers."""
     table: list[Keys] = [{} for _ in range(ds.sizes["point"])]
     for name in names:
+        is_numeric = holds_numbers(ds.variables[name])
         for keys, value in zip(table, ds.variables[name].values.tolist(), strict=True):
             if isinstance(value, str):
                 if value:
-                    keys[name] = value
+                    keys[name] = float(value) if is_numeric and not matrices_in(value) else value
             elif not math.isnan(value):
                 keys[name] = int(value) if name in counts else value
     return table
@@ -150,9 +156,10 @@ def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
         if name is None:
             raise InputError(f"there is no key {given}; the keys are {', '.join(names)}")
         listed = list(values) if isinstance(values, set | frozenset) else values
-        options = np.array(listed, dtype=object).ravel().tolist()
+        options = _options(listed, any(matrices_in(keys.get(name, "")) for keys in table))
         held = sorted(
-            {keys[name] for keys, c in zip(table, chosen, strict=True) if c and name in keys}
+            {keys[name] for keys, c in zip(table, chosen, strict=True) if c and name in keys},
+            key=lambda value: (isinstance(value, str), value),
         )
         floor = rounding_floor(keys.get(name) for keys in table)
         chosen &= np.array(
@@ -162,6 +169,16 @@ def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
             choices = ", ".join(v if isinstance(v, str) else typed(v) for v in held) or "none"
             raise InputError(f"no point has {name} = {values}; its values are: {choices}")
     return ds.isel(point=np.flatnonzero(chosen))
+
+
+def _options(given: Any, may_be_matrix: bool) -> list[Any]:
+    """As in a sweep file, a list of lists of numbers is one matrix."""
+    if not may_be_matrix:
+        flat: list[Any] = np.array(given, dtype=object).ravel().tolist()
+        return flat
+    if not isinstance(given, list | tuple | np.ndarray) or (len(given) and np.ndim(given[0]) == 1):
+        return [given]
+    return list(given)
 
 
 def _folded(text: str) -> str:
@@ -193,23 +210,26 @@ def _matches(keys: Keys, name: str, option: Any, floor: float) -> bool:
 
 
 def matrices_in(value: KeyValue) -> dict[str, Any]:
-    """The matrices of a key such as a committee's start, by name; empty for any other value."""
+    """The matrices of a key such as a committee's start, by name; empty for any other value.
+
+    A matrix on its own has an empty name.
+    """
     with contextlib.suppress(ValueError):
-        if isinstance(value, str) and isinstance(mapping := json.loads(value), dict):
-            return mapping
+        if isinstance(value, str) and value.startswith(("{", "[[")):
+            parsed = json.loads(value, parse_int=float)
+            return parsed if isinstance(parsed, dict) else {"": parsed}
     return {}
 
 
 def _same_matrices(held: str, option: Any) -> bool:
-    """`option` is a mapping, or JSON as the file holds it."""
+    """`option` is a mapping or a matrix, or JSON as the file holds it."""
     try:
         given = json.loads(option) if isinstance(option, str) else option
-        if not isinstance(given, Mapping):
-            return False
-        matrices = {str(k).upper(): np.asarray(v, dtype=float).tolist() for k, v in given.items()}
+        named = given if isinstance(given, Mapping) else {"": given}
+        matrices = {str(k).upper(): np.asarray(v, dtype=float).tolist() for k, v in named.items()}
     except (TypeError, ValueError):
         return False
-    return same_value(json.loads(held, parse_int=float), matrices)
+    return same_value(matrices_in(held), matrices)
 
 
 def shared_keys(table: Sequence[Keys]) -> Keys:
@@ -228,7 +248,9 @@ def format_value(value: KeyValue) -> str:
         if len(value) <= _LONGEST_LABEL and not is_matrix:
             return value
         mark = hashlib.sha256(value.encode()).hexdigest()[:4]
-        return f"matrices #{mark}" if is_matrix else f"{value[:40]}… #{mark}"
+        if not is_matrix:
+            return f"{value[:40]}… #{mark}"
+        return f"matrices #{mark}" if value.startswith("{") else f"matrix #{mark}"
     if isinstance(value, int):
         return str(value)
     short = f"{value:.9g}"
@@ -306,6 +328,7 @@ def _spelt_out(text: str) -> str:
         f"{name}{i + 1}{j + 1}: {number:g}"
         for name, matrix in matrices_in(text).items()
         for (i, j), number in np.ndenumerate(matrix)
+        if name or i < j  # one matrix on its own holds cosines
     ]
     return ", ".join(elements) or text
 

@@ -55,7 +55,7 @@ def first_spellings(values: Iterable[Any]) -> dict[Any, Any]:
     matrices: dict[str, Any] = {}
     for text in (value for value in order if isinstance(value, str)):
         found[text] = text
-        if text.startswith('{"'):
+        if text.startswith(('{"', "[[")):
             matrices[text] = json.loads(text, parse_int=float)
             found[text] = next(t for t in matrices if same_value(matrices[t], matrices[text]))
     return found

@@ -10,6 +10,7 @@ import numpy as np
 
 from ._facts import facts_at, lacking, words_in
 from ._types import Array, Floats, Keys
+from .keys import matrices_in
 from .point import Point
 from .roles import value_with
 
@@ -55,7 +56,8 @@ class Symmetry:
 def symmetry_of(point: Point) -> Symmetry:
     count = int(value_with(point.keys, "teachers", 1))
     facts = facts_at(point.ds, point.position).get("symmetry") or _by_name(point.keys)
-    cosines = np.where(np.eye(count), 1, float(value_with(point.keys, "teacher_overlap", 0)))
+    overlap = value_with(point.keys, "teacher_overlap", 0)
+    cosines = np.where(np.eye(count), 1.0, matrices_in(overlap).get("", overlap))
     plain = {"lengths": 1.0, "mirrored": False, "odd": 1.0, "even": 1.0}
     by_teacher = {name: np.full(count, facts.get(name, value)) for name, value in plain.items()}
     return Symmetry(cosines=cosines, **facts | by_teacher)

@@ -30,7 +30,8 @@ def theory_dataset(
     coords: dict[str, Any] = {"point": np.arange(len(points)), "alpha": alpha}
     for name in header[:first]:
         is_text = any(isinstance(keys.get(name), str) for keys in points)
-        coords[name] = ("point", [keys.get(name, "" if is_text else math.nan) for keys in points])
+        given = [keys.get(name, "" if is_text else math.nan) for keys in points]
+        coords[name] = ("point", list(map(str, given)) if is_text else given)
 
     # A scalar such as q has a column of its own, so q_1 beside it is a measure.
     matrices = set(observables) - set(header)

@@ -11,7 +11,8 @@ import xarray as xr
 
 from .._lazy import Selection, lazy_variable
 from .._types import BOOKKEEPING, Array, InputError, Status
-from ..keys import key_columns
+from ..keys import holds_numbers, key_columns
+from ..rounding import typed
 from .matching import match_points
 from .pooling import Axes, Copy, Pool, Source, lay_out, pool
 
@@ -97,7 +98,7 @@ def _variables(files: dict[str, xr.Dataset]) -> dict[str, list[xr.Variable]]:
 def _meaning(variable: xr.Variable) -> str:
     if "formula" in variable.attrs:
         return f"`{variable.attrs['formula']}`"
-    kind = "text" if variable.dtype.kind in "OSU" else "a number"
+    kind = "a number" if holds_numbers(variable) else "text"
     return f"{kind} for each {', '.join(map(str, variable.dims))}"
 
 
@@ -107,8 +108,9 @@ def _attributes(variables: Sequence[xr.Variable]) -> dict[Any, Any]:
 
 def _column(values: Sequence[Any], like: Sequence[xr.Variable]) -> xr.Variable:
     """None stands for a missing value."""
-    if like[0].dtype.kind in "OSU":
-        column = np.array([value or "" for value in values], like[0].dtype.kind)
+    if kinds := [variable.dtype.kind for variable in like if variable.dtype.kind in "OSU"]:
+        texts = [typed(value) if isinstance(value, float) else value or "" for value in values]
+        column = np.array(texts, kinds[0])
     else:
         column = np.array([math.nan if value is None else value for value in values])
     return xr.Variable("point", column, _attributes(like))

@@ -28,6 +28,7 @@ _FORMERLY: Keys = {
     "teacher_overlap": 0.0,
     "spectrum": "1",
     "teacher_spectrum": "1",
+    "teacher_components": "random",
 }
 
 
