@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
+#include <numeric>
 #include <utility>
 
 #include <Eigen/Cholesky>
@@ -36,6 +38,20 @@ Writable write(Matrix& matrix) {
 Readable read(MatrixView view) {
   return {view.data, signed_size(view.rows), signed_size(view.columns),
           Eigen::OuterStride<>(signed_size(padded(view.rows)))};
+}
+
+/// The rows and then one of ones, in the basis of the tridiagonal matrix. It frees `rows`.
+Matrix reflected_with_ones(const Eigen::Tridiagonalization<Eigen::MatrixXd>& reduced,
+                           Matrix& rows) {
+  const std::size_t count = rows.rows();
+  const std::size_t size = rows.columns();
+  Eigen::MatrixXd columns = Eigen::MatrixXd::Ones(signed_size(size), signed_size(count + 1));
+  columns.leftCols(signed_size(count)) = read(rows.view()).transpose();
+  rows = Matrix(0, 0);
+  columns.applyOnTheLeft(reduced.matrixQ().adjoint());
+  Matrix reflected(count + 1, size);
+  write(reflected) = columns.transpose();
+  return reflected;
 }
 
 /// One implicit QR step with Wilkinson's shift, on the block from `first` to `last` of a
@@ -162,9 +178,7 @@ Vector diagonalise(Matrix symmetric, Matrix& rows) {
   const std::size_t size = symmetric.rows();
   const Eigen::Tridiagonalization<Eigen::MatrixXd> reduced(read(symmetric.view()));
   symmetric = Matrix(0, 0);
-  Eigen::MatrixXd columns = read(rows.view()).transpose();
-  columns.applyOnTheLeft(reduced.matrixQ().adjoint());
-  write(rows) = columns.transpose();
+  Matrix turned = reflected_with_ones(reduced, rows);
 
   Vector diagonal(padded(size));
   Vector beside(size);
@@ -183,10 +197,24 @@ Vector diagonalise(Matrix symmetric, Matrix& rows) {
     if (first == last) {
       --last;
     } else {
-      shifted_qr_step(diagonal, beside, first, last, rows);
+      shifted_qr_step(diagonal, beside, first, last, turned);
     }
   }
-  return diagonal;
+
+  // Rounding alone could decide the order and the signs. A state that is saved along the axes must
+  // mean the same to a program that rounds in another way.
+  std::vector<std::size_t> order(size);
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater{}, [&](std::size_t j) { return diagonal[j]; });
+  Vector values(padded(size));
+  const std::size_t ones = turned.rows() - 1;
+  rows = Matrix(ones, size);
+  for (std::size_t j = 0; j < size; ++j) {
+    values[j] = diagonal[order[j]];
+    const double sign = std::copysign(1.0, turned(ones, order[j]));
+    for (std::size_t i = 0; i < ones; ++i) rows(i, j) = sign * turned(i, order[j]);
+  }
+  return values;
 }
 
 PrincipalAxes::PrincipalAxes(Matrix covariance)

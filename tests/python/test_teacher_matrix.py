@@ -62,10 +62,12 @@ def test_a_file_of_numbers_takes_matrices_and_joins_others(program):
             assert learnsweep.select(ds, teacher_overlap=wanted)["point"].values.tolist() == points
         with pytest.raises(learnsweep.InputError, match=r"0, 0\.3, \[\["):
             learnsweep.select(ds, teacher_overlap=0.5)
+        assert learnsweep.grid(ds)["point"].sel(teacher_overlap="0.3") == 1
         assert len(set(labels(key_table(ds)))) == 4
     for wanted in ("0.30", str(COSINES)):
-        table = program("summary", path, "--where", f"teacher_overlap={wanted}").stdout
-        assert len(table.splitlines()) == 3
+        assert (
+            " 4 trajectories" in program("rerun", path, f"--where=teacher_overlap={wanted}").stderr
+        )
     with learnsweep.open([run(program, "numbers", [0.3, 0.5]), path]) as joined:
         found = [keys["teacher_overlap"] for keys in key_table(joined)]
         assert found[:3] == [0.3, 0.5, 0]

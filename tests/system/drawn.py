@@ -240,7 +240,7 @@ def later_keys(dice, keys, edge):
 
 def teacher_and_feature_keys(dice, keys, edge):
     """A fixed teacher, a matrix of cosines and features, for a point drawn without them."""
-    later, teachers = {}, keys.get("M", 2 if keys["task"] == "formula" else 1)
+    later, teachers = {}, keys.get("M", 2 if keys["task"] in ("committee", "formula") else 1)
     if keys["task"] in ("data", "walk"):
         return later
     is_gaussian = keys["task"] not in ("axis", "mixture") and "inputs" not in keys

@@ -69,6 +69,9 @@ def check_directly(run, drawn, folder):
             found = direct.measured(file, keys, 0, -1, TESTS, np.random.default_rng(1))
             for name, (mean, error) in found.items():
                 value = file[name][0, 0, -1]
+                if np.isnan(value) and mean == 0:
+                    assert "0 for every test input" in text_of(file, "message")
+                    continue
                 unseen = 0 if name == "size" else 10 / TESTS
                 allowed = 0.005 * value + ERRORS * error + unseen
                 assert value == pytest.approx(mean, abs=allowed), (name, text_of(file, "message"))

@@ -24,6 +24,7 @@ CASES = [
     {"feature_map": "erf", "task": "mixture", "signal": 1.5, "centres": "xor"} | NETWORK,
     {"feature_map": "u^2", "task": "formula", "target": "b^2"} | NETWORK,
 ]
+QUICK = (1, 5, 6, 9)
 TESTS = 400_000
 
 
@@ -33,9 +34,12 @@ def run(learnsweep, keys, alpha=(5,), replicas=1, **top):
     return h5py.File(learnsweep.folder / "sweep.h5")
 
 
-@pytest.mark.parametrize("changes", CASES, ids=lambda keys: "-".join(map(str, keys.values())))
-def test_averages_are_those_on_the_real_features(learnsweep, changes):
-    keys = BASE | changes
+@pytest.mark.parametrize(
+    "case",
+    [pytest.param(n, marks=[pytest.mark.slow] * (n not in QUICK)) for n in range(len(CASES))],
+)
+def test_averages_are_those_on_the_real_features(learnsweep, case):
+    keys = BASE | CASES[case]
     measure = direct.MEASURES | {"shifted": "mean((f - 1)^2)"}
     with run(learnsweep, keys, measure=measure) as file:
         assert file["status"][0, 0] == DONE
@@ -47,6 +51,18 @@ def test_averages_are_those_on_the_real_features(learnsweep, changes):
         found["shifted"] = squares.mean(), squares.std() / np.sqrt(squares.size)
         for name, (mean, error) in found.items():
             assert file[name][0, 0, -1] == pytest.approx(mean, abs=0.005 * mean + 4.5 * error), name
+
+
+@pytest.mark.slow
+def test_sampled_error_rates_keep_their_accuracy(learnsweep):
+    """Small rates, whose test inputs are both grouped and weighted."""
+    keys = BASE | {"task": "perceptron", "learner": "adatron", "eta": 1, "feature_map": "tanh"}
+    keys |= {"N": 40, "latent_size": 32}
+    with run(learnsweep, keys, (200,), 4) as file:
+        random = np.random.default_rng(2)
+        for replica in range(4):
+            mean, error = direct.measured(file, keys, replica, 0, 3_000_000, random)["eg"]
+            assert file["eg"][0, replica, 0] == pytest.approx(mean, abs=0.005 * mean + 3 * error)
 
 
 @pytest.mark.parametrize("name", ["relu", "sign(u)", "tanh", "max(u - 0.5, 0)"])

@@ -83,6 +83,26 @@ double noisy_label(const Example& example) {
   return example.teacher_fields[0] + 0.3 * example.noise.normal;
 }
 
+TEST(PrincipalAxes, ComeInOneOrderAndWithOneSign) {
+  for (const std::size_t rank : {3, 90}) {
+    Matrix factor(70, rank);
+    ScalarStream random({}, Purpose::test_sample);
+    for (std::size_t n = 0; n < 70 * rank; ++n) factor(n % 70, n / 70) = random.normal();
+    Matrix covariance(70, 70);
+    add_outer_products(covariance, factor.view(), std::vector(rank, 1.0));
+    const PrincipalAxes axes(covariance);
+    EXPECT_TRUE(std::ranges::is_sorted(axes.variances(), std::greater{}));
+    const Matrix images = symmetric_product(covariance, axes.directions().view());
+    for (std::size_t j = 0; j < 70; ++j) {
+      const auto axis = axes.directions().column(j);
+      EXPECT_NEAR(dot(axis, axis), 1, 1e-13);
+      EXPECT_GT(dot(axis, Vector(axis.size(), 1.0)), -1e-13);
+      for (std::size_t i = 0; i < 70; ++i)
+        EXPECT_NEAR(images(i, j), axes.variances()[j] * axis[i], 1e-11);
+    }
+  }
+}
+
 TEST(Features, AreTheMapOfAProjectionOfTheTeachersInput) {
   for (const Point& changes : std::vector<Point>{{},
                                                  {{"pool", 2.0}},
@@ -192,8 +212,8 @@ TEST(Features, StartAtTheStatedOverlapsOrSayWhyNot) {
                                                  {{"inputs", "sphere"}},
                                                  {{"feature_map", "tanh"}},
                                                  {{"latent_size", 5.0}}}) {
-    const Setup setup(catalog(), {.alpha = {0}, .omit = {"eg"}},
-                      {changed(on_features(20, committee), changes)});
+    const learnsweep::Setup setup(catalog(), {.alpha = {0}, .omit = {"eg"}},
+                                  {changed(on_features(20, committee), changes)});
     const Experiment run(setup, 1);
     for (std::size_t n = 0; n < 4; ++n) {
       EXPECT_NEAR(run.sample("Q", 0, n)[0], n % 3 == 0 ? 0.8 : 0, 1e-9) << changes.describe();

@@ -10,7 +10,8 @@ import xarray as xr
 
 from ._lazy import Selection, lazy_variable
 from ._types import Array, InputError, Keys, Status
-from .keys import grouped, key_table, shared_keys, swept_keys
+from .keys import grouped, key_table, shared_keys, sort_order, swept_keys
+from .rounding import typed
 
 _MOST_CELLS = 10**7
 
@@ -52,17 +53,18 @@ def grid(ds: xr.Dataset) -> xr.Dataset:
         if name not in axes and (name in used or name == "point" or coord.dims != ("point",))
     }
     for name, values in axes.items():
-        blank = "" if isinstance(values[0], str) else math.nan
-        coords[name] = xr.Variable(
-            name, [blank if v is None else v for v in values], ds[name].attrs
-        )
+        if any(isinstance(value, str) for value in values):
+            ticks = [typed(v) if isinstance(v, float) else v or "" for v in values]
+        else:
+            ticks = [math.nan if v is None else v for v in values]
+        coords[name] = xr.Variable(name, ticks, ds[name].attrs)
     data = {name: spread(name, array.variable) for name, array in ds.data_vars.items()}
     return xr.Dataset(data, coords, ds.attrs)
 
 
 def _axis(table: Sequence[Keys], names: Sequence[str], name: str) -> list[Any]:
     """The key's values. None ends them where leaving the key out is a choice, as for `confine`."""
-    values: list[Any] = sorted({keys[name] for keys in table if name in keys})
+    values: list[Any] = [v for _, v in sorted({sort_order(k, name) for k in table if name in k})]
     alike = grouped(table, lambda keys: tuple(keys.get(other) for other in names if other != name))
     is_choice = any(len({name in keys for keys in rows}) == 2 for rows in alike.values())
     return [*values, None] if is_choice else values

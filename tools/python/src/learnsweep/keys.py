@@ -325,7 +325,7 @@ def _alike(rows: Iterable[list[str]]) -> int:
 
 def _spelt_out(text: str) -> str:
     elements = [
-        f"{name}{i + 1}{j + 1}: {number:g}"
+        f"{name or 'cos'}{i + 1}{j + 1}: {number:g}"
         for name, matrix in matrices_in(text).items()
         for (i, j), number in np.ndenumerate(matrix)
         if name or i < j  # one matrix on its own holds cosines
