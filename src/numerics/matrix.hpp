@@ -76,8 +76,8 @@ void divide_by_unit_triangle(Matrix& x, const Matrix& lower);
 /// A square X with X Xᵀ = S, once the eigenvalues up to `floor` times S's size are taken as 0.
 Matrix semidefinite_root(const Matrix& symmetric, double floor);
 
-/// The eigenvalues of S = U Λ Uᵀ, padded and in no order. `rows` becomes its own product with U.
-/// For a few rows that is several times faster than finding U.
+/// The eigenvalues of S = U Λ Uᵀ, descending and padded. `rows` becomes its own product with U,
+/// whose columns have positive sums. For a few rows that is several times faster than finding U.
 Vector diagonalise(Matrix symmetric, Matrix& rows);
 
 /// Of a positive semidefinite matrix.

@@ -53,16 +53,32 @@ def test_averages_are_those_on_the_real_features(learnsweep, case):
             assert file[name][0, 0, -1] == pytest.approx(mean, abs=0.005 * mean + 4.5 * error), name
 
 
-@pytest.mark.slow
 def test_sampled_error_rates_keep_their_accuracy(learnsweep):
-    """Small rates, whose test inputs are both grouped and weighted."""
-    keys = BASE | {"task": "perceptron", "learner": "adatron", "eta": 1, "feature_map": "tanh"}
-    keys |= {"N": 40, "latent_size": 32}
-    with run(learnsweep, keys, (200,), 4) as file:
-        random = np.random.default_rng(2)
-        for replica in range(4):
-            mean, error = direct.measured(file, keys, replica, 0, 3_000_000, random)["eg"]
-            assert file["eg"][0, replica, 0] == pytest.approx(mean, abs=0.005 * mean + 3 * error)
+    """A map that is all but linear is sampled like any other, and its error is an angle."""
+    keys = BASE | {"task": "perceptron", "learner": "adatron", "eta": 1, "N": 40, "latent_size": 32}
+    with run(learnsweep, keys | {"feature_map": "u + 1e-9*u^3"}, (1, 100), 8) as file:
+        exact = np.arccos(file["r"][0] / np.sqrt(file["q"][0])) / np.pi
+        errors = file["eg"][0] / exact - 1
+    assert exact[:, 1].max() < 0.25  # below this, the test inputs are weighted
+    assert 0 < np.sqrt(np.mean(errors**2)) < 0.003
+
+
+def test_a_committee_keeps_its_prior_where_the_features_never_go(learnsweep):
+    keys = {"task": "committee", "learner": "bayes", "noise": 0.5, "q0": 0.5}
+    record = ["covariance", "features", "weights"]
+    with run(learnsweep, keys | {"N": 6, "latent_size": 4}, (0, 5), record=record) as file:
+        unseen = np.kron(np.eye(2), np.linalg.svd(file["feature_matrix"][0, 0])[0][:, 4:])
+        assert file["C"][0, 0, 1] @ unseen == pytest.approx(unseen / 6)
+        assert file["w"][0, 0, 1] @ unseen == pytest.approx(file["w"][0, 0, 0] @ unseen)
+
+
+def test_check_foresees_features_that_do_not_fit(learnsweep):
+    """Only a map that is not linear needs the whole matrix."""
+    keys = BASE | {"N": 2000, "latent_size": 10**6, "feature_map": ["linear", "relu"]}
+    sweep = learnsweep.write("large.yaml", json.dumps({"alpha": [1], "sweep": keys}))
+    points = json.loads(learnsweep("check", sweep, "--json").stdout)["points"]
+    assert 2 * 8 * 2000**2 < points[0]["memory_bytes"] < 2e8
+    assert 8 * 2e9 < points[1]["memory_bytes"] < 9 * 2e9
 
 
 @pytest.mark.parametrize("name", ["relu", "sign(u)", "tanh", "max(u - 0.5, 0)"])
