@@ -31,6 +31,7 @@ enum class Purpose : std::uint8_t {
   teacher_drift = 22,
   biases = 23,
   class_noise = 24,  ///< on the fields of the task argmax
+  features = 25,     ///< the matrix that makes them, and the key of their latent space
 };
 
 /// All that a trajectory's randomness depends on.

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
+#include "models/core/features.hpp"
 
 namespace learnsweep {
 namespace {
@@ -130,6 +131,8 @@ void Overlaps::scale_student(std::size_t k, double factor) {
 }
 
 Overlaps Overlaps::of(std::span<const Vector> weights, const World& world) {
+  if (world.features) return world.features->overlaps(weights);
+  if (!has_triangle(weights.size(), world.size())) return in_components(weights, world);
   std::vector<Vector> rest(weights.begin(), weights.end());
   Matrix along = take_teachers_from(rest, world);
   return {std::move(along), triangular_factor(std::move(rest), world.variances)};

@@ -51,6 +51,7 @@ struct Overlaps {
   static Overlaps nearest(const Matrix& along, const Matrix& gram);
   /// For students whose parts across the teachers are the rows of any matrix.
   static Overlaps from_rows(const Matrix& along, const Matrix& rows);
+  /// With a triangle, if `has_triangle`.
   static Overlaps of(std::span<const Vector> weights, const World& world);
   /// L has a column for each component of the inputs, which keeps the work linear in K.
   static Overlaps in_components(std::span<const Vector> weights, const World& world);

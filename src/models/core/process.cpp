@@ -97,7 +97,9 @@ void RuleProcess::report(const RuleState& state, const Recorder& recorder) const
 }
 
 std::vector<std::string> RuleProcess::order_names() const {
-  if (has_shells() || inputs().reuse() != nullptr || target().shape().is_wide) return {};
+  if (has_shells() || inputs().reuse() != nullptr || inputs().features() != nullptr ||
+      target().shape().is_wide)
+    return {};
   std::vector<std::string> names = target().order_names();
   if (traits_.variance) names.emplace_back("c");
   for (std::size_t n = 0; n < trained_outputs(); ++n) {
@@ -238,6 +240,9 @@ std::string RuleProcess::why_no_flow() const {
   if (std::string reason = why_unknown_update(); !reason.empty()) return reason;
   if (closes_flow()) return rule_->why_no_flow();
   if (inputs().is_from_file()) return kDataHaveNoLaw;
+  if (inputs().features() != nullptr)
+    return "each replica draws its own features, and no equations are known for the mean over "
+           "those";
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";
   if (has_shells()) return "over shells it is worked out only for learners with a rate";
   return inputs().has_variances()

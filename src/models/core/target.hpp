@@ -127,6 +127,10 @@ class Target {
   }
   /// Without a key, those of a typical replica.
   [[nodiscard]] virtual Scalars start_scalars(const StreamKey* key) const = 0;
+  /// The students and the teachers share the axis "weight", and the shorter is padded with NaN.
+  [[nodiscard]] std::size_t weight_extent() const;
+  /// Turns the recorded covariance of all weights from a learner's own axes to those of the inputs.
+  void restore_covariance(const World& world, std::span<double> matrix) const;
   /// R as the user's teachers have it.
   [[nodiscard]] Matrix with_teachers(const Overlaps& overlaps) const;
   [[nodiscard]] virtual Overlaps measure(std::span<const Vector> weights,
@@ -187,7 +191,7 @@ class Target {
                                        const std::function<FieldFunction()>& function) const;
   [[nodiscard]] double real_input_seconds(const std::function<FieldFunction()>& function) const;
 
-  /// Sets "w" and "teacher", with the vectors end to end.
+  /// Sets "w" and "teacher", with the vectors end to end, and "feature_matrix".
   void record_vectors(const Observation& observation, std::span<const Vector> weights) const;
 
  private:

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "learnsweep/models/input_law.hpp"
 #include "learnsweep/models/keys.hpp"
+#include "models/catalog/formulas.hpp"
 
 namespace learnsweep {
 
@@ -18,6 +20,10 @@ struct Cluster {
 
 /// The key M, as a number of classes with orthonormal teachers.
 std::size_t read_class_count(Keys& keys);
+
+/// A formula's mean over the clusters' labels, given the teachers' fields. Those are its first
+/// variables, and `label` is the number of another.
+Expression given_fields(const Expression& of, std::size_t label, std::span<const Cluster> clusters);
 
 /// The task `mixture`.
 struct ClusterTask {

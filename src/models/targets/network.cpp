@@ -65,9 +65,8 @@ Scalars Network::start_scalars(const StreamKey* key) const {
 
 Overlaps Network::measure(std::span<const Vector> weights, const World& world) const {
   // Without a teacher, no average needs the triangle.
-  const bool has_triangle =
-      Overlaps::has_triangle(weights.size(), shape().teaches ? shape().size : 0);
-  return has_triangle ? Overlaps::of(weights, world) : Overlaps::in_components(weights, world);
+  return shape().teaches || !shape().is_wide ? Overlaps::of(weights, world)
+                                             : Overlaps::in_components(weights, world);
 }
 
 double Network::time_of(std::int64_t step) const {
@@ -139,6 +138,7 @@ bool Network::provides(std::string_view quantity) const {
   if (quantity == "q" || quantity == "w") return true;
   if (quantity == "r") return teaches && shape().students == 1 && shape().teachers == 1;
   if (quantity == "teacher") return teaches;
+  if (quantity == "feature_matrix") return shape().inputs->features() != nullptr;
   if (quantity == "Q") return has_matrices;
   // Without a flow the theory's matrices stay NaN, so that a script finds them beside any Q and R.
   if (quantity == "R" || quantity == "theory_Q" || quantity == "theory_R")
@@ -195,8 +195,10 @@ void Network::observe(const Observation& observation, std::span<const Vector> we
                       std::span<const double> covariance) const {
   record_vectors(observation, weights);
   record_stored_errors(observation, weights);
-  if (!weights.empty() && provides("C") && observation.recorder.wants("C"))
-    record_covariance(covariance, observation.recorder.slot("C"));
+  if (weights.empty() || !provides("C") || !observation.recorder.wants("C")) return;
+  record_covariance(covariance, observation.recorder.slot("C"));
+  if (setting_.student.covariance == CovarianceShape::full)
+    restore_covariance(observation.world, observation.recorder.slot("C"));
 }
 
 void Network::record_covariance(std::span<const double> covariance,
@@ -204,8 +206,7 @@ void Network::record_covariance(std::span<const double> covariance,
   const CovarianceShape kept = setting_.student.covariance;
   const std::size_t size = shape().size;
   for (std::size_t i = 0; i < size; ++i) {
-    // Its axes are as long as the teachers end to end.
-    const std::span<double> row = matrix.subspan(i * size * shape().teachers, size);
+    const std::span<double> row = matrix.subspan(i * weight_extent(), size);
     if (kept == CovarianceShape::full) {
       std::ranges::copy(covariance.subspan(i * size, size), row.begin());
       continue;

@@ -11,6 +11,7 @@
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
 #include "models/averages/averaging.hpp"
+#include "models/core/features.hpp"
 #include "models/update/space.hpp"
 #include "numerics/lane_algebra.hpp"
 
@@ -37,14 +38,16 @@ struct TestPlan {
   TestPlan(const Setting& setting, const TestFunction& function, bool has_weights,
            std::size_t columns) {
     const InputLaw& law = setting.inputs->fresh();
-    const bool is_normal = RealInputs::are_normal(law);
+    const FeatureLaw* const features = law.features();
+    const bool is_normal =
+        features != nullptr ? features->is_normal() : RealInputs::are_normal(law);
     const auto students = static_cast<double>(setting.student.units);
     const auto teachers = static_cast<double>(setting.teacher->count());
     const NoiseNeeds& noises = function.noises;
     nanoseconds = StudentAnswers::nanoseconds(setting.student) + function.nanoseconds;
     draws_inputs = has_weights && !is_normal && (setting.is_wide || !law.reducible());
     if (draws_inputs) {
-      takes_all_signs = law.components().kind == Components::Kind::signs &&
+      takes_all_signs = features == nullptr && law.components().kind == Components::Kind::signs &&
                         setting.size <= kLargestEnumerated && !noises.normal && !noises.uniform &&
                         !noises.flip;
       nanoseconds += 30 + 3 * (students + teachers) +
