@@ -25,7 +25,7 @@ struct Projection {
 };
 
 Projection projection_of(const UnitFunction& map, double variance) {
-  Expansions found = expand(map, std::sqrt(variance), kMapTerms, false);
+  Expansions found = expand(map, 0, std::sqrt(variance), kMapTerms, false);
   const double square = mehler_sum(found.value, found.value, 1.0);
   if (!found.converges || !std::isfinite(square)) {
     throw Refusal("feature_map", "it has no finite mean square for a normal u",
