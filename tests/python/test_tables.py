@@ -249,8 +249,7 @@ def test_the_class_that_sorts_last_is_positive(convert, first, last):
     assert convert(table, f"--positive={first}", label="y").y == [-1, 1, -1]
 
 
-def test_among_more_classes_the_user_picks(convert):
-    assert "--positive" in convert(CLEAN, label="site", expect=2)
+def test_among_more_classes_the_user_may_pick(convert):
     for options in ("--positive north east", "--positive North,East"):
         assert convert(CLEAN, options, label="site").y == [1, -1, 1, 1]
     assert "never 'west'" in convert(CLEAN, "--positive west", label="site", expect=2)
@@ -263,6 +262,127 @@ def test_other_numbers_are_targets_and_whole_ones_get_a_warning(convert):
     assert data.y == [1.5, 0.25, -2.75, 3]
     assert "Warning" not in data.said
     assert "--positive" in convert(CLEAN, label="age").said
+
+
+def test_more_than_two_texts_are_classes(convert):
+    data = convert(CLEAN, label="site")
+    assert (data.y, data.classes) == ([1, 2, 0, 1], ["east", "north", "south"])
+    assert not hasattr(data, "positive")
+    assert "3 classes" in data.said
+    assert "  'east': 1 row\n  'north': 2 rows\n  'south': 1 row\n" in data.said
+    assert "may be a slip: 'east', 'south'." in data.said
+
+
+def numbered(labels):
+    return pd.DataFrame({"a": np.sin(range(len(labels))), "y": labels}).to_csv(index=False)
+
+
+@pytest.mark.parametrize("option", ["--classes", "--text y"])
+def test_numbers_are_classes_on_request_and_keep_their_order(convert, option):
+    table = numbered([10, 2, -1, 2, 10, -1])
+    data = convert(table, option, label="y")
+    assert (data.y, data.classes) == ([2, 1, 0, 1, 2, 0], ["-1", "2", "10"])
+    assert "Warning" not in data.said
+    assert convert(table, f"{option} --positive 2", label="y").y == [-1, 1, -1, 1, -1, -1]
+    two = convert(numbered([7, 3, 7]), option, label="y")
+    assert (two.y, hasattr(two, "classes")) == ([1, -1, 1], False)
+
+
+def test_spellings_of_one_number_are_one_class(convert):
+    data = convert(numbered(["1", "1.0", "02", "2", "2.5", "+2.50"]), "--classes", label="y")
+    assert (data.y, data.classes) == ([0, 0, 1, 1, 2, 2], ["1", "2", "2.5"])
+
+
+@pytest.mark.parametrize(
+    ("labels", "is_hinted"),
+    [
+        ([3, 5, 8, 5], True),
+        (np.arange(300) % 100, True),
+        (np.arange(300) % 100 + 1.0, True),
+        (np.arange(300) % 100 + 18, False),
+        (np.arange(300) ** 2 % 997, False),
+        (np.arange(30) % 3 / 2, False),
+    ],
+)
+def test_numbers_that_look_like_classes_stay_targets_and_get_a_hint(
+    convert, capsys, labels, is_hinted
+):
+    data = convert(numbered(labels), label="y")
+    assert (data.y, hasattr(data, "classes")) == (list(labels), False)
+    assert ("--classes" in data.said) == is_hinted
+    for classes in (None, False):
+        learnsweep.write_data("d.h5", np.ones((len(labels), 2)), labels, classes=classes)
+        assert stored("d.h5").y == list(labels)
+        assert ("classes=True" in capsys.readouterr().out) == (is_hinted and classes is None)
+
+
+def test_there_may_be_a_thousand_classes_and_no_more(convert):
+    labels = np.arange(2002) % 1001
+    assert "1001 different values" in convert(numbered(labels), "--classes", "y", expect=2)
+    assert convert(numbered(labels % 1000), "--classes", "y").y == list(labels % 1000)
+
+
+def test_a_missing_class_is_no_class(convert):
+    table = numbered(["a", "b", "NA", "c", "", "a"])
+    assert "row 4, column 'y'" in convert(table, label="y", expect=2)
+    data = convert(table, "--drop-missing", label="y")
+    assert (data.y, data.classes) == ([0, 1, 2, 0], ["a", "b", "c"])
+
+
+def test_classes_that_a_format_declares_need_no_option(convert):
+    labels, column = [10, 2, 1, 2], [0.5, 3, 1, 2]
+    rows = "".join(f"{a},{y}\n" for a, y in zip(column, labels, strict=True))
+    head = "@relation r\n@attribute a real\n@attribute y {1,2,10,11}\n@data\n"
+    Path("t.arff").write_text(head + rows)
+    pd.DataFrame({"a": column, "y": pd.Categorical(map(str, labels))}).to_parquet("t.parquet")
+    np.savez("t.npz", a=column, y=np.eye(12, dtype=np.float32)[labels])
+    for name in ("t.arff", "t.parquet", "t.npz"):
+        data = convert(Path(name), RAW, label="y")
+        assert (data.y, data.classes, data.columns) == ([2, 1, 0, 1], ["1", "2", "10"], ["a"])
+
+
+ANIMALS = ["emu", "cat", "Dog", "cat"]
+SEVERAL = {
+    "texts": (ANIMALS, None, ["cat", "Dog", "emu"]),
+    "bytes": (np.array([b"e", b"c", b"d", b"c"], object), None, ["c", "d", "e"]),
+    "bytes beyond ASCII": (np.char.encode(["é", "c", "d", "c"]), None, ["c", "d", "é"]),
+    "numbers": ([10, 1, 2, 1], True, ["1", "2", "10"]),
+    "floats in a column": (np.array([[2], [0], [1], [0]], np.float32), True, ["0", "1", "2"]),
+    "numbers as text": (["10", "1", "2", "1"], None, ["1", "2", "10"]),
+    "a categorical": (pd.Categorical([9, 1, 5, 1], [1, 3, 5, 9]), None, ["1", "5", "9"]),
+    "a frame": (pd.DataFrame({"y": [9, 1, 5, 1]}, dtype="category"), None, ["1", "5", "9"]),
+    "places and names": ([2, 0, 1, 0], np.array(["z", "y", "x"]), ["z", "y", "x"]),
+    "names and their order": (["x", "z", "y", "z"], list("zwyx"), ["z", "y", "x"]),
+    "numbers and their order": ([1, 3, 2, 3], [3, 2, 1], ["3", "2", "1"]),
+    "one-hot": (np.eye(3)[[2, 0, 1, 0]], None, ["0", "1", "2"]),
+    "one-hot with names": (np.eye(3, dtype=bool)[[2, 0, 1, 0]], [2, 1, 0], ["2", "1", "0"]),
+    "dummies": (pd.get_dummies(list("rpqp")), None, ["p", "q", "r"]),
+}
+
+
+@pytest.mark.parametrize(("y", "classes", "names"), SEVERAL.values(), ids=SEVERAL)
+def test_write_data_takes_several_classes_in_any_form(tmp_path, capsys, y, classes, names):
+    learnsweep.write_data(tmp_path / "d.h5", X, y, classes=classes)
+    data = stored(tmp_path / "d.h5")
+    assert (data.x, data.y, data.classes) == (X, [2, 0, 1, 0], names)
+    counts = re.findall(r"^  '?(.*?)'?: (\d) row", capsys.readouterr().out, re.MULTILINE)
+    assert counts == list(zip(names, "211", strict=True))
+
+
+@pytest.mark.parametrize(
+    ("y", "classes", "cause"),
+    [
+        ([0, 1, 2, 3], list("abc"), r"y\[3\] is neither a name"),
+        ([0, -1, 2, 0.5], list("abc"), r"y\[1\] is neither a name.* like 1 more"),
+        (list("abcd"), list("abc"), r"y\[3\] is neither a name"),
+        ([0, 1, 2, 0], list("aba"), "'a' more than once"),
+        ([0, 1, 2, 0], 3, "True, False or a list of names"),
+        (np.eye(4), list("abc"), "4 columns, but classes has 3"),
+    ],
+)
+def test_write_data_refuses_names_that_do_not_fit(tmp_path, y, classes, cause):
+    with pytest.raises(learnsweep.InputError, match=cause):
+        learnsweep.write_data(tmp_path / "d.h5", X, y, classes=classes)
 
 
 @pytest.mark.parametrize(
@@ -575,6 +695,9 @@ def test_the_installed_command_replaces_only_data_files(tmp_path):
         (["a", "b", "c", "b"], "b", Y),
         (["1_1", "1_2", "2_1", "1_2"], "1_2", Y),
         ([0.5, 1, 2, 3], None, [0.5, 1, 2, 3]),
+        (["0.5", "1", "2", "3"], None, [0.5, 1, 2, 3]),
+        (np.eye(2)[[0, 1, 0, 1]], None, Y),
+        (pd.get_dummies(list("abcb")), "b", Y),
     ],
 )
 def test_write_data_keeps_x_and_maps_classes(tmp_path, y, positive, expected):
@@ -595,7 +718,11 @@ def test_write_data_keeps_x_and_maps_classes(tmp_path, y, positive, expected):
         (np.eye(2) * 1j, [0, 1], "complex"),
         ([["a", 1], ["b", 2]], [0, 1], "only numbers"),
         (np.eye(2), ["a", None], r"y\[1\] is missing"),
-        (np.eye(3), ["a", "b", "c"], "3 classes"),
+        (np.eye(3), ["a", " ", "c"], r"y\[1\] is missing"),
+        (np.eye(3), pd.Categorical([1, 2, None]), r"y\[2\] is missing"),
+        (np.eye(3), [[1, 0, 0], [0, 1, 1], [0, 0, 1]], r"y\[1\] has not"),
+        (np.eye(2), [[0.5, 2], [1, 0]], r"y\[0\] has not"),
+        (np.ones((1001, 2)), [f"c{i}" for i in range(1001)], "at most 1000 classes"),
     ],
 )
 def test_write_data_refuses_bad_arrays_and_keeps_the_old_file(tmp_path, x, y, cause):

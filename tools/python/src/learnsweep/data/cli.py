@@ -55,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
 
     group = parser.add_argument_group("labels and features")
     add = group.add_argument
+    add("--classes", action="store_true", help="take the label's numbers for classes, not targets")
     several(group, "--positive", "CLASS", "the classes that become +1; the others become -1")
     several(group, "--drop", "COLUMN", "leave these columns out")
     several(group, "--keep", "COLUMN", "keep these columns, though they only count the rows")

@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from .._types import InputError
-from .cells import FEW_VALUES, Notation, as_text, in_order
+from .cells import Notation, as_text, in_order
 from .columns import Column, choose_notation, read_column
 from .features import features_of
-from .file import Labels, labels_of, store
+from .file import store
+from .labels import Labels, class_counts, class_hint, labels_of
 from .layout import matching, no_such_column
 from .options import Options
 from .tables import read_table
@@ -72,7 +73,7 @@ def _complete(
     return [replace(c, values=c.values[~gaps], missing=c.missing[~gaps]) for c in columns]
 
 
-def _labels(column: Column, notation: Notation, options: Options) -> Labels:
+def _labels(column: Column, notation: Notation, are_classes: bool, options: Options) -> Labels:
     name, classes = f"the label {shown(column.name)}", in_order(column.values)
     positive: list[object] = []
     for given in map(as_text, options.positive):
@@ -83,7 +84,10 @@ def _labels(column: Column, notation: Notation, options: Options) -> Labels:
             else:
                 number = notation.number(word)
                 positive.append(word if number is None else number)
-    labels = labels_of(column.values, positive, name, "--positive")
+    labels = labels_of(column.values, name, positive, are_classes)
+    if labels.classes:
+        print(class_counts(labels, f"The label {shown(column.name)}"))
+        return labels
     if labels.positive:
         count = int((labels.y > 0).sum())
         print(
@@ -96,11 +100,10 @@ def _labels(column: Column, notation: Notation, options: Options) -> Labels:
         f"The label {shown(column.name)} is a regression's target, from {shown(classes[0])} to "
         f"{shown(classes[-1])}. It is stored as it is."
     )
-    if len(classes) <= FEW_VALUES and (labels.y % 1 == 0).all():
-        print(
-            f"Warning: its only values are {some(classes)}. If these are classes, choose those "
-            "that become +1 with --positive."
-        )
+    if hint := class_hint(
+        labels.y, "give --classes, or choose those that become +1 with --positive"
+    ):
+        print(hint)
     return labels
 
 
@@ -145,7 +148,8 @@ def convert(source: Path, output: Path, options: Options) -> None:
             )
     columns = [read[place] for place in kept]
     columns = _complete(columns, read[label], cells.iloc[:, kept], options)
-    labels = _labels(columns.pop(kept.index(label)), notation, options)
+    are_classes = options.classes or isinstance(cells.dtypes.iloc[label], pd.CategoricalDtype)
+    labels = _labels(columns.pop(kept.index(label)), notation, are_classes, options)
     features = features_of(columns, options)
     x = features.pop("x")
     store(output, x, labels, features | {"label": names[label]})

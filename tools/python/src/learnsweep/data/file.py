@@ -1,10 +1,10 @@
-"""Writing the HDF5 file that `task: data` reads, in which labels are −1 and +1, or numbers."""
+"""Writing the HDF5 file that `task: data` reads."""
 
 import contextlib
 import os
 import uuid
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,18 +14,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from .._paths import PathLike, expanded
-from .._types import Array, Floats, InputError
-from .cells import in_order
-from .wording import shown, some
-
-
-@dataclass(frozen=True)
-class Labels:
-    """Both lists of classes are empty in a regression."""
-
-    y: Floats
-    negative: list[Any]
-    positive: list[Any]
+from .._types import Array, InputError
+from .cells import as_text
+from .labels import Labels, class_counts, class_hint, hot_places, labels_of
+from .wording import some
 
 
 def write_data(
@@ -33,6 +25,7 @@ def write_data(
     x: ArrayLike,
     y: ArrayLike,
     *,
+    classes: bool | ArrayLike | None = None,
     positive: ArrayLike | None = None,
     columns: Sequence[str] | None = None,
 ) -> None:
@@ -42,13 +35,19 @@ def write_data(
     `columns` names the features, by default as a DataFrame does.
 
     A `y` with two values becomes −1 and +1, with +1 for the one that sorts last. `positive` picks
-    the classes that become +1 among any number of them. Other numbers are a regression's targets.
+    the classes that become +1 among any number of them.
+
+    More than two texts, a pandas categorical and a one-hot matrix are classes, which are printed
+    with their counts. Other numbers are a regression's targets, unless `classes` is True, or lists
+    the names of the classes 0, 1, …
 
     An earlier data file is replaced only once the new one is complete.
     """
     features, values = _array(x, "x"), _array(y, "y")
     if values.ndim == 2 and values.shape[1] == 1:
         values = values[:, 0]
+    elif values.ndim == 2 and values.shape[1] > 1:
+        values, classes = _from_columns(y, values, classes)
     if features.ndim != 2 or not features.size:
         raise InputError(f"x must be examples × features, but its shape is {features.shape}")
     if values.shape != features.shape[:1]:
@@ -62,13 +61,63 @@ def write_data(
         columns = list(x.columns)
     if columns is not None and len(columns) != features.shape[1]:
         raise InputError(f"x has {features.shape[1]} columns, but {len(columns)} are named")
+    labels = _labels(values, _has_categories(y, values) if classes is None else classes, positive)
+    store(expanded(path), features, labels, {} if columns is None else {"columns": list(columns)})
+    if labels.classes:
+        print(class_counts(labels, "y"))
+    elif classes is None and not labels.positive:
+        remedy = "give classes=True, and if not, classes=False"
+        if hint := class_hint(labels.y, remedy):
+            print(f"y is a regression's target. {hint}")
+
+
+def _from_columns(
+    given: ArrayLike, matrix: Array, classes: bool | ArrayLike | None
+) -> tuple[Array, Array]:
+    """The name of each row's class in a one-hot matrix, and the names of all its columns."""
+    places, count = hot_places(matrix, "y"), matrix.shape[1]
+    if classes is None or not np.ndim(classes):
+        classes = given.columns if isinstance(given, pd.DataFrame) else np.arange(count)
+    if len(names := np.ravel(classes)) != count:
+        raise InputError(f"y has {count} columns, but classes has {len(names)} names")
+    return np.array(list(map(as_text, names.tolist())))[places], names
+
+
+def _has_categories(given: ArrayLike, values: Array) -> bool:
+    """Whether it is a categorical, or has whole numbers as text, as OpenML's labels do."""
+    types = given.dtypes if isinstance(given, pd.DataFrame) else [getattr(given, "dtype", None)]
+    if any(isinstance(kind, pd.CategoricalDtype) for kind in types):
+        return True
+    is_text = isinstance(np.asarray(given).flat[0], str | bytes)
+    return is_text and values.dtype.kind == "f" and not (values % 1).any()
+
+
+def _labels(values: Array, classes: bool | ArrayLike, positive: ArrayLike | None) -> Labels:
+    names = list(map(as_text, np.ravel(classes).tolist())) if np.ndim(classes) else []
+    if names:
+        values = _named(values, names)
+    elif not isinstance(classes, bool | np.bool_):
+        raise InputError(f"classes must be True, False or a list of names, and is {classes!r}")
     chosen = [] if positive is None else np.ravel(positive).tolist()
     if values.dtype.kind == "U":
-        chosen = list(map(str, chosen))
+        chosen = list(map(as_text if names else str, chosen))
     else:
         chosen = _array(chosen, "positive").tolist()
-    labels = labels_of(values, chosen, "y", "`positive`")
-    store(expanded(path), features, labels, {} if columns is None else {"columns": list(columns)})
+    return labels_of(values, "y", chosen, bool(names or classes), names)
+
+
+def _named(values: Array, names: list[str]) -> Array:
+    """`values` are the names themselves, or their places."""
+    if twice := [name for name, count in Counter(names).items() if count > 1]:
+        raise InputError(f"classes has {some(twice)} more than once")
+    found, places = np.unique(values, return_inverse=True)
+    texts = np.array(list(map(as_text, found.tolist())))
+    if np.isin(texts, names).all():
+        return np.take(texts, places)
+    allowed = names if values.dtype.kind == "U" else np.arange(len(names))
+    fault = f"is neither a name in classes nor a place among them, from 0 to {len(names) - 1}"
+    _refuse(~np.isin(values, allowed), "y", fault)
+    return np.array(names)[values.astype(int)]
 
 
 def _array(given: ArrayLike, name: str) -> Array:
@@ -90,7 +139,11 @@ def _array(given: ArrayLike, name: str) -> Array:
             with contextlib.suppress(TypeError, ValueError):
                 values = values.astype(np.float64)
         if values.dtype.kind != "f":
-            text = np.char.strip(values.astype(str))
+            words = [
+                v.decode(errors="backslashreplace") if isinstance(v, bytes) else v
+                for v in values.flat
+            ]
+            text = np.char.strip(np.array(list(map(str, words))).reshape(values.shape))
             # NumPy spells a NaN so, in a list that also has text.
             _refuse(np.isin(text, ["", "nan"]), name, "is missing")
             return text
@@ -109,27 +162,6 @@ def _refuse(bad: Array, name: str, fault: str) -> None:
         raise InputError(f"{name}[{place}] {fault}{others}")
 
 
-def labels_of(values: Array, positive: Sequence[Any], name: str, remedy: str) -> Labels:
-    """`values` are all numbers or all text. `remedy` is the caller's way to give `positive`."""
-    classes = in_order(values)
-    if len(classes) < 2:
-        raise InputError(f"{name} has only the value {some(classes)}, so there is nothing to learn")
-    if unknown := [value for value in positive if value not in classes]:
-        raise InputError(f"{name} is never {some(unknown)}. Its values are {some(classes)}")
-    if not positive and len(classes) > 2:
-        if not isinstance(classes[0], str):
-            return Labels(values.astype(np.float64), [], [])
-        raise InputError(
-            f"{name} has {len(classes)} classes: {some(classes)}. "
-            f"Choose those that become +1 with {remedy}"
-        )
-    chosen = [value for value in classes if value in (positive or classes[-1:])]
-    if len(chosen) == len(classes):
-        raise InputError(f"every class of {name} is positive, so there is nothing to learn")
-    others = [value for value in classes if value not in chosen]
-    return Labels(np.where(np.isin(values, chosen), 1.0, -1.0), others, chosen)
-
-
 def _is_replaceable(path: Path) -> bool:
     if not path.exists() or (path.is_file() and not path.stat().st_size):
         return True
@@ -144,15 +176,12 @@ def store(path: Path, x: Array, labels: Labels, more: dict[str, Any]) -> None:
     """`more` has further datasets, which are for the user and not for the program."""
     if not _is_replaceable(path):
         raise InputError(f"{path} exists and is not a data file. Choose another name, or remove it")
-    if labels.positive:
-        for name, classes in (("negative", labels.negative), ("positive", labels.positive)):
-            more = more | {name: [c if isinstance(c, str) else shown(c) for c in classes]}
     target = path.resolve()
     draft = target.with_name(f".{uuid.uuid4().hex}.part")
     try:
         with draft.open("x+b") as stream:
             with h5py.File(stream, "w") as file:
-                for name, values in {"x": x, "y": labels.y, **more}.items():
+                for name, values in {"x": x, "y": labels.y, **labels.names(), **more}.items():
                     if isinstance(values, list):
                         values = np.array(list(map(str, values)), dtype=h5py.string_dtype())
                     file[name] = values

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 @dataclass(frozen=True)
 class Options:
     label: str
+    classes: bool
     positive: Sequence[str]
     drop: Sequence[str]
     keep: Sequence[str]

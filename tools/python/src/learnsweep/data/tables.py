@@ -9,6 +9,7 @@ import pandas as pd
 
 from .._types import InputError
 from .cells import as_text
+from .labels import hot_places
 from .layout import Table, matching, no_such_column
 from .options import Options
 from .text import read_arff, read_text, unpacked
@@ -72,6 +73,8 @@ def _arrays(path: Path, options: Options) -> Table:
         if not (places := matching(names, options.label)):
             raise no_such_column(names, options.label)
         label = file[names[places[0]]]
+        if is_one_hot := label.ndim == 2 and label.shape[1] > 1:
+            label = hot_places(label, names[places[0]])
         if not label.ndim or label.size != len(label) or not label.size:
             raise InputError(
                 f"the label needs one value for each example, but its shape is {label.shape}"
@@ -79,6 +82,9 @@ def _arrays(path: Path, options: Options) -> Table:
         dropped = {place for name in options.drop for place in matching(names, name)}
         parts, others = [], []
         for place, name in enumerate(names):
+            if is_one_hot and place == places[0]:
+                parts.append(pd.DataFrame({name: pd.Categorical(label)}))
+                continue
             array = np.zeros(len(label)) if place in dropped else np.asarray(file[name])
             if array.shape[:1] != label.shape[:1]:
                 others.append(f"{shown(name)} of shape {array.shape}")
