@@ -7,6 +7,7 @@ import numpy as np
 import xarray as xr
 from scipy.optimize import linear_sum_assignment
 
+from ._facts import omitted
 from ._types import Floats, InputError, Keys, is_finished
 from .estimates import Estimate, Finding
 from .growth import Events, Growth, blurred, growth_of, quantile
@@ -21,11 +22,14 @@ from .point import (
     points,
     require_history,
 )
-from .roles import value_with
 from .symmetry import Symmetry, symmetry_of, teacher_drifts
+from .units import has_hidden_units, holds, unit_counts
 
 #: A median is given only if the recordings place it to this share of itself.
 _COARSEST = 0.25
+#: The datasets that have a value, or a row, for each of the student's units.
+BY_UNIT = ("Q", "R", "v", "v_class", "biases")
+NO_Q = "it has no Q, which a network of over 64 units stores only with record: [Q]"
 
 
 @dataclass(frozen=True, repr=False)
@@ -50,22 +54,22 @@ class EscapeScaling(Growth):
 
 
 def is_committee(point: Point) -> bool:
-    """Whether it is one, and has the matrices that these analyses need."""
-    return _has_units(point) and all(name in point.ds.variables for name in "QR")
+    """Whether it has units and a teacher, and the sweep omitted neither of their matrices."""
+    return _has_units(point) and not _missing_matrices(point)
 
 
 def _has_units(point: Point) -> bool:
     return point.has_teacher and all(unit_counts(point))
 
 
-def unit_counts(point: Point) -> tuple[int, int]:
-    """Of the student and of the teacher; 0 where no key gives the number."""
-    return int(value_with(point.keys, "students", 0)), int(value_with(point.keys, "teachers", 0))
+def _missing_matrices(point: Point) -> list[str]:
+    """A file whose networks are all wide has no Q, and needs none."""
+    return [n for n in "QR" if n not in point.ds.variables and n in ("R", *omitted(point.ds))]
 
 
 def _require_matrices(members: Sequence[Point]) -> None:
     for point in filter(_has_units, members):
-        for name in "QR":
+        for name in _missing_matrices(point):
             require_history(point.ds, name)
 
 
@@ -79,67 +83,82 @@ def one_committee(source: Source) -> Point:
     return members[0]
 
 
-def has_output_weights(point: Point) -> bool:
-    """Whether it recorded `v`. A network that did not has v = 1."""
-    return "v" in point.ds.variables and bool(point.recorded("v").any())
-
-
 def sorted_overlaps(source: Source, replicas: int | None = None) -> xr.Dataset:
-    """`Q`, `R` and any `v` of one point, with each run's student units in the teacher's order.
+    """One point's `Q`, `R`, output weights and biases, with the units in the teacher's order.
 
     The units are matched so that the sum of their overlaps is largest at the run's last time, and
     spare ones follow by falling length. A sign is changed to make an overlap positive only where
     that is a symmetry; the attribute `signs_aligned` says whether any was. Order and signs hold for
     the whole history. The theory is sorted likewise. `replicas` limits how many are loaded.
+
+    What the point did not store is left out. Vectors that each belong to a class stay as they are.
     """
-    point = one_committee(source)
+    return in_teachers_order(one_committee(source), BY_UNIT, replicas)
+
+
+def in_teachers_order(point: Point, wanted: Sequence[str], replicas: int | None) -> xr.Dataset:
+    """As `sorted_overlaps`. Without `Q`, a unit's length is that along the teachers."""
     students, teachers = unit_counts(point)
-    held = "QRv" if has_output_weights(point) else "QR"
+    is_empty = not point.counts.finished
+    held = [n for n in wanted if n == "R" or holds(point, n) or (n == "Q" and is_empty)]
     names = [n for n in (*held, *(f"theory_{n}" for n in held), "status") if n in point.ds]
-    units = {"unit": slice(students), "unit_2": slice(students), "teacher_unit": slice(teachers)}
-    ds = point.ds[names].isel({"point": point.position, "replica": slice(replicas), **units})
-    ds = ds.compute().copy(deep=True)
+    chosen = {"point": point.position, "replica": slice(replicas)}
+    chosen |= dict.fromkeys(("unit", "unit_2"), slice(students))
+    chosen |= dict.fromkeys(("teacher_unit", "class"), slice(teachers))
+    ds = point.ds[names].isel(chosen, missing_dims="ignore").compute().copy(deep=True)
+    if not has_hidden_units(point.keys):
+        return ds.assign_attrs(signs_aligned=0)
 
-    def arrays(prefix: str) -> tuple[Floats, Floats, Floats]:
-        q, r = ds[f"{prefix}Q"].values, ds[f"{prefix}R"].values
-        return q, r, ds[f"{prefix}v"].values if f"{prefix}v" in ds else np.ones(r.shape[:-1])
-
-    runs = arrays("")
-    histories = list(zip(*runs, strict=True))
+    runs = {name: ds[name].values for name in held if name in ds}
+    histories = [{name: runs[name][run] for name in runs} for run in range(ds.sizes["replica"])]
     if "theory_R" in ds:
-        histories.append(arrays("theory_"))
+        histories.append({n: ds[f"theory_{n}"].values for n in held if f"theory_{n}" in ds})
     symmetry = symmetry_of(point)
     # An odd unit takes its v along, which must not turn one common v into two.
-    weights = runs[2][np.isfinite(runs[2])]
+    weights = runs.get("v_class", runs.get("v", np.ones(1)))
+    weights = weights[np.isfinite(weights)]
     turnable = symmetry.parity > 0 or (symmetry.parity < 0 and bool((weights != weights[:1]).any()))
-    turned = [_align(*history, symmetry, turnable) for history in histories]
+    turned = [_align(history, symmetry, turnable) for history in histories]
     return ds.assign_attrs(signs_aligned=int(any(turned)))
 
 
-def _align(q: Floats, r: Floats, v: Floats, symmetry: Symmetry, turnable: bool) -> bool:
+def _align(history: dict[str, Floats], symmetry: Symmetry, turnable: bool) -> bool:
     """Sorts one history in place, and tells whether it changed a sign."""
-    known = np.flatnonzero(np.isfinite(r).all(axis=(1, 2)) & np.isfinite(v).all(axis=1))
-    if not known.size:
+    r = history["R"]
+    v = history.get("v_class", history.get("v", np.ones(r.shape[:2])))
+    known = np.isfinite(r).all(axis=(1, 2)) & np.isfinite(v).all(axis=tuple(range(1, v.ndim)))
+    if not known.any():
         return False
-    last = known[-1]
-    weights = np.abs(v[last]) if v[last].any() else np.ones(v.shape[1])
-    merit = symmetry.progress(r[last], v[last]) * weights[:, None]
+    last = np.flatnonzero(known)[-1]
+    if "v_class" in history:
+        # What a unit adds to all the classes alike changes no answer.
+        pull = v[last] - v[last].mean(axis=1, keepdims=True)
+        pull = pull if pull.any() else np.ones_like(pull)
+        weights = np.linalg.norm(pull, axis=1)
+        merit = np.abs(r[last] * pull) if symmetry.parity > 0 else r[last] * pull
+    else:
+        weights = np.abs(v[last]) if v[last].any() else np.ones(v.shape[1])
+        merit = symmetry.progress(r[last], v[last]) * weights[:, None]
     teachers, matched = linear_sum_assignment(merit.T, maximize=True)
-    by_length = np.argsort(-np.diagonal(q[last]) * weights**2, kind="stable")
+    lengths = np.diagonal(history["Q"][last]) if "Q" in history else (r[last] ** 2).sum(axis=1)
+    by_length = np.argsort(-lengths * weights**2, kind="stable")
     order = np.concatenate([matched, by_length[~np.isin(by_length, matched)]])
-    q[:], r[:], v[:] = q[:, order][:, :, order], r[:, order], v[:, order]
+    for name, values in history.items():
+        values[:] = values[:, order][:, :, order] if name == "Q" else values[:, order]
 
     along = symmetry.coordinates(r[last])
     partners = np.abs(along).argmax(axis=1)
     partners[: teachers.size] = teachers
     signs = np.where(along[np.arange(order.size), partners] < 0, -1.0, 1.0)
-    if turnable:
-        q *= np.outer(signs, signs)
-        r *= signs[:, None]
-        v *= signs if symmetry.parity < 0 else 1
-    else:
+    if not turnable:
         signs = np.where(symmetry.mirrored[teachers], signs[: teachers.size], 1)
         r[..., teachers] *= signs
+        return bool((signs < 0).any())
+    for name, values in history.items():
+        if name == "Q":
+            values *= np.outer(signs, signs)
+        elif name in ("R", "biases") or symmetry.parity < 0:
+            values *= signs if values.ndim == 2 else signs[:, None]
     return bool((signs < 0).any())
 
 
@@ -186,13 +205,14 @@ def _escapes(point: Point, threshold: float) -> Floats:
 def _obstacle(point: Point) -> str:
     if not point.is_whole.all():
         return "its runs were stopped by until, so use stop_times"
-    return symmetry_of(point).obstacle
+    lacks_q = point.counts.finished and "Q" not in omitted(point.ds) and not holds(point, "Q")
+    return symmetry_of(point).obstacle or (NO_Q if lacks_q else "")
 
 
 def _overlap_blocks(point: Point) -> Iterator[tuple[slice, Floats, Floats, Floats]]:
     k, m = unit_counts(point)
     q, r = (point.ds.variables[name][point.position] for name in "QR")
-    v = point.ds.variables["v"][point.position] if has_output_weights(point) else None
+    v = point.ds.variables["v"][point.position] if holds(point, "v") else None
     count = max(1, BLOCK_VALUES // (point.alpha.size * k * (k + 2 * m)))
     for start in range(0, point.status.size, count):
         rows = slice(start, start + count)

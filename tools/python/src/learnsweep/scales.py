@@ -9,6 +9,7 @@ from .keys import matrices_in
 from .point import Point
 from .roles import having, value_with
 from .symmetry import symmetry_of
+from .units import holds, unit_counts
 
 #: The relative error that rounding can pile up in the weights over a long run.
 ROUNDING = 1e-11
@@ -17,6 +18,8 @@ _CANCELLATION = 1e-14
 _RUNAWAY_MARGIN = 10
 #: Errors that do not depend on the length of the weights.
 _BOUNDED = ("angle", "error_rate")
+#: The numbers of a network that `q` leaves out, and the keys of their rates.
+_OTHER_WEIGHTS = {"v": "eta_output", "biases": "eta_bias"}
 
 
 def _scale(point: Point, observable: str) -> str | None:
@@ -96,6 +99,8 @@ def ran_away(point: Point, observable: str, time: int) -> bool:
     if not point.has_teacher:  # data have units of their own, so only growth can tell
         first, now = (_mean(point, "eg", index) for index in (0, time))
         return now > _RUNAWAY_MARGIN**2 * first > 0
+    if any(_outgrew(point, name, rate, time) for name, rate in _OTHER_WEIGHTS.items()):
+        return True
     length, reach = _mean(point, "q", time), max(rates, default=1) * float(point.alpha[time])
     if not length > _RUNAWAY_MARGIN * (1 + reach) * (1 + reach):  # the rest only raises the bar
         return False
@@ -108,3 +113,19 @@ def ran_away(point: Point, observable: str, time: int) -> bool:
     start += max(0, float(symmetry_of(point).lengths.max()) ** 2 - 1)
     growth = 1 + reach * _gain(point, time)
     return length > _RUNAWAY_MARGIN * start * growth * growth
+
+
+def _outgrew(point: Point, name: str, rate: str, time: int) -> bool:
+    """Whether output weights or biases are blowing up, which a small `eta` hides from `q`."""
+    reach = float(point.keys.get(rate, 0)) * float(point.alpha[time])
+    if not reach or not holds(point, name):
+        return False
+    count = unit_counts(point)[0]
+    blocks = point.blocks(name, np.array([0, time]))
+    largest = np.concatenate([np.abs(block[..., :count]).max(axis=-1) for block in blocks])
+    if not (largest := largest[np.isfinite(largest).all(axis=1)]).size:
+        return False
+    first, now = (largest / len(largest)).sum(axis=0).tolist()
+    # A unit's output, and so the step of its weight, may be as large as its field.
+    scale = 1 + math.sqrt(_mean(point, "q", 0)) + float(symmetry_of(point).lengths.max())
+    return bool(now > _RUNAWAY_MARGIN * scale * (1 + first) * (1 + reach * _gain(point, time)))

@@ -117,7 +117,8 @@ def _named(values: Array, names: list[str]) -> Array:
     allowed = names if values.dtype.kind == "U" else np.arange(len(names))
     fault = f"is neither a name in classes nor a place among them, from 0 to {len(names) - 1}"
     _refuse(~np.isin(values, allowed), "y", fault)
-    return np.array(names)[values.astype(int)]
+    named: Array = np.take(names, values.astype(int))
+    return named
 
 
 def _array(given: ArrayLike, name: str) -> Array:

@@ -10,7 +10,13 @@ from typing import Any
 import numpy as np
 import xarray as xr
 
-_AXES = {"Q": ("unit", "unit_2"), "R": ("unit", "teacher_unit"), "v": ("unit",)}
+_AXES = {
+    "Q": ("unit", "unit_2"),
+    "R": ("unit", "teacher_unit"),
+    "v": ("unit",),
+    "v_class": ("unit", "class"),
+    "biases": ("unit",),
+}
 
 
 def theory_dataset(

@@ -4,7 +4,7 @@ All take the keywords of `View`, for the scales, the limits, the size, the legen
 Legends stand beside the axes by default, so give your own figures `layout="constrained"`.
 """
 
-from .committee import output_weights, overlaps
+from .committee import biases, output_weights, overlaps
 from .curves import differences, efficiency, learning_curves
 from .distributions import histogram, stop_times
 from .frame import View
@@ -16,6 +16,7 @@ __all__ = [
     "STYLE",
     "View",
     "against",
+    "biases",
     "differences",
     "efficiency",
     "escape_times",

@@ -5,11 +5,13 @@ from typing import Literal
 import numpy as np
 from matplotlib.axes import Axes
 
-from .._types import Array, InputError, Status
-from ..committee import has_output_weights, one_committee, sorted_overlaps, unit_counts
+from .._facts import omitted
+from .._types import Array, Floats, InputError, Status
+from ..committee import BY_UNIT, NO_Q, in_teachers_order, one_committee
 from ..point import BLOCK_VALUES, Point, Source, require_history
 from ..statistics import moments
 from ..symmetry import symmetry_of
+from ..units import has_hidden_units, holds, unit_counts
 from . import style
 from .curves import counts_of, time_axis, times_of
 from .frame import Frame, Unpack, View
@@ -17,7 +19,18 @@ from .series import Series, draw
 from .theory import as_runs, is_theory
 
 _MOST_ELEMENTS = 6
-_WORDS = {"R": "student–teacher overlaps", "Q": "student overlaps", "v": "output weights"}
+_FEWEST_RUNS = 16
+#: Fewer runs are used, if those would have more values than this.
+_MOST_VALUES = 2**25
+_WORDS = {
+    "R": "student–teacher overlaps $R$",
+    "Q": "student overlaps $Q$",
+    "v": "output weights $v$",
+    "v_class": "output weights $v$",
+    "biases": "biases $θ$",
+}
+_NEAREST, _OTHERS = "spare units,\nnearest teacher", "spare units,\nother teachers"
+_LETTERS = {"v_class": "v", "biases": "θ"}
 
 
 def overlaps(
@@ -31,28 +44,52 @@ def overlaps(
     point = one_committee(as_runs(source))
     if matrix not in ("R", "Q"):
         raise InputError(f"matrix must be R or Q, and is {matrix}")
+    if matrix == "Q" and ("Q" not in point.ds or (point.counts.finished and not holds(point, "Q"))):
+        raise InputError(f"this point cannot be drawn: {NO_Q}")
     return _sorted_means(point, matrix, ax, Frame(**view))
 
 
 def output_weights(source: Source, ax: Axes | None = None, **view: Unpack[View]) -> Axes:
     """One point's mean output weights, with the units sorted as in `overlaps`, over the theory."""
     point = one_committee(as_runs(source))
-    if point.counts.finished and not has_output_weights(point):
-        raise InputError("this point did not record v: its output weights are all 1")
-    require_history(point.ds, "v")
-    return _sorted_means(point, "v", ax, Frame(**view))
+    name = "v_class" if holds(point, "v_class") else "v"
+    return _unit_means(point, name, "its output weights are all 1", ax, Frame(**view))
+
+
+def biases(source: Source, ax: Axes | None = None, **view: Unpack[View]) -> Axes:
+    """One point's mean biases, with the units sorted as in `overlaps`, over the theory."""
+    point = one_committee(as_runs(source))
+    return _unit_means(point, "biases", "they are all 0", ax, Frame(**view))
+
+
+def _unit_means(point: Point, name: str, default: str, ax: Axes | None, frame: Frame) -> Axes:
+    if name in omitted(point.ds):
+        require_history(point.ds, name)
+    if not point.counts.finished:
+        raise InputError("this point has no finished run")
+    if not holds(point, name):
+        reason = default if has_hidden_units(point.keys) else "it has no hidden units"
+        raise InputError(f"this point did not record {name}: {reason}")
+    return _sorted_means(point, name, ax, frame)
 
 
 def _sorted_means(point: Point, name: str, ax: Axes | None, frame: Frame) -> Axes:
     k, m = unit_counts(point)
-    ds = sorted_overlaps(point, max(16, BLOCK_VALUES // (point.alpha.size * k * (k + m))))
+    # Q only orders the spare units, and where those are many they share one mean.
+    wanted = [n for n in BY_UNIT if n != "Q" or name == "Q" or k <= _MOST_ELEMENTS]
+    size = point.alpha.size * k * (k * ("Q" in wanted) + m)
+    fewest = min(_FEWEST_RUNS, max(2, _MOST_VALUES // size))
+    ds = in_teachers_order(point, wanted, max(fewest, BLOCK_VALUES // size))
     ax = time_axis(ax, [point], frame)
-    ax.set_ylabel(f"{_WORDS[name]} ${name}$")
+    ax.set_ylabel(_WORDS[name])
     alpha, theory = times_of(point, ax), ds.get(f"theory_{name}", np.nan * ds[name][0]).values
     runs = int(ds["status"].isin([Status.DONE, Status.DIVERGED, Status.FAILED]).sum())
-    curves = []
-    for label, chosen in _elements(name, point).items():
-        stats = moments(ds[name].values[..., chosen].mean(axis=-1).T)
+    values, elements, curves = ds[name].values, _elements(name, point), []
+    if _NEAREST in elements:
+        for history in (*values, theory):
+            _put_nearest_first(history[:, m:])
+    for label, chosen in elements.items():
+        stats = moments(values[..., chosen].mean(axis=-1).T)
         flow, strength = theory[..., chosen].mean(axis=-1), style.strengths(stats["n"], runs)
         curves.append(Series(label, alpha, stats["mean"], stats["sem"], (alpha, flow), strength))
     aligned = "signs aligned" * ds.attrs["signs_aligned"]
@@ -61,12 +98,18 @@ def _sorted_means(point: Point, name: str, ax: Axes | None, frame: Frame) -> Axe
     return draw(ax, frame, curves, keys, scale="linear", only_theory=is_theory([point]))
 
 
+def _put_nearest_first(r: Floats) -> None:
+    """Orders each unit's overlaps by their size at the last time, in place."""
+    if (known := np.flatnonzero(np.isfinite(r).all(axis=(1, 2)))).size:
+        r[:] = np.take_along_axis(r, np.argsort(-np.abs(r[known[-1:]]), axis=-1), axis=-1)
+
+
 def _elements(name: str, point: Point) -> dict[str, Array]:
     """For each series, which of the elements it averages."""
     k, m = unit_counts(point)
-    indices = np.indices({"R": (k, m), "Q": (k, k), "v": (k,)}[name])
+    indices = np.indices({"R": (k, m), "Q": (k, k), "v_class": (k, m)}.get(name, (k,)))
     rows, columns = indices[0], indices[-1]
-    apart, groups = (columns >= rows) | (name == "R"), {}
+    apart, groups = (columns >= rows) | (name != "Q"), {}
     if apart.sum() > _MOST_ELEMENTS:
         spare = np.maximum(rows, columns) >= m
         matched = (rows == columns) & ~spare
@@ -74,12 +117,17 @@ def _elements(name: str, point: Point) -> dict[str, Array]:
         count = 0 if symmetry_of(point).alike else _MOST_ELEMENTS - 2
         apart = matched & np.isin(rows, np.linspace(0, min(k, m) - 1, count).round())
         groups = {
-            "matched units" if name == "v" else "diagonal": matched & (not count),
+            "matched units" if len(indices) == 1 else "diagonal": matched & (not count),
             "off the diagonal": ~matched & ~spare,
             "spare units": spare,
         }
+        # One mean would hide whether the spare units follow a teacher each.
+        if name == "R" and k > m > 1:
+            del groups["spare units"]
+            groups |= {_NEAREST: spare & (columns == 0), _OTHERS: spare & (columns > 0)}
     singles = {}
     for place in np.argwhere(apart):
         subscript = ("," if place.max() > 8 else "").join(map(str, place + 1))
-        singles[f"${name}_{{{subscript}}}$"] = (rows == place[0]) & (columns == place[-1])
+        letter = _LETTERS.get(name, name)
+        singles[f"${letter}_{{{subscript}}}$"] = (rows == place[0]) & (columns == place[-1])
     return singles | {label: chosen for label, chosen in groups.items() if chosen.any()}

@@ -2,14 +2,13 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import xarray as xr
 from matplotlib.axes import Axes
 
 from .._types import Floats, InputError
-from ..committee import unit_counts
 from ..comparison import (
     bound_column,
     examples_of,
@@ -18,11 +17,13 @@ from ..comparison import (
     paired_samples,
 )
 from ..keys import swept_keys
+from ..observables import TRAINING_ERROR
 from ..point import Counts, Point, Source, shared_time
 from ..roles import having
 from ..rounding import same_value
 from ..scales import rounding_floor
 from ..statistics import ensemble, moments
+from ..units import class_count, weight_count
 from . import style
 from .frame import Frame, Unpack, View
 from .series import Series, draw, guide
@@ -90,6 +91,14 @@ def learning_curves(
                 guide(ax, times, values, color=style.GREY, linewidth=1.1, linestyle=dashes)
                 keys.append(style.line_key(label, dashes))
                 bounds.append(values[np.isfinite(times)])
+    classes = {class_count(point.keys) for point in members}
+    if observable in ("eg", TRAINING_ERROR) and len(classes) == 1 and (count := classes.pop()):
+        chance = 1 - 1 / count
+        # Far above the curves, the line would only squeeze them.
+        if any((curve.y > chance / 2).any() for curve in curves):
+            look: dict[str, Any] = {"color": style.GREY, "linewidth": 0.8, "linestyle": "-."}
+            keys.append(ax.axhline(chance, label="guessing", **look))
+            bounds.append(np.array([chance]))
     if all(curve.unstable for curve in curves):
         # One run that is about to diverge must not flatten the mean of the survivors.
         diverged = (c for c, point in zip(curves, members, strict=True) if point.counts.diverged)
@@ -219,8 +228,7 @@ def time_axis(ax: Axes | None, members: Sequence[Point], frame: Frame, x: Clock 
 
 def _pace(point: Point, x: Clock) -> float:
     """By how much one example advances the clock."""
-    weights = point.size * max(1, unit_counts(point)[0])
-    return {"alpha": 1 / point.size, "step": 1, "compute": weights}[x]
+    return {"alpha": 1 / point.size, "step": 1, "compute": weight_count(point)}[x]
 
 
 def times_of(point: Point, ax: Axes, x: Clock = "alpha") -> Floats:

@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from .. import plot
 from .._facts import measures
 from .._types import Keys
-from ..committee import has_output_weights, is_committee
+from ..committee import is_committee
 from ..comparison import is_bayesian_or_offline
 from ..keys import grouped, swept_keys
 from ..observables import ERROR_RATE, TRAINING_ERROR, main_observable, shared_observable
@@ -19,6 +19,7 @@ from ..point import STOP, Point, common_keys, families, shared_time
 from ..roles import used_with
 from ..spellings import as_written
 from ..stopping import stopping_points
+from ..units import holds
 from .figures import Kind
 from .findings import Findings
 from .panels import MOST_SERIES, into_panels, spread
@@ -73,8 +74,11 @@ def choose_kinds(
     yield Kind(
         "overlaps", f"Mean overlaps {_UNITS}", plot.overlaps, networks, [[p] for p in networks]
     )
-    weighted, caption = list(filter(has_output_weights, networks)), f"Mean output weights {_UNITS}"
+    weighted = [point for point in networks if holds(point, "v") or holds(point, "v_class")]
+    caption = f"Mean output weights {_UNITS}"
     yield Kind("output-weights", caption, plot.output_weights, weighted, [[p] for p in weighted])
+    biased = [point for point in networks if holds(point, "biases")]
+    yield Kind("biases", f"Mean biases {_UNITS}", plot.biases, biased, [[p] for p in biased])
     caption = "The median time at which the units find their teachers."
     yield Kind(
         "escape",
