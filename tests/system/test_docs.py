@@ -93,6 +93,16 @@ def test_the_tutorial_on_data_runs_from_the_table_to_the_figure(learnsweep):
     assert (learnsweep.folder / "report" / "index.html").is_file()
 
 
+@pytest.mark.slow
+def test_the_tutorial_on_the_digits_runs_from_the_table_to_the_figure(learnsweep):
+    printed = follow(learnsweep, "digits.md", "widths.yaml")
+    (_, steps), (_, errors) = blocks(ROOT / "docs" / "digits.md", "text")
+    assert steps in printed
+    # Another build rounds differently, and a relu's kink can magnify that.
+    assert percentages(printed) == pytest.approx(percentages(errors), abs=0.2)
+    assert (learnsweep.folder / "widths.png").is_file()
+
+
 def test_the_manual_has_every_option_of_learnsweep_data():
     usage = subprocess.check_output([Path(sys.executable).with_name("learnsweep-data"), "--help"])
     options = set(re.findall(r"--[a-z-]+", usage.decode().partition("\n\n")[0]))

@@ -76,6 +76,8 @@ def _require_matrices(members: Sequence[Point]) -> None:
 def one_committee(source: Source) -> Point:
     members = points(source)
     _require_matrices(members[:1])
+    if len(members) == 1 and not members[0].has_teacher:
+        raise InputError("this needs a teacher to put the units in order, and data have none")
     if len(members) != 1 or not is_committee(members[0]):
         swept = ", ".join(swept_keys([point.keys for point in members]))
         by = f" by {swept}" if swept else ""
@@ -198,7 +200,10 @@ def _escapes(point: Point, threshold: float) -> Floats:
     if recorded.any():
         for rows, q, r, v in _overlap_blocks(point):
             level = specialisation(q, symmetry.progress(r, v), v)[:, recorded]
-            times[:, rows] = _last_crossing(point.alpha[recorded], level, threshold)
+            # Of joined files, only some may have recorded a wide network's Q.
+            lacks_q = np.isnan(q[..., 0, 0]).all(axis=1) & np.isfinite(r[..., 0, 0]).any(axis=1)
+            crossings = _last_crossing(point.alpha[recorded], level, threshold)
+            times[:, rows] = np.where(lacks_q, np.nan, crossings)
     return np.where(is_finished(point.status), times, np.nan)
 
 

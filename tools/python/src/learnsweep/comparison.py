@@ -13,9 +13,18 @@ from .estimates import UNKNOWN, Estimate, Finding
 from .keys import grouped
 from .observables import chosen
 from .point import Counts, Point, Source, points_with, shared_time
-from .roles import Roles, having, roles_of
+from .roles import Roles, having, roles_of, value_with
 from .sample import samples_of
 from .scales import rounding_floor
+from .units import teachers_are_classes
+
+#: The roles that shape a teacher, and the values at which they leave it as some learners assume.
+_PLAIN_TEACHER: Keys = {
+    "teacher_weights": "1",
+    "teacher_lengths": "1",
+    "teacher_overlap": 0,
+    "teacher_bias": "0",
+}
 
 
 @dataclass(frozen=True, repr=False)
@@ -77,7 +86,11 @@ def efficiency(
 def examples_of(point: Point) -> tuple[Any, ...]:
     """What decides the examples that a learner sees. Points that share it can be paired."""
     deciding = having(point.keys, "examples")
-    if not point.has_teacher:  # no teacher is modelled on the student
+    unit = value_with(point.keys, "student_activation", "")
+    for role, plain in (_PLAIN_TEACHER | {"teacher_activation": unit}).items():
+        deciding |= {n: v for n, v in having(point.keys, role).items() if v != plain}
+    # Here no teacher is modelled on the student.
+    if not point.has_teacher or teachers_are_classes(point.keys):
         for role in ("students", "student_activation"):
             deciding = {n: v for n, v in deciding.items() if n not in having(point.keys, role)}
     named = {name for value in deciding.values() for name in words_in(str(value))}

@@ -8,11 +8,10 @@ from .roles import value_with
 
 
 def class_count(keys: Keys) -> int:
-    """Of a task with more than two classes, and otherwise 0."""
+    """Of a student that has an output for each class, and otherwise 0."""
     if keys.get("labels") == "classes":
         return int(keys.get("classes", 0))
-    count = int(value_with(keys, "teachers", 0))
-    return count if count > 2 and teachers_are_classes(keys) else 0
+    return int(value_with(keys, "teachers", 0)) if teachers_are_classes(keys) else 0
 
 
 def teachers_are_classes(keys: Keys) -> bool:
@@ -49,5 +48,6 @@ def holds(point: Point, name: str) -> bool:
         return False
     variable = point.ds.variables[name]
     # One element will do, where all those of a wide network may not fit in memory.
-    corner = (point.position, finished[:8], slice(None), *[0] * (variable.ndim - 3))
+    runs = np.union1d(finished[:4], finished[-4:])
+    corner = (point.position, runs, slice(None), *[0] * (variable.ndim - 3))
     return bool(variable[corner].notnull().any())

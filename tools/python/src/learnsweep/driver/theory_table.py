@@ -44,15 +44,20 @@ def theory_dataset(
     for column, heading in enumerate(header[first + 1 : -1], start=1):
         name, index = _element(heading, matrices)
         elements.setdefault(name, {})[index] = column
+    axes: dict[str, tuple[str, ...]] = {}
+    sizes: dict[str, int] = {}
+    for name, columns in elements.items():
+        quantity, last = name.removeprefix("theory_"), max(columns)
+        axes[name] = _AXES.get(quantity, tuple(f"{quantity}_{axis}" for axis in range(len(last))))
+        # The widest network may lack some of the datasets.
+        for axis, end in zip(axes[name], last, strict=True):
+            sizes[axis] = max(sizes.get(axis, 0), end + 1)
     data: dict[str, Any] = {}
     for name, columns in elements.items():
-        extents = tuple(last + 1 for last in max(columns))
-        values = np.full((len(points), alpha.size, *extents), np.nan)
+        values = np.full((len(points), alpha.size, *(sizes[a] for a in axes[name])), np.nan)
         for index, column in columns.items():
             values[(point, time, *index)] = numbers[:, column]
-        quantity = name.removeprefix("theory_")
-        unnamed = tuple(f"{quantity}_{axis}" for axis in range(len(extents)))
-        data[name] = (("point", "alpha", *_AXES.get(quantity, unnamed)), values)
+        data[name] = (("point", "alpha", *axes[name]), values)
     notes = [rows[row][-1] for row in np.flatnonzero(time == 0)]
     data["theory_note"] = ("point", np.array(notes, object))
     return xr.Dataset(data, coords)

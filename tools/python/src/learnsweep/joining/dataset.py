@@ -53,7 +53,8 @@ def join(files: dict[str, xr.Dataset]) -> xr.Dataset:
         elif dims == ("point",):
             data[name] = _column([_first_value(point, name) for point in pools], variables)
         elif dims[:1] == ("point",) and variables[0].dtype.kind == "f":
-            sizes = {dim: max(variable.sizes[dim] for variable in variables) for dim in dims}
+            # A file with the longest `unit` may lack this matrix.
+            sizes = {dim: max(ds.sizes.get(dim, 0) for ds in files.values()) for dim in dims}
             sizes |= {dim: labels[dim].size for dim in labels if dim in dims}
             data[name] = lazy_variable(
                 sizes, variables[0], partial(_read, name, sizes, pools, axes)

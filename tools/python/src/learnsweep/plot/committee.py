@@ -89,13 +89,19 @@ def _sorted_means(point: Point, name: str, ax: Axes | None, frame: Frame) -> Axe
         for history in (*values, theory):
             _put_nearest_first(history[:, m:])
     for label, chosen in elements.items():
-        stats = moments(values[..., chosen].mean(axis=-1).T)
-        flow, strength = theory[..., chosen].mean(axis=-1), style.strengths(stats["n"], runs)
+        stats = moments(_mean(values[..., chosen]).T)
+        flow, strength = _mean(theory[..., chosen]), style.strengths(stats["n"], runs)
         curves.append(Series(label, alpha, stats["mean"], stats["sem"], (alpha, flow), strength))
     aligned = "signs aligned" * ds.attrs["signs_aligned"]
     notes = [style.noted("", counts_of(point), style.remainder(stats["n"], runs))]
     keys = [style.mark_key(note, "") for note in (*notes, style.noted("", aligned)) if note]
     return draw(ax, frame, curves, keys, scale="linear", only_theory=is_theory([point]))
+
+
+def _mean(values: Floats) -> Floats:
+    """Over the last axis. It is exact for equal values, or the axes would magnify its rounding."""
+    found: Floats = values[..., 0] + (values - values[..., :1]).mean(axis=-1)
+    return found
 
 
 def _put_nearest_first(r: Floats) -> None:
