@@ -12,6 +12,7 @@ Command status_command();
 Command summary_command();
 Command check_command();
 Command theory_command();
+Command stability_command();
 Command optimise_command();
 Command audit_command();
 Command models_command();

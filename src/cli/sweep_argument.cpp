@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "text/csv.hpp"
+
 namespace learnsweep::cli {
 
 std::vector<Option> sweep_options(const std::vector<Option>& others) {
@@ -26,6 +28,21 @@ std::vector<std::string> keys_in_use(const Catalog& catalog, const Sweep& sweep)
     }
   }
   return names;
+}
+
+std::string key_headings(std::span<const std::string> keys) {
+  std::string text;
+  for (const std::string& key : keys) text += csv_text(key) + ',';
+  return text;
+}
+
+std::string key_fields(std::span<const std::string> keys, const Point& point) {
+  std::string text;
+  for (const std::string& key : keys) {
+    const Value* value = point.find(key);
+    text += (value != nullptr ? csv_value(*value) : "") + ',';
+  }
+  return text;
 }
 
 }  // namespace learnsweep::cli

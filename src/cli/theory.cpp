@@ -75,9 +75,7 @@ struct TheoryTable {
   std::vector<TheoryColumn> columns = theory_columns(catalog, sweep);
 
   [[nodiscard]] std::string header() const {
-    std::string text;
-    for (const std::string& key : keys) text += csv_text(key) + ',';
-    text += "alpha";
+    std::string text = key_headings(keys) + "alpha";
     for (const TheoryColumn& column : columns) {
       std::string name = column.quantity;
       for (const std::size_t i : column.index) name += fmt::format("_{}", i);
@@ -89,14 +87,10 @@ struct TheoryTable {
   [[nodiscard]] PointRows rows(const Request& request, Predictor& predictor) const {
     const Setup setup(catalog, sweep.protocol, request);
     const auto [values, note] = predictor(setup);
-    std::string key_fields;
-    for (const std::string& key : keys) {
-      const Value* value = request.point.find(key);
-      key_fields += (value != nullptr ? csv_value(*value) : "") + ',';
-    }
+    const std::string fields = key_fields(keys, request.point);
     std::string text;
     for (std::size_t time = 0; time < setup.steps.size(); ++time) {
-      text += key_fields + csv_number(sweep.protocol.alpha[time]);
+      text += fields + csv_number(sweep.protocol.alpha[time]);
       for (const TheoryColumn& column : columns) {
         text += ',' + theory_field(setup, values, column, time);
       }

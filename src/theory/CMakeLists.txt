@@ -7,4 +7,4 @@ learnsweep_layer(theory
   PUBLIC learnsweep_models learnsweep_engines
   PRIVATE learnsweep_formula ${NLOPT_LIBRARIES}
   HEADER_ONLY Boost::headers Eigen3::Eigen
-  SHARES control/optimum.hpp)
+  SHARES control/optimum.hpp stability/stability.hpp)

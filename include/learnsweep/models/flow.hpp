@@ -95,6 +95,19 @@ class Flow {
     std::ranges::fill(sizes, 1.0);
   }
 
+  /// Consecutive coordinates that are the lower triangle, by rows, of a positive semidefinite
+  /// matrix. One of size 1 is a coordinate that cannot be negative.
+  struct Gram {
+    std::size_t first;
+    std::size_t size;
+  };
+  /// They bound the states, so the search for fixed points takes its derivatives from within.
+  [[nodiscard]] virtual std::vector<Gram> grams() const { return {}; }
+  /// The quantities that a constraint holds at their first values, such as a student's length.
+  [[nodiscard]] virtual std::vector<double> invariants(std::span<const double> /*at*/) const {
+    return {};
+  }
+
   /// The order parameters, as `State::order_parameters` lists them, at these coordinates.
   [[nodiscard]] virtual std::vector<double> order_parameters(std::span<const double> at) const {
     return {at.begin(), at.end()};

@@ -171,6 +171,20 @@ void RuleFlow::report(double alpha, std::span<const double> at, const Recorder& 
   process_.report(state, recorder);
 }
 
+std::vector<Flow::Gram> RuleFlow::grams() const {
+  std::vector<Gram> all{{0, process_.students()}};
+  if (process_.traits().variance) all.push_back({start().size() - 1, 1});
+  return all;
+}
+
+std::vector<double> RuleFlow::invariants(std::span<const double> at) const {
+  if (process_.held_lengths().empty() && !process_.traits().normalises) return {};
+  const Matrix q = split(at).shifted(1).q;
+  std::vector<double> lengths(q.rows(), process_.traits().variance ? at.back() : 0);
+  for (std::size_t k = 0; k < q.rows(); ++k) lengths[k] += q(k, k);
+  return lengths;
+}
+
 std::vector<double> RuleFlow::order_parameters(std::span<const double> at) const {
   const RuleState state = state_at(at);
   return process_.to_order(state.overlaps.order_parameters(), state);

@@ -102,6 +102,8 @@ class RuleFlow : public Flow {
   [[nodiscard]] std::vector<double> jumps(double horizon) const final;
   [[nodiscard]] std::string why_undefined() const final { return why_undefined_; }
   [[nodiscard]] double drift_seconds() const final { return seconds_; }
+  [[nodiscard]] std::vector<Gram> grams() const final;
+  [[nodiscard]] std::vector<double> invariants(std::span<const double> at) const final;
   [[nodiscard]] std::vector<double> order_parameters(std::span<const double> at) const final;
   void order_drift(double alpha, std::span<const double> order, std::span<double> rate) const final;
   /// With the schedule and the optimiser's gain.

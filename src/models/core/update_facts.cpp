@@ -6,6 +6,11 @@
 
 namespace learnsweep {
 
+bool has_true_drift(const Process& process) {
+  return process.follows_flow() || dynamic_cast<const RuleProcess*>(&process) == nullptr ||
+         process.why_no_flow().find(kLeftByChance) != std::string::npos;
+}
+
 double delay_of(const Process& process) {
   const auto* learner = dynamic_cast<const RuleProcess*>(&process);
   if (learner == nullptr) return 0;

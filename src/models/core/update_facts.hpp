@@ -1,12 +1,20 @@
 #pragma once
 
 #include <string>
+#include <string_view>
 
 #include "learnsweep/models/process.hpp"
 
 // What the layer `theory` must know of a learner's update.
 
 namespace learnsweep {
+
+/// In a rule's reason for having no theory, these words say that only the start is at fault.
+inline constexpr std::string_view kLeftByChance =
+    "which finite systems leave at alpha of order ln N";
+
+/// Whether the drift of its flow is the model's, even if runs leave the flow's path.
+bool has_true_drift(const Process& process);
 
 /// The time in alpha by which a batch, short memories or an average delay an example, beyond what
 /// the flow of small steps knows. It is 0 for plain steps.

@@ -218,6 +218,17 @@ class UpdateMap final : public Flow {
     return whole_->order_parameters(summed(at, shown_));
   }
 
+  [[nodiscard]] std::vector<Gram> grams() const override {
+    std::vector<Gram> all;
+    for (std::size_t s = 0; s < shells_.size(); ++s) all.push_back({across(s, 0, 0), layout_.rows});
+    return all;
+  }
+  [[nodiscard]] std::vector<double> invariants(std::span<const double> at) const override {
+    std::vector<double> lengths(process_.held_lengths().size());
+    for (std::size_t k = 0; k < lengths.size(); ++k) lengths[k] = euclidean_square(at, k);
+    return lengths;
+  }
+
   void smooth_scales(std::span<const double> at, std::span<double> scales) const override {
     size_rows(&Flow::smooth_scales, at, scales);
   }
@@ -366,6 +377,16 @@ class UpdateMap final : public Flow {
     }
   }
 
+  [[nodiscard]] double euclidean_square(std::span<const double> at, std::size_t k) const {
+    double length = 0;
+    for (std::size_t s = 0; s < shells_.size(); ++s) {
+      length += at[across(s, k, k)] / shells_[s].variance;
+      for (std::size_t i = along(s, k, 0); i < along(s, k + 1, 0); ++i)
+        length += shares_[s] / shells_[s].variance * at[i] * at[i];
+    }
+    return length;
+  }
+
   /// Half the relative rate of each student's squared Euclidean length, with the square of a step
   /// of this length.
   [[nodiscard]] std::vector<double> growth_rates(std::span<const double> at,
@@ -373,17 +394,13 @@ class UpdateMap final : public Flow {
                                                  double step = 0) const {
     std::vector<double> rates(students_);
     for (std::size_t k = 0; k < students_; ++k) {
-      double length = 0;
       double growth = 0;
       for (std::size_t s = 0; s < shells_.size(); ++s) {
-        length += at[across(s, k, k)] / shells_[s].variance;
         growth += rate[across(s, k, k)] / shells_[s].variance;
-        for (std::size_t i = along(s, k, 0); i < along(s, k + 1, 0); ++i) {
-          length += shares_[s] / shells_[s].variance * at[i] * at[i];
+        for (std::size_t i = along(s, k, 0); i < along(s, k + 1, 0); ++i)
           growth += shares_[s] / shells_[s].variance * (2 * at[i] + step * rate[i]) * rate[i];
-        }
       }
-      rates[k] = growth / (2 * length);
+      rates[k] = growth / (2 * euclidean_square(at, k));
     }
     return rates;
   }

@@ -7,6 +7,7 @@
 
 #include "learnsweep/numerics/simd.hpp"
 #include "models/catalog/entries.hpp"
+#include "models/core/update_facts.hpp"
 #include "models/rules/entries.hpp"
 #include "models/rules/network_theory.hpp"
 
@@ -111,11 +112,10 @@ class Backpropagation final : public Rule {
       return "x2 is taken as 1 only for Gaussian inputs";
     if (network_->shape().inputs->activity() < 1 && output_rate_.eta > 0 && activation_.at(0) != 0)
       return "the atom of these inputs moves the output weights, since g(0) is not 0";
-    if (network_->start().random && specialisations() > 1) {
-      return "from a random start it stays on the plateau, which finite systems leave at alpha "
-             "of order ln N; start: exact with r0 above 0 has one";
-    }
-    return why_no_averages(*network_, forces());
+    if (std::string reason = why_no_averages(*network_, forces()); !reason.empty()) return reason;
+    if (!network_->start().random || specialisations() <= 1) return "";
+    return "from a random start it stays on the plateau, " + std::string(kLeftByChance) +
+           "; start: exact with r0 above 0 has one";
   }
 
   /// The flow keeps equal columns of R equal.

@@ -6,6 +6,7 @@
 #include "learnsweep/numerics/simd.hpp"
 #include "models/averages/evidence_table.hpp"
 #include "models/averages/evidence_time.hpp"
+#include "models/core/update_facts.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
 
 namespace learnsweep {
@@ -191,8 +192,8 @@ std::string FieldRule::why_no_flow() const {
     return "log_likelihood rules some real labels out, and one of those can move a learner far";
   const Potential* potential = setting.potential();
   if (potential != nullptr && potential->even() && r0 == 0) {
-    return "with an even potential, r = 0 is an unstable fixed point, which finite systems leave "
-           "at alpha of order ln N";
+    return "with an even potential, r = 0 is an unstable fixed point, " +
+           std::string(kLeftByChance);
   }
   return setting.has_field_theory() ? "" : why_no_averages(*target_, forces());
 }

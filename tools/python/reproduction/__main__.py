@@ -8,14 +8,14 @@ from pathlib import Path
 
 from learnsweep import InputError
 
-from . import committees, later, opper, reents_urbanczik, structured, updates
+from . import committees, later, opper, reents_urbanczik, stability, structured, updates
 from .claims import Claim, markdown
 from .figures import draw_figures, draw_later_figures
 from .runs import RunError, Runs
 
 ROOT = Path(__file__).resolve().parents[3]
 PAPERS = opper.SECTIONS | reents_urbanczik.SECTIONS | committees.SECTIONS
-LATER = later.SECTIONS | structured.SECTIONS | updates.SECTIONS
+LATER = later.SECTIONS | structured.SECTIONS | updates.SECTIONS | stability.SECTIONS
 SECTIONS = PAPERS | LATER
 #: By the name that marks its place in the manual: a table's sections and its second heading.
 TABLES = {"table": (PAPERS, "Equation"), "later table": (LATER, "Sweep")}

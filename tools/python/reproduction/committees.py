@@ -8,7 +8,7 @@ import xarray as xr
 import learnsweep
 
 from . import plateau
-from .claims import Claim, Measured, equals, mean
+from .claims import Claim, Measured, equals, exact, mean
 from .extrapolation import Floats, straight_line
 from .runs import Runs, largest, one
 
@@ -60,7 +60,10 @@ def escape(runs: Runs) -> Iterator[Claim]:
     ds = runs.results("committee-escape")
     sizes = sorted(int(size) for size in ds["N"])
     times = [_escape_time(ds, size) for size in sizes]
-    predicted = 1 / (2 * plateau.eigenvalues(float(ds["eta"][0]))[0])
+    growth = runs.stability("committee-escape")["growth"][0]
+    apart = plateau.eigenvalues(float(ds["eta"][0]))[0]
+    yield exact("`stability` gives the plateau's growth λ", "RU (11)", growth - apart, 1e-6)
+    predicted = 1 / (2 * growth)
     # A curve could have the right slope on average, but not in both halves of the range.
     middle = len(sizes) // 2
     for part in (slice(None), slice(middle), slice(middle, None)):

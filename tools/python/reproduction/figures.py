@@ -161,6 +161,13 @@ def _structured(runs: Runs, left: Axes, right: Axes) -> None:
     _finish(right, style.ALPHA_LABEL, style.axis_label("eg"), "best possible")
 
 
+def _phase_diagram(runs: Runs, left: Axes, right: Axes) -> None:
+    rows = runs.stability("later-phase-diagram")
+    plot.map(rows, "eta", "weight_decay", "growth", ax=left, labels=["growth"])
+    last = rows.drop_duplicates(["eta", "weight_decay"], keep="last")
+    plot.map(last, "eta", "weight_decay", "eg", ax=right)
+
+
 def draw_later_figures(runs: Runs) -> list[Path]:
     paths = []
     for name, draw, *titles in (
@@ -170,6 +177,7 @@ def draw_later_figures(runs: Runs) -> list[Path]:
         ("hermite", _hermite, "To reach an overlap of ½", "The logarithm of degree 2"),
         ("forgetting", _forgetting, "The task changes at α = 20", "After learning the second task"),
         ("structured", _structured, "A power-law spectrum, N = 10⁹", "xor clusters, K = 8"),
+        ("stability", _phase_diagram, "The plateau", "The last fixed point"),
     ):
         paths.append(runs.folder / f"{name}.png")
         with _panels(paths[-1], *titles) as (left, right):

@@ -91,7 +91,16 @@ def eigenvalues(eta: float) -> Floats:
 
     # Equal units are a fixed point too. The flow from orthogonal ones picks the right one.
     path = integrate.solve_ivp(lambda _, x: rates(x), (0, 100), [0.2, 0, 0], method="LSODA")
-    fixed, step = symmetric(optimize.fsolve(rates, path.y[:, -1], xtol=1e-10)), 1e-5
+    return _real_parts(symmetric(optimize.fsolve(rates, path.y[:, -1], xtol=1e-10)), eta)
+
+
+def growth_when_perfect(eta: float) -> float:
+    """The largest of those where each student unit equals a teacher unit."""
+    return float(_real_parts(np.array([1.0, 0, 1, 1, 0, 0, 1]), eta)[0])
+
+
+def _real_parts(fixed: Floats, eta: float) -> Floats:
+    step = 1e-5
     jacobian = [
         (flow(fixed + shift, eta) - flow(fixed - shift, eta)) / (2 * step)
         for shift in step * np.eye(fixed.size)

@@ -8,9 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 import learnsweep
+from learnsweep.driver.stability_table import stability_frame
 
 
 class RunError(Exception):
@@ -43,6 +45,11 @@ class Runs:
             draft.replace(path)
         entries: list[dict[str, Any]] = json.loads(path.read_bytes())["points"]
         return entries
+
+    def stability(self, name: str, critical: str | None = None) -> pd.DataFrame:
+        """The fixed points of the sweep's flows."""
+        options = ["--critical", critical] if critical else []
+        return stability_frame(self._call("stability", name, *options).decode())
 
     def _output(self, name: str, suffix: str) -> Path:
         """Results of another build or sweep file would not test this one, so they are removed."""

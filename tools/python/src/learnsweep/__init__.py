@@ -9,7 +9,17 @@ from .committee import EscapeScaling, escape_scaling, escape_times, sorted_overl
 from .comparison import Efficiency, efficiency
 from .curves import PowerLaw, power_laws
 from .data.file import write_data
-from .driver.commands import check, optimise, rerun, run, run_audit, status, submit, theory
+from .driver.commands import (
+    check,
+    optimise,
+    rerun,
+    run,
+    run_audit,
+    stability,
+    status,
+    submit,
+    theory,
+)
 from .estimates import Estimate
 from .gridding import grid
 from .keys import select
@@ -66,6 +76,7 @@ __all__ = [
     "self_averaging",
     "sorted_overlaps",
     "splits",
+    "stability",
     "status",
     "stop_scaling",
     "stop_times",

@@ -41,12 +41,17 @@ class Escape(Finding):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class EscapeScaling(Growth):
-    """The fit `median = intercept + slope · ln N`; None unless that law was tested and held."""
+    """The fit `median = intercept + slope · ln N`; None unless that law was tested and held.
+
+    The report adds the `theory_slope` that the plateau's growth predicts, or why there is none.
+    """
 
     keys: Keys
     sizes: list[Escape] = field(repr=False)
     intercept: Estimate | None = None
     slope: Estimate | None = None
+    theory_slope: float | None = None
+    theory_note: str = ""
 
 
 def is_committee(point: Point) -> bool:

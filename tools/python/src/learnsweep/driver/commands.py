@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+import pandas as pd
 import xarray as xr
 
 from .. import results
@@ -22,9 +23,10 @@ from .._paths import PathLike, expanded
 from .._types import InputError, ProgramError
 from . import program
 from .program import argument, call, find_program, flags, show, words_of
+from .stability_table import stability_frame
 from .sweeps import Sweep, as_yaml, checked, from_yaml, name_of, results_in, sweep_file
 from .theory_table import theory_dataset
-from .watching import has_screen, watch
+from .watching import has_screen, watch, watched_output
 
 #: In the current folder, for the sweeps that are dictionaries and name no results file.
 RESULTS_FOLDER = Path("learnsweep-results")
@@ -112,6 +114,21 @@ def theory(sweep: Sweep, **options: Any) -> xr.Dataset:
     return theory_dataset(table, points, {entry["name"] for entry in models["observables"]})
 
 
+def stability(
+    sweep: Sweep, critical: str | None = None, *, progress: bool | None = None, **options: Any
+) -> pd.DataFrame:
+    """The fixed points that each point's flow visits, in order, with a row for each.
+
+    The columns are the keys, the `alpha` of the visit, `eg`, `growth` and a `note` that explains
+    any NaN. `growth` is the rate of the fastest deviation, and is positive on a plateau. Given the
+    name of a numeric key, `critical` holds its nearest value at which `growth` changes sign.
+    A point that visits none has one row of NaN. `progress` turns the bar on or off.
+    """
+    with_bar = has_screen() if progress is None else progress
+    table = _output("stability", checked(sweep), with_bar=with_bar, critical=critical, **options)
+    return stability_frame(table)
+
+
 def optimise(sweep: Sweep, output: PathLike | None = None, **options: Any) -> dict[str, Any]:
     """The sweep in which each point has the `schedule` that minimises its final `observable`.
 
@@ -160,10 +177,18 @@ def submit(
 
 
 def _output(
-    command: str, sweep: dict[str, Any] | Path, *, quiet: bool = False, **options: Any
+    command: str,
+    sweep: dict[str, Any] | Path,
+    *,
+    quiet: bool = False,
+    with_bar: bool = False,
+    **options: Any,
 ) -> str:
     with sweep_file(sweep) as file:
-        return call(command, argument(file), *flags(options), quiet=quiet)
+        words = [command, argument(file), *flags(options)]
+        if with_bar and not quiet:
+            return watched_output([find_program(), *words])
+        return call(*words, quiet=quiet)
 
 
 def _results_path(

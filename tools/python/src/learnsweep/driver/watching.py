@@ -8,6 +8,7 @@ import re
 import signal
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterator, Sequence
 from typing import NoReturn
 
@@ -157,3 +158,11 @@ def watch(command: Sequence[str], *, launched: bool, with_bar: bool) -> int:
         if line.startswith(ERROR_PREFIX):
             show(line)
     return code
+
+
+def watched_output(command: Sequence[str]) -> str:
+    """What a command prints as its result, after a progress bar."""
+    with tempfile.NamedTemporaryFile("r", encoding="utf-8", errors="replace") as result:
+        redirected = ["/bin/sh", "-c", 'exec "$@" >"$0"', result.name, *command]
+        watch(redirected, launched=False, with_bar=True)
+        return result.read()

@@ -4,10 +4,11 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
-from matplotlib.colors import ListedColormap, LogNorm, Normalize
+from matplotlib.colors import ListedColormap, LogNorm, Normalize, TwoSlopeNorm
 from matplotlib.patches import Patch
 from matplotlib.ticker import LogFormatter
 
@@ -37,7 +38,7 @@ _MARKS: dict[str, tuple[str, str, Callable[[Value], object]]] = {
 
 
 def map(
-    source: Source | Sequence[Any],
+    source: Source | Sequence[Any] | pd.DataFrame,
     x: str,
     y: str,
     result: str = "eg",
@@ -50,7 +51,8 @@ def map(
     """A result in colours, with a cell for each pair of values of the keys `x` and `y`.
 
     The arguments are those of `against`, but `result` may also be the `verdict` of findings.
-    `labels` names the colour bar, or each verdict.
+    `labels` names the colour bar, or each verdict. Of a table from `stability`, it shows each
+    point's first row.
     """
     return _draw(ax, Frame(**view), results_over(source, [x, y], result, alpha, statistic))
 
@@ -115,6 +117,8 @@ def _draw(ax: Axes | None, frame: Frame, results: Results, with_best: bool = Fal
         ax.pcolormesh(*edges, cells, cmap=ListedColormap(colours), vmin=-0.5, vmax=len(words) - 0.5)
         names = frame.names([style.literal(word) for word in words])
         handles += [Patch(color=c, label=name) for c, name in zip(colours, names, strict=True)]
+    elif results.is_signed:
+        _shade_by_sign(ax, edges, cells, *frame.names([results.label]))
     else:
         _shade(ax, edges, cells, values, *frame.names([results.label]))
     best = _best(values, y) if with_best else []
@@ -139,6 +143,17 @@ def _edges(axis: Axis, places: Sequence[float]) -> Floats:
     at = scale.transform(np.array(places, float))
     padded = np.pad(at, 1, "reflect", reflect_type="odd") if at.size > 1 else at + np.arange(-1, 2)
     return np.asarray(scale.inverted().transform((padded[1:] + padded[:-1]) / 2))
+
+
+def _shade_by_sign(ax: Axes, edges: tuple[Floats, Floats], cells: Floats, label: str) -> None:
+    """Red above zero and blue below, each with its whole range of colours."""
+    known = cells[np.isfinite(cells)]
+    low, high = known.min(initial=0), known.max(initial=0)
+    reach = max(-low, high) or 1
+    norm = TwoSlopeNorm(0, low or -reach, high or reach)
+    mesh = ax.pcolormesh(*edges, cells, cmap="RdBu_r", norm=norm)
+    ticks = np.unique([low, low / 2, 0, high / 2, high])
+    ax.figure.colorbar(mesh, ax=ax, label=label, ticks=ticks, format="%.2g")
 
 
 def _shade(

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 
 from .._types import Array, Floats, InputError
@@ -23,7 +24,7 @@ _LAWS = {"logarithmic": (r"fit, $a + b\,\ln N$", "--"), "power law": ("fit, $c\\
 
 
 def against(
-    source: Source | Sequence[Any],
+    source: Source | Sequence[Any] | pd.DataFrame,
     key: str,
     result: str = "eg",
     alpha: float | None = None,

@@ -4,14 +4,16 @@ import dataclasses
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from types import SimpleNamespace
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from .._types import Floats, InputError, Keys
 from ..estimates import Estimate
 from ..growth import quantile
-from ..keys import find_key, labels
+from ..keys import distinct, find_key, labels
 from ..point import STOP, Counts, Point, Source, common_keys, families, points, shared_time
 from ..scales import ran_away, rounding_floor
 from ..statistics import moments
@@ -56,10 +58,12 @@ class Results(NamedTuple):
     label: str
     groups: list[Group]
     only_theory: bool = False
+    #: Whether the sign of a value matters more than its size.
+    is_signed: bool = False
 
 
 def results_over(
-    source: Source | Sequence[Any],
+    source: Source | Sequence[Any] | pd.DataFrame,
     axes: Sequence[str],
     result: str,
     alpha: float | None,
@@ -67,6 +71,8 @@ def results_over(
 ) -> Results:
     if statistic not in (None, *_WORDS):
         raise InputError(f"statistic must be mean, median or var, and is {statistic}")
+    if isinstance(source, pd.DataFrame):
+        return _of_fixed_points(source, axes, result)
     if isinstance(source, list | tuple) and source and all(map(_is_finding, source)):
         return _of_findings(*_using(source, axes), result)
     members, result = (
@@ -165,6 +171,32 @@ def _sample_value(point: Point, observable: str, time: int, statistic: Statistic
         unstable=is_unstable(point, observable, time),
         rounded=0 <= stats["mean"] < rounding_floor(point, observable, time),
     )
+
+
+def _of_fixed_points(frame: pd.DataFrame, axes: Sequence[str], result: str) -> Results:
+    """The first row of each point, in a table from `stability`. Its keys come before `alpha`."""
+    names = [str(name) for name in frame.columns]
+    if "alpha" not in names or frame.empty:
+        raise InputError("pass rows of what learnsweep.stability returns, with its columns")
+    keys, results = names[: names.index("alpha")], names[names.index("alpha") :]
+    firsts = frame.drop_duplicates(keys)
+    rows, axes = _using(
+        [
+            SimpleNamespace(
+                keys={key: row[key] for key in keys if pd.notna(row[key]) and row[key] != ""},
+                **{name: row[name] for name in results if name != "note"},
+            )
+            for row in firsts.to_dict("records")
+        ],
+        axes,
+    )
+    # The table does not say which keys only follow others.
+    if distinct([row.keys for row in rows], axes) == len(rows):
+        for row in rows:
+            row.keys = {name: row.keys[name] for name in axes}
+    found = _of_findings(rows, axes, result)
+    which = " at the first fixed point" * (len(firsts) < len(frame))
+    return found._replace(label=found.label + which, is_signed=result == "growth")
 
 
 def _of_findings(findings: Sequence[Any], axes: list[str], field: str) -> Results:

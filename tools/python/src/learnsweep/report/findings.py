@@ -27,6 +27,7 @@ from ..sample import samples_of
 from ..scaling import Extrapolation, SelfAveraging, scaling_of
 from ..splitting import Split, splits
 from ..stopping import StopScaling, StopTime, stop_scaling, stop_times
+from .plateaus import with_theory_slope
 from .provenance import Provenance, as_text
 from .workers import Workers
 
@@ -163,7 +164,8 @@ def _of_sizes(wish: str | None, family: Sequence[Point]) -> Iterator[_Part]:
             yield "extrapolations", [limit] if limit else []
     if found := agreement(family[-1], main):  # the theory should hold best at the largest N
         yield "agreement", [found]
-    yield "escape", escape_scaling([point for point in family if is_committee(point)])
+    escapes = escape_scaling([point for point in family if is_committee(point)])
+    yield "escape", [with_theory_slope(escape, family) for escape in escapes]
 
 
 def _of_rates(wish: str | None, rate: str, family: Sequence[Point]) -> Iterator[_Part]:

@@ -254,11 +254,13 @@ class Tables:
                 *(self.name(f.keys), f"{size.N:,}"),
                 *(f"{size.escaped:,} of {size.counts.finished:,}", _figure(size.median)),
                 _with_reason(f.slope, f.reason) if size is f.sizes[0] else "",
+                _with_reason(_number(f.theory_slope), f.theory_note) if size is f.sizes[0] else "",
             ]
             for f in self._findings.escape
             for size in f.sizes
         ]
-        return table(["Points", "N", "Runs escaped", "Median α", "Slope in ln N"], rows)
+        slopes = ["Slope in ln N", "Predicted, 1/(2·growth)"]
+        return table(["Points", "N", "Runs escaped", "Median α", *slopes], rows)
 
     def troubles(self) -> Html:
         points = sorted(self._findings.points, key=lambda p: not p.counts.failed)
