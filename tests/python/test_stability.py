@@ -109,7 +109,7 @@ def test_continuous_symmetries_are_left_out():
         ({"task": "perceptron", "learner": "hebb"}, "q grows for ever"),
         (LINEAR | {"eta": 3}, "q grows for ever"),
         # Noise makes a relu unit trade its output weight for its length, ever more slowly.
-        (UNIT | {"activation": "relu", "eta_output": 0.5, "eta": 0.5, "noise": 0.5}, "q"),
+        (UNIT | {"activation": "relu", "eta_output": 0.5, "eta": 0.5, "noise": 0.5}, "for ever"),
         (LINEAR | {"eta_decay": 1, "eta_time": 1e9}, "depends on time"),
         (LINEAR | {"schedule": "if(alpha > 700 and alpha < 701, 0, 1)"}, "depends on time"),
         (LINEAR | {"averaging": "1/t"}, "depends on time"),
@@ -137,6 +137,12 @@ def test_a_short_memory_does_not_hide_the_slow_rates():
 def test_a_specialised_point_ends_where_it_meets_the_plateau():
     on_plateau, specialised = rows(COMMITTEE, "weight_decay")["critical"]
     assert specialised == pytest.approx(on_plateau, rel=1e-5)
+
+
+def test_a_symmetric_start_that_diverges_is_pushed():
+    row = only(COMMITTEE, eta=3.7)
+    assert row.growth == pytest.approx(only(COMMITTEE, eta=3.7, start="exact", r0=0.9).growth)
+    assert "follows a push" in row.note
 
 
 def test_no_crossing_and_bad_keys():

@@ -31,7 +31,7 @@ class PlaneFlow final : public Flow {
 stability::Itinerary itinerary_from(const std::vector<double>& start,
                                     const PlaneFlow::Rates& rates) {
   stability::Allowance allowance;
-  return itinerary_of({std::make_unique<PlaneFlow>(start, rates), allowance}, 1e-3);
+  return stability::itinerary_of({std::make_unique<PlaneFlow>(start, rates), allowance}, 1e-3);
 }
 
 TEST(Stability, ASaddleHoldsASymmetricFlowUntilItIsPushed) {

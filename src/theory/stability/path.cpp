@@ -189,9 +189,9 @@ class PathFinder {
   [[nodiscard]] std::string fate() const {
     if (solver_end_ == OdeEnd::blown_up) return "the flow diverges";
     if (has_vanished()) return "the weights vanish, and the flow has no derivative there";
-    const bool grows = moves_.size() > 2 && length(0) - length(1) > 1e-4 * length(1) &&
-                       length(0) - length(1) > 0.9 * (length(1) - length(2));
-    if (has_grown() || (grows && next_look_ > 1e8)) return "q grows for ever";
+    const bool grows = moves_.size() > 2 && length(0) - length(1) > 1e-4 * length(1);
+    const bool keeps_pace = grows && length(0) - length(1) > 0.995 * (length(1) - length(2));
+    if (has_grown() || (keeps_pace && next_look_ > 1e8)) return "q grows for ever";
     if (solver_end_ == OdeEnd::undefined) {
       const std::string why = flow_.flow().why_undefined();
       return why.empty() ? "the flow reaches a place where it is not defined" : why;

@@ -14,6 +14,8 @@ namespace {
 constexpr const char* kHeld =
     "Symmetry holds the flow at this unstable point. What follows it comes after a push of "
     "1/sqrt(N).";
+constexpr const char* kPushedStart =
+    "From the symmetric start itself the flow visits none, so this follows a push of 1/sqrt(N).";
 
 void add_sentence(std::string& note, const std::string& sentence) {
   note += (note.empty() || sentence.empty() ? "" : " ") + sentence;
@@ -53,6 +55,7 @@ std::vector<Row> rows_of(const Process& process, const VariedKey* varied) {
         row.critical = critical.value;
         add_sentence(row.note, critical.note);
       }
+      if (itinerary.is_pushed_at_start && !rows.empty()) add_sentence(rows[0].note, kPushedStart);
       ending = itinerary.ending;
     }
   } catch (const Breakdown& breakdown) {

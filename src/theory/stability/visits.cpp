@@ -132,8 +132,13 @@ Itinerary itinerary_of(const SteadyFlow& flow, double push) {
     for (unsigned pushes = 0; pushes < kMostPushes; ++pushes) {
       const Path path = path_from(flow, start);
       flow.allowance().renew();
-      if (!tour.add(path)) return std::move(tour.itinerary());
-      start = with_invariants(flow, flow.moved(path.rest, push, flow.askew(pushes)));
+      const bool is_held = tour.add(path);
+      // A symmetry that runs do not keep may be all that bars the flow from a fixed point.
+      const bool is_barred = pushes == 0 && path.ties.ties_any() && tour.itinerary().visits.empty();
+      if (!is_held && !is_barred) return std::move(tour.itinerary());
+      tour.itinerary().is_pushed_at_start |= is_barred;
+      start =
+          with_invariants(flow, flow.moved(is_held ? path.rest : start, push, flow.askew(pushes)));
     }
   } catch (const Allowance::Spent&) {
     flow.allowance().renew();

@@ -22,6 +22,8 @@ struct Visit {
 struct Itinerary {
   std::vector<Visit> visits;
   std::string ending;  ///< a sentence, unless the flow ends at the last of them
+  /// Whether the start has a symmetry, and visits none until that is broken.
+  bool is_pushed_at_start = false;
 };
 
 /// The fixed points at which a flow slows down, in order. Where it is held at an unstable one, it
