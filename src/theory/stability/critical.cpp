@@ -173,7 +173,7 @@ class Continuation {
     const double share = std::max(error_at_last() / std::abs(slope * value),
                                   found_.note.empty() ? 0 : way(last_.value, value) / 2);
     if (share > 1e-4 && !is_count_) {
-      found_.note += fmt::format("{}The critical value is good only to {:.1g}%.",
+      found_.note += fmt::format("{}The critical value is good only to {:.2g}%.",
                                  found_.note.empty() ? "" : " ", 100 * share);
     }
   }

@@ -33,7 +33,7 @@ Row row_of(const Visit& visit) {
     add_sentence(row.note, "No growth: the drift is too rough here to have a known derivative.");
   } else if (error > 1e-4 * std::abs(rate) + 1e-8) {
     add_sentence(row.note,
-                 fmt::format("The growth is good only to {:.1g}%.", 100 * error / std::abs(rate)));
+                 fmt::format("The growth is good only to {:.2g}%.", 100 * error / std::abs(rate)));
   }
   return row;
 }
