@@ -8,6 +8,7 @@
 
 #include "learnsweep/numerics/simd.hpp"
 #include "models/catalog/entries.hpp"
+#include "models/core/update_facts.hpp"
 #include "models/inputs/entries.hpp"
 #include "models/rules/entries.hpp"
 #include "models/rules/layers.hpp"
@@ -138,11 +139,10 @@ class Backpropagation final : public Rule {
       return "the atom of these inputs moves the biases, or through them the output weights";
     if (shape.inputs->activity() < 1 && output_rate_.eta > 0 && activation_.at(0) != 0)
       return "the atom of these inputs moves the output weights, since g(0) is not 0";
-    if (network_->start().random && specialisations() > 1) {
-      return "from a random start it stays on the plateau, which finite systems leave at alpha "
-             "of order ln N; start: exact with r0 above 0 has one";
-    }
-    return why_no_averages(*network_, forces());
+    if (std::string reason = why_no_averages(*network_, forces()); !reason.empty()) return reason;
+    if (!network_->start().random || specialisations() <= 1) return "";
+    return "from a random start it stays on the plateau, " + std::string(kLeftByChance) +
+           "; start: exact with r0 above 0 has one";
   }
 
   /// The flow keeps equal columns of R equal.
