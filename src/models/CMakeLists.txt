@@ -9,7 +9,7 @@ learnsweep_layer(models
   PRIVATE learnsweep_hdf5 learnsweep_os ZLIB::ZLIB
   HEADER_ONLY Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json
   SHARES catalog/matrices.hpp catalog/point_index.hpp catalog/rounding.hpp
-    core/lane_vectors.hpp core/released_states.hpp core/update_facts.hpp
+    core/curve_theory.hpp core/lane_vectors.hpp core/released_states.hpp core/update_facts.hpp
     data/data_set.hpp data/shelf.hpp inputs/shells.hpp inputs/stored_examples.hpp likelihoods/tail_caveat.hpp
     measure/condition.hpp measure/measures.hpp)
 

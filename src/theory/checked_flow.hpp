@@ -1,6 +1,7 @@
 #pragma once
 
 #include <limits>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,8 @@ struct FlowSample {
   double excess = kTwinExcess;  ///< the twin's distance over the flow's own error
   /// If the averages are costly: the covariance, moved by an estimate of its error.
   std::vector<double> rough_covariance;
+  /// Null unless the twin has coordinates of its own, which only this flow can read.
+  std::shared_ptr<const Flow> twin_flow;
 };
 
 struct CheckedFlow {

@@ -54,9 +54,11 @@ void report_sample(const Flow& flow, const FlowSample& sample, const Setup& setu
   const Columns own = columns_of(flow, sample.own, setup, time, 1, &gap);
   if (accuracy.first_gap.empty() && !gap.empty())
     accuracy.first_gap = fmt::format("At alpha = {:.4g}, {}.", time, gap);
-  const Columns twin = columns_of(flow, sample.twin, setup, time, kTwinExcess);
+  const Columns twin = columns_of(sample.twin_flow ? *sample.twin_flow : flow, sample.twin, setup,
+                                  time, kTwinExcess);
   // Errors of both signs count, since a value may be cut off at 0.
-  const Columns mirrored = columns_of(flow, mirrored_twin(sample), setup, time, 1);
+  const Columns mirrored =
+      sample.twin_flow ? twin : columns_of(flow, mirrored_twin(sample), setup, time, 1);
   const Columns rough =
       sample.rough_covariance.empty()
           ? own

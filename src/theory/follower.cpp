@@ -202,7 +202,7 @@ CheckedFlow solve_map(const Flow& map, std::span<const double> times,
   const Follower::Care care =
       map.drift_seconds() < 1e-4 ? Follower::Care{1e-8, 1e-3} : Follower::Care{1e-6, 1e-2, false};
   const std::vector<double> jumps = map.jumps(times.empty() ? 0 : times.back());
-  const std::unique_ptr<Flow> other_nodes =
+  const std::shared_ptr<const Flow> other_nodes =
       map.roughness().relative > 0 ? map.with_other_nodes() : nullptr;
   Follower own(map, jumps, care, interruption);
   std::optional<Follower> twin;
@@ -219,6 +219,7 @@ CheckedFlow solve_map(const Flow& map, std::span<const double> times,
     }
     FlowSample sample{{own.at(time)}, {twin ? twin->at(time) : own.at(time)}};
     if (twin) sample.excess = 1;
+    if (sample.twin.at.size() != sample.own.at.size()) sample.twin_flow = other_nodes;
     const double blur = own.is_exact() ? 1e-15 : care.tolerance;
     for (double& coordinate : sample.twin.at) coordinate *= 1 + sample.excess * blur;
     if (!own.is_exact()) sample.relative_error = 3 * care.long_leap * care.long_leap;

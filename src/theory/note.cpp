@@ -62,6 +62,14 @@ std::string on_variances(const CheckedFlow& flow, std::span<const double> times)
                      cause_of_end(flow.variances_end));
 }
 
+std::string on_withheld_times(std::span<const double> times, std::string_view subject) {
+  if (times.empty()) return "";
+  return fmt::format("{} withheld {}: runs of this N differ by over 1%.", subject,
+                     times.size() == 1 ? fmt::format("at alpha = {:.4g}", times[0])
+                                       : fmt::format("at times from alpha = {:.4g} to {:.4g}",
+                                                     times.front(), times.back()));
+}
+
 std::string flow_note(std::vector<std::string> sentences, const Accuracy& accuracy) {
   sentences.insert(
       sentences.end(),

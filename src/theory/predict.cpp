@@ -13,6 +13,7 @@
 #include "numerics/rates.hpp"
 #include "numerics/work.hpp"
 #include "theory/checked_flow.hpp"
+#include "theory/curve_columns.hpp"
 #include "theory/flow_report.hpp"
 #include "theory/note.hpp"
 #include "theory/shared_flow.hpp"
@@ -96,11 +97,7 @@ class FlowColumns {
   [[nodiscard]] std::string on_gaps(std::span<const double> gaps, std::string_view subject) const {
     std::vector<double> missed;
     std::ranges::set_intersection(gaps, wanted_, std::back_inserter(missed));
-    if (missed.empty()) return "";
-    return fmt::format("{} withheld {}: runs of this N differ by over 1%.", subject,
-                       missed.size() == 1 ? fmt::format("at alpha = {:.4g}", missed[0])
-                                          : fmt::format("at times from alpha = {:.4g} to {:.4g}",
-                                                        missed.front(), missed.back()));
+    return on_withheld_times(missed, subject);
   }
 
   /// `samples` belong to the first of `times_`.
@@ -195,8 +192,16 @@ void fill(Prediction& prediction, const Setup& setup, SharedFlow& shared,
   const Interruption heed = interruption ? interruption : Interruption([] {});
   const InterruptibleAverages averages(heed);
   const std::unique_ptr<Flow> flow = followed_flow(process);
-  prediction.note = flow ? FlowColumns(setup, *flow, prediction.columns, heed).fill(shared)
-                         : note_without_flow(process);
+  if (flow) {
+    prediction.note = FlowColumns(setup, *flow, prediction.columns, heed).fill(shared);
+  } else if (const CurveTheory* curve = curve_theory(process)) {
+    prediction.note =
+        flow_note({fill_from_curve(setup, *curve, prediction.columns, heed), caveat_of(setup),
+                   doubt_of_tails(process).empty() ? on_input_tails(process) : ""},
+                  {});
+  } else {
+    prediction.note = note_without_flow(process);
+  }
   process.predict(setup.steps, recorders, heed);
   if (process.theory_caveat().find(kNoiseSpoilsTheory) != std::string::npos)
     prediction.columns = blank_columns(setup.predictions, setup.steps.size());
@@ -266,7 +271,8 @@ Prediction Predictor::operator()(const Setup& setup, const Interruption& interru
 
 std::string theory_outlook(const Setup& setup) {
   const Process& process = setup.process();
-  if (!followed_flow(process)) return note_without_flow(process);
+  if (!followed_flow(process) && curve_theory(process) == nullptr)
+    return note_without_flow(process);
   return flow_note({doubt_of_tails(process), caveat_of(setup)}, {});
 }
 

@@ -118,7 +118,7 @@ std::vector<double> online_curve(const std::function<double(double)>& informatio
 }
 
 /// The first solution above the start: the one that is reached from small q.
-std::vector<double> batch_curve(const ExampleInformation& information, double start,
+std::vector<double> batch_curve(const std::function<double(double)>& information, double start,
                                 std::span<const double> alphas) {
   constexpr double kStride = 1.0 / 32;
   std::vector<double> curve;
@@ -158,12 +158,25 @@ BestCurves best_curves(const FieldSetting& setting, const Overlap& from,
   if (drift > 0) {
     std::ranges::fill(curves.batch, std::numeric_limits<double>::quiet_NaN());
   } else if (learns) {
-    curves.batch = batch_curve(information, start, alphas);
+    curves.batch = batch_curve(std::cref(information), start, alphas);
   }
   for (std::vector<double>* curve : {&curves.online, &curves.batch}) {
     for (double& value : *curve) value = error_at(setting, value);
   }
   return curves;
+}
+
+std::vector<double> offline_precisions(const FieldSetting& setting,
+                                       const std::function<double(double)>& variance_at,
+                                       std::span<const double> alphas,
+                                       const Interruption& interruption) {
+  std::vector<double> curve(alphas.size());
+  const ExampleInformation information(setting, interruption);
+  if (information.exact(1) <= 1e-24) return curve;
+  curve = batch_curve([&](double u) { return information(-std::log(variance_at(std::expm1(u)))); },
+                      0, alphas);
+  for (double& value : curve) value = std::expm1(value);
+  return curve;
 }
 
 }  // namespace learnsweep

@@ -7,6 +7,7 @@
 #include "models/core/row_layout.hpp"
 #include "models/core/student.hpp"
 #include "models/core/update_map.hpp"
+#include "models/inputs/component_groups.hpp"
 
 namespace learnsweep {
 
@@ -178,6 +179,10 @@ const LinearUpdate& RuleProcess::linear_update() const {
       [&] { return std::make_unique<const LinearUpdate>(stepping_, static_cast<double>(size())); });
 }
 
+bool RuleProcess::closes_flow() const {
+  return inputs().closes_flow() || (has_groups(inputs(), size()) && follows_shells());
+}
+
 std::unique_ptr<Flow> RuleProcess::flow() const {
   return closes_flow() && why_unknown_update().empty() ? flow_of_update(*this) : nullptr;
 }
@@ -213,10 +218,10 @@ std::string RuleProcess::why_no_flow() const {
   if (closes_flow()) return rule_->why_no_flow();
   if (inputs().is_from_file()) return kDataHaveNoLaw;
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";
-  if (has_shells()) return "over shells it is worked out only for learners with a rate";
-  return inputs().has_variances()
-             ? "with correlated inputs the order parameters obey no closed equations"
-             : "the fields of these inputs do not become Gaussian as N grows";
+  if (!inputs().has_variances() || inputs().family() != InputLaw::Family::normal)
+    return "the fields of these inputs do not become Gaussian as N grows";
+  if (!follows_shells()) return "with a spectrum it is worked out only for learners with a rate";
+  return fmt::format("a spectrum of over {} components needs shells", kMostGroupedComponents);
 }
 
 std::string RuleProcess::theory_caveat() const {

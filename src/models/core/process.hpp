@@ -111,9 +111,7 @@ class RuleProcess : public TargetProcess {
   /// Why no flow can describe the update; empty if one can.
   [[nodiscard]] std::string why_unknown_update() const;
   /// Whether `flow` can describe these inputs.
-  [[nodiscard]] virtual bool closes_flow() const {
-    return inputs().closes_flow() || (has_shells() && follows_shells());
-  }
+  [[nodiscard]] virtual bool closes_flow() const;
 
  private:
   void predict_at(std::int64_t step, const Recorder& recorder) const override;

@@ -1,5 +1,6 @@
 // Shell s has the variance λ, n components, and a share τ of each teacher; isotropic inputs are one
-// shell. There the students are ρ times the teachers' parts, plus vectors u with the overlaps S_s
+// shell, and a spectrum without shells is grouped into some.
+// There the students are ρ times the teachers' parts, plus vectors u with the overlaps S_s
 // under Σ. The fields see only
 //
 //     R = Σ τ ρ        S = Σ S_s + Σ τ (ρ − R)(ρ − R)ᵀ
@@ -26,7 +27,7 @@
 #include "models/core/row_noise.hpp"
 #include "models/core/row_steps.hpp"
 #include "models/core/update_facts.hpp"
-#include "models/inputs/shells.hpp"
+#include "models/inputs/component_groups.hpp"
 
 namespace learnsweep {
 namespace {
@@ -39,18 +40,19 @@ double typical_fluctuation(std::size_t k, std::size_t m) {
 enum class Steps : std::uint8_t { whole, small };
 
 std::unique_ptr<Flow> flow_in(Steps steps, const RuleProcess& process, std::unique_ptr<Flow> plain,
-                              std::optional<FiniteSize> finite = {});
+                              std::optional<FiniteSize> finite = {}, GroupFineness fineness = {});
 
 class UpdateMap final : public Flow {
  public:
   /// `whole` is the rule's plain flow, which gives the averages over an example.
   UpdateMap(Steps steps, const RuleProcess& process, std::unique_ptr<RuleFlow> whole,
-            std::optional<FiniteSize> finite)
+            std::optional<FiniteSize> finite, Grouping grouping)
       : process_(process),
         whole_(std::move(whole)),
         finite_(finite),
         size_(static_cast<double>(process.size())),
-        shells_(process.inputs().shells().begin(), process.inputs().shells().end()),
+        shells_(std::move(grouping.groups)),
+        has_exact_shells_(grouping.is_exact),
         steps_(steps),
         update_(steps == Steps::whole ? process.linear_update()
                                       : process.linear_update().slow_part()),
@@ -58,13 +60,11 @@ class UpdateMap final : public Flow {
         step_(stride_),
         students_(process.students()),
         teachers_(process.teachers()),
-        layout_(students_, teachers_, update_.sets(), std::max<std::size_t>(shells_.size(), 1),
-                process.trains_outputs()),
+        layout_(students_, teachers_, update_.sets(), shells_.size(), process.trains_outputs()),
         whole_layout_(students_, teachers_, 1, 1, process.trains_outputs()),
         shown_(update_.averages() ? layout_.rows - students_ : 0) {
     whole_->leave_forces_bare();
-    if (shells_.empty()) shells_.push_back({process.size(), 1, 1});
-    shares_ = shells_.size() > 1 ? mean_shares(shells_, true) : std::vector{1.0};
+    for (const ComponentGroup& shell : shells_) shares_.push_back(shell.teacher_share);
     for (std::size_t i = 0; i < layout_.rows; ++i)
       places_.push_back({i / students_, i % students_});
     if (finite) {
@@ -85,7 +85,8 @@ class UpdateMap final : public Flow {
   [[nodiscard]] std::vector<double> start() const override {
     const std::vector<double> whole = whole_->start();
     std::vector<double> at(layout_.size);
-    const std::vector shares = shells_.size() > 1 ? mean_shares(shells_, false) : std::vector{1.0};
+    std::vector<double> shares(shells_.size());
+    std::ranges::transform(shells_, shares.begin(), &ComponentGroup::start_share);
     const double kick = process_.target().start().random ? kick_ : 0;
     const double stretch = 1 + kick_ * spread_of_held_length(shares);
     for (std::size_t s = 0; s < shells_.size(); ++s) {
@@ -204,7 +205,10 @@ class UpdateMap final : public Flow {
            1e-8 * static_cast<double>(shells_.size() * layout_.block * (layout_.rows + 1));
   }
   [[nodiscard]] std::unique_ptr<Flow> with_other_nodes() const override {
-    return flow_in(steps_, process_, whole_->with_other_nodes(), finite_);
+    std::unique_ptr<Flow> other = whole_->with_other_nodes();
+    if (!other && !has_exact_shells_) other = process_.rule().flow(process_);
+    return flow_in(steps_, process_, std::move(other), finite_,
+                   {.nodes = GroupFineness().nodes - 1});
   }
   [[nodiscard]] std::unique_ptr<Flow> limit() const override {
     if (steps_ == Steps::small || !process_.predicts_variances()) return nullptr;
@@ -213,7 +217,10 @@ class UpdateMap final : public Flow {
   [[nodiscard]] std::unique_ptr<Flow> at_finite_size(double size, double side) const override {
     return whole_->at_finite_size(size, side);
   }
-  [[nodiscard]] Roughness roughness() const override { return whole_->roughness(); }
+  [[nodiscard]] Roughness roughness() const override {
+    const Roughness own = whole_->roughness();
+    return {std::max(own.relative, has_exact_shells_ ? 0 : 1e-9), own.absolute};
+  }
   [[nodiscard]] std::vector<double> order_parameters(std::span<const double> at) const override {
     return whole_->order_parameters(summed(at, shown_));
   }
@@ -344,8 +351,8 @@ class UpdateMap final : public Flow {
           change(i, l) = taken(i) * pull(student(i), l) + coasting(i, overlap);
         }
       }
-      const double noise = shells_[s].variance * shells_[s].variance * batch.noise_gain *
-                           static_cast<double>(shells_[s].size) / size_;
+      const double noise =
+          shells_[s].variance * shells_[s].variance * batch.noise_gain * shells_[s].size / size_;
       for_each_pair(rows, [&](auto i, auto j) {
         double& sum = rate[across(s, i, j)] = change(i, j) + change(j, i);
         if (!whole) return;
@@ -412,7 +419,7 @@ class UpdateMap final : public Flow {
       for (std::size_t s = 0; s < shells_.size(); ++s) length += (*parts)[s] / shells_[s].variance;
       for (std::size_t s = 0; s < shells_.size(); ++s) {
         variance += 2 * std::pow((*parts)[s] * (1 / (shells_[s].variance * length) - 1), 2) /
-                    static_cast<double>(shells_[s].size);
+                    shells_[s].carriers;
       }
     }
     return process_.held_lengths().empty() ? 0 : std::sqrt(size_ * variance);
@@ -439,7 +446,7 @@ class UpdateMap final : public Flow {
 
   /// One over the number of components that carry the teachers, or else S if those are fewer.
   [[nodiscard]] double concentration_at(std::span<const double> at) const {
-    const auto [least, most] = std::ranges::minmax(shells_, {}, &Shell::variance);
+    const auto [least, most] = std::ranges::minmax(shells_, {}, &ComponentGroup::variance);
     if (least.variance == most.variance) return 0;
     const OrderParameters total = OrderParameters::from_list(summed(at), students_, teachers_);
     double of_teachers = 0;
@@ -450,8 +457,8 @@ class UpdateMap final : public Flow {
       layout_.for_each_overlap(students_, [&](auto k, auto m) {
         part += shares_[s] * std::pow(at[along(s, k, m)] - total.r(k, m), 2);
       });
-      of_teachers += shares_[s] * shares_[s] / static_cast<double>(shells_[s].size);
-      of_students += part * part / static_cast<double>(shells_[s].size);
+      of_teachers += shares_[s] * shares_[s] / shells_[s].carriers;
+      of_students += part * part / shells_[s].carriers;
     }
     // Below the floor, rounding decides the parts.
     return std::max(of_teachers, of_students / std::pow(total.q.trace() + 1e-12, 2));
@@ -541,7 +548,8 @@ class UpdateMap final : public Flow {
   std::unique_ptr<RuleFlow> whole_;
   std::optional<FiniteSize> finite_;
   double size_;
-  std::vector<Shell> shells_;
+  std::vector<ComponentGroup> shells_;
+  bool has_exact_shells_;
   Steps steps_;
   LinearUpdate update_;
   double stride_;
@@ -558,18 +566,19 @@ class UpdateMap final : public Flow {
 };
 
 std::unique_ptr<Flow> flow_in(Steps steps, const RuleProcess& process, std::unique_ptr<Flow> plain,
-                              std::optional<FiniteSize> finite) {
+                              std::optional<FiniteSize> finite, GroupFineness fineness) {
   if (steps == Steps::small && !finite && process.linear_update().ends_as_gain()) return plain;
   if (dynamic_cast<RuleFlow*>(plain.get()) == nullptr) return nullptr;
   return std::make_unique<UpdateMap>(
-      steps, process, std::unique_ptr<RuleFlow>(static_cast<RuleFlow*>(plain.release())), finite);
+      steps, process, std::unique_ptr<RuleFlow>(static_cast<RuleFlow*>(plain.release())), finite,
+      group_components(process.inputs(), process.size(), fineness));
 }
 
 // A short memory makes the map stiff, and a Jacobian of costly averages would take too long. Small
 // steps then serve, as far as Flow::at_finite_size shows that they may.
 Steps steps_for(const RuleProcess& process, const Flow& plain) {
   const LinearUpdate& update = process.linear_update();
-  if (!process.inputs().shells().empty() || !update.is_steady()) return Steps::whole;
+  if (has_groups(process.inputs(), process.size()) || !update.is_steady()) return Steps::whole;
   if (!update.has_short_memory()) return delay_of(process) == 0 ? Steps::small : Steps::whole;
   const RowLayout layout(process.students(), process.teachers(), update.sets(), 1, false);
   const bool is_costly = static_cast<double>(layout.size) * plain.drift_seconds() >= 5e-4;

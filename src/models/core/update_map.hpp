@@ -19,11 +19,4 @@ std::unique_ptr<Flow> flow_of_update(const RuleProcess& process);
 /// Flow::at_finite_size of that.
 std::unique_ptr<Flow> flow_at_finite_size(const RuleProcess& process, FiniteSize finite);
 
-/// Runs differ by about the root of this `concentration`, which is one over the number of
-/// components that carry a sum. Whether that is beyond both 1% and what any system of this `size`
-/// has.
-inline bool has_few_carriers(double concentration, double size) {
-  return concentration > 0.01 && concentration > 4 / size;
-}
-
 }  // namespace learnsweep

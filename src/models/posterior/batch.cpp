@@ -72,9 +72,11 @@ class BatchProcess final : public LikelihoodProcess {
 
   static Traits traits_of(Estimator estimator) {
     const bool moments = estimator == Estimator::moments;
-    return {moments ? CovarianceShape::full : CovarianceShape::none,
-            moments ? Setting::Smoothness::any : Setting::Smoothness::required,
-            "it keeps every example", estimator != Estimator::likeliest};
+    return {.shape = moments ? CovarianceShape::full : CovarianceShape::none,
+            .smoothness = moments ? Setting::Smoothness::any : Setting::Smoothness::required,
+            .why_irreducible = "it keeps every example",
+            .has_prior = estimator != Estimator::likeliest,
+            .curve = moments ? PosteriorCurve::Kind::offline : PosteriorCurve::Kind::unknown};
   }
 
   /// How many examples it holds after so many steps, at most.

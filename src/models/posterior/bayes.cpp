@@ -105,7 +105,9 @@ class BayesProcess final : public LikelihoodProcess {
       : LikelihoodProcess(keys, {.shape = CovarianceShape::full,
                                  .smoothness = smoothness,
                                  .why_irreducible = "it keeps a matrix",
-                                 .can_forget = true}),
+                                 .can_forget = true,
+                                 .curve = rule == averaged_gain ? PosteriorCurve::Kind::online
+                                                                : PosteriorCurve::Kind::unknown}),
         rule_(rule == averaged_gain && model().is_lanewise() ? sloped_gain : rule) {}
 
   /// With the examples and labels that wait for their batch.

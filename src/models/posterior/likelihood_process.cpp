@@ -39,13 +39,19 @@ LikelihoodProcess::LikelihoodProcess(Keys& keys, const Traits& traits)
 }
 
 bool LikelihoodProcess::provides(std::string_view quantity) const {
+  for (const std::string_view name :
+       {"theory_q", "theory_r", "theory_c", "theory_eg", "theory_eg_sign"}) {
+    if (quantity == name) return provides(name.substr(name.find('_') + 1)) && has_curve();
+  }
   return target().provides(quantity == "c" ? "C" : quantity);
 }
 
-std::string LikelihoodProcess::why_no_flow() const {
-  if (inputs().is_from_file()) return kDataHaveNoLaw;
-  return "it is worked out only for one-field learners. This learner has at most the best curves "
-         "and the asymptotes for large t";
+const PosteriorCurve& LikelihoodProcess::limit() const {
+  return limit_.get([&] {
+    return PosteriorCurve(traits_.curve, static_cast<const Network&>(target()),
+                          static_cast<double>(size()) / prior_precision_,
+                          static_cast<bool>(forgetting_));
+  });
 }
 
 void LikelihoodProcess::report(const Observation& observation, const Vector& weights,

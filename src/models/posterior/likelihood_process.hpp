@@ -2,13 +2,15 @@
 
 #include "models/averages/evidence_time.hpp"
 #include "models/posterior/forgetting.hpp"
+#include "models/posterior/posterior_curve.hpp"
 #include "models/targets/network.hpp"
+#include "numerics/lazy.hpp"
 
 namespace learnsweep {
 
 /// What the learners with a likelihood and more state than one vector have in common. They run on
 /// the full engine alone.
-class LikelihoodProcess : public TargetProcess {
+class LikelihoodProcess : public TargetProcess, public CurveTheory {
  public:
   struct Traits {
     CovarianceShape shape;
@@ -16,6 +18,7 @@ class LikelihoodProcess : public TargetProcess {
     std::string_view why_irreducible;
     bool has_prior = true;
     bool can_forget = false;
+    PosteriorCurve::Kind curve = PosteriorCurve::Kind::unknown;
   };
 
   LikelihoodProcess(Keys& keys, const Traits& traits);
@@ -24,7 +27,15 @@ class LikelihoodProcess : public TargetProcess {
   [[nodiscard]] std::string why_irreducible() const final {
     return std::string(traits_.why_irreducible);
   }
-  [[nodiscard]] std::string why_no_flow() const final;
+  [[nodiscard]] std::string why_no_flow() const final { return limit().why_no_flow(); }
+  [[nodiscard]] bool has_curve() const final { return limit().exists(); }
+  [[nodiscard]] Curve curve(std::span<const double> alphas,
+                            const Interruption& interruption) const final {
+    return limit().at(alphas, interruption);
+  }
+  [[nodiscard]] double prediction_seconds() const final {
+    return TargetProcess::prediction_seconds() + limit().seconds();
+  }
   [[nodiscard]] Cost cost(Engine engine, std::int64_t steps,
                           std::span<const Quantity> quantities) const override;
 
@@ -48,9 +59,12 @@ class LikelihoodProcess : public TargetProcess {
   }
 
  private:
+  [[nodiscard]] const PosteriorCurve& limit() const;
+
   Traits traits_;
   double prior_precision_;
   Forgetting forgetting_;
+  Lazy<PosteriorCurve> limit_;
 };
 
 }  // namespace learnsweep

@@ -15,7 +15,7 @@
 #include <limits>
 
 #include "models/core/schedule.hpp"
-#include "models/core/update_map.hpp"
+#include "models/inputs/component_groups.hpp"
 #include "models/inputs/shells.hpp"
 #include "models/rules/field_learner.hpp"
 

@@ -128,7 +128,9 @@ Audit audit(const Catalog& catalog, const Point& point, double horizon, std::uin
 
   Audit result;
   StepProbe small(catalog, point, kSmallSize, seed);
-  const std::unique_ptr<Flow> flow = small.process().flow();
+  std::unique_ptr<Flow> flow = small.process().flow();
+  // The map of a spectrum's groups is no flow of the order parameters.
+  if (flow && flow->stride() > 0 && small.process().inputs().has_variances()) flow = nullptr;
   // After the start, which may be singular, and before informative examples become rare.
   const double soon = horizon > 0 ? std::min(horizon, 1.0) : 1;
   std::vector<Situation> path{{0, small.start()}};
