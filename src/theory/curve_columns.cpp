@@ -35,6 +35,7 @@ std::string fill_from_curve(const Setup& setup, const CurveTheory& theory, Colum
 
   std::vector<double> gaps;
   std::string reason;
+  std::string on_trace;
   std::vector<std::string> sentences{doubt};
   for (std::size_t index = 0; index < wanted.size(); ++index) {
     interruption();
@@ -50,6 +51,12 @@ std::string fill_from_curve(const Setup& setup, const CurveTheory& theory, Colum
       gaps.push_back(time);
       continue;
     }
+    if (on_trace.empty() && place.excess_of_c * example > kLargestDeviation) {
+      on_trace = fmt::format(
+          "From alpha = {:.4g}, runs have a c that is larger by over 1%, and by up to 1/N: the "
+          "labels say little about the teacher's length.",
+          time);
+    }
     const Recorder values(setup.predictions, columns, index, "theory_");
     const bool had_reason = !reason.empty();
     setup.record(values.with_reason(reason), time, place.report);
@@ -57,6 +64,7 @@ std::string fill_from_curve(const Setup& setup, const CurveTheory& theory, Colum
       sentences.push_back(fmt::format("At alpha = {:.4g}, {}.", time, reason));
   }
   sentences.push_back(on_withheld_times(gaps, "The theory is"));
+  sentences.push_back(on_trace);
   return flow_note(std::move(sentences), {});
 }
 

@@ -43,6 +43,7 @@ def test_ranges_and_identities_give_no_benefit_of_the_doubt():
 def test_predictions_by_quadrature():
     assert integrals.fisher_information(0.5) == pytest.approx(1.260226, rel=1e-6)
     assert integrals.noise_free_limit() == pytest.approx(0.4417, rel=1e-4)
+    assert integrals.full_covariance_limit() == pytest.approx(0.597163, abs=5e-7)
     assert integrals.first_posterior(lambda h: h > 0) == pytest.approx(
         (1 / math.pi, 1 - 1 / math.pi)
     )

@@ -91,7 +91,11 @@ def check_theory(run, drawn):
     keys, times = drawn.keys | {"N": drawn.large}, [drawn.alpha / 10, drawn.alpha / 3, drawn.alpha]
     if keys["task"] == "data" or "pool" in keys or keys.get("learner") in POSTERIOR + OFFLINE:
         keys = drawn.keys
-    with run("theory", keys, times, drawn.replicas if keys != drawn.keys else 1) as file:
+    replicas = drawn.replicas if keys != drawn.keys else 1
+    has_curve = keys["task"] in ("perceptron", "logistic", "linear", "formula")
+    if has_curve and keys.get("learner") in ("bayes", "batch-bayes") and "pool" not in keys:
+        keys, replicas = keys | {"N": 48}, 32
+    with run("theory", keys, times, replicas) as file:
         for name in [n for n in ("q", "eg", "eg_sign") if f"theory_{n}" in file]:
             theory, samples = file[f"theory_{name}"][0], file[name][0]
             if name == "q" and np.isnan(theory).any():

@@ -162,7 +162,7 @@ sweep:
     ("grid", "reason"),
     [
         ("task: perceptron, learner: bayes", "It has no learning rate"),
-        ("task: perceptron, learner: hebb, condition: 10", "No flow: "),
+        ("task: perceptron, learner: hebb, pool: 10", "No flow: "),
         ("task: committee, learner: sgd", "start: exact with r0 above 0"),
         ("task: linear, learner: sgd, eta: 0", "Its eta is 0"),
     ],

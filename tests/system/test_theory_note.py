@@ -6,7 +6,7 @@ SWEEP = """
 alpha: [10, 2000]
 sweep:
   - {task: committee, learner: sgd, N: [4, 8], start: exact, r0: 0}
-  - {task: perceptron, learner: hebb, N: 10, condition: [1, 3, 5]}
+  - {task: perceptron, learner: bayes-scalar, N: 10, condition: [1, 3, 5]}
 """
 
 

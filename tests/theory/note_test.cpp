@@ -47,13 +47,13 @@ TEST(TheoryNote, SaysWhenFluctuationsDecideTheEscape) {
 TEST(TheoryNote, GivesEachMissingFlowItsReason) {
   const Point committee = kSymmetricCommittee.with("r0", 0.1);
   for (const auto& [point, reason] : std::vector<std::pair<Point, std::string>>{
-           {kHebb.with("condition", 3.0), "correlated"},
-           {committee.with("condition", 3.0), "correlated"},
+           {kHebb.with("condition", 3.0).with("learner", "bayes-scalar"), "with a rate"},
+           {committee.with("condition", 3.0), "needs shells"},
            {committee.with("output_weights", "z"), "output weights"},
 
            {committee.with("start", "random"), "random start"},
            {changed(committee, {{"learner", "bayes"}, {"noise", 0.1}, {"q0", 1.0}}), "matrix"},
-           {kHebb.with("learner", "bayes"), "asymptotes"},
+           {kHebb.with("learner", "bayes-diagonal"), "asymptotes"},
            {changed(kDeltaRule, {{"task", "axis"}, {"potential", "spike"}}), "unstable"}}) {
     EXPECT_THAT(note_of(point, {1}), AllOf(StartsWith("No flow"), HasSubstr(reason)));
     EXPECT_EQ(theory_outlook(setup_of(point, {1})), note_of(point, {1}));

@@ -121,8 +121,7 @@ std::vector<double> panel_edges(const TiltedNormal& integrand, double width) {
   return edges;
 }
 
-Evidence adaptive_average(const TiltedNormal& integrand, double width) {
-  std::vector<double> edges = panel_edges(integrand, width);
+Evidence adaptive_average(const TiltedNormal& integrand, std::vector<double> edges) {
   std::vector<double> logs(edges.size());
   std::ranges::transform(edges, logs.begin(), [&](double u) { return integrand.log(u); });
   // An unbounded likelihood can push the mass past the ends.
@@ -177,7 +176,22 @@ Evidence gaussian_average(const Likelihood& likelihood, double label, double fie
   if (integrand.deviation < 0.6 * width) {
     if (const auto smooth = smooth_average(integrand, width)) return *smooth;
   }
-  return adaptive_average(integrand, width);
+  return adaptive_average(integrand, panel_edges(integrand, width));
+}
+
+Evidence average_across_bends(const Likelihood& likelihood, double label, double field,
+                              double variance, std::span<const double> bends) {
+  const TiltedNormal integrand{likelihood, label, field, std::sqrt(variance)};
+  std::vector<double> edges;
+  for (const double bend : bends) {
+    // Only the values on both sides of a jump tell where the mass lies.
+    const double u = (bend - field) / integrand.deviation;
+    if (std::abs(u) < kReach) edges.insert(edges.end(), {u - 1e-9, u + 1e-9});
+  }
+  if (edges.empty()) return likelihood.averaged(label, field, variance);
+  for (const double edge : panel_edges(integrand, likelihood.width())) edges.push_back(edge);
+  std::ranges::sort(edges);
+  return adaptive_average(integrand, std::move(edges));
 }
 
 }  // namespace learnsweep

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "learnsweep/models/likelihood.hpp"
 
 namespace learnsweep {
@@ -9,5 +11,9 @@ namespace learnsweep {
 /// wherever else it meets some. g1 and g2 are good to about 1e-9 of their natural scales.
 Evidence gaussian_average(const Likelihood& likelihood, double label, double field,
                           double variance);
+
+/// `Likelihood::averaged` to the same accuracy where P has jumps or corners at the fields `bends`.
+Evidence average_across_bends(const Likelihood& likelihood, double label, double field,
+                              double variance, std::span<const double> bends);
 
 }  // namespace learnsweep

@@ -7,6 +7,7 @@
 #include "learnsweep/numerics/special.hpp"
 #include "models/averages/evidence_table.hpp"
 #include "models/averages/evidence_time.hpp"
+#include "models/averages/gaussian_average.hpp"
 #include "numerics/adaptive.hpp"
 
 namespace learnsweep {
@@ -90,6 +91,7 @@ class CalibratedExamples {
         v_(v),
         blur_(std::sqrt(v)),
         is_additive_(is_additive(likelihood_)),
+        bends_(likelihood_.bends()),
         interruption_(interruption) {}
 
   [[nodiscard]] ExampleSums over_fields(double deviation) const {
@@ -119,8 +121,9 @@ class CalibratedExamples {
   }
 
   [[nodiscard]] std::vector<double> features() const {
-    std::vector<double> places = likelihood_.bends();
-    places.push_back(0);
+    std::vector<double> places = bends_;
+    // A step that names its places has no others.
+    if (places.empty() || likelihood_.width() > 0) places.push_back(0);
     return places;
   }
 
@@ -163,7 +166,11 @@ class CalibratedExamples {
   }
 
   [[nodiscard]] Evidence evidence(double label, double field) const {
-    Evidence found = likelihood_.averaged(label, field, v_);
+    // A bend that does not move with the label has been found at y = 0.
+    std::vector<double> places = bends_;
+    for (double& place : places)
+      place = likelihood_.classifies() ? place : (is_additive_ ? label : 0) - place;
+    Evidence found = average_across_bends(likelihood_, label, field, v_, places);
     if (law_.excess) found.log -= law_.excess(label, field);
     return found;
   }
@@ -188,6 +195,7 @@ class CalibratedExamples {
   double v_;
   double blur_;
   bool is_additive_;
+  std::vector<double> bends_;
   const Interruption& interruption_;
 };
 

@@ -15,6 +15,8 @@ class CurveTheory {
   struct Place {
     /// The part of the teacher that is still to be learnt.
     double unknown;
+    /// An estimate of N times the share by which runs have a larger c.
+    double excess_of_c;
     /// Sets the observables, as `Flow::report` does.
     std::function<void(const Recorder&)> report;
   };

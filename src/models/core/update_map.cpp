@@ -1,7 +1,6 @@
-// Shell s has the variance λ, n components, and a share τ of each teacher; isotropic inputs are one
-// shell, and a spectrum without shells is grouped into some.
-// There the students are ρ times the teachers' parts, plus vectors u with the overlaps S_s
-// under Σ. The fields see only
+// Shell s has the variance λ, n components, and a share τ of each teacher. Isotropic inputs are one
+// shell, and any other spectrum is grouped into some. There the students are ρ times the teachers'
+// parts, plus vectors u with the overlaps S_s under Σ. The fields see only
 //
 //     R = Σ τ ρ        S = Σ S_s + Σ τ (ρ − R)(ρ − R)ᵀ
 //

@@ -7,7 +7,6 @@
 #include <bit>
 #include <cmath>
 #include <map>
-#include <numeric>
 #include <string>
 #include <utility>
 
@@ -49,14 +48,36 @@ std::vector<VarianceBin> variance_bins(std::span<const double> variances, const 
   return sorted;
 }
 
-/// The mean share of a normal component in a normalised vector, from its share of the variance. It
-/// has the first correction of `mean_shares`, and leaves the sum to be made 1.
-double normalised_share(double share) {
-  return share / (1 + 2 * share);
-}
+/// The mean share of a normal component in a normalised vector, as a function of its variance.
+class MeanShare {
+ public:
+  MeanShare() = default;
+  /// `bins` count the vector's components.
+  explicit MeanShare(std::span<const VarianceBin> bins) {
+    std::vector<Shell> shells;
+    for (const VarianceBin& bin : bins)
+      shells.push_back({static_cast<std::uint64_t>(bin.weight), bin.variance, 1});
+    const std::vector<double> shares = mean_shares(shells, false);
+    for (std::size_t i = 0; i < bins.size(); ++i)
+      factors_.push_back({bins[i].variance, shares[i] / bins[i].weight / bins[i].variance});
+  }
+
+  [[nodiscard]] double operator()(double variance) const {
+    const auto above = std::ranges::upper_bound(factors_, variance, {}, &Node::x);
+    if (above == factors_.begin()) return variance * above->weight;
+    const Node& below = *std::prev(above);
+    if (above == factors_.end()) return variance * below.weight;
+    return variance *
+           std::lerp(below.weight, above->weight, (variance - below.x) / (above->x - below.x));
+  }
+
+ private:
+  std::vector<Node> factors_;  ///< of the variance, and nearly constant
+};
 
 struct BinnedSpectra {
   std::vector<VarianceBin> components;
+  MeanShare in_uniform_direction;
   std::vector<VarianceBin> teacher;  ///< empty if it is even
 };
 
@@ -68,15 +89,16 @@ const BinnedSpectra& binned_spectra(const InputLaw& inputs, std::size_t size) {
   if (wanted == known) return spectra;
   const Vector padded_variances = inputs.variances(size);
   const std::span variances = std::span(padded_variances).first(size);
-  const Vector teacher = inputs.teacher_variances(size);
-  spectra = {variance_bins(variances, [](std::size_t) { return 1.0; }), {}};
-  if (!teacher.empty() && std::cmp_less(std::ranges::count(teacher, teacher[0]), size)) {
-    const double total =
-        std::inner_product(variances.begin(), variances.end(), teacher.begin(), 0.0);
-    spectra.teacher = variance_bins(variances, [&](std::size_t j) {
-      return normalised_share(variances[j] * teacher[j] / total);
-    });
+  Vector powers = inputs.teacher_variances(size);
+  BinnedSpectra found{variance_bins(variances, [](std::size_t) { return 1.0; })};
+  found.in_uniform_direction = MeanShare(found.components);
+  if (!powers.empty() && std::cmp_less(std::ranges::count(powers, powers[0]), size)) {
+    for (std::size_t j = 0; j < size; ++j) powers[j] *= variances[j];
+    const MeanShare share(variance_bins(std::span(powers).first(size),
+                                        [&](std::size_t j) { return powers[j] > 0 ? 1.0 : 0.0; }));
+    found.teacher = variance_bins(variances, [&](std::size_t j) { return share(powers[j]); });
   }
+  spectra = std::move(found);
   known = std::move(wanted);
   return spectra;
 }
@@ -152,12 +174,12 @@ Grouping group_components(const InputLaw& inputs, std::uint64_t size, GroupFinen
   if (!inputs.shells().empty()) return shells_as_groups(inputs.shells());
   if (inputs.closes_flow() || !inputs.has_variances()) return {{{n, 1, 1, 1, n}}};
 
-  auto [components, teacher] = binned_spectra(inputs, size);
+  auto [components, uniform_share, teacher] = binned_spectra(inputs, size);
   Grouping grouping{.is_exact = condense(components, fineness),
                     .has_even_teacher = teacher.empty()};
   if (!teacher.empty()) grouping.is_exact &= condense(teacher, fineness);
   for (const VarianceBin& bin : components) {
-    const double share = bin.weight * normalised_share(bin.variance / n);
+    const double share = bin.weight * uniform_share(bin.variance);
     grouping.groups.push_back(
         {bin.weight, bin.variance, teacher.empty() ? share : 0, share, bin.weight});
   }

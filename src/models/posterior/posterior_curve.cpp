@@ -17,7 +17,7 @@ std::string unmet_assumption(const Setting& setting, double prior_variance, bool
   const InputLaw& inputs = *setting.inputs;
   if (inputs.reuse() != nullptr) return "fresh examples";
   if (setting.clusters || (!inputs.closes_flow() && inputs.family() != InputLaw::Family::normal))
-    return "inputs with Gaussian fields";
+    return "Gaussian fields";
   if (!inputs.closes_flow() && !has_groups(inputs, setting.size))
     return fmt::format("shells, where a spectrum has over {} components", kMostGroupedComponents);
   if (setting.teacher_drift > 0 || forgets) return "a fixed teacher, and no forgetting";
@@ -42,6 +42,15 @@ std::string doubt_of_spectrum(const Grouping& grouping, double size) {
                      1 / concentration);
 }
 
+/// Classes tell of the teacher's length only through examples whose field is within their own
+/// width of the boundary. So that one direction keeps a variance that the limit leaves out of c. On
+/// line, each factor of e in v leaves its trace in the precision there.
+double variance_of_length(const Likelihood& truth, double precision, double v, bool is_online) {
+  if (!truth.classifies()) return 0;
+  const double width = std::min(v + truth.width() * truth.width(), 1.0);
+  return 1 / (1 + precision * width - (is_online ? 2 * std::log(v) : 0));
+}
+
 }  // namespace
 
 PosteriorCurve::PosteriorCurve(Kind kind, const Network& target, double prior_variance,
@@ -54,8 +63,8 @@ PosteriorCurve::PosteriorCurve(Kind kind, const Network& target, double prior_va
   }
   if (kind == Kind::unknown) {
     why_no_flow_ =
-        "no few order parameters describe this learner. It has at most the best curves and the "
-        "asymptotes for large t";
+        "a few order parameters do not describe this learner. It has at most the best curves and "
+        "the asymptotes for large t";
     return;
   }
   std::string unmet = unmet_assumption(setting, prior_variance, forgets);
@@ -94,7 +103,9 @@ CurveTheory::Curve PosteriorCurve::at(std::span<const double> alphas,
       target.report(state, recorder);
       recorder.set("c", belief.c);
     };
-    curve.places.push_back({belief.v, report});
+    const double lingering = variance_of_length(*law_.value().likelihood, solution.precisions[i],
+                                                belief.v, kind_ == Kind::online);
+    curve.places.push_back({belief.v, lingering / belief.c, report});
   }
   return curve;
 }

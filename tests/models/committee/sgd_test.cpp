@@ -78,7 +78,7 @@ TEST(CommitteeFlow, LinearUnitsActAsOneWithKTimesTheRate) {
 }
 
 TEST(CommitteeFlow, IsNotOfferedFromARandomStartOrWhereItDoesNotClose) {
-  for (const Point& point : {sgd(), matched().with("condition", 3.0)}) {
+  for (const Point& point : {sgd(), matched().with("pool", 3.0)}) {
     for (const auto& column : Theory(setup_of(point, {0, 1})).columns)
       EXPECT_THAT(column, Each(IsNan()));
   }

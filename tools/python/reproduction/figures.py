@@ -13,8 +13,9 @@ import learnsweep
 from learnsweep import plot, select
 from learnsweep.plot import style
 
-from . import later, structured
-from .runs import Runs, one
+from . import later, opper, structured
+from .claims import mean
+from .runs import Runs, largest, one
 
 
 @contextmanager
@@ -52,7 +53,34 @@ def draw_figures(runs: Runs) -> list[Path]:
     with _panels(paths[2], "From given overlaps, N = 1000", "From a random start") as (left, right):
         plot.overlaps(select(runs.results("committee-flow"), K=2, N=1000, engine="full"), ax=left)
         plot.escape_times(learnsweep.escape_scaling(runs.results("committee-escape")), right)
-    return paths
+    return [*paths, draw_noise_free(runs)]
+
+
+def draw_noise_free(runs: Runs) -> Path:
+    ds, curves = runs.results("opper-noise-free"), runs.theory("opper-curves")
+    path = runs.folder / "noise-free.png"
+    with _panels(path, "The perceptron without noise", "The same, times α") as (left, right):
+        for index, learner in enumerate(("bayes-scalar", "bayes", "batch-bayes")):
+            point = largest(ds, learner=learner).dropna("alpha", subset=["eg"], how="all")
+            alpha = point["alpha"].values
+            found = [
+                mean(point["eg"].sel(alpha=time))
+                if learner == "bayes-scalar"
+                else opper.at_infinite_size(ds, learner, time)
+                for time in alpha
+            ]
+            value, error = np.array([(each.value, 2 * each.error) for each in found]).T
+            curve = curves[(curves["learner"] == learner) & curves["alpha"].between(0.5, 2000)]
+            for ax, power in ((left, 0), (right, 1)):
+                look = style.dots(index) | {"label": learner}
+                ax.errorbar(alpha, alpha**power * value, alpha**power * error, **look)
+                line = curve["alpha"] ** power * curve["theory_eg"]
+                ax.plot(curve["alpha"], line, color=style.colour(index), linewidth=1.1)
+        left.set(xscale="log", yscale="log")
+        right.set(xscale="log", ylim=(0, 1))
+        _finish(left, style.ALPHA_LABEL, style.axis_label("eg"), "theory")
+        _finish(right, style.ALPHA_LABEL, r"$\alpha\,\epsilon_g$", "theory")
+    return path
 
 
 def _finish(ax: Axes, x: str, y: str, theory: str) -> None:

@@ -36,6 +36,15 @@ def noise_free_limit() -> float:
     return 1 / (math.sqrt(2 * math.pi) * _integral(lambda u: _density(u) * _hazard(u)))
 
 
+def full_covariance_limit() -> float:
+    """The same limit for `bayes`. An example leaves the share 1 − A of its field's variance."""
+
+    def gain(t: float) -> float:
+        return -float(special.ndtr(t)) * math.log1p(-_hazard(t) * (t + _hazard(t)))
+
+    return math.sqrt(2 / math.pi) / _integral(gain)
+
+
 def first_posterior(likelihood: Function) -> tuple[float, float]:
     """q and Tr C of the exact posterior at N = 2, after one example with |x|² = 2."""
 

@@ -10,7 +10,7 @@ from scipy import special
 import learnsweep
 
 from . import integrals
-from .claims import Claim, Measured, between, equals, exact, mean
+from .claims import Claim, Measured, equals, exact, mean
 from .extrapolation import Floats, limits, straight_line
 from .runs import Runs, largest, one
 
@@ -153,6 +153,14 @@ def best_curves(runs: Runs) -> Iterator[Claim]:
         )
 
 
+def at_infinite_size(ds: xr.Dataset, learner: str, alpha: float, factor: float = 1) -> Measured:
+    """The mean of `factor` times eg, from a line in 1/N through the sizes that reach `alpha`."""
+    sizes = sorted(int(n) for n in learnsweep.select(ds, learner=learner)["N"])
+    errors = {size: one(ds, alpha, learner=learner, N=size)["eg"].values for size in sizes}
+    sizes = [size for size in sizes if np.isfinite(errors[size]).any()]
+    return straight_line(1 / np.array(sizes), [mean(factor * errors[size]) for size in sizes])[0]
+
+
 def noise_free(runs: Runs) -> Iterator[Claim]:
     ds = runs.results("opper-noise-free")
     offline = integrals.noise_free_limit()
@@ -163,13 +171,34 @@ def noise_free(runs: Runs) -> Iterator[Claim]:
     statement = f"α·eg for `bayes-scalar`, N = {int(point['N'])}, extrapolated in α"
     yield equals(statement, "", 2 * offline, found)
     # The off-line estimate is at its limit in α by 100, but these N are small.
-    sizes = sorted(int(n) for n in learnsweep.select(ds, learner="batch-bayes")["N"])
-    by_size = [mean(100 * one(ds, 100, learner="batch-bayes", N=size)["eg"]) for size in sizes]
-    found, _ = straight_line(1 / np.array(sizes), by_size)
+    found = at_infinite_size(ds, "batch-bayes", 100, 100)
     yield equals("α·eg for `batch-bayes`, extrapolated in N", "", offline, found)
-    for size in sorted(int(n) for n in learnsweep.select(ds, learner="bayes")["N"])[::2]:
-        found = mean(300 * one(ds, 300, learner="bayes", N=size)["eg"])
-        yield between(f"α·eg for `bayes`, N = {size}", "", offline, 2 * offline, found)
+
+    limit = integrals.full_covariance_limit()
+    last = runs.theory("opper-curves").query("learner == 'bayes'").iloc[-1]
+    # The curve is short of its limit by about 1/α.
+    statement = f"α·`theory_eg` for `bayes` at α = 10⁶, minus {limit:.6f}"
+    yield exact(statement, "", [last["alpha"] * last["theory_eg"] - limit], 1e-6)
+    sizes, by_size = [], []
+    for size in sorted(int(n) for n in learnsweep.select(ds, learner="bayes")["N"] if n >= 20):
+        late = (
+            one(ds, learner="bayes", N=size)
+            .sel(alpha=slice(30, None))
+            .dropna("alpha", subset=["eg"])
+        )
+        alpha = late["alpha"].values
+        sizes.append(size)
+        by_size.append(mean(limits(alpha, alpha * late["eg"].values, logarithms=0)))
+    found, _ = straight_line(1 / np.array(sizes), by_size)
+    yield equals("α·eg for `bayes`, extrapolated in α and N", "", limit, found)
+
+
+def noisy_curve(runs: Runs) -> Iterator[Claim]:
+    ds = runs.results("opper-noisy-curve")
+    for alpha in ds["alpha"].values:
+        predicted = float(largest(ds, alpha)["theory_eg"])
+        statement = f"eg at α = {alpha:g}, extrapolated in N"
+        yield equals(statement, "", predicted, at_infinite_size(ds, "bayes", alpha))
 
 
 SECTIONS = {
@@ -179,4 +208,5 @@ SECTIONS = {
     "Opper: slow limits, at N = 10 and extrapolated in t": slow_limits,
     "Opper: large N, at α = 10": best_curves,
     "Opper's open problem: no noise": noise_free,
+    "Opper's open problem: the curve of `bayes` with `flip: 0.1`": noisy_curve,
 }

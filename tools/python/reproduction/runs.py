@@ -1,6 +1,7 @@
 """Runs the program on the sweeps, and keeps the results for the next time."""
 
 import hashlib
+import io
 import json
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import xarray as xr
 
 import learnsweep
@@ -32,6 +34,10 @@ class Runs:
             self._call("run", name, "-o", path)
             self._opened[name] = learnsweep.open(path)
         return self._opened[name]
+
+    def theory(self, name: str) -> pd.DataFrame:
+        """A row for each point and time of the sweep, with no simulation."""
+        return pd.read_csv(io.BytesIO(self._call("theory", name)))
 
     def audit(self, name: str) -> list[dict[str, Any]]:
         """The audit's entry for each point of the sweep."""
