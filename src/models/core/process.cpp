@@ -7,6 +7,7 @@
 #include "models/core/row_layout.hpp"
 #include "models/core/student.hpp"
 #include "models/core/update_map.hpp"
+#include "models/inputs/component_groups.hpp"
 
 namespace learnsweep {
 
@@ -206,6 +207,11 @@ const LinearUpdate& RuleProcess::linear_update() const {
       [&] { return std::make_unique<const LinearUpdate>(stepping_, static_cast<double>(size())); });
 }
 
+bool RuleProcess::closes_flow() const {
+  return inputs().closes_flow() || (has_groups(inputs(), size()) && follows_shells() &&
+                                    (teachers() == 1 || !has_fixed_teacher(inputs())));
+}
+
 std::unique_ptr<Flow> RuleProcess::flow() const {
   return closes_flow() && why_unknown_update().empty() ? flow_of_update(*this) : nullptr;
 }
@@ -244,10 +250,12 @@ std::string RuleProcess::why_no_flow() const {
     return "each replica draws its own features, and no equations are known for the mean over "
            "those";
   if (inputs().reuse() != nullptr) return "examples that come again are not independent";
-  if (has_shells()) return "over shells it is worked out only for learners with a rate";
-  return inputs().has_variances()
-             ? "with correlated inputs the order parameters obey no closed equations"
-             : "the fields of these inputs do not become Gaussian as N grows";
+  if (!inputs().has_variances() || inputs().family() != InputLaw::Family::normal)
+    return "the fields of these inputs do not become Gaussian as N grows";
+  if (!follows_shells()) return "with a spectrum it is worked out only for learners with a rate";
+  if (teachers() > 1 && has_fixed_teacher(inputs()))
+    return "with a spectrum it is worked out for one fixed teacher, or for random ones";
+  return fmt::format("a spectrum of over {} components needs shells", kMostGroupedComponents);
 }
 
 std::string RuleProcess::theory_caveat() const {

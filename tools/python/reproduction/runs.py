@@ -1,6 +1,7 @@
 """Runs the program on the sweeps, and keeps the results for the next time."""
 
 import hashlib
+import io
 import json
 import subprocess
 import sys
@@ -34,6 +35,10 @@ class Runs:
             self._call("run", name, "-o", path)
             self._opened[name] = learnsweep.open(path)
         return self._opened[name]
+
+    def theory(self, name: str) -> pd.DataFrame:
+        """A row for each point and time of the sweep, with no simulation."""
+        return pd.read_csv(io.BytesIO(self._call("theory", name)))
 
     def audit(self, name: str) -> list[dict[str, Any]]:
         """The audit's entry for each point of the sweep."""
