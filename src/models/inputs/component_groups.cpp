@@ -93,11 +93,11 @@ const BinnedSpectra& binned_spectra(const InputLaw& inputs, std::size_t size) {
   Vector powers = inputs.teacher_variances(size);
   BinnedSpectra found{variance_bins(variances, [](std::size_t) { return 1.0; })};
   found.in_uniform_direction = MeanShare(found.components);
-  if (!powers.empty() && std::cmp_less(std::ranges::count(powers, powers[0]), size)) {
+  const bool is_fixed = has_fixed_teacher(inputs);
+  if (is_fixed || (!powers.empty() && std::cmp_less(std::ranges::count(powers, powers[0]), size))) {
     for (std::size_t j = 0; j < size; ++j) powers[j] *= variances[j];
     const MeanShare share(variance_bins(std::span(powers).first(size),
                                         [&](std::size_t j) { return powers[j] > 0 ? 1.0 : 0.0; }));
-    const bool is_fixed = has_fixed_teacher(inputs);
     const double total = std::accumulate(powers.begin(), powers.end(), 0.0);
     found.teacher = variance_bins(
         variances, [&](std::size_t j) { return is_fixed ? powers[j] / total : share(powers[j]); });

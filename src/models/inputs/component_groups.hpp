@@ -35,7 +35,8 @@ struct GroupFineness {
 inline constexpr std::uint64_t kMostGroupedComponents = 10'000'000;
 
 inline bool has_fixed_teacher(const InputLaw& inputs) {
-  return !inputs.fixed_teacher(1, 0).empty();
+  return inputs.shells().empty() ? !inputs.fixed_teacher(1, 0).empty()
+                                 : inputs.shells()[0].has_fixed_teacher;
 }
 
 /// Whether the inputs are fresh and normal with a spectrum, which `group_components` can take.
