@@ -72,8 +72,8 @@ def draw_noise_free(runs: Runs) -> Path:
             value, error = np.array([(each.value, 2 * each.error) for each in found]).T
             curve = curves[(curves["learner"] == learner) & curves["alpha"].between(0.5, 2000)]
             for ax, power in ((left, 0), (right, 1)):
-                look = style.dots(index) | {"label": learner}
-                ax.errorbar(alpha, alpha**power * value, alpha**power * error, **look)
+                scale = alpha**power
+                ax.errorbar(alpha, scale * value, scale * error, label=learner, **style.dots(index))
                 line = curve["alpha"] ** power * curve["theory_eg"]
                 ax.plot(curve["alpha"], line, color=style.colour(index), linewidth=1.1)
         left.set(xscale="log", yscale="log")
