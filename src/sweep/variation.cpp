@@ -13,6 +13,12 @@
 namespace learnsweep::sweep_file {
 namespace {
 
+/// NaN for a matrix.
+double number_in(const Value& value) {
+  const auto* number = std::get_if<double>(&value);
+  return number != nullptr ? *number : NAN;
+}
+
 class GridVariation final : public Variation {
  public:
   GridVariation(const Catalog& catalog, const Sweep& sweep, KeySpec key,
@@ -26,8 +32,7 @@ class GridVariation final : public Variation {
   [[nodiscard]] const KeySpec& key() const override { return key_; }
 
   [[nodiscard]] double value(std::size_t request) const override {
-    if (const Value* own = sweep_.requests[request].point.find(key_.name))
-      return std::get<double>(*own);
+    if (const Value* own = sweep_.requests[request].point.find(key_.name)) return number_in(*own);
     // Only a formula may name the key, or a model may read it only where it is set.
     const Mention& mention = mentions_[request];
     std::vector<std::size_t> read;
@@ -35,8 +40,8 @@ class GridVariation final : public Variation {
       const GridSource source(catalog_, grids_[mention.grid], mention.position, read);
       const Value* given = source.find(key_.name);
       if (given == nullptr && !key_.fallback) return NAN;
-      const double value = std::get<double>(given != nullptr ? *given : *key_.fallback);
-      return built(request, value).second ? value : NAN;
+      const double value = number_in(given != nullptr ? *given : *key_.fallback);
+      return !std::isnan(value) && built(request, value).second ? value : NAN;
     } catch (const Refusal&) {
       return NAN;
     }
@@ -82,6 +87,10 @@ KeySpec numeric_key(const Catalog& catalog, const Sweep& sweep, std::string_view
     throw InputError(
         fmt::format("{} is not a key. {}", in_quotes(typed), suggest_name(typed, names)));
   const KeySpec& key = *std::ranges::find(keys, *name, &KeySpec::name);
+  if (key.roles && (key.roles->students || key.roles->teachers))
+    throw InputError(fmt::format(
+        "{} cannot be varied, since it changes the flow's variables. Sweep over it instead.",
+        key.name));
   if (key.is_numeric()) return key;
   throw InputError(
       fmt::format("{} is not a number, so it cannot be varied. Name a numeric key, which may be "
@@ -106,7 +115,7 @@ void with_variation(const Catalog& catalog, const Sweep& sweep, std::string_view
     while (user < mentions.size() && std::isnan(variation.value(user))) ++user;
     if (user == mentions.size()) {
       throw InputError(fmt::format(
-          "no point of the sweep has a value of {}. Set it, or name another key.", spec.name));
+          "no point of the sweep has a number for {}. Set it, or name another key.", spec.name));
     }
     use(variation);
   };

@@ -177,3 +177,22 @@ def test_the_report_predicts_the_slope_of_the_escape(shell):
     page = html.unescape((shell.folder / "report/index.html").read_text())
     assert f"{by_chance['theory_slope']:.4g}" in page
     assert led["theory_note"] in page
+
+
+@pytest.mark.parametrize("size", [100, 1000, 200_000])
+def test_a_spectrum_is_judged_alike_at_any_size(size):
+    row = only(LINEAR, spectrum="1 + 3*(j > N/2)", N=size)
+    assert row.alpha == pytest.approx(21.3, rel=0.1)
+    assert row.growth == pytest.approx(-0.2, rel=0.01)
+
+
+@pytest.mark.parametrize("key", ["K", "teacher_overlap"])
+def test_a_key_that_cannot_be_varied_is_refused(key):
+    with pytest.raises(learnsweep.InputError, match=key):
+        rows(COMMITTEE, key, teacher_overlap=[[1, 0.3], [0.3, 1]])
+
+
+@pytest.mark.slow
+def test_a_common_shift_of_the_biases_is_no_deviation():
+    row = only({"task": "argmax", "learner": "sgd", "weight_decay": 0.1, "eta_bias": 1})
+    assert row.growth == pytest.approx(-0.1, rel=0.05)

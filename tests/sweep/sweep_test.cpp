@@ -131,13 +131,13 @@ TEST(SweepFile, NoneUnsetsANumberWithoutADefault) {
 TEST(SweepFile, SaysNothingOfNumbersThatWereNeverTyped) {
   for (const char* grid : {"task: perceptron, learner: hebb, N: 9, q0: x, r0: 2",
                            "task: perceptron, learner: sgd, N: 9, noise: x",
-                           "task: committee, learner: sgd, N: 3, K: x",
+                           "task: committee, learner: sgd, N: 3, M: x",
                            "task: committee, learner: sgd, N: 9, K: x, M: 1, "
                            "start: {Q: [[1]], R: [[0]]}"}) {
     EXPECT_THAT(complaint(std::string("alpha: 1\nsweep: {") + grid + "}"),
                 AllOf(HasSubstr("\"x\" is not a number"), Not(HasSubstr("problems"))));
   }
-  EXPECT_THAT(complaint("alpha: 1\nsweep: {task: committee, learner: sgd, N: 3, noise: x}"),
+  EXPECT_THAT(complaint("alpha: 1\nsweep: {task: committee, learner: sgd, N: 3, M: 4, noise: x}"),
               AllOf(HasSubstr("2 problems"), HasSubstr("too few")));
 }
 

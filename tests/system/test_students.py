@@ -144,3 +144,17 @@ def test_the_noise_of_argmax_changes_labels_as_often_as_it_should(results):
         assert file["eg"][0, 0, 0] == 0
         assert file["changed"][0, 0, 0] == pytest.approx(np.arctan(0.5) / np.pi, rel=0.03)
         assert file["first"][0, 0, 0] == pytest.approx(0.5, rel=0.03)
+
+
+@pytest.mark.parametrize("units", [2, 33])
+def test_a_rare_large_label_is_not_missed(results, units):
+    keys = {"task": "formula", "target": "100*(b1 > 2.4)*(b2 > 1.9)", "learner": "network"}
+    with results(keys | {"K": units, "N": 10, "q0": 0}, alpha=[0]) as file:
+        exact = 5000 * stats.norm.sf(2.4) * stats.norm.sf(1.9)
+        assert file["eg"][0, 0, 0] == pytest.approx(exact, rel=0.005 if units == 2 else 0.1)
+
+
+def test_fields_may_outnumber_the_latent_dimensions(results):
+    keys = WIDE | {"K": 4, "N": 20, "inputs": "sphere", "latent_size": 4}
+    with results(keys, measure={"fourth": "mean(b1^4)"}) as file:
+        np.testing.assert_allclose(file["fourth"][0, 0], 3 * 4 / (4 + 2), rtol=0.005)

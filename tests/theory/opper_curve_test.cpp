@@ -194,6 +194,8 @@ TEST(OpperCurve, GivesTheReasonWhereItDoesNotHold) {
            {{{"model_drift", 0.1}}, "forgetting"},
            {{{"pool", 2.0}}, "fresh examples"},
            {{{"task", "mixture"}}, "Gaussian fields"},
+           {{{"latent_size", 30.0}}, "features"},
+           {{{"inputs", "mixed"}, {"atom", "teacher"}, {"noise", 0.0}}, "inputs are tiny"},
            {{{"spectrum", "j^-2"}}, "few components"},
            {{{"spectrum", "j^-0.2"}, {"teacher_spectrum", "1/j"}}, "not the true one"},
            {{{"inputs", "student-t"}, {"dof", 3.0}}, "heavy tails"},

@@ -106,7 +106,9 @@ Average RealInputs::mean(const FieldFunction& function, double normal_mean) cons
   if (components_.kind == Kind::sphere) {
     if (const std::optional<Average> fitted = by_radius(averaging)) return *fitted;
   }
-  if (follow_from_overlaps(*law_)) return over_reshaped_fields(averaging);
+  // Only the fields of features can outnumber the dimensions, and those come with their vectors.
+  if (follow_from_overlaps(*law_) && averaging.fields() <= key_.size)
+    return over_reshaped_fields(averaging);
   if (components_.kind == Kind::student_t) return over_scales(averaging);
   const bool has_signs = components_.kind == Kind::signs;
   const auto [cheaply, at_need] = enumerable(function);

@@ -174,11 +174,12 @@ std::vector<Flow::Gram> RuleFlow::grams() const {
 }
 
 std::vector<double> RuleFlow::invariants(std::span<const double> at) const {
-  if (process_.held_lengths().empty() && !process_.traits().normalises) return {};
+  std::vector<double> held = process_.class_sums(at);
+  if (process_.held_lengths().empty() && !process_.traits().normalises) return held;
   const Matrix q = split(at).shifted(1).q;
-  std::vector<double> lengths(q.rows(), process_.traits().variance ? at.back() : 0);
-  for (std::size_t k = 0; k < q.rows(); ++k) lengths[k] += q(k, k);
-  return lengths;
+  for (std::size_t k = 0; k < q.rows(); ++k)
+    held.push_back(q(k, k) + (process_.traits().variance ? at.back() : 0));
+  return held;
 }
 
 std::vector<double> RuleFlow::order_parameters(std::span<const double> at) const {

@@ -144,6 +144,18 @@ Scalars RuleProcess::scalars_from(std::span<const double> list) const {
   return scalars;
 }
 
+std::vector<double> RuleProcess::class_sums(std::span<const double> list) const {
+  const Target::Shape& shape = target().shape();
+  const std::size_t count = shape.has_outputs ? trained_outputs() : trained_biases();
+  if (shape.classes == 0 || count == 0) return {};
+  std::vector<double> start;
+  append_trained(target().start_scalars(nullptr), start);
+  std::vector sums(count / shape.classes, 1.0);
+  for (std::size_t n = 0; n < count; ++n)
+    sums[n % sums.size()] += list.last(start.size())[n] - start[n];
+  return sums;
+}
+
 std::optional<RuleState> RuleProcess::from_order(std::span<const double> order) const {
   std::vector<double> list(students() * (students() + teachers()));
   std::ranges::copy(order.first(overlap_count()), list.begin());

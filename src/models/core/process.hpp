@@ -47,6 +47,8 @@ class RuleProcess : public TargetProcess {
     return n < trained_outputs() ? traits_.output_rate : traits_.bias_rate;
   }
   void append_trained(const Scalars& scalars, std::vector<double>& list) const;
+  /// Softmax moves no sum over the classes. These are 1 plus the change of each since the start.
+  [[nodiscard]] std::vector<double> class_sums(std::span<const double> list) const;
   /// Those that learn are the end of `list`. The others are as at the start.
   [[nodiscard]] Scalars scalars_from(std::span<const double> list) const;
   /// The squared length at which each student is held; empty if they are free.

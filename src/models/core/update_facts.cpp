@@ -6,6 +6,13 @@
 
 namespace learnsweep {
 
+std::unique_ptr<Flow> grouped_flow(const Process& process) {
+  const auto* rule = dynamic_cast<const RuleProcess*>(&process);
+  if (rule == nullptr || !process.inputs().has_variances()) return process.flow();
+  std::unique_ptr<Flow> flow = rule->RuleProcess::flow();
+  return flow && flow->doubt(0, flow->start()).empty() ? std::move(flow) : process.flow();
+}
+
 bool has_true_drift(const Process& process) {
   return process.follows_flow() || dynamic_cast<const RuleProcess*>(&process) == nullptr ||
          process.why_no_flow().find(kLeftByChance) != std::string::npos;

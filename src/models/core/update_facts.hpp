@@ -13,6 +13,10 @@ namespace learnsweep {
 inline constexpr std::string_view kLeftByChance =
     "which finite systems leave at alpha of order ln N";
 
+/// Its flow, but in groups of components where an exact mean has variables for each, and the two
+/// agree.
+std::unique_ptr<Flow> grouped_flow(const Process& process);
+
 /// Whether the drift of its flow is the model's, even if runs leave the flow's path.
 bool has_true_drift(const Process& process);
 

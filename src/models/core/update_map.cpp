@@ -232,9 +232,10 @@ class UpdateMap final : public Flow {
     return all;
   }
   [[nodiscard]] std::vector<double> invariants(std::span<const double> at) const override {
-    std::vector<double> lengths(process_.held_lengths().size());
-    for (std::size_t k = 0; k < lengths.size(); ++k) lengths[k] = euclidean_square(at, k);
-    return lengths;
+    std::vector<double> held = process_.class_sums(at.first(layout_.scalar(1, 0)));
+    for (std::size_t k = 0; k < process_.held_lengths().size(); ++k)
+      held.push_back(euclidean_square(at, k));
+    return held;
   }
 
   void smooth_scales(std::span<const double> at, std::span<double> scales) const override {

@@ -225,7 +225,8 @@ std::unique_ptr<InputLaw> read_spectra(Keys& keys) {
   for (const char* key : {"spectrum", "teacher_spectrum", "shells"}) is_wanted |= keys.is_set(key);
   if (!is_wanted) return nullptr;
   if (keys.number("condition") != 1) {
-    throw Refusal("condition", "it cannot be combined with a spectrum or with shells",
+    throw Refusal("condition",
+                  "it cannot be combined with a spectrum, shells or teacher_components",
                   "Remove it. The same inputs are, with a key c, spectrum: c^(-j/(N - 1)).");
   }
   return std::make_unique<SpectralInputs>(keys);

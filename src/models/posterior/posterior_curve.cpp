@@ -71,6 +71,10 @@ PosteriorCurve::PosteriorCurve(Kind kind, const Network& target, double prior_va
   std::string unmet = unmet_assumption(setting, prior_variance, forgets);
   if (unmet.empty() && kind == Kind::offline && (!setting.truth || setting.has_bent_labels))
     unmet = "a task that has the best off-line curve";
+  // Without noise, a tiny input counts as much as any other, and each time anew.
+  if (unmet.empty() && kind == Kind::online && setting.inputs->has_tiny_inputs() &&
+      setting.model->width() == 0)
+    unmet = "a model that has noise, where some inputs are tiny";
   if (unmet.empty()) law_ = true_model(setting);
   if (unmet.empty() && !law_) unmet = "the teacher's own likelihood as its model";
   why_no_flow_ = "it keeps a matrix, and its learning curve " +

@@ -183,7 +183,9 @@ std::string FieldRule::why_no_flow() const {
   // those.
   const double r0 = setting.start.limit.along(0, 0);
   const bool certain = learner_->traits().variance && setting.model && setting.model->width() == 0;
-  if (certain && setting.inputs->has_tiny_inputs() && (r0 < 0 || !setting.realizable))
+  // It gets them wrong, or nearly, until r is well above 1/√N.
+  const bool starts_unsure = r0 * std::sqrt(static_cast<double>(setting.size)) < 4;
+  if (certain && setting.inputs->has_tiny_inputs() && (starts_unsure || !setting.realizable))
     return "one tiny input can move a learner far if its model has no noise";
   if (is_typed(setting) && !setting.model->classifies() && !is_additive(*setting.model))
     return "for real labels it needs a log_likelihood that depends on y - h alone";

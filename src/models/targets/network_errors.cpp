@@ -58,6 +58,14 @@ double Network::normal_error(const RuleState& state) const {
       grids_.emplace_back(shape().students, shape().teachers,
                           Integrand{2 * error.degree, 2 * error.growth, false, 0}, variant);
   });
+  // Two counts of a rare event may agree by chance.
+  constexpr double kLeastCarriers = 4000;
+  const auto [label, label_root] = teacher().expression();
+  const bool jumps =
+      std::ranges::any_of(label.needed(label_root), [&, &own = label](formula::Id id) {
+        return formula::jumps(own[id].op) &&
+               formula::Variables(own[id].variables).reset(shape().teachers).any();
+      });
   const auto sampled = [&](const ExampleGrid& grid) {
     Nodes nodes = grid.nodes(state.overlaps, teacher(), 0, state.alpha);
     Vector output(nodes.label.size());
@@ -66,7 +74,11 @@ double Network::normal_error(const RuleState& state) const {
       activation().apply(output.size(), nodes.field.column(k).data(), output.data());
       scale_and_add(1, nodes.label, -state.scalars.output(k), output);
     }
-    return dot(nodes.label, nodes.label, nodes.weight) / 2;
+    const double sum = dot(nodes.label, nodes.label, nodes.weight);
+    double squares = 0;
+    for (std::size_t i = 0; jumps && i < output.size(); ++i)
+      squares += std::pow(nodes.weight[i] * nodes.label[i] * nodes.label[i], 2);
+    return jumps && !(sum * sum > kLeastCarriers * squares) ? NAN : sum / 2;
   };
   const double first = sampled(grids_[0]);
   const double second = sampled(grids_[1]);

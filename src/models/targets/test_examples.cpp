@@ -29,7 +29,8 @@ constexpr std::array<Allowance, 4> kAllowances{
 constexpr double kLongestSampling = 2e9;
 constexpr double kMostTestExamples = 0x1p20;
 
-constexpr std::size_t kLeastTestDraws = 512;
+/// The first draws must show a rare, large value, as far as that is cheap.
+constexpr Bounds kFirstTestDraws{.low = 512, .high = 32768};
 constexpr std::size_t kPointsOnCircle = 16;
 constexpr std::uint64_t kLargestEnumerated = 16;
 
@@ -232,7 +233,8 @@ Average over_test_examples(const Setting& setting, const RuleState& state,
   double squares = 0;
   double unheeded = 0;
   for (double wanted = plan.takes_all_signs ? std::exp2(static_cast<double>(setting.size))
-                                            : kLeastTestDraws;
+                                            : std::clamp(kAllowances[2].after / each,
+                                                         kFirstTestDraws.low, kFirstTestDraws.high);
        ; wanted *= 2) {
     for (; count < wanted; count += kMaxLanes) {
       for (const double value : examples.next().value) {
@@ -247,14 +249,14 @@ Average over_test_examples(const Setting& setting, const RuleState& state,
     if (!std::isfinite(squares)) return {};
     if (plan.takes_all_signs) return {sum / count};
     // An event that has not come yet may still have a chance of some few in that count.
-    const double error =
-        function.is_chance && sizes == 0
-            ? 1
-            : std::sqrt(std::max(squares - sum * sum / count, 0.0)) / (sizes + count * kLeastError);
+    const double error = sizes == 0 ? 1
+                                    : std::sqrt(std::max(squares - sum * sum / count, 0.0)) /
+                                          (sizes + count * kLeastError);
     if (is_accurate_enough(error, count * each)) return {sum / count};
     const double needed = count * std::pow(error / kAllowances.back().error, 2);
     if (needed > (count < most ? 4 : 1) * most || count >= 2 * most)
-      return {.reason = "too many test inputs would be needed to find it to 3%"};
+      return {.reason = sizes == 0 ? "it is 0 for every test input, but may not be for rarer ones"
+                                   : "too many test inputs would be needed to find it to 3%"};
   }
 }
 

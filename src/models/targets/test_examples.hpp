@@ -13,7 +13,7 @@ struct TestFunction {
   /// The time of one value beside the student's answer, on the reference machine.
   double nanoseconds = 0;
   NoiseNeeds noises;
-  /// Whether it is 0 but for some event, which the examples may miss.
+  /// Whether it is 0 but for some event, and so needs more examples.
   bool is_chance = false;
 };
 

@@ -12,6 +12,7 @@
 #include <fmt/format.h>
 
 #include "learnsweep/models/errors.hpp"
+#include "models/core/update_facts.hpp"
 
 namespace learnsweep::stability {
 namespace {
@@ -181,7 +182,7 @@ class Continuation {
   /// Of the growth, with that of the averages.
   [[nodiscard]] double error_at_last() const {
     const std::shared_ptr<const Process> process = varied_.build(last_.value);
-    const SteadyFlow flow(process->flow(), allowance_);
+    const SteadyFlow flow(grouped_flow(*process), allowance_);
     if (flow.flow().roughness().relative == 0) return last_.growth.error;
     allowance_.renew();
     return checked_growth_at(flow, last_.ties, last_.at).error;

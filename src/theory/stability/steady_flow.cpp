@@ -44,7 +44,7 @@ std::unique_ptr<SteadyFlow> SteadyFlow::of(const Process& process, Allowance& al
     obstacle = std::move(sentence);
     return nullptr;
   };
-  std::unique_ptr<Flow> flow = has_true_drift(process) ? process.flow() : nullptr;
+  std::unique_ptr<Flow> flow = has_true_drift(process) ? grouped_flow(process) : nullptr;
   if (!flow) {
     const std::string reason = process.why_no_flow();
     return decline("No flow: " + (reason.empty() ? "the model defines none" : reason) + ".");

@@ -384,8 +384,8 @@ TEST(CommitteeSgd, PlacesAStateAtGivenOrderParameters) {
 }
 
 TEST(CommitteeSgd, RefusesWhatCannotExist) {
-  EXPECT_THAT(refusal_of(sgd({{"N", 4.0}, {"K", 3.0}})), StartsWith("N: 4 dimensions are too few"));
-  EXPECT_THAT(refusal_of(sgd({{"K", 33.0}})), StartsWith("K: "));
+  EXPECT_THAT(refusal_of(sgd({{"N", 4.0}, {"M", 5.0}})), StartsWith("N: 4 dimensions are too few"));
+  EXPECT_THAT(refusal_of(sgd({{"K", 10'001.0}})), StartsWith("K: "));
   EXPECT_THAT(refusal_of(sgd({{"M", 0.0}})), StartsWith("M: "));
   EXPECT_THAT(refusal_of(sgd({{"learner", "perceptron"}})), StartsWith("learner: "));
   EXPECT_THAT(refusal_of(sgd({{"start", "exact"}, {"r0", 1.01}})), StartsWith("r0: "));
