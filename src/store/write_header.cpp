@@ -182,6 +182,7 @@ class HeaderWriter {
       return;
     }
     std::vector<double> numbers;
+    numbers.reserve(values.size());
     for (const Value* value : values)
       numbers.push_back(value == nullptr ? kUnset : std::get<double>(*value));
     const bool whole = key.kind == KeySpec::Kind::count && std::ranges::count(values, nullptr) == 0;

@@ -164,7 +164,9 @@ def measured(file, keys, replica, time, count, random):
     vectors = vectors_of(file, keys, replica, time)
     is_exact = keys.get("inputs") == "binary" and 2 ** input_size(keys) <= count
     features = file["feature_matrix"][0, replica] if "latent_size" in keys else None
-    rows = count if is_exact else min(count, 2**22 // max(int(keys["N"]), keys.get("K", 1)) // 2 * 2)
+    rows = (
+        count if is_exact else min(count, 2**22 // max(int(keys["N"]), keys.get("K", 1)) // 2 * 2)
+    )
     parts = [
         errors(keys, *answers_and_labels(keys, *vectors, rows, random, features))
         for _ in range(count // rows)

@@ -214,7 +214,7 @@ def wide_network(dice):
 
 
 def biases(dice, keys):
-    if "K" not in keys and not direct.has_classes(keys) or keys["learner"] == "bayes":
+    if ("K" not in keys and not direct.has_classes(keys)) or keys["learner"] == "bayes":
         return {}
     own = dice.maybe(0.25, {"eta_bias": dice.between(0.05, 0.5) / keys.get("K", 1)})
     own |= dice.maybe(0.2, {"student_bias": dice.choice(["unit/K", "z/2"]) if "K" in keys else "z"})

@@ -146,11 +146,11 @@ def test_the_noise_of_argmax_changes_labels_as_often_as_it_should(results):
         assert file["first"][0, 0, 0] == pytest.approx(0.5, rel=0.03)
 
 
-@pytest.mark.parametrize("units", [2, 33])
-def test_a_rare_large_label_is_not_missed(results, units):
-    keys = {"task": "formula", "target": "100*(b1 > 2.4)*(b2 > 1.9)", "learner": "network"}
+@pytest.mark.parametrize(("units", "edge"), [(2, 1.5), (33, 2.2)])
+def test_a_rare_large_label_is_not_missed(results, units, edge):
+    keys = {"task": "formula", "target": f"100*(b1 > {edge})*(b2 > {edge})", "learner": "network"}
     with results(keys | {"K": units, "N": 10, "q0": 0}, alpha=[0]) as file:
-        exact = 5000 * stats.norm.sf(2.4) * stats.norm.sf(1.9)
+        exact = 5000 * stats.norm.sf(edge) ** 2
         assert file["eg"][0, 0, 0] == pytest.approx(exact, rel=0.005 if units == 2 else 0.1)
 
 

@@ -13,6 +13,7 @@ from typing import Any
 from data_memory import data_memory
 from measuring import MIB, json_from, measure, show, write_sweep
 from peers import against_each_other, against_numba
+from students import students
 
 import learnsweep
 
@@ -281,12 +282,6 @@ def master(build: Path) -> None:
     subprocess.run([*MPIRUN, "2", build / "scaling_benchmark"], check=True)
 
 
-def wide_students(build: Path) -> None:
-    from students import students
-
-    students(build)
-
-
 def survey(build: Path) -> None:
     subprocess.run([build / "survey"], check=True)
 
@@ -298,7 +293,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "survey": survey,
     "runs": runs,
     "networks": networks,
-    "students": wide_students,
+    "students": students,
     "updates": updates,
     "shells": shells,
     "until": until,

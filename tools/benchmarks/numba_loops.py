@@ -86,3 +86,48 @@ def bayes(rng: Generator, size: int, steps: int) -> float:
             for j in range(size):
                 covariance[i, j] += factor * direction[j]
     return float((teacher * mean).sum() / math.sqrt((mean * mean).sum()))
+
+
+@njit(fastmath=True)
+def wide_loop(rng: Generator, size: int, steps: int, units: int, is_relu: int) -> float:
+    """The units are the fast index, so that the compiler puts them in vector lanes."""
+    w = rng.standard_normal((size, units)) / math.sqrt(size)
+    h, force = np.empty(units), np.empty(units)
+    for _ in range(steps):
+        x = rng.standard_normal(size)
+        h[:] = 0
+        for j in range(size):
+            for k in range(units):
+                h[k] += w[j, k] * x[j]
+        f = 0.0
+        if is_relu:
+            for k in range(units):
+                f += max(h[k], 0.0)
+                force[k] = h[k] > 0
+        else:
+            for k in range(units):
+                f += math.erf(h[k] / math.sqrt(2))
+                force[k] = math.sqrt(2 / math.pi) * math.exp(-h[k] * h[k] / 2)
+        y = max(x[0], 0.0) if is_relu else math.erf(x[0] / math.sqrt(2))
+        for j in range(size):
+            gain = (y - f / units) * x[j] / (10 * size)
+            for k in range(units):
+                w[j, k] += gain * force[k]
+    return float(w[0].sum() / np.linalg.norm(w.sum(axis=1)))
+
+
+@njit(fastmath=True)
+def softmax_loop(rng: Generator, size: int, steps: int, classes: int) -> float:
+    """Its teachers are the first axes, which saves their fields."""
+    w = rng.standard_normal((classes, size)) / math.sqrt(size)
+    for _ in range(steps):
+        x = rng.standard_normal(size)
+        h = w @ x
+        delta = -np.exp(h - h.max())
+        delta /= -delta.sum()
+        delta[np.argmax(x[:classes])] += 1
+        for c in range(classes):
+            gain = delta[c] / size
+            for j in range(size):
+                w[c, j] += gain * x[j]
+    return float(w[0, 0] / np.linalg.norm(w[0]))

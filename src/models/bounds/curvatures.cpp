@@ -149,9 +149,8 @@ class CalibratedExamples {
     const double spread = std::hypot(law_.noise, (high - low) / 12);
     std::vector<double> edges{middle};
     for (const double side : {-1.0, 1.0}) {
-      double label = middle;
       for (double distance = 2.5 * spread; distance < 1e12 * spread; distance *= 3) {
-        label = middle + side * distance;
+        const double label = middle + side * distance;
         edges.push_back(label);
         const bool is_beyond = distance > 7 * spread && (label < low || label > high);
         if (is_beyond && !(std::exp(evidence(label, field).log) * distance > 1e-9)) break;

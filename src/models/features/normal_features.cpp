@@ -13,7 +13,7 @@ namespace learnsweep {
 namespace {
 
 /// A variance this far below the largest is rounding.
-constexpr double kLeastVariance = 3e-14;
+constexpr double kRoundedVariance = 3e-14;
 
 }  // namespace
 
@@ -21,7 +21,7 @@ NormalFeatures::NormalFeatures(const StreamKey& key, World latent_world, bool is
     : Features(key, std::move(latent_world)), is_diagonal_(is_diagonal) {
   Matrix with_teachers(latent().teachers.size(), size());
   variances_ = diagonalise(covariance(with_teachers), with_teachers);
-  const double least = kLeastVariance * std::ranges::max(variances_);
+  const double least = kRoundedVariance * std::ranges::max(variances_);
   for (double& variance : variances_) {
     if (variance <= least) variance = 0;
     spreads_.push_back(std::sqrt(variance));

@@ -40,6 +40,7 @@ double narrowing_for(const MappedFeatures& features, const Averaging& averaging)
 }
 
 /// Each lane has a c of its own, and each of P rows another choice of signs.
+// NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of their construction
 class TestFeatures {
  public:
   TestFeatures(const MappedFeatures& features, std::span<const Vector> weights,

@@ -99,17 +99,18 @@ CurveTheory::Curve PosteriorCurve::at(std::span<const double> alphas,
           : OpperCurve{offline_precisions(setting, variance_at, times, interruption)};
 
   CurveTheory::Curve curve{.why_ended = doubt.empty() ? solution.why_ended : doubt};
-  for (std::size_t i = 0; i < solution.precisions.size(); ++i) {
-    const CalibratedBelief belief(grouping.groups, solution.precisions[i]);
-    const auto report = [&target = target_, belief, alpha = alphas[i]](const Recorder& recorder) {
+  for (const double precision : solution.precisions) {
+    const CalibratedBelief belief(grouping.groups, precision);
+    const auto report = [&target = target_, belief,
+                         alpha = alphas[curve.places.size()]](const Recorder& recorder) {
       RuleState state{.overlaps = Overlaps::zero(1, 1), .alpha = alpha};
       state.overlaps.along(0, 0) = belief.q;
       state.overlaps.across(0, 0) = std::sqrt(belief.q * belief.v);
       target.report(state, recorder);
       recorder.set("c", belief.c);
     };
-    const double lingering = variance_of_length(*law_.value().likelihood, solution.precisions[i],
-                                                belief.v, kind_ == Kind::online);
+    const double lingering =
+        variance_of_length(*law_.value().likelihood, precision, belief.v, kind_ == Kind::online);
     curve.places.push_back({belief.v, lingering / belief.c, report});
   }
   return curve;

@@ -8,9 +8,9 @@
 namespace learnsweep {
 
 StudentAnswers::StudentAnswers(const StudentForm& student, const Scalars& scalars)
-    : fields(student.units),
-      student_(student),
+    : student_(student),
       scalars_(scalars),
+      fields_(student.units),
       outputs_(scalars.outputs),
       values_(student.units),
       scores_(std::max<std::size_t>(student.classes, 1)) {
@@ -20,14 +20,14 @@ StudentAnswers::StudentAnswers(const StudentForm& student, const Scalars& scalar
 const Lanes& StudentAnswers::find() {
   const bool is_direct = student_.kind == StudentForm::Kind::field_for_each_class;
   std::vector<Lanes>& values = is_direct ? scores_ : values_;
-  for (std::size_t k = 0; k < fields.size(); ++k) {
-    Lanes shifted = fields[k];
+  for (std::size_t k = 0; k < fields_.size(); ++k) {
+    Lanes shifted = fields_[k];
     for (double& field : shifted.value) field += scalars_.bias(k);
     student_.activation->apply(kMaxLanes, &shifted[0], &values[k][0]);
   }
   for (std::size_t c = 0; c < scores_.size() && !is_direct; ++c) {
     scores_[c] = {};
-    add_combination(std::span(outputs_).subspan(c * fields.size(), fields.size()), values_.data(),
+    add_combination(std::span(outputs_).subspan(c * fields_.size(), fields_.size()), values_.data(),
                     scores_[c]);
   }
   if (student_.classes == 0) return scores_[0];

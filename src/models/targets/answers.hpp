@@ -14,7 +14,7 @@ class StudentAnswers {
   StudentAnswers(const StudentForm& student, const Scalars& scalars);
 
   /// The caller fills these in, and then calls `find`.
-  std::vector<Lanes> fields;
+  [[nodiscard]] std::vector<Lanes>& fields() { return fields_; }
   /// Returns f, or the first class with the highest output.
   const Lanes& find();
   /// Then the chance of not answering these classes, if it guesses among equal outputs.
@@ -27,6 +27,7 @@ class StudentAnswers {
   Lanes highest_;
   const StudentForm& student_;
   const Scalars& scalars_;
+  std::vector<Lanes> fields_;
   std::vector<double> outputs_;
   std::vector<Lanes> values_;
   std::vector<Lanes> scores_;

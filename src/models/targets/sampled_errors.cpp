@@ -47,7 +47,7 @@ TestFunction Network::test_of_mean(const Expression& of) const {
     std::array<const double*, formula::kMaxVariables> variables{};
     const double** next = variables.data();
     for (std::size_t m = 0; m < named_teachers(); ++m) *next++ = &example.along[m][0];
-    for (std::size_t k = 0; k < named_students(); ++k) *next++ = &student.fields[k][0];
+    for (std::size_t k = 0; k < named_students(); ++k) *next++ = &student.fields()[k][0];
     for (Lanes& own : label_and_answer) {
       // A formula counts classes from 1, as it does units.
       for (double& number : own.value) number += shape().classes > 0 ? 1 : 0;

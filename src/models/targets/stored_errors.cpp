@@ -36,7 +36,7 @@ void Network::record_stored_errors(const Observation& observation,
         if ((first + i + 1) % between_looks == 0) observation.interruption();
         const Example& example = (examples.*fetch)(first + i, observation.step);
         project(weights, example.x, fields.data());
-        for (std::size_t k = 0; k < fields.size(); ++k) student.fields[k][i] = fields[k];
+        for (std::size_t k = 0; k < fields.size(); ++k) student.fields()[k][i] = fields[k];
         labels[i] = label(example);
       }
       const Lanes& answers = student.find();

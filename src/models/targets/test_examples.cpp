@@ -109,7 +109,7 @@ class TestExamples {
       add_values();
     } else if (plan.points == 1) {
       draw_coordinates(coordinates_);
-      find_across(student_.fields);
+      find_across(student_.fields());
       add_along();
       add_values();
     } else {
@@ -153,7 +153,7 @@ class TestExamples {
 
   void add_along() {
     for (std::size_t k = 0; k < along_.size(); ++k)
-      add_combination(along_[k], coordinates_.data(), student_.fields[k]);
+      add_combination(along_[k], coordinates_.data(), student_.fields()[k]);
   }
 
   /// If u and u′ are independent normal vectors, then u cos θ + u′ sin θ has their law.
@@ -168,7 +168,8 @@ class TestExamples {
       const Pack sine(std::sin(angle));
       for (std::size_t k = 0; k < across_.size(); ++k) {
         for_each_pack(kMaxLanes, [&](std::size_t i) {
-          put(student_.fields[k], i, fma(cosine, get(axes_[0][k], i), sine * get(axes_[1][k], i)));
+          put(student_.fields()[k], i,
+              fma(cosine, get(axes_[0][k], i), sine * get(axes_[1][k], i)));
         });
       }
       draw_coordinates(std::span(coordinates_).first(teachers_));
@@ -191,7 +192,8 @@ class TestExamples {
       }
       for (std::size_t m = 0; m < teachers_; ++m) coordinates_[m][lane] = fields[m];
       project(state_.weights, x, fields.data());
-      for (std::size_t k = 0; k < state_.weights.size(); ++k) student_.fields[k][lane] = fields[k];
+      for (std::size_t k = 0; k < state_.weights.size(); ++k)
+        student_.fields()[k][lane] = fields[k];
     }
   }
 
