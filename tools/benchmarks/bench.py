@@ -13,7 +13,7 @@ from typing import Any
 from data_memory import data_memory
 from measuring import MIB, json_from, measure, show, write_sweep
 from peers import against_each_other, against_numba
-from students import students
+from students import wide_students
 
 import learnsweep
 
@@ -293,7 +293,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "survey": survey,
     "runs": runs,
     "networks": networks,
-    "students": students,
+    "students": wide_students,
     "updates": updates,
     "shells": shells,
     "until": until,
