@@ -44,4 +44,5 @@ dependencies:
   - optax
   - pytest
   - scikit-learn
+  - jax
   - numba >=0.57

@@ -31,9 +31,11 @@ class Ensemble {
 };
 
 /// The members must be of one replica.
-std::unique_ptr<Ensemble> make_full_ensemble(std::span<const Assignment> members);
+std::unique_ptr<Ensemble> make_full_ensemble(std::span<const Assignment> members,
+                                             double pool_bytes);
 /// In these two, the members may span up to kMaxLanes replicas.
-std::unique_ptr<Ensemble> make_small_ensemble(std::span<const Assignment> members);
+std::unique_ptr<Ensemble> make_small_ensemble(std::span<const Assignment> members,
+                                              double pool_bytes);
 std::unique_ptr<Ensemble> make_reduced_ensemble(std::span<const Assignment> members);
 
 inline bool is_pending(const Assignment& member) {

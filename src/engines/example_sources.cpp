@@ -20,10 +20,13 @@ constexpr std::size_t kPiece = 1024;
 
 }  // namespace
 
-World make_world(const StreamKey& key, const Process& process) {
+World make_world(const StreamKey& key, const Process& process, double pool_bytes) {
   const FeatureLaw* law = process.inputs().features();
-  return law != nullptr ? law->world(key, process)
-                        : draw_world(key, process.inputs(), process.teachers());
+  World world = law != nullptr ? law->world(key, process)
+                               : draw_world(key, process.inputs(), process.teachers());
+  if (const double room = std::min(pool_bytes, KeptPool::wanted_bytes(process)); room > 0)
+    world.pool = std::make_shared<KeptPool>(world, room);
+  return world;
 }
 
 EpochStream::EpochStream(const StreamKey& key, Purpose purpose)

@@ -10,9 +10,9 @@ namespace {
 
 class FullEnsemble final : public Ensemble {
  public:
-  explicit FullEnsemble(std::span<const Assignment> members)
+  FullEnsemble(std::span<const Assignment> members, double pool_bytes)
       : members_(members),
-        world_(make_world(key_of(members[0]), members[0].setup->process())),
+        world_(make_world(key_of(members[0]), members[0].setup->process(), pool_bytes)),
         drift_(world_, members[0].setup->process().teacher_drift()),
         examples_(world_, members[0].setup->process().inputs(), noise_needs(members)),
         states_(members.size()) {
@@ -60,8 +60,9 @@ class FullEnsemble final : public Ensemble {
 
 }  // namespace
 
-std::unique_ptr<Ensemble> make_full_ensemble(std::span<const Assignment> members) {
-  return std::make_unique<FullEnsemble>(members);
+std::unique_ptr<Ensemble> make_full_ensemble(std::span<const Assignment> members,
+                                             double pool_bytes) {
+  return std::make_unique<FullEnsemble>(members, pool_bytes);
 }
 
 }  // namespace learnsweep

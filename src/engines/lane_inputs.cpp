@@ -18,21 +18,24 @@ std::vector<StreamKey> keys_of(std::span<const World> worlds) {
 
 LaneInputs::LaneInputs(std::span<const World> worlds, const InputLaw& law, NoiseNeeds needs,
                        bool needs_squared_length, bool teachers_drift)
-    : input_{.example = {.lanes = worlds.size(), .along = {&teacher_field_, 1}}},
+    : input_{.example = {.lanes = worlds.size()}},
+      teacher_fields_(worlds[0].teachers.size()),
       keys_(keys_of(worlds)),
       stream_(keys_, Purpose::inputs, worlds[0].size()),
       needs_squared_length_(needs_squared_length),
       epoch_groups_(input_epoch_steps(worlds[0].size()) / kStepsInGroup),
-      teacher_(lane_rows(worlds[0].size())),
-      components_(kStepsInGroup * teacher_.size()) {
+      rows_(lane_rows(worlds[0].size())),
+      teachers_(teacher_fields_.size() * rows_),
+      components_(kStepsInGroup * rows_) {
+  input_.example.along = teacher_fields_;
   if (!law.is_standard_normal() || teachers_drift) {
     for (const World& world : worlds) sources_.emplace_back(world, law, needs);
-    input_.x = std::span(components_).first(teacher_.size());
+    input_.x = std::span(components_).first(rows_);
     return;
   }
   for (std::size_t lane = 0; lane < worlds.size(); ++lane) {
-    for (std::size_t j = 0; j < teacher_.size(); ++j)
-      teacher_[j][lane] = worlds[lane].teachers[0][j];
+    for (std::size_t j = 0; j < teachers_.size(); ++j)
+      teachers_[j][lane] = worlds[lane].teachers[j / rows_][j % rows_];
   }
   const auto add = [&](Lanes LaneExample::*member, NoiseKind kind) {
     noises_.push_back({member, kind, std::vector<Lanes>(ExampleSource::kNoiseEpoch)});
@@ -50,7 +53,9 @@ const LaneInput& LaneInputs::at(std::int64_t step) {
   }
   draw_inputs(step);
   draw_noise(step);
-  lane_dot(teacher_, input_.x, keys_.size(), teacher_field_);
+  for (std::size_t m = 0; m < teacher_fields_.size(); ++m)
+    lane_dot(std::span(teachers_).subspan(m * rows_, rows_), input_.x, keys_.size(),
+             teacher_fields_[m]);
   if (needs_squared_length_) lane_dot(input_.x, input_.x, keys_.size(), input_.squared_length);
   return input_;
 }
@@ -69,10 +74,11 @@ void LaneInputs::copy_from_sources(std::int64_t step) {
 
 void LaneInputs::copy_to_lane(const Example& own, std::size_t lane) {
   Lanes* const x = components_.data();
-  const std::size_t rows = teacher_.size();
+  const std::size_t rows = rows_;
 #pragma GCC unroll 4
   for (std::size_t j = 0; j < rows; ++j) x[j][lane] = own.x[j];
-  if (!own.teacher_fields.empty()) teacher_field_[lane] = own.teacher_fields[0];
+  for (std::size_t m = 0; m < teacher_fields_.size(); ++m)
+    teacher_fields_[m][lane] = own.teacher_fields[m];
   input_.example.normal[lane] = own.noise.normal;
   input_.example.uniform[lane] = own.noise.uniform;
   input_.example.flip[lane] = own.noise.flip;
@@ -90,8 +96,7 @@ void LaneInputs::draw_inputs(std::int64_t step) {
     }
     for (; group_ < group; ++group_) stream_.normals(components_);
   }
-  input_.x =
-      std::span(components_).subspan(step % kStepsInGroup * teacher_.size(), teacher_.size());
+  input_.x = std::span(components_).subspan(step % kStepsInGroup * rows_, rows_);
 }
 
 void LaneInputs::draw_noise(std::int64_t step) {

@@ -11,7 +11,7 @@
 namespace learnsweep {
 
 /// The examples that ExampleSource gives to each replica of a small system, side by side. Plain
-/// Gaussian inputs for a fixed teacher are drawn in that layout, and all others are copied into it.
+/// Gaussian inputs for fixed teachers are drawn in that layout, and all others are copied into it.
 class LaneInputs {
  public:
   /// `worlds` and `law` must outlive it.
@@ -38,13 +38,14 @@ class LaneInputs {
   };
 
   LaneInput input_;
-  Lanes teacher_field_;
+  std::vector<Lanes> teacher_fields_;
   std::vector<StreamKey> keys_;
   LaneVectorStream stream_;
   bool needs_squared_length_;
   std::int64_t epoch_groups_;
   std::deque<ExampleSource> sources_;  ///< empty if the inputs are drawn in lanes
-  std::vector<Lanes> teacher_;
+  std::size_t rows_;
+  std::vector<Lanes> teachers_;
   std::vector<Lanes> components_;  ///< of a group of steps
   std::vector<Noise> noises_;
   std::array<std::exception_ptr, kMaxLanes> faults_;

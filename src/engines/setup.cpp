@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "models/core/features.hpp"
+#include "models/inputs/kept_pool.hpp"
 #include "models/measure/condition.hpp"
 #include "models/measure/measures.hpp"
 #include "numerics/rates.hpp"
@@ -123,9 +124,15 @@ Estimate estimate(const Setup& setup) {
     const double overhead = inputs.reuse() != nullptr && !inputs.is_from_file() ? 500
                             : is_drawn_in_lanes                                 ? 0
                                                                                 : 60;
+    result.pool_bytes = KeptPool::wanted_bytes(process);
+    const double kept =
+        result.pool_bytes / KeptPool::example_bytes(process.size(), process.teachers());
+    const double pool = kept > 0 ? static_cast<double>(inputs.reuse()->training) : steps;
+    const double fetched = steps > pool ? (steps - pool) * kept / pool : 0;
     // Drawing the teachers and the start costs about as much as a few steps.
     result.input_seconds =
-        (steps + 4 * teachers) * (overhead * rates.normal + per_component * length);
+        (steps - fetched + 4 * teachers) * (overhead * rates.normal + per_component * length) +
+        fetched * (60 * rates.normal + length * rates.vector_add);
     result.input_bytes = vectors * length * sizeof(double);
     const FeatureLaw* features = inputs.features();
     if (features != nullptr) {

@@ -52,6 +52,7 @@ class EnsembleRun {
         monitor_(monitor),
         reduced_(members[0].setup->model.engine == Engine::reduced),
         keeps_state_(reduced_ || options.keep_full_state),
+        pool_bytes_(options.pool_bytes),
         step_(members[0].trajectory->step) {}
 
   /// False if it was paused. Otherwise any members that are still pending would be faster in an
@@ -60,8 +61,8 @@ class EnsembleRun {
     try {
       const std::size_t lanes = pending_replicas(members_);
       ensemble_ = reduced_    ? make_reduced_ensemble(members_)
-                  : lanes > 1 ? make_small_ensemble(members_)
-                              : make_full_ensemble(members_);
+                  : lanes > 1 ? make_small_ensemble(members_, pool_bytes_)
+                              : make_full_ensemble(members_, pool_bytes_);
       for_each_pending([this](std::size_t i) { restore(i); });
       watch_.emplace(members_, *ensemble_, step_);
       test_conditions();
@@ -219,6 +220,7 @@ class EnsembleRun {
   Monitor& monitor_;
   bool reduced_;
   bool keeps_state_;
+  double pool_bytes_;
   std::int64_t step_;
   std::int64_t slice_steps_ = 1;
   std::unique_ptr<Ensemble> ensemble_;

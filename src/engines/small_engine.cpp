@@ -12,12 +12,13 @@ namespace {
 
 class SmallEnsemble final : public Ensemble {
  public:
-  explicit SmallEnsemble(std::span<const Assignment> members)
+  SmallEnsemble(std::span<const Assignment> members, double pool_bytes)
       : members_(members), seats_(members.size()) {
     const Process& process = members[0].setup->process();
     const std::vector<StreamKey> keys = distinct_keys(members);
     worlds_.reserve(keys.size());
-    for (const StreamKey& key : keys) worlds_.push_back(make_world(key, process));
+    for (const StreamKey& key : keys)
+      worlds_.push_back(make_world(key, process, pool_bytes / static_cast<double>(keys.size())));
     if (const TeacherDrift drift = process.teacher_drift(); drift.rate > 0) {
       for (World& world : worlds_) drifts_.emplace_back(world, drift);
     }
@@ -120,8 +121,9 @@ class SmallEnsemble final : public Ensemble {
 
 }  // namespace
 
-std::unique_ptr<Ensemble> make_small_ensemble(std::span<const Assignment> members) {
-  return std::make_unique<SmallEnsemble>(members);
+std::unique_ptr<Ensemble> make_small_ensemble(std::span<const Assignment> members,
+                                              double pool_bytes) {
+  return std::make_unique<SmallEnsemble>(members, pool_bytes);
 }
 
 }  // namespace learnsweep

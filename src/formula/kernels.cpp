@@ -114,6 +114,7 @@ constexpr auto kCopy = [](Pack a) { return a; };
 constexpr auto kAdd = [](Pack a, Pack b) { return a + b; };
 constexpr auto kSubtract = [](Pack a, Pack b) { return a - b; };
 constexpr auto kMultiply = [](Pack a, Pack b) { return a * b; };
+constexpr auto kProductAndSum = [](Pack a, Pack b, Pack c) { return a * b + c; };
 constexpr auto kDivide = [](Pack a, Pack b) { return a / b; };
 constexpr auto kLess = [](Pack a, Pack b) { return one_where(a < b); };
 constexpr auto kLessEqual = [](Pack a, Pack b) { return one_where(a <= b); };
@@ -138,6 +139,10 @@ constexpr auto kCeil = [](Pack a) { return xsimd::ceil(a); };
 constexpr auto kRoot = [](Pack a) { return sqrt(a); };
 
 }  // namespace
+
+Kernel::Function product_and_sum() {
+  return unrolled<kProductAndSum>;
+}
 
 Kernel kernel_of(Op op) {
   constexpr double kSimple = 0.12;

@@ -19,5 +19,7 @@ struct Kernel {
 
 /// That of a constant or a variable copies `a`.
 Kernel kernel_of(Op op);
+/// a·b + c, with the two roundings of those operations.
+Kernel::Function product_and_sum();
 
 }  // namespace learnsweep::formula

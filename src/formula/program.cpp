@@ -6,16 +6,52 @@
 
 namespace learnsweep::formula {
 
-Program::Program(const Graph& graph, std::span<const Id> results) {
+namespace {
+
+/// A step with its operands. A sum takes in a product that nothing else needs, and then has three.
+struct PlannedStep {
+  Id id;
+  std::array<Id, 3> in;
+  std::size_t operands;
+};
+
+std::vector<PlannedStep> plan(const Graph& graph, std::span<const Id> results) {
   const std::vector<Id> order = graph.needed(results);
-  std::vector<Id> last_use(graph.size());
+  std::vector<std::size_t> uses(graph.size());
+  for (const Id id : results) ++uses[id];
   for (const Id id : order) {
-    for (std::size_t i = 0; i < operand_count(graph[id].op); ++i) last_use[graph[id].in[i]] = id;
+    for (std::size_t i = 0; i < operand_count(graph[id].op); ++i) ++uses[graph[id].in[i]];
+  }
+  std::vector<PlannedStep> steps;
+  for (const Id id : order) {
+    PlannedStep step{id, graph[id].in, operand_count(graph[id].op)};
+    for (std::size_t i = 0; i < 2 && graph[id].op == Op::add && step.operands == 2; ++i) {
+      const Id term = step.in[i];
+      if (graph[term].op != Op::multiply || uses[term] > 1) continue;
+      uses[term] = 0;
+      step = {id, {graph[term].in[0], graph[term].in[1], step.in[1 - i]}, 3};
+    }
+    steps.push_back(step);
+  }
+  std::erase_if(steps, [&](const PlannedStep& step) { return uses[step.id] == 0; });
+  return steps;
+}
+
+}  // namespace
+
+Program::Program(const Graph& graph, std::span<const Id> results) {
+  const std::vector<PlannedStep> order = plan(graph, results);
+  std::vector<Id> last_use(graph.size());
+  for (const auto& [id, in, operands] : order) {
+    for (std::size_t i = 0; i < operands; ++i) last_use[in[i]] = id;
+  }
+  for (const Id id : graph.needed(results)) {
+    if (operand_count(graph[id].op) > 0) nanoseconds_ += kernel_of(graph[id].op).nanoseconds;
   }
 
   std::vector<Place> places(graph.size());
   std::vector<std::uint32_t> vacant;
-  for (const Id id : order) {
+  for (const auto& [id, in, operands] : order) {
     const Step& step = graph[id];
     if (step.op == Op::variable) {
       places[id] = {Place::variable, static_cast<std::uint32_t>(step.value)};
@@ -33,8 +69,11 @@ Program::Program(const Graph& graph, std::span<const Id> results) {
       places[id] = {Place::scratch, vacant.back()};
       vacant.pop_back();
     }
-    add(step.op, places[id], {places[step.in[0]], places[step.in[1]], places[step.in[2]]});
-    for (const Id operand : step.in) {
+    instructions_.push_back(
+        {operands > operand_count(step.op) ? product_and_sum() : kernel_of(step.op).run,
+         places[id],
+         {places[in[0]], places[in[1]], places[in[2]]}});
+    for (const Id operand : in) {
       if (last_use[operand] != id || places[operand].kind != Place::scratch) continue;
       vacant.push_back(places[operand].index);
       last_use[operand] = 0;  // it may be an operand twice
@@ -42,15 +81,11 @@ Program::Program(const Graph& graph, std::span<const Id> results) {
   }
   for (std::uint32_t n = 0; n < results.size(); ++n) {
     const Place from = places[results[n]];
-    if (from.kind != Place::result || from.index != n)
-      add(Op::variable, {Place::result, n}, {from, from, from});
+    if (from.kind == Place::result && from.index == n) continue;
+    const Kernel copy = kernel_of(Op::variable);
+    instructions_.push_back({copy.run, {Place::result, n}, {from, from, from}});
+    nanoseconds_ += copy.nanoseconds;
   }
-}
-
-void Program::add(Op op, Place out, const std::array<Place, 3>& in) {
-  const Kernel kernel = kernel_of(op);
-  instructions_.push_back({kernel.run, out, in});
-  nanoseconds_ += kernel.nanoseconds;
 }
 
 void Program::run(std::size_t count, std::span<const double* const> variables,

@@ -43,8 +43,6 @@ class Program {
     std::array<Place, 3> in;
   };
 
-  void add(Op op, Place out, const std::array<Place, 3>& in);
-
   std::vector<Instruction> instructions_;
   std::vector<Lanes> constants_;
   std::uint32_t scratch_size_ = 0;

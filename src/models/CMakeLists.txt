@@ -10,7 +10,7 @@ learnsweep_layer(models
   HEADER_ONLY Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json
   SHARES catalog/matrices.hpp catalog/point_index.hpp catalog/rounding.hpp
     core/curve_theory.hpp core/features.hpp core/lane_vectors.hpp core/released_states.hpp core/update_facts.hpp
-    data/data_set.hpp data/shelf.hpp inputs/shells.hpp inputs/stored_examples.hpp likelihoods/tail_caveat.hpp
+    data/data_set.hpp data/shelf.hpp inputs/kept_pool.hpp inputs/shells.hpp inputs/stored_examples.hpp likelihoods/tail_caveat.hpp
     measure/condition.hpp measure/measures.hpp)
 
 # A unit for each folder, which shares its headers. The kernels stay one source at a time.

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "models/data/shelf.hpp"
+#include "numerics/input_block.hpp"
 
 namespace learnsweep {
 namespace {
@@ -89,6 +90,18 @@ bool is_taken_in_eights(const Subject& subject) {
   return is_one_field_bayes(subject) && size >= 65 && size <= 256;
 }
 
+/// A network whose steps, or whose errors on stored examples, are products of matrices.
+bool is_taken_in_blocks(const Subject& subject) {
+  const auto number = [&](const char* key) { return number_of(subject, key); };
+  const auto count = [&](const char* key) { return static_cast<std::size_t>(number(key)); };
+  const bool is_stored = number("pool") > 0 || is_one_of(subject, "task", {"data"});
+  const bool is_plain = number("batch") <= 1 && number("momentum") == 0 &&
+                        !is_one_of(subject, "constraint", {"projected", "spherical"});
+  return is_one_of(subject, "engine", {"full"}) &&
+         InputBlock::is_worthwhile(count("K"), count("N")) &&
+         (is_stored || is_plain || number("batch") >= 8);
+}
+
 /// The parts of an update that had several copies, which rounded in different ways.
 bool rounds_as_one_step(const Subject& subject) {
   const bool is_constrained = is_one_of(subject, "constraint", {"projected", "spherical"});
@@ -132,6 +145,7 @@ void add_revisions(Catalog& catalog) {
   // Faster generators.
   for (const char* law : {"binary", "student-t"}) catalog.revise(Point{{"inputs", law}});
   catalog.add(Revision{is_taken_in_eights});
+  catalog.add(Revision{is_taken_in_blocks});
   // A table in place of a quadrature at each step.
   for (const char* model : {"logistic", "formula"})
     catalog.revise(Point{{"learner", "bayes-scalar"}, {"model", model}});

@@ -30,7 +30,8 @@ class BlockRun final : public Monitor {
         order_(order),
         fraction_done_(fraction_done),
         setups_(workshop.catalog, workshop.layout),
-        saver_(workshop.layout) {}
+        saver_(workshop.layout),
+        options_{.pool_bytes = order.block.pool_bytes} {}
 
   void run() {
     try {

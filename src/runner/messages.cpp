@@ -61,7 +61,7 @@ void transfer(Coder& coder, T& x) {
   } else if constexpr (std::is_same_v<Type, Tile>) {
     members(x.points, x.replicas);
   } else if constexpr (std::is_same_v<Type, Block>) {
-    members(x.tiles, x.seconds, x.working_bytes, x.result_bytes, x.checkpoint_bytes);
+    members(x.tiles, x.seconds, x.working_bytes, x.result_bytes, x.pool_bytes, x.checkpoint_bytes);
   } else if constexpr (std::is_same_v<Type, Round>) {
     members(x.layout, x.data_places, x.memory, x.ranks_write);
   } else if constexpr (std::is_same_v<Type, Order>) {

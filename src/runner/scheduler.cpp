@@ -196,7 +196,9 @@ Scheduler::Bundle Scheduler::make_bundle(std::vector<const Demand*> members, Rep
   const double used = to_double(std::min(bundle.granule, replicas.size()));
   bundle.granule_seconds = (input_seconds + own_seconds) * to_double(full) *
                            (used + kLatencyLanes) / (to_double(full) + kLatencyLanes);
-  bundle.working_bytes = input_bytes + bundle.working_bytes * used;
+  const double spare = std::max(room - (bundle.working_bytes + bundle.result_bytes) * used, 0.0);
+  bundle.pool_bytes = std::min(bundle.members.front()->cost.pool_bytes * used, spare / 2);
+  bundle.working_bytes = input_bytes + bundle.pool_bytes + bundle.working_bytes * used;
   return bundle;
 }
 
@@ -283,6 +285,10 @@ bool Scheduler::add_tile(Block& block) {
   for (const Demand* demand : bundle.members) tile.points.push_back(demand->point);
   block.tiles.push_back(std::move(tile));
   block.seconds += bundle.granule_seconds * to_double(taken);
+  // One limit serves all tiles, so it is the least of those that want more.
+  if (bundle.pool_bytes <
+      bundle.members.front()->cost.pool_bytes * to_double(std::min(count, bundle.granule)))
+    block.pool_bytes = std::min(block.pool_bytes, bundle.pool_bytes);
   block.working_bytes = std::max(block.working_bytes, bundle.working_bytes);
   block.result_bytes += bundle.result_bytes * to_double(count);
   block.checkpoint_bytes = std::max(

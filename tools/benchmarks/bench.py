@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from data_memory import data_memory
+from everyday import everyday_work
 from measuring import MIB, json_from, measure, show, write_sweep
 from peers import against_each_other, against_numba
 from students import wide_students
@@ -289,6 +290,7 @@ def survey(build: Path) -> None:
 PARTS: dict[str, Callable[[Path], None]] = {
     "kernels": kernels,
     "numba": against_numba,
+    "everyday": everyday_work,
     "ratios": against_each_other,
     "survey": survey,
     "runs": runs,

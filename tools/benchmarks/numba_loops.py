@@ -11,6 +11,8 @@ GAUSSIAN, BINARY, STUDENT_T = range(3)
 STUDENT_DOF = 5.0
 NOISE = 0.5
 
+Array = NDArray[np.float64]
+
 
 @njit(fastmath=True)
 def reduced_perceptron(rng: Generator, size: int, steps: int) -> float:
@@ -27,7 +29,7 @@ def reduced_perceptron(rng: Generator, size: int, steps: int) -> float:
 
 
 @njit(fastmath=True)
-def unit_vector(rng: Generator, size: int) -> NDArray[np.float64]:
+def unit_vector(rng: Generator, size: int) -> Array:
     vector = rng.standard_normal(size)
     return vector / math.sqrt((vector * vector).sum())
 
@@ -131,3 +133,79 @@ def softmax_loop(rng: Generator, size: int, steps: int, classes: int) -> float:
             for j in range(size):
                 w[c, j] += gain * x[j]
     return float(w[0, 0] / np.linalg.norm(w[0]))
+
+
+@njit(fastmath=True)
+def relu_descent(w: Array, v: Array, fields: Array, x: Array, label: float, rate: float) -> None:
+    """One step of a two-layer network. It skips the units that are off."""
+    error = label
+    for k, unit in enumerate(w):
+        field = 0.0
+        for j in range(x.size):
+            field += unit[j] * x[j]
+        fields[k] = field
+        error -= v[k] * max(field, 0.0)
+    for k in range(v.size):
+        if fields[k] <= 0:
+            continue
+        gain = rate * error * v[k]
+        for j in range(x.size):
+            w[k, j] += gain * x[j]
+        v[k] += rate * error * fields[k]
+
+
+@njit(fastmath=True)
+def network_on_table(w: Array, x: Array, y: Array, rows: NDArray[np.int64]) -> float:
+    v, fields = np.full(len(w), 1 / len(w)), np.empty(len(w))
+    for row in rows:
+        relu_descent(w, v, fields, x[row], y[row], 0.1 / x.shape[1])
+    return float(v.sum())
+
+
+@njit(fastmath=True)
+def network_on_teachers(rng: Generator, w: Array, teachers: Array, steps: int) -> float:
+    size = w.shape[1]
+    v, fields, x = np.full(len(w), 1 / len(w)), np.empty(len(w)), np.empty(size)
+    for _ in range(steps):
+        for j in range(size):
+            x[j] = rng.standard_normal()
+        label = 0.0
+        for m in range(len(teachers)):
+            field = 0.0
+            for j in range(size):
+                field += teachers[m, j] * x[j]
+            label += max(field, 0.0)
+        relu_descent(w, v, fields, x, label, 0.1 / size / (1 + len(w) / 32))
+    return float(v.sum())
+
+
+@njit(fastmath=True)
+def linear_on_table(x: Array, y: Array, rows: NDArray[np.int64]) -> float:
+    size = x.shape[1]
+    w = np.zeros(size)
+    for row in rows:
+        field = 0.0
+        for j in range(size):
+            field += w[j] * x[row, j]
+        gain = (y[row] - field) / (2 * size)
+        for j in range(size):
+            w[j] += gain * x[row, j]
+    return float(w.sum())
+
+
+@njit(fastmath=True)
+def adam_loop(rng: Generator, size: int, steps: int) -> float:
+    teacher, x = unit_vector(rng, size), np.empty(size)
+    w, mean, square = np.zeros(size), np.zeros(size), np.zeros(size)
+    for t in range(1, steps + 1):
+        for j in range(size):
+            x[j] = rng.standard_normal()
+        error = 0.0
+        for j in range(size):
+            error += (teacher[j] - w[j]) * x[j]
+        rate, correction = 0.1 / size / (1 - 0.9**t), 1 / (1 - 0.999**t)
+        for j in range(size):
+            mean[j] = 0.9 * mean[j] + 0.1 * error * x[j]
+            square[j] = 0.999 * square[j] + 0.001 * (error * x[j]) ** 2
+            w[j] += rate * mean[j] / (math.sqrt(correction * square[j]) + 1e-8)
+    return float((teacher * w).sum() / math.sqrt((w * w).sum()))

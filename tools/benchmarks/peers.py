@@ -21,9 +21,10 @@ class Work:
 
     def nanoseconds(self, build: Path, *more: str) -> float:
         """The processor time of the whole command, for one step of one replica."""
+        size = "" if "task: data" in self.keys else f"N: {self.size}, "
         sweep = write_sweep(
             f"replicas: {self.replicas}\nalpha: [{self.steps / self.size}]\n"
-            f"sweep: {{N: {self.size}, {self.keys}}}"
+            f"sweep: {{{size}{self.keys}}}"
         )
         options = ("--overwrite", "--quiet", "--threads", "1", *more)
         seconds = measure(build / "learnsweep", "run", sweep, *options).cpu_seconds

@@ -21,8 +21,8 @@ class LaneVariates;
 class ShellExamples;
 class StoredExamples;
 
-/// The teachers and the input covariance of one replica.
-World make_world(const StreamKey& key, const Process& process);
+/// The teachers and the input covariance of one replica, and room for so much of its pool.
+World make_world(const StreamKey& key, const Process& process, double pool_bytes = 0);
 
 /// A replica's stream of N-vectors, in which any step can be taken up.
 class EpochStream {

@@ -80,6 +80,7 @@ struct Estimate {
   double working_bytes = 0;    ///< the live state, and room to measure or save it
   double history_bytes = 0;    ///< the recorded values
   std::size_t state_size = 0;  ///< doubles in a saved state, at most
+  double pool_bytes = 0;       ///< shared like the inputs, and used only as far as there is room
   double data_bytes = 0;       ///< a data set, which a rank holds once for all its threads
 };
 

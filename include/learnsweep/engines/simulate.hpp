@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -57,6 +58,8 @@ struct SimulationOptions {
   /// Whether a done trajectory on the full engine keeps its state. On the reduced engine it
   /// always does.
   bool keep_full_state = false;
+  /// Room for the examples of pools, which are otherwise drawn again each time.
+  double pool_bytes = std::numeric_limits<double>::infinity();
 };
 
 /// Computes the pending trajectories, in any mixture of points, replicas and stages. No value

@@ -14,6 +14,7 @@
 namespace learnsweep {
 
 class Features;
+class KeptPool;
 
 /// The random numbers from which a task makes its label. Points share them, whatever their noise.
 struct LabelNoise {
@@ -36,6 +37,8 @@ struct World {
   /// Null unless the inputs are features of a latent vector. The teachers then belong to that, and
   /// those above are 0. Their fields come from `InputLaw::draw_projected`.
   std::shared_ptr<Features> features;
+  /// The first examples of a pool, where there is room to keep them.
+  std::shared_ptr<KeptPool> pool;
 
   [[nodiscard]] std::size_t size() const { return key.size; }
   /// Gives components of variance 1 the variances of Σ.

@@ -77,6 +77,8 @@ struct Block {
   double seconds = 0;
   double working_bytes = 0;
   double result_bytes = 0;
+  /// The most that the pools of a tile may take. It is part of `working_bytes`.
+  double pool_bytes = std::numeric_limits<double>::infinity();
   double checkpoint_bytes = 0;  ///< what a stop would have to save
 
   [[nodiscard]] double bytes() const { return working_bytes + result_bytes; }
@@ -114,6 +116,7 @@ class Scheduler {
     std::uint64_t granule = 1;
     double granule_seconds = 0;
     double working_bytes = 0;
+    double pool_bytes = 0;
     double result_bytes = 0;  ///< per replica
     double state_bytes = 0;   ///< per replica
 

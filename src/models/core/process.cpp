@@ -8,6 +8,7 @@
 #include "models/core/student.hpp"
 #include "models/core/update_map.hpp"
 #include "models/inputs/component_groups.hpp"
+#include "numerics/input_block.hpp"
 
 namespace learnsweep {
 
@@ -50,6 +51,16 @@ std::size_t RuleProcess::memories() const {
   std::size_t count = 0;
   for (const LinkKind& link : links_) count += link.memories;
   return count;
+}
+
+std::size_t RuleProcess::block_size() const {
+  constexpr std::size_t kLeast = 8;
+  if (!traits_.takes_packed || !InputBlock::is_worthwhile(students(), size())) return 0;
+  const auto batch = static_cast<std::size_t>(stepping_.batch);
+  if (batch >= kLeast) return std::min(kMaxLanes, (batch + kLeast - 1) / kLeast * kLeast);
+  if (!links_.empty()) return 0;
+  // The products of the examples with each other must be few beside those with the students.
+  return students() < 24 ? kLeast : students() < 128 ? 2 * kLeast : kMaxLanes;
 }
 
 std::string RuleProcess::why_irreducible() const {
@@ -206,6 +217,18 @@ Cost RuleProcess::cost(Engine engine, std::int64_t steps,
         units * (3 * sizeof(double) * static_cast<double>(size() + teachers()) + 6 * sizeof(Lanes));
     if (!stepping_.is_linear() && stepping_.batch == 1)
       cost.memory_bytes += sizeof(double) * units * static_cast<double>(size());
+  }
+  if (const auto block = static_cast<double>(block_size()); engine == Engine::full && block > 0) {
+    const auto n = static_cast<double>(size());
+    const bool is_plain = stepping_.batch == 1;
+    // Those of plain steps are part of the saved state. Their weights are shown in a copy.
+    cost.memory_bytes += sizeof(double) * ((is_plain ? 1 : 2) * block * n + 2 * kMaxLanes * units);
+    if (is_plain) cost.measuring_bytes += sizeof(double) * units * n;
+    cost.step_matrix_adds = n * (2 * units + (is_plain ? block : 0));
+    cost.step_vector_adds =
+        4 * n + (is_plain ? block * units
+                          : 2 * cost.step_vector_adds / static_cast<double>(stepping_.batch));
+    return cost;
   }
   // Within a batch most of the state rests, and a plane needs no rotations.
   if (stepping_.batch > 1 || (engine == Engine::reduced && is_planar())) cost.step_vector_adds /= 2;

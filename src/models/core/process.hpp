@@ -72,6 +72,8 @@ class RuleProcess : public TargetProcess {
     return followed_vectors() == 1 && teachers() == 1 && stepping_.batch == 1 &&
            !stepping_.optimiser;
   }
+  /// How many examples the full engine takes at once, in products of matrices; 0 for one by one.
+  [[nodiscard]] std::size_t block_size() const;
   /// Exact, and the same after any number of steps.
   [[nodiscard]] double state_size(Engine engine, std::int64_t steps) const override;
   void read_last_keys(Keys& keys) override;

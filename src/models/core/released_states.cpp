@@ -53,6 +53,9 @@ void upgrade_state(const Process& process, Engine engine, std::vector<double>& s
   } else if (stepping.batch == 1 && stepping.constraint != Constraint::none &&
              state.size() == size + outputs) {
     state.resize(size);
+  } else if (const std::size_t block = rule->block_size();
+             state.size() + block * (rule->size() + rule->students()) + 2 == size) {
+    state.resize(size);  // examples came one by one, so the block is empty
   }
 }
 

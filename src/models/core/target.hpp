@@ -94,6 +94,8 @@ class Target {
     /// Whether it has more units than the reduced engine and the flows can follow, or than N has
     /// room for. Its overlaps need not have a triangular L.
     bool is_wide = false;
+    /// Whether `labels` gives the very bits of `label`, also without a `labeller`.
+    bool has_lanewise_labels = false;
 
     /// Whether its averages are taken over test inputs, wherever they have no formula.
     [[nodiscard]] bool is_sampled() const { return is_wide || classes > 0; }

@@ -177,12 +177,15 @@ void DataSet::read_features(const StoredNumbers& x, bool keeps_features) {
   if (facts_.classes > 2) facts_.checksum += fmt::format("-{}", facts_.classes);
 }
 
-void DataSet::copy_features(std::uint64_t example, std::span<double> into) const {
-  std::visit(
-      [&](const auto& all) {
-        std::copy_n(&all[example * facts_.features], facts_.features, into.begin());
-      },
-      features_);
+std::span<const double> DataSet::padded_features(std::uint64_t example,
+                                                 std::span<double> spare) const {
+  const std::size_t first = example * facts_.features;
+  if (const auto* own = std::get_if<0>(&features_);
+      own != nullptr && spare.size() == facts_.features)
+    return std::span(*own).subspan(first, spare.size());
+  std::visit([&](const auto& all) { std::copy_n(&all[first], facts_.features, spare.begin()); },
+             features_);
+  return spare;
 }
 
 }  // namespace learnsweep

@@ -36,7 +36,9 @@ class DataSet {
   explicit DataSet(const std::filesystem::path& path) { read(path, true); }
 
   [[nodiscard]] const DataFacts& facts() const { return facts_; }
-  void copy_features(std::uint64_t example, std::span<double> into) const;
+  /// In place if they are held as a padded vector, and otherwise as a copy in that `spare` one.
+  [[nodiscard]] std::span<const double> padded_features(std::uint64_t example,
+                                                        std::span<double> spare) const;
   [[nodiscard]] double label(std::uint64_t example) const { return labels_[example]; }
   /// If there are equal rows: the next one that equals this. The last leads back to the first.
   [[nodiscard]] std::uint64_t next_equal(std::uint64_t row) const { return next_equal_[row]; }

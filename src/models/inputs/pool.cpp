@@ -1,4 +1,4 @@
-// A finite pool of examples from any law. StoredExamples draws each again whenever it is needed.
+// A finite pool of examples from any law. StoredExamples draws each again unless it is kept.
 #include <cmath>
 
 #include <fmt/format.h>

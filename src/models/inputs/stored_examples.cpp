@@ -33,16 +33,29 @@ Shuffle::Shuffle(std::uint64_t size, const StreamKey& key, Purpose purpose, std:
   for (std::uint64_t& round_key : keys_) round_key = stream.bits();
 }
 
-std::uint64_t Shuffle::operator()(std::uint64_t place) const {
+template <std::size_t Count>
+void Shuffle::encrypt(std::span<std::uint64_t, Count> places) const {
   const std::uint64_t mask = (std::uint64_t{1} << half_bits_) - 1;
+  for (const std::uint64_t round_key : keys_) {
+    for (std::uint64_t& place : places) {
+      const std::uint64_t right = place & mask;
+      place = right << half_bits_ | (((place >> half_bits_) + scrambled(right ^ round_key)) & mask);
+    }
+  }
+}
+
+std::uint64_t Shuffle::operator()(std::uint64_t place) const {
   do {
-    std::uint64_t left = place >> half_bits_;
-    std::uint64_t right = place & mask;
-    for (const std::uint64_t round_key : keys_)
-      left = std::exchange(right, (left + scrambled(right ^ round_key)) & mask);
-    place = left << half_bits_ | right;
+    encrypt(std::span<std::uint64_t, 1>(&place, 1));
   } while (place >= size_);
   return place;
+}
+
+void Shuffle::apply(std::span<std::uint64_t, kAtOnce> places) const {
+  encrypt(places);
+  for (std::uint64_t& place : places) {
+    if (place >= size_) place = (*this)(place);
+  }
 }
 
 Split::Split(const DataSet& data, const Reuse& wanted, const StreamKey& key)
@@ -130,17 +143,29 @@ StoredExamples::StoredExamples(const World& world, const InputLaw& law, NoiseNee
       teacher_fields_(world.teachers.size()),
       example_{.x = x_, .teacher_fields = teacher_fields_} {}
 
-const Example& StoredExamples::presented(std::int64_t step) {
-  const auto count = static_cast<std::uint64_t>(step);
-  const std::uint64_t pass = count / reuse_.training;
-  if (pass == 0) return training(count, step);
-  if (reuse_.with_replacement) {
-    training(random_block(world_.key, Purpose::order, count, 0)[0] % reuse_.training, step);
-  } else {
+std::uint64_t StoredExamples::repeated(std::uint64_t step) {
+  if (reuse_.with_replacement)
+    return random_block(world_.key, Purpose::order, step, 0)[0] % reuse_.training;
+  if (step < planned_from_ || step >= planned_to_) {
+    const std::uint64_t pass = step / reuse_.training;
+    const std::uint64_t first = step % reuse_.training;
     if (std::exchange(pass_, pass) != pass)
       order_ = Shuffle(reuse_.training, world_.key, Purpose::order, pass);
-    training(order_(count % reuse_.training), step);
+    for (std::size_t n = 0; n < planned_.size(); ++n)
+      planned_[n] = std::min(first + n, reuse_.training - 1);
+    order_.apply(planned_);
+    planned_from_ = step;
+    planned_to_ = step + std::min<std::uint64_t>(planned_.size(), reuse_.training - first);
   }
+  if (world_.pool && step + 1 < planned_to_)
+    world_.pool->prefetch(planned_[step + 1 - planned_from_]);
+  return planned_[step - planned_from_];
+}
+
+const Example& StoredExamples::presented(std::int64_t step) {
+  const auto count = static_cast<std::uint64_t>(step);
+  if (count < reuse_.training) return training(count, step);
+  training(repeated(count), step);
   example_.is_repeat = true;
   return example_;
 }
@@ -167,26 +192,39 @@ const Example& StoredExamples::numbered(std::uint64_t number, std::int64_t step)
 }
 
 void StoredExamples::fetch(std::uint64_t row) {
-  data_->copy_features(row, x_);
+  example_.x = data_->padded_features(row, x_);
   example_.label = data_->label(row);
-  example_.squared_length = dot(x_, x_);
+  example_.squared_length = dot(example_.x, example_.x);
 }
 
 void StoredExamples::draw(std::uint64_t number) {
+  KeptPool* const pool = world_.pool.get();
+  if (pool == nullptr || !pool->has_room_for(number))
+    return draw_into(number, x_, teacher_fields_, false);
+  if (pool->recall(number, example_)) return;
+  // Other readers of the pool may need other noise.
+  draw_into(number, pool->input(number), pool->fields(number), true);
+  pool->keep(number, example_);
+}
+
+void StoredExamples::draw_into(std::uint64_t number, std::span<double> x, std::span<double> fields,
+                               bool all_noise) {
   VectorStream stream(world_.key, Purpose::pooled_inputs, number);
   ScalarStream shape(world_.key, Purpose::pooled_shape, number);
+  example_.x = x;
+  example_.teacher_fields = fields;
   if (world_.features) {
     example_.squared_length =
-        law_.fresh().draw_projected(world_, stream, x_, teacher_fields_.data()).value_or(0);
+        law_.fresh().draw_projected(world_, stream, x, fields.data()).value_or(0);
   } else {
-    law_.draw(world_, stream, shape, x_);
-    example_.squared_length = project_with_length(world_.teachers, x_, teacher_fields_.data());
+    law_.draw(world_, stream, shape, x);
+    example_.squared_length = project_with_length(world_.teachers, x, fields.data());
   }
-  if (!needs_.normal && !needs_.uniform && !needs_.flip) return;
+  if (!all_noise && !needs_.normal && !needs_.uniform && !needs_.flip) return;
   ScalarStream noise(world_.key, Purpose::pooled_noise, number);
   example_.noise.uniform = noise.uniform();
   example_.noise.flip = noise.uniform();
-  if (needs_.normal) example_.noise.normal = noise.normal();
+  if (all_noise || needs_.normal) example_.noise.normal = noise.normal();
 }
 
 }  // namespace learnsweep

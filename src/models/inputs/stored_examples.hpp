@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "learnsweep/models/input_law.hpp"
+#include "models/inputs/kept_pool.hpp"
 
 namespace learnsweep {
 
@@ -14,11 +15,18 @@ namespace learnsweep {
 /// applied again until it lands inside the range.
 class Shuffle {
  public:
+  static constexpr std::size_t kAtOnce = 16;
+
   Shuffle(std::uint64_t size, const StreamKey& key, Purpose purpose, std::uint64_t index);
 
   [[nodiscard]] std::uint64_t operator()(std::uint64_t place) const;
+  /// Replaces each of these places by its image, several times faster than one by one.
+  void apply(std::span<std::uint64_t, kAtOnce> places) const;
 
  private:
+  template <std::size_t Count>
+  void encrypt(std::span<std::uint64_t, Count> places) const;
+
   std::uint64_t size_;
   unsigned half_bits_;
   std::array<std::uint64_t, 8> keys_{};
@@ -63,7 +71,11 @@ class StoredExamples {
   const Example& test(std::uint64_t number, std::int64_t step);
 
  private:
+  /// The number of the training example at a step after the first pass.
+  std::uint64_t repeated(std::uint64_t step);
   void draw(std::uint64_t number);
+  void draw_into(std::uint64_t number, std::span<double> x, std::span<double> fields,
+                 bool all_noise);
   void fetch(std::uint64_t row);
   const Example& numbered(std::uint64_t number, std::int64_t step);
 
@@ -75,6 +87,10 @@ class StoredExamples {
   Reuse reuse_;
   Shuffle order_;
   std::uint64_t pass_ = 0;
+  /// The numbers for the steps from `planned_from_` to `planned_to_` − 1.
+  std::array<std::uint64_t, Shuffle::kAtOnce> planned_{};
+  std::uint64_t planned_from_ = 0;
+  std::uint64_t planned_to_ = 0;
   Vector x_;
   std::vector<double> teacher_fields_;
   Example example_;

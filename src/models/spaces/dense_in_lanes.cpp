@@ -1,7 +1,8 @@
-// A rule with one field on the full engine, for several replicas of a small system. Each lane has
+// A rule on the full engine, for several replicas of a small system. Each lane has
 // the bits of a replica on its own.
 #include "learnsweep/models/likelihood.hpp"
 #include "learnsweep/models/step.hpp"
+#include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/core/lane_vectors.hpp"
 #include "models/spaces/tracked_vector.hpp"
 
@@ -14,11 +15,14 @@ void LaneVectors::find_labels(const Target& target, const LaneInput& input, Lane
     truth->labels(example, labels);
     return;
   }
+  if (target.shape().has_lanewise_labels) return target.labels(example, labels);
+  std::array<double, kLargestInLanes> fields;
   for (std::size_t lane = 0; lane < example.lanes; ++lane) {
+    for (std::size_t m = 0; m < example.along.size(); ++m) fields[m] = example.along[m][lane];
     in_lane(lane, [&] {
       labels[lane] =
           target.label({.step = example.step,
-                        .teacher_fields = {&example.along[0][lane], 1},
+                        .teacher_fields = std::span(fields).first(example.along.size()),
                         .noise = {example.normal[lane], example.uniform[lane], example.flip[lane]},
                         .label = input.label[lane]});
     });
@@ -26,6 +30,22 @@ void LaneVectors::find_labels(const Target& target, const LaneInput& input, Lane
 }
 
 namespace {
+
+/// `scale_and_add`, for the Pack of lanes from `i` on.
+[[gnu::always_inline]] inline void scale_and_add_in_lanes(const Pack& keep,
+                                                          std::span<Lanes> weights,
+                                                          const Pack& gain,
+                                                          std::span<const Lanes> input,
+                                                          std::size_t i) {
+  // Even adding 0 could change the sign of a zero.
+  const auto stays = gain == Pack(0.0) && keep == Pack(1.0);
+  const Lanes* x = input.data();
+#pragma GCC unroll 4
+  for (Lanes& row : weights) {
+    const Pack weight = get(row, i);
+    put(row, i, select(stays, weight, fma(gain, get(*x++, i), keep * weight)));
+  }
+}
 
 class OneVectorInLanes final : public TrackedVector {
  public:
@@ -51,18 +71,8 @@ class OneVectorInLanes final : public TrackedVector {
   }
 
   void end_step() {
-    for (std::size_t i = 0; i < lanes(); i += kPackSize) {
-      const Pack kept = keep(i);
-      const Pack gained = gain(i);
-      // Even adding 0 could change the sign of a zero.
-      const auto stays = gained == Pack(0.0) && kept == Pack(1.0);
-      const Lanes* x = input_->x.data();
-#pragma GCC unroll 4
-      for (Lanes& row : weights_) {
-        const Pack weight = get(row, i);
-        put(row, i, select(stays, weight, fma(gained, get(*x++, i), kept * weight)));
-      }
-    }
+    for (std::size_t i = 0; i < lanes(); i += kPackSize)
+      scale_and_add_in_lanes(keep(i), weights_, gain(i), input_->x, i);
     if (input_->example.step % kStepsPerLengthCheck != 0) return;
     lane_dot(weights_, weights_, lanes(), length);
     for (std::size_t lane = 0; lane < lanes(); ++lane) {
@@ -142,14 +152,106 @@ class RuleInLanes final : public LaneVectors {
   Chain chain_;
 };
 
+/// The students of a network, without links.
+class NetworkInLanes final : public LaneVectors {
+ public:
+  explicit NetworkInLanes(const RuleProcess& process)
+      : student_(process),
+        process_(process),
+        rows_(lane_rows(process.size())),
+        weights_(process.students() * rows_) {}
+
+  [[nodiscard]] bool reads_squared_length() const override {
+    return process_.traits().reads_input_norm;
+  }
+
+  void learn(const LaneInput& input) override {
+    input_ = &input;
+    student_.exchange.count = input.example.lanes;
+    take_step(*this, student_, kNoLinks, input.example.step);
+  }
+
+  void archive(std::size_t lane, Archive& archive) override {
+    archive(diverged_[lane]);
+    for (std::size_t k = 0; k < process_.students(); ++k) {
+      for (Lanes& row : vector(k).first(process_.size())) archive(row[lane]);
+    }
+    student_.archive(lane, archive, false);
+  }
+
+  Exchange& fields() {
+    Exchange& exchange = student_.exchange;
+    const std::size_t lanes = exchange.count;
+    xsimd::batch_bool<double> is_huge(false);
+    for (std::size_t k = 0; k < exchange.field.size(); ++k) {
+      Lanes& field = exchange.field[k];
+      lane_dot(vector(k), input_->x, lanes, field);
+      for_each_pack(lanes,
+                    [&](std::size_t i) { is_huge = is_huge || abs(get(field, i)) > kHugeField; });
+    }
+    for (std::size_t lane = 0; xsimd::any(is_huge) && lane < lanes; ++lane) check_length(lane);
+    find_labels(process_.target(), *input_, exchange.label);
+    if (reads_squared_length()) {
+      const double inverse_size = 1 / static_cast<double>(process_.size());
+      for_each_pack(lanes, [&](std::size_t i) {
+        put(exchange.input_norm, i, get(input_->squared_length, i) * inverse_size);
+      });
+    }
+    return exchange;
+  }
+
+  // From the last student on, since that is still in the first cache.
+  void move(const Move& move) {
+    const Exchange& exchange = student_.exchange;
+    const double scale = move.gain * move.scale;
+    for (std::size_t k = exchange.force.size(); k-- > 0;) {
+      for (std::size_t i = 0; i < exchange.count; i += kPackSize) {
+        const auto learns = get(diverged_, i) == Pack(0.0);
+        scale_and_add_in_lanes(select(learns, Pack(1 - move.shrinkage), Pack(1.0)), vector(k),
+                               select(learns, scale * get(exchange.force[k], i), Pack(0.0)),
+                               input_->x, i);
+      }
+    }
+  }
+
+ private:
+  std::span<Lanes> vector(std::size_t k) { return std::span(weights_).subspan(k * rows_, rows_); }
+
+  /// Students that have diverged stay as they are, past the threshold.
+  void check_length(std::size_t lane) {
+    bool is_huge = false;
+    for (std::size_t k = 0; k < process_.students(); ++k)
+      is_huge = is_huge || std::abs(student_.exchange.field[k][lane]) > kHugeField;
+    if (!is_huge || diverged_[lane] != 0) return;
+    const Vector variances = process_.inputs().variances(process_.size());
+    Vector own(padded(rows_));
+    double q = 0;
+    for (std::size_t k = 0; k < process_.students(); ++k) {
+      std::ranges::transform(vector(k), own.begin(), [=](const Lanes& row) { return row[lane]; });
+      q += dot(own, own, variances);
+    }
+    diverged_[lane] = q > kDivergenceThreshold ? 1 : 0;
+  }
+
+  Lanes diverged_;
+  Student student_;
+  const RuleProcess& process_;
+  std::size_t rows_;
+  std::vector<Lanes> weights_;
+  const LaneInput* input_ = nullptr;
+};
+
 }  // namespace
 
 bool RuleProcess::has_lane_vectors() const {
-  return size() <= kLargestInLanes && has_one_vector() && !target().shape().has_outputs &&
-         !traits_.reads_overlap && !(traits_.reads_length && inputs().has_variances());
+  if (size() > kLargestInLanes) return false;
+  if (!has_one_vector()) return traits_.takes_packed && links_.empty() && students() <= kMaxUnits;
+  return !target().shape().has_outputs && !traits_.reads_overlap &&
+         !(traits_.reads_length && inputs().has_variances());
 }
 
 std::shared_ptr<LaneVectors> RuleProcess::lane_vectors() const {
+  if (!has_one_vector()) return std::make_shared<NetworkInLanes>(*this);
   return std::make_shared<RuleInLanes>(*this);
 }
 

@@ -1,20 +1,10 @@
-// One replica of a network with few units. Its labels, and the rotations that gather its inputs, do
-// not depend on the state, so they are found for kMaxLanes steps at once. What is left is
-// the move of OverlapSpace with L in registers.
+// One replica of a network with few units: the move of OverlapSpace, with L in registers.
 #include "learnsweep/models/step.hpp"
+#include "models/spaces/gathered_inputs.hpp"
 #include "models/spaces/overlap_states.hpp"
 
 namespace learnsweep {
 namespace {
-
-/// What those steps need of their inputs.
-template <std::size_t K>
-struct GatheredInputs {
-  Lanes labels;
-  Lanes length;
-  std::array<Lanes, K> cosines;
-  std::array<Lanes, K> sines;
-};
 
 /// The space of the step in lane `s`.
 template <std::size_t K>
@@ -108,7 +98,7 @@ class FewFieldStates final : public OverlapStates {
 
   [[gnu::flatten]] void learn_steps_in_lanes(const LaneExample& steps, std::size_t from,
                                              std::size_t to) override {
-    gather(steps);
+    gathered_.find(process_, steps);
     student_.exchange.count = 1;
     FewFields<K> space{gathered_,
                        student_.exchange,
@@ -125,22 +115,6 @@ class FewFieldStates final : public OverlapStates {
   }
 
  private:
-  void gather(const LaneExample& steps) {
-    process_.target().labels(steps, gathered_.labels);
-    for (std::size_t i = 0; i < kMaxLanes; i += kPackSize) {
-      Pack square = get(steps.rest, i);
-      Pack length = sqrt(square);
-      for (std::size_t j = K; j-- > 0;) {
-        const Gathering turn(get(steps.along[teachers_ + j], i), square, length);
-        put(gathered_.cosines[j], i, turn.cosine);
-        put(gathered_.sines[j], i, turn.sine);
-        square = turn.square;
-        length = turn.length;
-      }
-      put(gathered_.length, i, length);
-    }
-  }
-
   GatheredInputs<K> gathered_;
 };
 
@@ -157,7 +131,7 @@ std::unique_ptr<LaneStates> few_field_states(const RuleProcess& process) {
     case 4:
       return std::make_unique<FewFieldStates<4>>(process);
     default:
-      return std::make_unique<OverlapStates>(process);
+      return many_field_states(process);
   }
 }
 

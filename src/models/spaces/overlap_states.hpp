@@ -58,5 +58,6 @@ class OverlapStates : public LaneStates {
 // For an update without links, on inputs without shells.
 std::unique_ptr<LaneStates> plane_states(const RuleProcess& process);
 std::unique_ptr<LaneStates> few_field_states(const RuleProcess& process);
+std::unique_ptr<LaneStates> many_field_states(const RuleProcess& process);
 
 }  // namespace learnsweep

@@ -35,7 +35,8 @@ Target::Shape Network::shape_of(const Setting& setting) {
           .teacher_drift = setting.teacher_drift,
           .has_biases = student.has_biases,
           .classes = student.classes,
-          .is_wide = setting.is_wide};
+          .is_wide = setting.is_wide,
+          .has_lanewise_labels = setting.has_network_teacher};
 }
 
 Network::Network(Setting setting) : Target(shape_of(setting)), setting_(std::move(setting)) {
