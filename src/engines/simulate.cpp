@@ -283,9 +283,13 @@ std::vector<std::vector<Assignment>> form_ensembles(std::span<const Assignment> 
 
   std::vector<std::vector<Assignment>> ensembles;
   for (const auto& [kind, replicas] : kinds) {
-    std::size_t count = 0;
-    for (const auto& [replica, members] : replicas) {
-      if (count++ % members[0].setup->replica_granule() == 0) ensembles.emplace_back();
+    const Setup& setup = *replicas.begin()->second[0].setup;
+    // Lanes that stay empty cost a network more than a few replicas gain.
+    const bool is_sparse =
+        setup.model.engine == Engine::full && replicas.size() < 4 && setup.process().students() > 8;
+    const std::size_t granule = is_sparse ? 1 : setup.replica_granule();
+    for (std::size_t count = 0; const auto& [replica, members] : replicas) {
+      if (count++ % granule == 0) ensembles.emplace_back();
       ensembles.back().insert(ensembles.back().end(), members.begin(), members.end());
     }
   }

@@ -223,7 +223,7 @@ Cost RuleProcess::cost(Engine engine, std::int64_t steps,
     const bool is_plain = stepping_.batch == 1;
     // Those of plain steps are part of the saved state. Their weights are shown in a copy.
     cost.memory_bytes += sizeof(double) * ((is_plain ? 1 : 2) * block * n + 2 * kMaxLanes * units);
-    if (is_plain) cost.measuring_bytes += sizeof(double) * units * n;
+    if (is_plain) cost.memory_bytes += sizeof(double) * units * n;
     cost.step_matrix_adds = n * (2 * units + (is_plain ? block : 0));
     cost.step_vector_adds =
         4 * n + (is_plain ? block * units

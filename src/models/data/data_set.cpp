@@ -177,6 +177,13 @@ void DataSet::read_features(const StoredNumbers& x, bool keeps_features) {
   if (facts_.classes > 2) facts_.checksum += fmt::format("-{}", facts_.classes);
 }
 
+std::span<const std::byte> DataSet::row_bytes(std::uint64_t example) const {
+  const auto row = [&](const auto& all) {
+    return std::as_bytes(std::span(all).subspan(example * facts_.features, facts_.features));
+  };
+  return std::visit(row, features_);
+}
+
 std::span<const double> DataSet::padded_features(std::uint64_t example,
                                                  std::span<double> spare) const {
   const std::size_t first = example * facts_.features;

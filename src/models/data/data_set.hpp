@@ -39,6 +39,7 @@ class DataSet {
   /// In place if they are held as a padded vector, and otherwise as a copy in that `spare` one.
   [[nodiscard]] std::span<const double> padded_features(std::uint64_t example,
                                                         std::span<double> spare) const;
+  [[nodiscard]] std::span<const std::byte> row_bytes(std::uint64_t example) const;
   [[nodiscard]] double label(std::uint64_t example) const { return labels_[example]; }
   /// If there are equal rows: the next one that equals this. The last leads back to the first.
   [[nodiscard]] std::uint64_t next_equal(std::uint64_t row) const { return next_equal_[row]; }

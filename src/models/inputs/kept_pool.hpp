@@ -56,12 +56,10 @@ class KeptPool {
                       extras(number));
   }
 
-  void prefetch(std::uint64_t number) {
-    if (numbers_.size() <= number * stride_) return;
-    __builtin_prefetch(extras(number));
-    const double* const x = input(number).data();
-    for (std::size_t j = 0; j < std::min<std::size_t>(length_, 8 * kLine); j += kLine)
-      __builtin_prefetch(x + j);
+  /// Empty if it is not there.
+  [[nodiscard]] std::span<const std::byte> bytes_of(std::uint64_t number) const {
+    if (numbers_.size() <= number * stride_) return {};
+    return std::as_bytes(std::span(numbers_).subspan(number * stride_, stride_));
   }
 
  private:

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <numeric>
 #include <utility>
 
 #include <fmt/format.h>
@@ -23,6 +24,14 @@ std::uint64_t scrambled(std::uint64_t x) {
   return x ^ (x >> 31U);
 }
 
+/// The processor cannot guess which example comes next, but finds the rest of a long one.
+void prefetch(std::span<const std::byte> bytes) {
+  constexpr std::size_t kLine = 64;
+  constexpr std::size_t kMost = 8192;
+  for (std::size_t i = 0; i < std::min(bytes.size(), kMost); i += kLine)
+    __builtin_prefetch(&bytes[i], 0, 2);
+}
+
 }  // namespace
 
 // Halves of under three bits would favour some permutations.
@@ -33,8 +42,7 @@ Shuffle::Shuffle(std::uint64_t size, const StreamKey& key, Purpose purpose, std:
   for (std::uint64_t& round_key : keys_) round_key = stream.bits();
 }
 
-template <std::size_t Count>
-void Shuffle::encrypt(std::span<std::uint64_t, Count> places) const {
+[[gnu::always_inline]] inline void Shuffle::encrypt(std::span<std::uint64_t> places) const {
   const std::uint64_t mask = (std::uint64_t{1} << half_bits_) - 1;
   for (const std::uint64_t round_key : keys_) {
     for (std::uint64_t& place : places) {
@@ -46,15 +54,23 @@ void Shuffle::encrypt(std::span<std::uint64_t, Count> places) const {
 
 std::uint64_t Shuffle::operator()(std::uint64_t place) const {
   do {
-    encrypt(std::span<std::uint64_t, 1>(&place, 1));
+    encrypt({&place, 1});
   } while (place >= size_);
   return place;
 }
 
-void Shuffle::apply(std::span<std::uint64_t, kAtOnce> places) const {
-  encrypt(places);
-  for (std::uint64_t& place : places) {
-    if (place >= size_) place = (*this)(place);
+void Shuffle::apply(std::span<std::uint64_t> places) const {
+  std::array<std::uint64_t, kAtOnce> outside{};
+  std::array<std::size_t, kAtOnce> owners{};
+  std::ranges::copy(places, outside.begin());
+  std::iota(owners.begin(), owners.end(), 0);
+  for (std::size_t count = places.size(); count > 0;) {
+    encrypt(std::span(outside).first(count));
+    for (std::size_t n = 0, before = std::exchange(count, 0); n < before; ++n) {
+      outside[count] = places[owners[n]] = outside[n];
+      owners[count] = owners[n];
+      count += outside[n] >= size_ ? 1 : 0;
+    }
   }
 }
 
@@ -127,6 +143,12 @@ std::uint64_t Split::training_row(std::uint64_t number) const {
   return held_.empty() ? shuffle_(number) : nth_row(shuffle_(number), false);
 }
 
+void Split::find_training_rows(std::span<std::uint64_t> numbers) const {
+  shuffle_.apply(numbers);
+  if (held_.empty()) return;
+  for (std::uint64_t& number : numbers) number = nth_row(number, false);
+}
+
 std::uint64_t Split::test_row(std::uint64_t number) const {
   return held_.empty() ? shuffle_(rows_ - 1 - number) : nth_row(number, true);
 }
@@ -143,30 +165,37 @@ StoredExamples::StoredExamples(const World& world, const InputLaw& law, NoiseNee
       teacher_fields_(world.teachers.size()),
       example_{.x = x_, .teacher_fields = teacher_fields_} {}
 
-std::uint64_t StoredExamples::repeated(std::uint64_t step) {
-  if (reuse_.with_replacement)
-    return random_block(world_.key, Purpose::order, step, 0)[0] % reuse_.training;
-  if (step < planned_from_ || step >= planned_to_) {
-    const std::uint64_t pass = step / reuse_.training;
-    const std::uint64_t first = step % reuse_.training;
+void StoredExamples::plan(std::uint64_t step) {
+  const std::uint64_t pass = step / reuse_.training;
+  const std::uint64_t first = step % reuse_.training;
+  const std::span numbers =
+      std::span(numbers_).first(std::min<std::uint64_t>(numbers_.size(), reuse_.training - first));
+  std::iota(numbers.begin(), numbers.end(), first);
+  if (pass > 0 && reuse_.with_replacement) {
+    for (std::uint64_t count = step; std::uint64_t & number : numbers)
+      number = random_block(world_.key, Purpose::order, count++, 0)[0] % reuse_.training;
+  } else if (pass > 0) {
     if (std::exchange(pass_, pass) != pass)
       order_ = Shuffle(reuse_.training, world_.key, Purpose::order, pass);
-    for (std::size_t n = 0; n < planned_.size(); ++n)
-      planned_[n] = std::min(first + n, reuse_.training - 1);
-    order_.apply(planned_);
-    planned_from_ = step;
-    planned_to_ = step + std::min<std::uint64_t>(planned_.size(), reuse_.training - first);
+    order_.apply(numbers);
   }
-  if (world_.pool && step + 1 < planned_to_)
-    world_.pool->prefetch(planned_[step + 1 - planned_from_]);
-  return planned_[step - planned_from_];
+  rows_ = numbers_;
+  if (split_) split_->find_training_rows(std::span(rows_).first(numbers.size()));
+  planned_from_ = step;
+  planned_to_ = step + numbers.size();
 }
 
 const Example& StoredExamples::presented(std::int64_t step) {
   const auto count = static_cast<std::uint64_t>(step);
-  if (count < reuse_.training) return training(count, step);
-  training(repeated(count), step);
-  example_.is_repeat = true;
+  if (count < planned_from_ || count >= planned_to_) plan(count);
+  const std::size_t place = count - planned_from_;
+  split_ ? fetch(rows_[place]) : draw(numbers_[place]);
+  if (count + 1 < planned_to_) {
+    if (split_) prefetch(data_->row_bytes(rows_[place + 1]));
+    if (world_.pool) prefetch(world_.pool->bytes_of(numbers_[place + 1]));
+  }
+  numbered(numbers_[place], step);
+  example_.is_repeat = count >= reuse_.training;
   return example_;
 }
 

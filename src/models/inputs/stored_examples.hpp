@@ -15,17 +15,16 @@ namespace learnsweep {
 /// applied again until it lands inside the range.
 class Shuffle {
  public:
-  static constexpr std::size_t kAtOnce = 16;
+  static constexpr std::size_t kAtOnce = 32;
 
   Shuffle(std::uint64_t size, const StreamKey& key, Purpose purpose, std::uint64_t index);
 
   [[nodiscard]] std::uint64_t operator()(std::uint64_t place) const;
-  /// Replaces each of these places by its image, several times faster than one by one.
-  void apply(std::span<std::uint64_t, kAtOnce> places) const;
+  /// Replaces up to kAtOnce places by their images, several times faster than one by one.
+  void apply(std::span<std::uint64_t> places) const;
 
  private:
-  template <std::size_t Count>
-  void encrypt(std::span<std::uint64_t, Count> places) const;
+  void encrypt(std::span<std::uint64_t> places) const;
 
   std::uint64_t size_;
   unsigned half_bits_;
@@ -41,6 +40,8 @@ class Split {
 
   [[nodiscard]] const Reuse& sizes() const { return sizes_; }
   [[nodiscard]] std::uint64_t training_row(std::uint64_t number) const;
+  /// The same in place, for up to Shuffle::kAtOnce numbers.
+  void find_training_rows(std::span<std::uint64_t> numbers) const;
   [[nodiscard]] std::uint64_t test_row(std::uint64_t number) const;
 
  private:
@@ -71,8 +72,8 @@ class StoredExamples {
   const Example& test(std::uint64_t number, std::int64_t step);
 
  private:
-  /// The number of the training example at a step after the first pass.
-  std::uint64_t repeated(std::uint64_t step);
+  /// Finds the examples of some steps from this one on.
+  void plan(std::uint64_t step);
   void draw(std::uint64_t number);
   void draw_into(std::uint64_t number, std::span<double> x, std::span<double> fields,
                  bool all_noise);
@@ -87,8 +88,8 @@ class StoredExamples {
   Reuse reuse_;
   Shuffle order_;
   std::uint64_t pass_ = 0;
-  /// The numbers for the steps from `planned_from_` to `planned_to_` − 1.
-  std::array<std::uint64_t, Shuffle::kAtOnce> planned_{};
+  /// For the steps from `planned_from_` to `planned_to_` − 1.
+  std::array<std::uint64_t, Shuffle::kAtOnce> numbers_{}, rows_{};
   std::uint64_t planned_from_ = 0;
   std::uint64_t planned_to_ = 0;
   Vector x_;
