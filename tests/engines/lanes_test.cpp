@@ -102,6 +102,108 @@ TEST(SmallSystems, GiveTheSameBitsInLanesAsAlone) {
     expect_same_in_any_company(changed(full.with("N", 7.0), changes), 2200);
 }
 
+/// A network with some of the keys that change its step.
+Point drawn_network(ScalarStream& dice, std::size_t least_units, std::size_t least_size) {
+  const auto from = [&](std::size_t least, std::size_t most) {
+    return static_cast<double>(least + dice.bits() % (most + 1 - least));
+  };
+  Point point{{"task", "committee"}, {"learner", "network"}, {"K", from(least_units, kMaxLanes)},
+              {"M", from(2, 4)}, {"N", from(least_size, least_size + 28)}, {"eta", 0.05}};
+  for (const Point& changes : std::vector<Point>{
+           {{"activation", "relu"}}, {{"activation", "tanh"}, {"rule", "(y - f)/(1 + h^2 + unit)"}},
+           {{"noise", 0.3}}, {{"weight_decay", 0.3}}, {{"schedule", "1/(1 + alpha)"}},
+           {{"eta_output", 0.01}, {"output_weights", "z/K"}}, {{"eta_bias", 0.01}, {"teacher_bias", "unit/3"}},
+           {{"teacher_overlap", 0.2}, {"teacher_lengths", "unit"}}, {{"inputs", "sphere"}},
+           {{"task", "argmax"}, {"output_weights", "z"}}, {{"activation", "linear"}, {"eta", 40.0}}}) {
+    if (dice.uniform() < 0.25) point = changed(point, changes);
+  }
+  return point;
+}
+
+TEST(NetworksInLanes, GiveTheSameBitsForAnyNumberOfReplicas) {
+  ScalarStream dice({}, Purpose::inputs, 0);
+  std::size_t diverged = 0;
+  for (int trial = 0; trial < 24; ++trial) {
+    const bool is_full = trial % 2 == 0;
+    const Point point = drawn_network(dice, 1, is_full ? 4 : 40).with("engine", is_full ? "full" : "reduced");
+    const learnsweep::Setup setup(catalog(), {.alpha = {0.3, 7, 20}, .omit = {"eg"}}, {point});
+    const Experiment all(setup, 9);
+    diverged += all.count(Status::diverged);
+    for (const std::uint64_t replica : {0, 8}) {
+      SCOPED_TRACE(point.describe());
+      Trajectory alone{.replica = replica};
+      simulate_with_pauses(std::vector{Assignment{&setup, &alone}});
+      expect_same(alone, all.trajectories[replica]);
+    }
+  }
+  EXPECT_GT(diverged, 0U);
+}
+
+TEST(BlocksOfExamples, GiveTheSameBitsWhateverIsRecordedOrSaved) {
+  ScalarStream dice({}, Purpose::inputs, 1);
+  for (int trial = 0; trial < 24; ++trial) {
+    Point point = drawn_network(dice, 8, 33).with("engine", "full");
+    if (trial % 3 == 1) point.set("batch", 5.0 + 3 * trial);
+    if (trial % 6 == 4) point = changed(point, {{"optimiser", "adam"}, {"averaging", "1/t"}});
+    if (trial % 4 == 3) point.set("pool", 0.7);
+    SCOPED_TRACE(point.describe());
+    const auto setup_for = [&](const std::vector<double>& times) {
+      return learnsweep::Setup(catalog(), {1, times, {"weights"}, {"eg"}}, {point});
+    };
+    std::vector<double> times;
+    Trajectory parts;
+    Monitor steady;
+    for (double time = 0; time < 12 && parts.status != Status::diverged;) {
+      times.push_back(time += std::pow(dice.uniform(), 3));
+      const learnsweep::Setup setup = setup_for(times);
+      parts.status = Status::pending;
+      // Only the other run keeps its pool.
+      simulate(std::vector{Assignment{&setup, &parts}}, steady, {.keep_full_state = true, .pool_bytes = 0});
+    }
+    const Experiment whole(setup_for({times.back()}), 1);
+    ASSERT_EQ(parts.status, whole.trajectories[0].status);
+    const std::vector<Quantity>& names = whole.setup.observables;
+    EXPECT_TRUE(same_bits({values_of(names, parts.values, "w", times.size() - 1)},
+                          {values_of(names, whole.trajectories[0].values, "w", 0)}));
+  }
+}
+
+TEST(BlocksOfExamples, GoOnFromAStateThatWasSavedWithoutOne) {
+  const Point point{{"task", "committee"}, {"learner", "network"}, {"K", 8.0}, {"N", 50.0}, {"engine", "full"}, {"eta", 0.1}};
+  const learnsweep::Setup first = setup_of(point, {0.38}, {"weights"});
+  const Experiment whole(point, {0.38, 2}, 1, {"weights"});
+  Trajectory trajectory;
+  Monitor steady;
+  simulate(std::vector{Assignment{&first, &trajectory}}, steady, {.keep_full_state = true});
+  // A released state says whether it has diverged, and then has the weights and the outputs.
+  trajectory.state = values_of(first.observables, trajectory.values, "w", 0);
+  std::erase_if(trajectory.state, [](double weight) { return std::isnan(weight); });
+  trajectory.state.insert(trajectory.state.begin(), 0);
+  trajectory.state.insert(trajectory.state.end(), 8, 1);
+  trajectory.status = Status::pending;
+  simulate(std::vector{Assignment{&whole.setup, &trajectory}}, steady);
+  ASSERT_EQ(trajectory.status, Status::done) << trajectory.message;
+  EXPECT_NEAR(values_of(first.observables, trajectory.values, "eg", 1)[0], whole.sample("eg", 1)[0], 1e-13);
+}
+
+TEST(Pools, GiveTheSameBitsHoweverMuchOfThemIsKept) {
+  for (const Point& changes : std::vector<Point>{
+           {{"noise", 0.4}, {"flip", 0.1}}, {{"order", "random"}, {"N", 7.0}}, {{"task", "mixture"}},
+           {{"learner", "batch-map"}, {"noise", 0.5}}, {{"latent_size", 9.0}, {"feature_map", "relu"}},
+           {{"latent_size", 60.0}}}) {
+    const Point point = changed(changed(kPerceptron, {{"N", 45.0}, {"pool", 1.7}}), changes);
+    SCOPED_TRACE(point.describe());
+    const Experiment kept(point, {0.5, 3, 9}, 2);
+    for (const double bytes : {0, 3000}) {
+      Trajectory trajectory{.replica = 1};
+      Monitor steady;
+      simulate(std::vector{Assignment{&kept.setup, &trajectory}}, steady, {.pool_bytes = bytes});
+      EXPECT_EQ(trajectory.status, Status::done);
+      expect_same(trajectory, kept.trajectories[1]);
+    }
+  }
+}
+
 TEST(SmallSystems, BreakDownInLanesAsAlone) {
   const Point full = changed(kPerceptron, {{"engine", "full"}, {"N", 4.0}});
   for (const Point& changes : std::vector<Point>{

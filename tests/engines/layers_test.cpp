@@ -132,11 +132,14 @@ TEST(Layers, TakeTheStepWrittenOutPlainly) {
       {{"task", "argmax"}, {"K", 5.0}, {"M", 3.0}, {"N", 11.0}},
       {{"task", "argmax"}, {"K", 50.0}, {"M", 7.0}, {"N", 7.0}},
       {{"task", "argmax"}, {"learner", "sgd"}, {"M", 3.0}, {"N", 9.0}},
-      {{"task", "argmax"}, {"learner", "sgd"}, {"M", 37.0}, {"N", 40.0}}};
+      {{"task", "argmax"}, {"learner", "sgd"}, {"M", 37.0}, {"N", 40.0}},
+      {{"task", "committee"}, {"K", 9.0}, {"M", 2.0}, {"N", 33.0}},
+      {{"task", "argmax"}, {"K", 131.0}, {"M", 4.0}, {"N", 300.0}}};
   for (const Point& shape : shapes) {
     const Point point = changed(base, shape);
     expect_plain_steps(changed(point, {{"batch", 1.0}, {"momentum", 0.0}}));
-    expect_plain_steps(changed(point, {{"batch", 3.0}, {"momentum", 0.5}, {"averaging", "0.25"}}));
+    for (const double batch : {3, 11, 45})
+    expect_plain_steps(changed(point, {{"batch", batch}, {"momentum", 0.5}, {"averaging", "0.25"}}));
   }
 }
 

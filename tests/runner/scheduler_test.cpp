@@ -146,6 +146,18 @@ TEST(Scheduler, DealsEverythingOnceAndWithinItsBounds) {
   }
 }
 
+TEST(Scheduler, KeepsAsMuchOfAPoolAsThereIsRoomFor) {
+  Demand demand = plain(0, 1, 1, 1);
+  demand.cost.pool_bytes = 1e8;
+  const Block roomy = Scheduler({demand}, {.memory = 1e9}).next().value_or(Block());
+  EXPECT_GE(roomy.pool_bytes, 1e8);
+  EXPECT_GE(roomy.bytes(), 1e8);
+  const Block tight = Scheduler({demand}, {.memory = 1e7}).next().value_or(Block());
+  EXPECT_GT(tight.pool_bytes, 1e6);
+  EXPECT_LE(tight.pool_bytes, tight.bytes());
+  EXPECT_LE(tight.bytes(), 1e7);
+}
+
 TEST(Scheduler, DealsTheDearestFirst) {
   Scheduler scheduler({plain(0, 2, 1, 1, "a"), plain(1, 2, 100, 100, "b"), plain(2, 2, 9, 9, "c")},
                       {.ranks = 4});

@@ -7,6 +7,8 @@ import random
 from dataclasses import dataclass
 
 import direct
+import h5py
+import numpy as np
 
 EDGES = ("critical rate", "large step", "few components")
 RULES = {
@@ -42,6 +44,18 @@ class Dice(random.Random):
 
     def maybe(self, chance, keys):
         return keys if self.random() < chance else {}
+
+
+def write_tables(folder):
+    """The data files that drawn points name."""
+    random = np.random.default_rng(0)
+    x = random.standard_normal((200, DATA_FEATURES))
+    y = x.sum(axis=1) / 3 + random.standard_normal(200) / 3
+    for name, labels in (("real", y), ("classes", np.sign(y))):
+        with h5py.File(folder / f"{name}.h5", "w") as file:
+            file["x"], file["y"] = x, labels
+    with h5py.File(folder / "several.h5", "w") as file:
+        file["x"], file["y"], file["classes"] = x, np.digitize(y, [-0.5, 0, 0.5]), list("abcd")
 
 
 def input_law(dice, bounded):

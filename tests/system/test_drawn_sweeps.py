@@ -6,7 +6,7 @@ import direct
 import h5py
 import numpy as np
 import pytest
-from drawn import DATA_FEATURES, OFFLINE, POSTERIOR, draw
+from drawn import DATA_FEATURES, OFFLINE, POSTERIOR, draw, write_tables
 from runs import DONE
 from scipy import stats
 
@@ -28,14 +28,7 @@ SEEDS = [pytest.param(n, marks=[pytest.mark.slow] * is_slow(n)) for n in range(A
 
 @pytest.fixture
 def run(learnsweep):
-    random = np.random.default_rng(0)
-    x = random.standard_normal((200, DATA_FEATURES))
-    y = x.sum(axis=1) / 3 + random.standard_normal(200) / 3
-    for name, labels in (("real", y), ("classes", np.sign(y))):
-        with h5py.File(learnsweep.folder / f"{name}.h5", "w") as file:
-            file["x"], file["y"] = x, labels
-    with h5py.File(learnsweep.folder / "several.h5", "w") as file:
-        file["x"], file["y"], file["classes"] = x, np.digitize(y, [-0.5, 0, 0.5]), list("abcd")
+    write_tables(learnsweep.folder)
 
     def results(name, keys, alpha, replicas, *options, **top):
         sweep = {"replicas": replicas, "alpha": alpha, "sweep": keys} | top

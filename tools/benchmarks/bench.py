@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from data_memory import data_memory
+from drawn_timings import drawn_timings
 from everyday import everyday_work
 from measuring import MIB, json_from, measure, show, write_sweep
 from peers import against_each_other, against_numba
@@ -291,6 +292,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "kernels": kernels,
     "numba": against_numba,
     "everyday": everyday_work,
+    "drawn": drawn_timings,
     "ratios": against_each_other,
     "survey": survey,
     "runs": runs,

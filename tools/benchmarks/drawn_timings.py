@@ -1,0 +1,116 @@
+"""Times sweeps that nobody chose, each beside its count of operations at the processor's peak.
+
+LEARNSWEEP_FIRST_SEED starts another draw.
+"""
+
+import importlib
+import json
+import os
+import statistics
+import sys
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from measuring import json_from, measure, show, write_sweep
+from threadpoolctl import threadpool_limits
+
+import learnsweep
+
+SWEEPS = 200
+RECORDINGS = 20
+MOST_OPERATIONS = 4e9
+Keys = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Timing:
+    title: str
+    ideal: float
+    simulation: float
+    theory: float
+    python_extra: float
+
+
+def _peak() -> float:
+    """Operations in a second, of the BLAS product of two matrices."""
+    matrix = np.ones((1000, 1000))
+    with threadpool_limits(1):
+        times = [time.process_time()]
+        for _ in range(5):
+            np.dot(matrix, matrix.T.copy())
+            times.append(time.process_time())
+    return float(2e9 / np.diff(times).min())
+
+
+def _operations(point: Keys, alpha: float) -> float:
+    """Of one trajectory. A random number counts as 30, and a unit's response as 40."""
+    n, learner = point["N"], point.get("learner", "")
+    m = point.get("M", 1)
+    k = point.get("K", m if learner == "sgd" else 1)
+    examples = alpha * n
+    if point["engine"] == "reduced":
+        step = point.get("shells", 1) * (30 * (k + m + 1) + 4 * k * m + 8 * k * k)
+        return float(examples * (step + 40 * k) + RECORDINGS * 100 * (k + m) ** 2)
+    step = n * (32 + 2 * m + 4 * k + 2 * point.get("latent_size", 0)) + 40 * k
+    stored = point.get("examples", point.get("pool", 0) * n)
+    recording = (n + 100) * (k + m) ** 2 + 2 * stored * n * k
+    if learner in ("bayes", "bayes-plugin", "natural-gradient"):
+        step += 3 * k**3 * n * n
+    if learner.startswith("batch-"):
+        recording += 5 * (examples / 2 * n * n + n**3 / 3)
+    return float(examples * step + RECORDINGS * recording)
+
+
+def _write(keys: Keys, alpha: float, replicas: int) -> Path:
+    times = [alpha * (n + 1) / RECORDINGS for n in range(RECORDINGS)]
+    return write_sweep(json.dumps({"replicas": replicas, "alpha": times, "sweep": keys}))
+
+
+def _time(program: Path, seed: int, drawn: Any, peak: float) -> Timing:
+    # The generator's own kinds come in turns of six.
+    is_large, replicas = divmod(seed // 6 % 4, 2)
+    replicas = 64 if replicas else 1
+    keys = drawn.keys | ({"N": drawn.large} if is_large and "N" in drawn.keys else {})
+    while True:
+        sweep = _write(keys, drawn.alpha, replicas)
+        point = json_from(program, "check", sweep, "--json")["points"][0]
+        operations = replicas * _operations(point, drawn.alpha)
+        if operations < MOST_OPERATIONS or point["N"] < 2 * drawn.keys.get("N", point["N"]):
+            break
+        keys["N"] //= 2
+    options = ("--overwrite", "--quiet", "--threads", "1", "--no-theory")
+    shell = measure(program, "run", sweep, *options)
+    start = time.monotonic()
+    learnsweep.run(sweep, "python.h5", overwrite=True, threads=1, theory=False, program=program).close()
+    python_extra = time.monotonic() - start - shell.seconds
+    theory = measure(program, "theory", sweep).cpu_seconds if point["theory_seconds"] else 0
+    title = f"seed {seed}, {replicas} x {point['engine']}, alpha {drawn.alpha}: {json.dumps(keys)}"
+    return Timing(title, operations / peak, shell.cpu_seconds, theory, python_extra)
+
+
+def drawn_timings(build: Path) -> None:
+    sys.path.append(str(Path(__file__).parents[2] / "tests" / "system"))
+    generator = importlib.import_module("drawn")
+    generator.write_tables(Path())
+    program, peak = build / "learnsweep", _peak()
+    idle = _write({"task": "linear", "learner": "sgd", "N": 10}, 1, 1)
+    start = measure(program, "run", idle, "--quiet", "--threads", "1", "--no-theory").cpu_seconds
+    show("the peak, and a run without work", f"{peak / 1e9:.0f} Gflop/s, {1e3 * start:.0f} ms")
+    first = int(os.environ.get("LEARNSWEEP_FIRST_SEED", 0))
+    timings = [_time(program, n, generator.draw(n), peak) for n in range(first, first + SWEEPS)]
+
+    def excess(timing: Timing) -> float:
+        return timing.simulation / (start + timing.ideal)
+
+    for name, unit, figure in (
+        ("simulation over its operations and the start", "times", excess),
+        ("theory", "s", lambda timing: timing.theory),
+        ("Python over the shell", "s more", lambda timing: timing.python_extra),
+    ):
+        figures = sorted(map(figure, timings))
+        show(name, f"median {statistics.median(figures):.2f}, nine in ten below {figures[-SWEEPS // 10]:.2f} {unit}")
+        for timing in sorted(timings, key=figure)[:-6:-1]:
+            print(f"  {figure(timing):.2f} {unit}; simulated in {timing.simulation:.2f} s; {timing.title}")
