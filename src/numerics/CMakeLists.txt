@@ -8,4 +8,4 @@ find_package(Eigen3 REQUIRED NO_MODULE)
 learnsweep_require_minimum(Eigen3)
 
 learnsweep_layer(numerics PUBLIC xsimd HEADER_ONLY Boost::headers Eigen3::Eigen
-  SHARES adaptive.hpp chebyshev_table.hpp erf.hpp interpolant.hpp gauss_rule.hpp jacobian.hpp lane_algebra.hpp lazy.hpp matrix.hpp lyapunov.hpp rates.hpp sobol.hpp work.hpp)
+  SHARES adaptive.hpp chebyshev_table.hpp erf.hpp four_sums.hpp interpolant.hpp gauss_rule.hpp jacobian.hpp lane_algebra.hpp lazy.hpp matrix.hpp lyapunov.hpp rates.hpp sobol.hpp work.hpp)

@@ -10,7 +10,8 @@ using namespace generation;
 
 // Each word gives 16 components from its upper half, since the lowest bits are weak.
 double VectorStream::bit_signs(std::span<double> out, std::span<const double> along) {
-  using Bits = xsimd::batch<std::uint64_t>;
+  // The compiler's own vectors, since xsimd shifts each lane of AVX-512 by way of memory.
+  using Bits [[gnu::vector_size(sizeof(Pack))]] = std::uint64_t;
   // A word that is repeated in both halves of a double's bits has its highest bit at the sign.
   alignas(64) static constexpr std::array<std::uint64_t, kPadding> kShifts{
       0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
@@ -26,8 +27,9 @@ double VectorStream::bit_signs(std::span<double> out, std::span<const double> al
       const auto bits = std::bit_cast<Bits>(Words(words[n]));
 #pragma GCC unroll 8
       for (std::size_t k = 0; k < kPadding; k += kPackSize) {
-        const Pack signs =
-            (std::bit_cast<Pack>(bits << Bits::load_aligned(&kShifts[k])) & Pack(-0.0)) | Pack(1.0);
+        const auto shifts =
+            std::bit_cast<Bits>(xsimd::batch<std::uint64_t>::load_aligned(&kShifts[k]));
+        const Pack signs = (std::bit_cast<Pack>(bits << shifts) & Pack(-0.0)) | Pack(1.0);
         store(to + k, signs);
         sums.add(k / kPackSize, load(other + k), signs);
       }

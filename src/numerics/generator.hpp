@@ -63,10 +63,26 @@ void seed_lane(detail::GeneratorStates<Count>& states, std::size_t lane, std::ui
 /// A register of 32-bit numbers as two of doubles.
 template <class Batch>
 [[gnu::always_inline]] inline std::array<Pack, 2> widened(const Batch& values) {
+  // Left to itself GCC converts in halves, and the next full load then waits for both stores.
+#if defined(__AVX512DQ__)
+  if constexpr (std::is_same_v<Batch, Floats>) {
+    return {Pack(_mm512_cvtps_pd(_mm512_castps512_ps256(values))),
+            Pack(_mm512_cvtps_pd(_mm512_extractf32x8_ps(values, 1)))};
+  } else {
+    return {Pack(_mm512_cvtepi32_pd(_mm512_castsi512_si256(values))),
+            Pack(_mm512_cvtepi32_pd(_mm512_extracti32x8_epi32(values, 1)))};
+  }
+#elif defined(__aarch64__)
+  if constexpr (std::is_same_v<Batch, Floats>) {
+    return {Pack(vcvt_f64_f32(vget_low_f32(values))), Pack(vcvt_high_f64_f32(values))};
+  } else {
+    return {Pack(vcvtq_f64_s64(vmovl_s32(vget_low_s32(values)))),
+            Pack(vcvtq_f64_s64(vmovl_high_s32(values)))};
+  }
+#else
   alignas(64) std::array<typename Batch::value_type, kWidth> narrow;
   values.store_aligned(narrow.data());
 #if defined(__AVX2__) && !defined(__AVX512F__)
-  // Left to itself GCC converts in halves, and the next full load then waits for both stores.
   if constexpr (std::is_same_v<Batch, Floats>) {
     return {Pack(_mm256_cvtps_pd(_mm_load_ps(narrow.data()))),
             Pack(_mm256_cvtps_pd(_mm_load_ps(&narrow[4])))};
@@ -79,6 +95,7 @@ template <class Batch>
   alignas(64) std::array<double, kWidth> wide;
   std::ranges::copy(narrow, wide.begin());
   return {load(wide.data()), load(&wide[kPackSize])};
+#endif
 #endif
 }
 

@@ -4,9 +4,8 @@
 #include <cstddef>
 #include <utility>
 
-#include <xsimd/xsimd.hpp>
-
 #include "learnsweep/numerics/lanes.hpp"
+#include "learnsweep/numerics/portable_xsimd.hpp"
 
 namespace learnsweep {
 
@@ -63,7 +62,8 @@ template <class Value>
   }
 }
 
-/// In a fixed order. xsimd's own sum has changed its name between versions.
+/// In a fixed order. The lanes of a running sum depend on the width of a Pack, and so would its
+/// bits.
 inline double lane_sum(const Pack& pack) {
   std::array<double, kPackSize> parts{};
   store(parts.data(), pack);

@@ -6,6 +6,7 @@
 
 #include "learnsweep/numerics/simd.hpp"
 #include "models/averages/methods.hpp"
+#include "numerics/four_sums.hpp"
 
 namespace learnsweep {
 namespace {
@@ -108,7 +109,7 @@ Average over_all_signs(const Averaging& averaging) {
   Evaluator evaluator = averaging.evaluator();
   const auto count = static_cast<double>(first[0].size() * second[0].size());
   const auto pass = [&] {
-    Pack sum(0.0);
+    FourSums sum;
     for (std::size_t rest = 0; rest < second[0].size(); ++rest) {
       if (rest % 64 == 63) inputs.heed();
       for (std::size_t start = 0; start < first[0].size(); start += kMaxLanes) {
@@ -119,10 +120,10 @@ Average over_all_signs(const Averaging& averaging) {
         }
         evaluator.draw_noise();
         const Lanes& values = evaluator.values(inputs.loadings());
-        for_each_pack(kMaxLanes, [&](std::size_t i) { sum += load(&values[i]); });
+        for_each_pack(kMaxLanes, [&](std::size_t i) { sum.add(i, load(&values[i])); });
       }
     }
-    return lane_sum(sum) / count;
+    return sum.total() / count;
   };
   if (!averaging.function.noise_mean) return {pass()};
   const auto least = static_cast<std::size_t>(std::max(16.0, 0x1p17 / count));

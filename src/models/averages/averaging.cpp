@@ -7,6 +7,7 @@
 
 #include "formula/sampled_mean.hpp"
 #include "learnsweep/numerics/simd.hpp"
+#include "numerics/four_sums.hpp"
 
 namespace learnsweep {
 namespace {
@@ -123,11 +124,11 @@ std::vector<double> NormalMeans::operator()(std::span<const Matrix> loadings, bo
     evaluator_.draw_noise();
     for (std::size_t n = 0; n < means.size(); ++n) {
       const Lanes& values = evaluator_.values(loadings[n]);
-      Pack sum(0.0);
+      FourSums sum;
       for_each_pack(kMaxLanes, [&](std::size_t i) {
-        sum += of_size ? abs(load(&values[i])) : load(&values[i]);
+        sum.add(i, of_size ? abs(load(&values[i])) : load(&values[i]));
       });
-      means[n] += lane_sum(sum) / kNormalPoints;
+      means[n] += sum.total() / kNormalPoints;
     }
   }
   return means;

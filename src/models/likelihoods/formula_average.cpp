@@ -9,6 +9,7 @@
 #include "learnsweep/numerics/vector_math.hpp"
 #include "models/averages/gaussian_average.hpp"
 #include "models/likelihoods/formula_likelihood.hpp"
+#include "numerics/four_sums.hpp"
 
 namespace learnsweep {
 namespace {
@@ -103,19 +104,18 @@ std::optional<Evidence> FormulaLikelihood::by_hermite(double label, double field
   alignas(64) std::array<double, kMaxLanes> logs;
   sample(label, field, deviation, {&nodes[0], size}, logs);
   const double unit = logs[size / 2];
-  std::array<Pack, 5> sums;
-  sums.fill(Pack(0.0));
+  std::array<FourSums, 5> sums;
   for (std::size_t i = 0; i < size; i += kPackSize) {
     const Pack log = load(&logs[i]) - unit;
     // The last term passes on a NaN, which the clamp would drop.
     const Pack value = clamped_exp(log) + 0.0 * log;
-    for (std::size_t n = 0; n < sums.size(); ++n) sums[n] = fma(load(&rows[n][i]), value, sums[n]);
+    for (std::size_t n = 0; n < sums.size(); ++n) sums[n].add_products(i, load(&rows[n][i]), value);
   }
   // The rule is exact to twice the degree of these coefficients, so its error is near their square.
-  const double mass = lane_sum(sums[0]);
-  const double highest = std::abs(lane_sum(sums[3])) + std::abs(lane_sum(sums[4]));
+  const double mass = sums[0].total();
+  const double highest = std::abs(sums[3].total()) + std::abs(sums[4].total());
   if (!(highest < 2e-4 * mass * deviation / width_)) return std::nullopt;
-  return from_moments(unit, mass, lane_sum(sums[1]), lane_sum(sums[2]), deviation);
+  return from_moments(unit, mass, sums[1].total(), sums[2].total(), deviation);
 }
 
 std::optional<Evidence> FormulaLikelihood::by_trapezoids(double label, double field,
@@ -137,21 +137,22 @@ std::optional<Evidence> FormulaLikelihood::by_trapezoids(double label, double fi
   OnePack parts;
   store(parts.data(), peaks);
   const double unit = std::ranges::max(parts);
-  std::array<Pack, 3> sums{Pack(0.0), Pack(0.0), Pack(0.0)};
+  std::array<FourSums, 3> sums;
   for (std::size_t i = 0; i < count; i += kPackSize) {
     const Pack value = clamped_exp(load(&logs[i]) - unit) + 0.0 * load(&logs[i]);
     const Pack x = load(&u[i]);
-    sums = {sums[0] + value, fma(x, value, sums[1]), fma(x * x - 1.0, value, sums[2])};
+    sums[0].add(i, value);
+    sums[1].add_products(i, x, value);
+    sums[2].add_products(i, x * x - 1.0, value);
   }
   // The even and the odd nodes are two rules of twice the stride, whose error is this one's root.
-  store(parts.data(), sums[0]);
-  double gap = 0;
-  for (std::size_t i = 0; i < kPackSize; i += 2) gap += parts[i] - parts[i + 1];
-  const double mass = lane_sum(sums[0]);
+  const std::array masses = sums[0].parts();
+  const double gap = (masses[0] - masses[1]) + (masses[2] - masses[3]);
+  const double mass = sums[0].total();
   if (!(std::abs(gap) < 2e-4 * mass) || std::max(logs[0], logs[count - 1]) > unit - 19)
     return std::nullopt;
-  return from_moments(unit + std::log(stride) - kLogSqrtTwoPi, mass, lane_sum(sums[1]),
-                      lane_sum(sums[2]), deviation);
+  return from_moments(unit + std::log(stride) - kLogSqrtTwoPi, mass, sums[1].total(),
+                      sums[2].total(), deviation);
 }
 
 Evidence FormulaLikelihood::averaged(double label, double field, double variance) const {

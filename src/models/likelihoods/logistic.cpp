@@ -11,6 +11,7 @@
 #include "learnsweep/models/catalog.hpp"
 #include "learnsweep/numerics/simd.hpp"
 #include "models/likelihoods/noisy_sign.hpp"
+#include "numerics/four_sums.hpp"
 
 namespace learnsweep {
 namespace {
@@ -53,17 +54,17 @@ LogisticAverage narrow_average(double margin, double deviation) {
   static const std::array rules{PackedRule(hermite_nodes(8)), PackedRule(hermite_nodes(16)),
                                 PackedRule(hermite_nodes(32))};
   const PackedRule& rule = rules[deviation < 0.25 ? 0 : deviation < 0.6 ? 1 : 2];
-  Pack value(0.0);
-  Pack first(0.0);
-  Pack second(0.0);
+  FourSums value;
+  FourSums first;
+  FourSums second;
   for (std::size_t i = 0; i < rule.x.size(); i += kPackSize) {
     const auto [up, down] = Sigmoids(margin + deviation * load(&rule.x[i]));
     const Pack term = load(&rule.weight[i]) * up;
-    value += term;
-    first += term * down;
-    second += term * down * (down - up);
+    value.add(i, term);
+    first.add(i, term * down);
+    second.add(i, term * down * (down - up));
   }
-  return {lane_sum(value), lane_sum(first), lane_sum(second)};
+  return {value.total(), first.total(), second.total()};
 }
 
 /// For s > 1. σ is a step, whose average is Φ(m/s), plus the odd remainder ∓σ(−|z|).
@@ -76,24 +77,24 @@ LogisticAverage wide_average(double margin, double deviation) {
     return nodes;
   }());
   const double inverse = 1 / deviation;
-  Pack value(0.0);
-  Pack first(0.0);
-  Pack second(0.0);
+  FourSums value;
+  FourSums first;
+  FourSums second;
   for (const double side : {-1.0, 1.0}) {
     for (std::size_t i = 0; i < rule.x.size(); i += kPackSize) {
       const Pack u = (side * load(&rule.x[i]) - margin) * inverse;
       const Pack term = -side * load(&rule.weight[i]) * xsimd::exp(-0.5 * u * u);
-      value += term;
-      first += term * u;
-      second += term * (u * u - 1.0);
+      value.add(i, term);
+      first.add(i, term * u);
+      second.add(i, term * (u * u - 1.0));
     }
   }
   const double u = -margin * inverse;
   const double step = std::exp(-u * u / 2);
   const double density = inverse * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-  return {std::erfc(u / std::numbers::sqrt2) / 2 + density * lane_sum(value),
-          density * (step + inverse * lane_sum(first)),
-          density * inverse * (step * u + inverse * lane_sum(second))};
+  return {std::erfc(u / std::numbers::sqrt2) / 2 + density * value.total(),
+          density * (step + inverse * first.total()),
+          density * inverse * (step * u + inverse * second.total())};
 }
 
 class Logistic final : public NoisySign {

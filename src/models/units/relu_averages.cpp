@@ -11,6 +11,7 @@
 
 #include "learnsweep/numerics/simd.hpp"
 #include "models/units/gradient_averages.hpp"
+#include "numerics/four_sums.hpp"
 
 namespace learnsweep {
 namespace {
@@ -56,7 +57,7 @@ double path_integral(const Matrix& c, std::size_t i, std::size_t p, std::size_t 
   const auto with_p = [&](std::size_t u) { return is_open ? c(p, u) - given(p, u) : 0; };
   const Pack pp(with_p(p));
   const std::array shares{with_p(a), with_p(b), given(a, a), given(a, b), given(b, b)};
-  Pack sum(0.0);
+  FourSums sum;
   for (std::size_t n = 0; n < path.count; n += kPackSize) {
     const Pack t = load(&path.times[n]);
     const Pack pa = t * shares[0];
@@ -75,11 +76,11 @@ double path_integral(const Matrix& c, std::size_t i, std::size_t p, std::size_t 
           0.25 + kOverTwoPi * xsimd::atan(partial / fma(deviation, volume, Pack(1e-150)));
       return (c(i, a) * with_b + c(i, b) * with_a) / deviation * both;
     };
-    sum += load(&path.weights[n]) *
-           (face(pp, ab * pp - pa * pb, pa, pb) + face(aa, pb * aa - pa * ab, aa, ab) +
-            face(bb, pa * bb - pb * ab, ab, bb));
+    sum.add(n, load(&path.weights[n]) *
+                   (face(pp, ab * pp - pa * pb, pa, pb) + face(aa, pb * aa - pa * ab, aa, ab) +
+                    face(bb, pa * bb - pb * ab, ab, bb)));
   }
-  return kOverTwoPi * lane_sum(sum) / std::sqrt(c(i, i));
+  return kOverTwoPi * sum.total() / std::sqrt(c(i, i));
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 
 #include "learnsweep/numerics/simd.hpp"
 #include "models/units/gradient_averages.hpp"
+#include "numerics/four_sums.hpp"
 
 namespace learnsweep {
 namespace {
@@ -45,12 +46,12 @@ class MeanSquare {
         sines_[next + b] = covariance(b, a) * scale_[a] * scale_[b];
       next += a + 1;
     }
-    Pack sum(0.0);
+    FourSums sum;
     for (std::size_t i = 0; i < next; i += kPackSize) {
       const Pack sine = min(max(load(&sines_[i]), Pack(-1.0)), Pack(1.0));
-      sum = fma(load(&weights_[i]), xsimd::asin(sine), sum);
+      sum.add_products(i, load(&weights_[i]), xsimd::asin(sine));
     }
-    return kTwoOverPi * lane_sum(sum);
+    return kTwoOverPi * sum.total();
   }
 
  private:
