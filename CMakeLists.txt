@@ -20,11 +20,12 @@ include(tools/cmake/versions.cmake)
 include(tools/cmake/layers.cmake)
 
 # Each layer depends only on those before it.
-foreach(layer text os hdf5 numerics formula models engines theory sweep store runner cli)
+set(learnsweep_layers text os hdf5 numerics formula models engines theory sweep store runner cli)
+foreach(layer ${learnsweep_layers})
   add_subdirectory(src/${layer})
 endforeach()
 # The kernels stay as they are measured, one source at a time.
-foreach(layer text os formula theory sweep store runner cli)
+foreach(layer text os theory sweep store runner cli)
   learnsweep_unity(learnsweep_${layer})
 endforeach()
 include(tools/cmake/build_info.cmake)

@@ -43,3 +43,9 @@ target_link_libraries(faulty_learnsweep PRIVATE learnsweep_cli MPI::MPI_C)
 target_include_directories(faulty_learnsweep PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(faulty_learnsweep PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_compile_options(faulty_learnsweep PRIVATE ${LEARNSWEEP_WARNINGS} $<$<CONFIG:Release>:-Og>)
+
+# For test_same_bits.py, which builds it.
+add_executable(bits_probe EXCLUDE_FROM_ALL system/bits_probe.cpp)
+target_link_libraries(bits_probe PRIVATE learnsweep_engines)
+target_compile_options(bits_probe PRIVATE ${LEARNSWEEP_WARNINGS})
+learnsweep_wide_program(bits_probe)

@@ -17,7 +17,11 @@ if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   set_source_files_properties(cpu_check.cpp PROPERTIES
     COMPILE_OPTIONS -march=x86-64 SKIP_UNITY_BUILD_INCLUSION ON)
 endif()
+set_source_files_properties(cpu_features.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_executable(learnsweep main.cpp)
 target_link_libraries(learnsweep PRIVATE learnsweep_cli)
 target_compile_options(learnsweep PRIVATE ${LEARNSWEEP_WARNINGS})
+target_include_directories(learnsweep PRIVATE ${PROJECT_SOURCE_DIR}/src)
+include(${PROJECT_SOURCE_DIR}/tools/cmake/build_stamp.cmake)
+learnsweep_wide_program(learnsweep cpu_features.cpp)

@@ -56,8 +56,18 @@ const char* best_cpu_level() {
 void require_capable_cpu() {
   check_cpu();
 }
+
+bool cpu_has_wide_level() {
+  return __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512vl") &&
+         __builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
+         __builtin_cpu_supports("avx512cd");
+}
 #else
 void require_capable_cpu() {}
+
+bool cpu_has_wide_level() {
+  return false;
+}
 #endif
 
 }  // namespace learnsweep::cli

@@ -23,4 +23,7 @@ extern const unsigned kFeaturesOfBuild;
 /// every static initialiser; a call makes the linker keep it.
 void require_capable_cpu();
 
+/// Whether the processor and the kernel can run x86-64-v4.
+bool cpu_has_wide_level();
+
 }  // namespace learnsweep::cli

@@ -28,9 +28,8 @@ Exit codes:
 
 std::string version_text() {
   const BuildInfo& build = build_info();
-  return fmt::format(
-      "learnsweep {}\ncommit: {}\ncompiler: {}\ninstruction set: {} (built for {})\n",
-      build.version, build.commit, build.compiler, build.instruction_set, build.architecture);
+  return fmt::format("learnsweep {}\ncommit: {}\ncompiler: {}\ninstruction set: {}\n",
+                     build.version, build.commit, build.compiler, instruction_level());
 }
 
 void declare(CLI::App& app, const Option& option, Arguments& arguments) {

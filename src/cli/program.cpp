@@ -7,6 +7,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/cpu_check.hpp"
+#include "cli/levels.hpp"
 #include "cli/parser.hpp"
 #include "learnsweep/runner/launch.hpp"
 #include "learnsweep/runner/run.hpp"
@@ -53,6 +54,11 @@ int run_program(int argc, const char* const* argv, const Catalog& catalog) {
   if (argc < 1) return kExitRefused;
   const int rank = detect_launch().rank;
   const std::string where = rank == 0 ? "" : "rank " + std::to_string(rank) + ": ";
+  // Nodes may differ, so each rank answers for itself.
+  if (const auto problem = cli::unmet_level()) {
+    cli::print_error(where + *problem);
+    return kExitRefused;
+  }
   try {
     return dispatch({argv, static_cast<std::size_t>(argc)}, catalog, rank);
   } catch (const InputError& error) {

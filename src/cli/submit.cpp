@@ -8,6 +8,7 @@
 #include "cli/commands.hpp"
 #include "cli/console.hpp"
 #include "cli/job_estimate.hpp"
+#include "cli/levels.hpp"
 #include "cli/run_options.hpp"
 #include "cli/sbatch.hpp"
 #include "cli/selection.hpp"
@@ -135,7 +136,7 @@ int submit(const Catalog& catalog, const Arguments& arguments) {
                        .folder = fs::current_path(),
                        .site_file = site_file(arguments),
                        .modules = arguments.all("--module"),
-                       .command = {fs::read_symlink("/proc/self/exe")},
+                       .command = {front_program()},
                        .sbatch_options = arguments.rest};
   const Submission checked = (reruns ? checked_rerun : checked_run)(catalog, file, arguments);
   job.command.insert(job.command.end(), checked.words.begin(), checked.words.end());

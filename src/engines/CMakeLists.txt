@@ -1,1 +1,2 @@
 learnsweep_layer(engines PUBLIC learnsweep_models SHARES drifting_teachers.hpp)
+learnsweep_uses_packs(engines)

@@ -144,7 +144,7 @@ void commence(const Catalog& catalog, Job& job, const Plan& plan, const Launch& 
   job.file.begin_run({.version = std::string(build.version),
                       .commit = std::string(build.commit),
                       .compiler = std::string(build.compiler),
-                      .instruction_set = std::string(build.instruction_set),
+                      .instruction_set = std::string(instruction_level()),
                       .algorithm_revision = kAlgorithmRevision,
                       .ranks = static_cast<int>(resources.ranks),
                       .threads = static_cast<int>(resources.threads),

@@ -28,7 +28,19 @@ bool had_first_revision(const RunRecord& run) {
          (!run.id.empty() || run.commit.starts_with("150285d") || run.commit == "unknown");
 }
 
+/// The levels with fused multiply-adds give the same bits. Earlier logs call x86-64-v3 "AVX2+FMA".
+bool has_common_bits(const RunRecord& run) {
+  const std::string& level = run.instruction_set;
+  return level == "x86-64-v3" || level == "x86-64-v4" || level == "aarch64" || level == "AVX2+FMA";
+}
+
 }  // namespace
+
+bool RunRecord::same_numbers_as(const RunRecord& other) const {
+  return algorithm_revision == other.algorithm_revision &&
+         (instruction_set == other.instruction_set ||
+          (has_common_bits(*this) && has_common_bits(other)));
+}
 
 int revision_in(std::span<const RunRecord> runs) {
   return std::ranges::all_of(runs, had_first_revision) ? 1 : 0;

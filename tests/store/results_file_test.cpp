@@ -249,6 +249,15 @@ TEST_F(Results, RememberEveryBuildThoughTheLogIsFull) {
   EXPECT_EQ(runs.back().seconds_left, 90);
 }
 
+TEST_F(Results, MixTheLevelsThatGiveTheSameBits) {
+  ResultsFile file = open(sweep_of({reduced()}));
+  for (const char* level : {"AVX2+FMA", "x86-64-v4", "aarch64", "x86-64-v3"})
+    file.begin_run({.instruction_set = level});
+  EXPECT_THAT(file.take_warnings(), IsEmpty());
+  file.begin_run({.instruction_set = "x86-64-v2"});
+  EXPECT_THAT(file.take_warnings(), ElementsAre(HasSubstr("x86-64-v2")));
+}
+
 TEST(Padding, VisitsTheCornerOfALargerArray) {
   std::vector<Shape> runs;
   for_each_run(Shape{2, 2, 3}, Shape{5, 4, 3}, [&](auto from, auto to, auto length) {

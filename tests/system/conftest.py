@@ -59,6 +59,10 @@ class Program:
         self.environment = inherited | MPI_ENVIRONMENT | NOMINAL_RATES
         self._started = []
 
+    def level(self, **options):
+        """The level of instructions that it uses."""
+        return self("--version", **options).stdout.partition("instruction set: ")[2].strip()
+
     def command(self, *arguments, ranks=None):
         launcher = ["mpirun", "--oversubscribe", "--bind-to", "none", "-n", str(ranks)]
         return [*(launcher if ranks else []), str(self.path), *map(str, arguments)]

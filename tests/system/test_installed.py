@@ -22,6 +22,13 @@ def test_the_installed_program_runs_an_installed_sweep(prefix, tmp_path):
     expect_a_sweep_to_run(prefix, tmp_path)
 
 
+def test_the_installed_program_uses_the_level_of_the_built_one(prefix, learnsweep, tmp_path):
+    built = {path.name for path in learnsweep.path.parent.glob("learnsweep-x86-64-*")}
+    assert {path.name for path in (prefix / "bin").iterdir()} == {"learnsweep", *built}
+    with contextlib.closing(Program(prefix / "bin/learnsweep", tmp_path)) as program:
+        assert program.level() == learnsweep.level()
+
+
 def test_all_sweeps_job_scripts_and_pages_are_installed(prefix):
     places = {"jobs": "share/learnsweep", "docs": "share/doc/learnsweep"}
     kinds = {".yaml", ".sbatch", ".sh", ".md", ".png"}

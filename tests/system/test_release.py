@@ -30,9 +30,8 @@ sweep: {task: perceptron, learner: [hebb, adatron], engine: [full, reduced], N: 
 def folder(learnsweep, release):
     """A copy of the release's files, for a build that should round as it did."""
     shutil.copytree(FIXTURES / release, learnsweep.folder, dirs_exist_ok=True)
-    [run] = learnsweep.status("finished.h5")["runs"]
-    if f"instruction set: {run['instruction_set']} " not in learnsweep("--version").stdout:
-        pytest.skip("another instruction set has other bits")
+    if learnsweep.level() not in ("x86-64-v3", "x86-64-v4"):
+        pytest.skip("another instruction set, or another processor's C library, has other bits")
     return learnsweep.folder
 
 

@@ -13,9 +13,6 @@ if(CMAKE_SCRIPT_MODE_FILE)
   elseif(changes)
     string(APPEND COMMIT -dirty)
   endif()
-  if(NOT ARCHITECTURE)
-    set(ARCHITECTURE default)
-  endif()
   configure_file("${SOURCE_DIR}/src/numerics/build_info.cpp.in" "${OUTPUT}" @ONLY)
   return()
 endif()
@@ -24,7 +21,7 @@ find_package(Git QUIET)
 set(build_info_source ${PROJECT_BINARY_DIR}/generated/build_info.cpp)
 add_custom_target(learnsweep_commit
   COMMAND ${CMAKE_COMMAND} -DGIT=${GIT_EXECUTABLE} -DSOURCE_DIR=${PROJECT_SOURCE_DIR}
-    -DOUTPUT=${build_info_source} -DVERSION=${PROJECT_VERSION} -DARCHITECTURE=${LEARNSWEEP_ARCH}
+    -DOUTPUT=${build_info_source} -DVERSION=${PROJECT_VERSION}
     "-DCOMPILER=${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}"
     -P ${CMAKE_CURRENT_LIST_FILE}
   BYPRODUCTS ${build_info_source}

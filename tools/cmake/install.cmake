@@ -5,6 +5,11 @@ include(CMakePackageConfigHelpers)
 set_target_properties(learnsweep PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON EXPORT_NAME program)
 set_target_properties(learnsweep_settings PROPERTIES EXPORT_NAME settings)
 install(TARGETS learnsweep learnsweep_settings EXPORT learnsweep)
+if(wide_level)
+  set_target_properties(learnsweep-${wide_level} PROPERTIES
+    INSTALL_RPATH_USE_LINK_PATH ON EXCLUDE_FROM_ALL OFF)
+  install(TARGETS learnsweep-${wide_level})
+endif()
 # A user's program adds models and calls run_program. It needs no header of the other layers.
 install(DIRECTORY include/learnsweep/cli include/learnsweep/models include/learnsweep/numerics
   DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/learnsweep PATTERN build_info.hpp EXCLUDE)

@@ -1,12 +1,6 @@
 # The compiler settings that every layer shares, and the function that declares a layer.
 include(GNUInstallDirs)
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
-  set(default_arch x86-64-v3)
-endif()
-set(LEARNSWEEP_ARCH "${default_arch}" CACHE STRING
-  "Value of -march: x86-64-v3, native, x86-64-v2, ... Empty keeps the compiler's default")
-
 add_library(learnsweep_settings INTERFACE)
 target_compile_features(learnsweep_settings INTERFACE cxx_std_20)
 target_include_directories(learnsweep_settings INTERFACE
@@ -15,9 +9,6 @@ target_include_directories(learnsweep_settings INTERFACE
 # Left to itself the compiler fuses multiply-adds differently wherever a function is inlined, and
 # a trajectory's bits would depend on the path that computed it.
 target_compile_options(learnsweep_settings INTERFACE -ffp-contract=off -fno-math-errno)
-if(LEARNSWEEP_ARCH)
-  target_compile_options(learnsweep_settings INTERFACE -march=${LEARNSWEEP_ARCH})
-endif()
 
 set(LEARNSWEEP_SANITIZE "" CACHE STRING "Value of -fsanitize: address,undefined or thread")
 if(LEARNSWEEP_SANITIZE)
@@ -25,6 +16,8 @@ if(LEARNSWEEP_SANITIZE)
     -fsanitize=${LEARNSWEEP_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
   target_link_options(learnsweep_settings INTERFACE -fsanitize=${LEARNSWEEP_SANITIZE})
 endif()
+
+include(${CMAKE_CURRENT_LIST_DIR}/levels.cmake)
 
 set(LEARNSWEEP_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 
@@ -63,6 +56,8 @@ function(learnsweep_layer name)
   endforeach()
   target_include_directories(learnsweep_${name} PRIVATE ${PROJECT_SOURCE_DIR}/src)
   target_compile_options(learnsweep_${name} PRIVATE ${LEARNSWEEP_WARNINGS})
+  target_compile_definitions(learnsweep_${name} PRIVATE
+    $<$<NOT:$<BOOL:$<TARGET_PROPERTY:learnsweep_${name},USES_PACKS>>>:LEARNSWEEP_ONE_LEVEL>)
   set_target_properties(learnsweep_${name} PROPERTIES EXPORT_NAME ${name})
   install(TARGETS learnsweep_${name} EXPORT learnsweep)
 endfunction()

@@ -62,10 +62,7 @@ struct RunRecord {
   std::string fresh_start;
   std::string silent;  ///< the ranks that have stopped answering, as in "rank 3 on node7"
 
-  [[nodiscard]] bool same_numbers_as(const RunRecord& other) const {
-    return instruction_set == other.instruction_set &&
-           algorithm_revision == other.algorithm_revision;
-  }
+  [[nodiscard]] bool same_numbers_as(const RunRecord& other) const;
 };
 
 /// Why a point's trajectories went wrong: the reason of the lowest replica of each kind.
