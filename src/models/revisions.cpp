@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "models/data/shelf.hpp"
+#include "models/likelihoods/formula_likelihood.hpp"
 
 namespace learnsweep {
 namespace {
@@ -59,6 +60,25 @@ bool tested_on_training_rows(const Subject& subject) {
   if (checksum == nullptr || number_of(subject, "test_share") == 0) return false;
   const std::optional<DataFacts> facts = shelf::facts_of(to_text(*checksum));
   return facts && facts->has_equal_rows;
+}
+
+bool missed_typed_bends(const Subject& subject) {
+  if (!is_one_of(subject, "model", {"formula"}) ||
+      !is_one_of(subject, "learner", {"bayes", "bayes-diagonal", "bayes-scalar", "batch-bayes"}))
+    return false;
+  static const Catalog catalog = standard_catalog();
+  try {
+    Keys keys(catalog, subject.point);
+    const FormulaLikelihood of_classes(keys, true);
+    // The other tasks may have either kind of label.
+    const bool is_real = is_one_of(subject, "task", {"linear", "committee"}) ||
+                         sees_only_residual(of_classes.expression());
+    return is_real ? FormulaLikelihood(keys, false).bends_off_centre()
+                   : of_classes.bends_off_centre();
+  } catch (const Refusal&) {
+    // Its formula names the keys of another program.
+    return true;
+  }
 }
 
 /// Its `eg` or its means may come from quasi-random points.
@@ -146,6 +166,7 @@ void add_revisions(Catalog& catalog) {
   catalog.add(Revision{took_labels_for_linear, "eg was that of the task linear"});
   catalog.add(Revision{missed_rare_mistakes, "eg missed rare mistakes"});
   catalog.add(Revision{tested_on_training_rows, "eg was tested on rows that equal training rows"});
+  catalog.add(Revision{missed_typed_bends, "the learner missed jumps or kinks of log_likelihood"});
 }
 
 }  // namespace learnsweep

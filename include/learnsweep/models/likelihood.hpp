@@ -46,6 +46,8 @@ class Likelihood {
   [[nodiscard]] virtual bool is_regular() const { return true; }
   /// Otherwise: the places of its kinks and other bends, in h or for real labels in y − h.
   [[nodiscard]] virtual std::vector<double> bends() const { return {}; }
+  /// The fields h at which it bends for this label. By default they follow from `bends`.
+  [[nodiscard]] virtual std::vector<double> bends_for(double label) const;
 
   /// With Z = P(y|h). Needs a positive width.
   [[nodiscard]] virtual Evidence at(double label, double field) const;

@@ -7,6 +7,7 @@
 #include <limits>
 #include <numbers>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "learnsweep/numerics/special.hpp"
@@ -32,7 +33,16 @@ struct TiltedNormal {
     return likelihood.log_density(label, field + deviation * u);
   }
   [[nodiscard]] double log(double u) const { return log_likelihood(u) - 0.5 * u * u; }
+  /// The u at which a regular likelihood bends.
+  [[nodiscard]] double usual_feature() const {
+    return ((likelihood.classifies() ? 0 : label) - field) / deviation;
+  }
 };
+
+/// The distance in u over which the normal density changes.
+double normal_scale(double u) {
+  return 1 / std::max(1.0, std::abs(u) / 2);
+}
 
 /// Sums P/P(h) − 1, whose moments vanish with σ, so that g2 does not drown in rounding.
 Evidence hermite_average(const TiltedNormal& integrand, double log_centre, int order) {
@@ -64,20 +74,21 @@ std::optional<Evidence> smooth_average(const TiltedNormal& integrand, double wid
   return std::nullopt;
 }
 
-/// The highest point between 0 and `end`: a scan, since flips make two peaks, then golden sections.
-double find_mode(const TiltedNormal& integrand, double end, double resolution) {
+/// The highest point from `begin` to `end`: a scan, since flips make two peaks, then golden
+/// sections.
+double find_mode(const TiltedNormal& integrand, double begin, double end, double resolution) {
   constexpr int kScan = 16;
-  const double stride = end / kScan;
+  const double stride = (end - begin) / kScan;
   int best = 0;
   double highest = -kInfinity;
   for (int i = 0; i <= kScan; ++i) {
-    const double value = integrand.log(i * stride);
+    const double value = integrand.log(begin + i * stride);
     if (value > highest) {
       highest = value;
       best = i;
     }
   }
-  double mode = best * stride;
+  double mode = begin + best * stride;
   double near = mode - stride;
   double far = mode + stride;
   for (int i = 0; i < 100 && std::abs(far - near) > resolution; ++i) {
@@ -97,8 +108,7 @@ double find_mode(const TiltedNormal& integrand, double end, double resolution) {
 
 /// Panel edges, close enough to every peak that their values tell where the mass lies.
 std::vector<double> panel_edges(const TiltedNormal& integrand, double width) {
-  const double place = integrand.likelihood.classifies() ? 0 : integrand.label;
-  const double feature = (place - integrand.field) / integrand.deviation;
+  const double feature = integrand.usual_feature();
   const double low = std::min(feature, 0.0) - kReach;
   const double high = std::max(feature, 0.0) + kReach;
   std::vector<double> edges{low, high};
@@ -110,15 +120,80 @@ std::vector<double> panel_edges(const TiltedNormal& integrand, double width) {
       if (centre + distance < high) edges.push_back(centre + distance);
     }
   };
-  double scale = 1 / std::max(1.0, std::abs(feature) / 2);
+  double scale = normal_scale(feature);
   if (width > 0) scale = std::clamp(width / integrand.deviation, 1e-14, scale + 1e-14);
   surround(feature, 3 * scale);
   if (std::abs(feature) > 3) surround(0, 3);
   if (std::abs(feature) > kReach && width > 0) {
-    surround(find_mode(integrand, feature, scale), 3 * std::min(1.0, width / integrand.deviation));
+    surround(find_mode(integrand, 0, feature, scale),
+             3 * std::min(1.0, width / integrand.deviation));
   }
   std::ranges::sort(edges);
   return edges;
+}
+
+/// Only the values on both sides of a jump tell where the mass lies.
+struct BendSide {
+  double u;
+  double direction;  ///< away from the bend
+  double log_likelihood;
+};
+
+/// Of the bends that matter. Even a distant one does, if the label is far likelier there.
+std::vector<BendSide> bend_sides(const TiltedNormal& integrand) {
+  std::vector<BendSide> sides;
+  for (const double bend : integrand.likelihood.bends_for(integrand.label)) {
+    const double offset = 1e-10 * integrand.deviation + 1e-12 * (1 + std::abs(bend));
+    for (const double direction : {-1.0, 1.0}) {
+      const double u = (bend + direction * offset - integrand.field) / integrand.deviation;
+      sides.push_back({u, direction, integrand.log_likelihood(u)});
+    }
+  }
+  if (sides.empty()) return sides;
+  double peak = integrand.log(0);
+  double likeliest = std::fmax(peak, integrand.log_likelihood(integrand.usual_feature()));
+  for (const auto& [u, direction, log_likelihood] : sides) {
+    peak = std::fmax(peak, log_likelihood - 0.5 * u * u);
+    likeliest = std::fmax(likeliest, log_likelihood);
+  }
+  std::erase_if(sides, [&](const BendSide& side) {
+    return std::abs(side.u) > kReach && likeliest - 0.5 * side.u * side.u < peak - kNegligible;
+  });
+  return sides;
+}
+
+/// Adds edges that approach a bend, until the last panel's nodes cannot miss a layer beside it.
+void close_in_on_bend(const TiltedNormal& integrand, const BendSide& side,
+                      std::vector<double>& edges) {
+  edges.push_back(side.u);
+  const auto change = [&](double distance) {
+    return std::abs(integrand.log_likelihood(side.u + side.direction * distance) -
+                    side.log_likelihood);
+  };
+  for (double distance = 12 * normal_scale(side.u); distance > 1e-9; distance /= 4) {
+    const double whole = change(distance);
+    // There is no probability on this side.
+    if (std::isnan(whole)) return;
+    edges.push_back(side.u + side.direction * distance);
+    if (whole < 12 && change(distance / 256) <= whole / 64 + 1e-10) return;
+  }
+}
+
+/// Adds edges around the bends, and around the peaks that may lie far from any of them.
+void add_bend_edges(const TiltedNormal& integrand, std::span<const BendSide> sides,
+                    std::vector<double>& edges) {
+  std::vector<double> places{0};
+  for (const BendSide& side : sides) {
+    close_in_on_bend(integrand, side, edges);
+    places.push_back(side.u);
+  }
+  std::ranges::sort(places);
+  for (std::size_t i = 1; i < places.size(); ++i) {
+    if (places[i] - places[i - 1] < kReach) continue;
+    const double mode = find_mode(integrand, places[i - 1], places[i], 1);
+    edges.insert(edges.end(), {mode - kReach, mode, mode + kReach});
+  }
+  std::ranges::sort(edges);
 }
 
 Evidence adaptive_average(const TiltedNormal& integrand, std::vector<double> edges) {
@@ -173,24 +248,12 @@ Evidence gaussian_average(const Likelihood& likelihood, double label, double fie
   }
   const TiltedNormal integrand{likelihood, label, field, std::sqrt(variance)};
   const double width = likelihood.width();
-  if (integrand.deviation < 0.6 * width) {
+  const std::vector<BendSide> sides = bend_sides(integrand);
+  if (sides.empty() && integrand.deviation < 0.6 * width) {
     if (const auto smooth = smooth_average(integrand, width)) return *smooth;
   }
-  return adaptive_average(integrand, panel_edges(integrand, width));
-}
-
-Evidence average_across_bends(const Likelihood& likelihood, double label, double field,
-                              double variance, std::span<const double> bends) {
-  const TiltedNormal integrand{likelihood, label, field, std::sqrt(variance)};
-  std::vector<double> edges;
-  for (const double bend : bends) {
-    // Only the values on both sides of a jump tell where the mass lies.
-    const double u = (bend - field) / integrand.deviation;
-    if (std::abs(u) < kReach) edges.insert(edges.end(), {u - 1e-9, u + 1e-9});
-  }
-  if (edges.empty()) return likelihood.averaged(label, field, variance);
-  for (const double edge : panel_edges(integrand, likelihood.width())) edges.push_back(edge);
-  std::ranges::sort(edges);
+  std::vector<double> edges = panel_edges(integrand, width);
+  if (!sides.empty()) add_bend_edges(integrand, sides, edges);
   return adaptive_average(integrand, std::move(edges));
 }
 

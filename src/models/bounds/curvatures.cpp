@@ -7,7 +7,6 @@
 #include "learnsweep/numerics/special.hpp"
 #include "models/averages/evidence_table.hpp"
 #include "models/averages/evidence_time.hpp"
-#include "models/averages/gaussian_average.hpp"
 #include "numerics/adaptive.hpp"
 
 namespace learnsweep {
@@ -165,11 +164,7 @@ class CalibratedExamples {
   }
 
   [[nodiscard]] Evidence evidence(double label, double field) const {
-    // A bend that does not move with the label has been found at y = 0.
-    std::vector<double> places = bends_;
-    for (double& place : places)
-      place = likelihood_.classifies() ? place : (is_additive_ ? label : 0) - place;
-    Evidence found = average_across_bends(likelihood_, label, field, v_, places);
+    Evidence found = likelihood_.averaged(label, field, v_);
     if (law_.excess) found.log -= law_.excess(label, field);
     return found;
   }

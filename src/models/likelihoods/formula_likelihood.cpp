@@ -19,6 +19,22 @@ formula::Program with_two_derivatives(Expression& expression) {
   return {expression.graph, std::array{expression.root, first, second}};
 }
 
+/// The fields within `reach` of 0 at which the formula may bend, for one label.
+std::vector<formula::Partitioner::Crossing> crossings_of(const Expression& log, double label,
+                                                         double reach, bool& exhausted) {
+  const std::array origin{0.0, label};
+  const std::array direction{1.0, 0.0};
+  return formula::Partitioner(log.graph, log.root, 2, formula::Variables().set(0))
+      .crossings({origin, direction}, -reach, reach, exhausted);
+}
+
+double search_reach(double width) {
+  return 1e3 * std::max(width, 1.0);
+}
+
+/// A smooth step or bump that is so many times narrower than the width can hide between nodes.
+constexpr double kNarrowBend = 10;
+
 /// From 10⁻⁹ to 10⁹, in factors of √2.
 constexpr std::size_t kDistances = 121;
 
@@ -78,16 +94,15 @@ void FormulaLikelihood::find_width() {
 }
 
 void FormulaLikelihood::find_bends() {
-  formula::Partitioner partitioner(log_.graph, log_.root, 2, formula::Variables().set(0));
   const double unit = width_ > 0 ? width_ : 1;
-  const double reach = std::max(1e3 * unit, 1e2);
   bool exhausted = false;
   for (const double label : probes()) {
-    const std::array origin{0.0, label};
-    const std::array direction{1.0, 0.0};
-    for (const auto& [place, sharp] :
-         partitioner.crossings({origin, direction}, -reach, reach, exhausted)) {
-      if (!sharp && std::abs(place) < 3 * unit) continue;
+    for (const auto& [place, sharp] : crossings_of(log_, label, search_reach(width_), exhausted)) {
+      const Evidence there = unchecked(label, place);
+      const bool is_narrow =
+          std::abs(place) > 1e-9 * unit &&
+          unit * std::max(std::abs(there.g1), std::sqrt(std::abs(there.g2))) > kNarrowBend;
+      if (!sharp && !is_narrow && std::abs(place) < 3 * unit) continue;
       is_regular_ = false;
       bends_.push_back(classifies_ ? place : -place);
       const Evidence below = unchecked(label, place - 1e-7 * unit);
@@ -96,7 +111,23 @@ void FormulaLikelihood::find_bends() {
           !(std::abs(above.log - below.log) + unit * std::abs(above.g1 - below.g1) < 1e-4);
     }
   }
-  if (exhausted || width_ == 0 || (!classifies_ && !is_additive(*this))) is_regular_ = false;
+  has_moving_bends_ = !classifies_ && !is_additive(*this);
+  if (exhausted || width_ == 0 || has_moving_bends_) is_regular_ = false;
+}
+
+std::vector<double> FormulaLikelihood::bends_for(double label) const {
+  if (!has_moving_bends_) return Likelihood::bends_for(label);
+  std::vector<double> fields;
+  bool exhausted = false;
+  for (const auto& crossing :
+       crossings_of(log_, label, search_reach(width_) + std::abs(label), exhausted))
+    fields.push_back(crossing.at);
+  return fields;
+}
+
+bool FormulaLikelihood::bends_off_centre() const {
+  return has_moving_bends_ ||
+         std::ranges::any_of(bends_, [](double place) { return std::abs(place) > 1e-9; });
 }
 
 std::vector<Node> FormulaLikelihood::outcomes(double field, double variance) const {

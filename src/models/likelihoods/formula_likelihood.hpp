@@ -19,6 +19,8 @@ class FormulaLikelihood final : public Likelihood {
   [[nodiscard]] const Expression& expression() const { return log_; }
   /// Whether its slope jumps somewhere, so that it has no second derivative.
   [[nodiscard]] bool has_corner() const { return has_corner_; }
+  /// Whether it may bend elsewhere than at h = 0, or for real labels at h = y.
+  [[nodiscard]] bool bends_off_centre() const;
   /// Whether it rules some ordinary labels out.
   [[nodiscard]] bool has_gaps() const { return has_gaps_; }
 
@@ -27,6 +29,7 @@ class FormulaLikelihood final : public Likelihood {
   [[nodiscard]] double width() const override { return width_; }
   [[nodiscard]] bool is_regular() const override { return is_regular_; }
   [[nodiscard]] std::vector<double> bends() const override { return bends_; }
+  [[nodiscard]] std::vector<double> bends_for(double label) const override;
   [[nodiscard]] Evidence at(double label, double field) const override;
   [[nodiscard]] Evidence averaged(double label, double field, double variance) const override;
   void slopes(const SlopeArrays& arrays) const override;
@@ -53,6 +56,8 @@ class FormulaLikelihood final : public Likelihood {
   bool classifies_;
   double width_ = 1;
   bool is_regular_ = true;
+  /// For real labels: whether it depends on more than y − h.
+  bool has_moving_bends_ = false;
   bool has_corner_ = false;
   bool has_gaps_ = false;
   std::vector<double> bends_;

@@ -64,6 +64,12 @@ double real_label(const Likelihood& likelihood, double field, double uniform) {
 
 }  // namespace
 
+std::vector<double> Likelihood::bends_for(double label) const {
+  std::vector<double> fields = bends();
+  for (double& field : fields) field = classifies() ? field : label - field;
+  return fields;
+}
+
 Evidence Likelihood::at(double label, double field) const {
   // Central differences of sixth order.
   constexpr std::array kFirst{3.0 / 4, -3.0 / 20, 1.0 / 60};
@@ -85,7 +91,12 @@ Evidence Likelihood::averaged(double label, double field, double variance) const
     return width() > 0 ? at(label, field) : Evidence{.log = log_density(label, field)};
   }
   // Below this, rounding would spoil the quadrature's g2, and all three are linear in v.
-  const double smallest = 4e-6 * width() * width();
+  double smallest = 4e-6 * width() * width();
+  if (variance < smallest) {
+    // They are not, within reach of a bend.
+    for (const double bend : bends_for(label))
+      smallest = std::min(smallest, std::pow((bend - field) / 9, 2));
+  }
   if (!(variance < smallest)) return gaussian_average(*this, label, field, variance);
   const Evidence sharp = at(label, field);
   const Evidence blurred = gaussian_average(*this, label, field, smallest);
