@@ -3,44 +3,47 @@
 #include "numerics/gauss_rule.hpp"
 
 #include <cmath>
+#include <utility>
 
-#include <Eigen/Eigenvalues>
+#include "learnsweep/numerics/vector_algebra.hpp"
+#include "numerics/matrix.hpp"
 
 namespace learnsweep {
 
 std::vector<Node> gauss_rule(std::span<const Node> terms, std::size_t order) {
-  const auto count = static_cast<Eigen::Index>(terms.size());
-  const auto most = static_cast<Eigen::Index>(order);
-  Eigen::VectorXd places(count);
-  Eigen::VectorXd next(count);
-  for (Eigen::Index i = 0; const Node& term : terms) {
-    places[i] = term.x - terms.front().x;
-    next[i++] = std::sqrt(term.weight);
-  }
-  const double total = next.squaredNorm();
-  std::vector<Eigen::VectorXd> basis;
-  Eigen::MatrixXd recurrence = Eigen::MatrixXd::Zero(most, most);
-  Eigen::Index size = 0;
-  while (size < most) {
-    const double length = next.norm();
+  Vector next(padded(terms.size()));
+  for (std::size_t i = 0; i < terms.size(); ++i) next[i] = std::sqrt(terms[i].weight);
+  const double total = dot(next, next);
+  std::vector<Vector> basis;
+  std::vector<double> diagonal;
+  std::vector<double> lengths;
+  while (basis.size() < order) {
+    const double length = std::sqrt(dot(next, next));
     // The other places have no weight to speak of.
-    if (size > 0 && length < 1e-12) break;
-    if (size > 0) recurrence(size, size - 1) = length;
-    basis.emplace_back(next / length);
-    next = places.cwiseProduct(basis.back());
-    recurrence(size, size) = next.dot(basis.back());
-    ++size;
+    if (!basis.empty() && length < 1e-12) break;
+    lengths.push_back(length);
+    scale(next, 1 / length);
+    basis.push_back(next);
+    for (std::size_t i = 0; i < terms.size(); ++i) next[i] *= terms[i].x - terms.front().x;
+    diagonal.push_back(dot(next, basis.back()));
     // The second pass removes what rounding left of the first.
     for (int pass = 0; pass < 2; ++pass) {
-      for (const Eigen::VectorXd& earlier : basis) next -= next.dot(earlier) * earlier;
+      for (const Vector& earlier : basis) scale_and_add(1, next, -dot(next, earlier), earlier);
     }
   }
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXd> solver(
-      Eigen::MatrixXd(recurrence.topLeftCorner(size, size)));
+  const std::size_t size = basis.size();
+  Matrix recurrence(size, size);
+  for (std::size_t i = 0; i < size; ++i) {
+    recurrence(i, i) = diagonal[i];
+    if (i > 0) recurrence(i, i - 1) = lengths[i];
+  }
+  Matrix first_row(1, size);
+  first_row(0, 0) = 1;
+  const Vector places = diagonalise(std::move(recurrence), first_row);
   std::vector<Node> nodes;
-  for (Eigen::Index i = 0; i < size; ++i) {
-    const double weight = total * std::pow(solver.eigenvectors()(0, i), 2);
-    if (weight > 0) nodes.push_back({terms.front().x + solver.eigenvalues()[i], weight});
+  for (std::size_t i = size; i-- > 0;) {
+    const double weight = total * first_row(0, i) * first_row(0, i);
+    if (weight > 0) nodes.push_back({terms.front().x + places[i], weight});
   }
   return nodes;
 }

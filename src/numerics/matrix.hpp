@@ -6,8 +6,8 @@
 
 #include "learnsweep/numerics/aligned.hpp"
 
-// Dense linear algebra. Eigen does the work, behind this header, because it is slow to compile.
-// Its routines read and write symmetric and triangular matrices in their lower triangle alone.
+// Dense linear algebra, with the same bits on every processor. Symmetric and triangular matrices
+// are read in their lower triangle alone, and a routine that writes one may spoil the upper.
 
 namespace learnsweep {
 
@@ -73,7 +73,8 @@ void add_outer_products(Matrix& symmetric, MatrixView x, std::span<const double>
 /// X ← X L⁻ᵀ, with L's diagonal taken as 1.
 void divide_by_unit_triangle(Matrix& x, const Matrix& lower);
 
-/// A square X with X Xᵀ = S, once the eigenvalues up to `floor` times S's size are taken as 0.
+/// A square X with X Xᵀ = S, once the eigenvalues up to `floor` times S's size are taken as 0. Its
+/// columns lie along the eigenvectors, from the shortest to the longest.
 Matrix semidefinite_root(const Matrix& symmetric, double floor);
 
 /// The eigenvalues of S = U Λ Uᵀ, descending and padded. `rows` becomes its own product with U,
@@ -107,7 +108,7 @@ class Cholesky {
   [[nodiscard]] bool positive() const { return smallest_pivot_ > 0; }
   /// The least L_ii²/S_ii, which is near rounding if S is singular.
   [[nodiscard]] double smallest_pivot() const { return smallest_pivot_; }
-  /// L, below whatever the upper triangle held.
+  /// L, with zeros above it.
   [[nodiscard]] const Matrix& factor() const { return factor_; }
   [[nodiscard]] double log_determinant() const;
   /// x ← S⁻¹x

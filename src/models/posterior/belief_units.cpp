@@ -4,8 +4,6 @@
 //   w += T m,    C += (TG)(TG)ᵀ − T Tᵀ.
 // This equals the form with derivatives of ln Z, and is 2K moves of the kind that one field makes.
 
-#include <Eigen/Cholesky>
-
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "models/posterior/belief.hpp"
 #include "models/posterior/field_problem.hpp"

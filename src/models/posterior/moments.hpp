@@ -7,9 +7,8 @@
 #include <span>
 #include <vector>
 
-#include <Eigen/Core>
-
 #include "learnsweep/numerics/quadrature.hpp"
+#include "models/posterior/scalar_eigen.hpp"
 
 // Integrals over up to three normal variables, for the Bayesian step. They carry their scale as a
 // logarithm, since a surprising label puts all the weight far in the tails.

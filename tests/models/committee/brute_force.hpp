@@ -4,8 +4,6 @@
 #include <string_view>
 #include <vector>
 
-#include <Eigen/Cholesky>
-
 #include "models/posterior/field_problem.hpp"
 
 namespace learnsweep::committee_test {
