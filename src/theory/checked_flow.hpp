@@ -42,6 +42,9 @@ struct CheckedFlow {
   double end_time = std::numeric_limits<double>::infinity();
   OdeEnd end = OdeEnd::none;
   std::string why_undefined;  ///< in the flow's own words; may be empty
+  /// For a map: what it took of kFollowingSeconds, and whether its share ended it.
+  double following_seconds = 0;
+  bool is_out_of_time = false;
   /// Whether all coordinates were about to underflow then.
   bool vanished = false;
   double variances_end_time = std::numeric_limits<double>::infinity();

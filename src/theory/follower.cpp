@@ -13,8 +13,6 @@ namespace learnsweep {
 namespace {
 
 constexpr std::int64_t kMostLeaps = std::int64_t{1} << 62;
-/// Of the reference machine.
-constexpr double kMostMapSeconds = 60;
 /// Beyond this, the solver has no method for stiff systems.
 constexpr std::size_t kMostGlidingCoordinates = 600;
 
@@ -34,13 +32,15 @@ void smooth_drift(const Flow& flow, double alpha, std::span<const double> at,
   flow.drift(time, earlier, rate);
 }
 
-Follower::Follower(const Flow& flow, std::vector<double> stops, Care care, Interruption on_drift)
+Follower::Follower(const Flow& flow, std::vector<double> stops, Care care, Interruption on_drift,
+                   double& seconds_left)
     : flow_(flow),
       stops_(std::move(stops)),
       care_(care),
       on_drift_(std::move(on_drift)),
       stride_(flow.stride()),
       drift_seconds_(flow.drift_seconds()),
+      seconds_left_(seconds_left),
       at_(flow.start()),
       before_(at_),
       rate_(at_.size()) {
@@ -98,7 +98,7 @@ void Follower::rest_until(double time) {
 void Follower::spend(double drifts) {
   on_drift_();
   if (drifts > 1) on_drift_();
-  seconds_ += drifts * drift_seconds_;
+  seconds_left_ -= drifts * drift_seconds_;
 }
 
 void Follower::begin_stretch() {
@@ -172,8 +172,7 @@ void Follower::glide() {
 }
 
 bool Follower::advance() {
-  if (end_ == OdeEnd::none && (seconds_ > kMostMapSeconds || leaps_ >= kMostLeaps))
-    end_ = OdeEnd::exhausted;
+  if (end_ == OdeEnd::none && (seconds_left_ < 0 || leaps_ >= kMostLeaps)) end_ = OdeEnd::exhausted;
   if (end_ != OdeEnd::none) return false;
   if (stride_ == 0) {
     if (!solver_->advance()) end_ = solver_->end();
@@ -204,9 +203,12 @@ CheckedFlow solve_map(const Flow& map, std::span<const double> times,
   const std::vector<double> jumps = map.jumps(times.empty() ? 0 : times.back());
   const std::shared_ptr<const Flow> other_nodes =
       map.roughness().relative > 0 ? map.with_other_nodes() : nullptr;
-  Follower own(map, jumps, care, interruption);
+  // The two followers of `departures` must have enough left to get as far.
+  const double share = kFollowingSeconds * (other_nodes ? 2.0 / 4 : 1.0 / 3);
+  double seconds_left = share;
+  Follower own(map, jumps, care, interruption, seconds_left);
   std::optional<Follower> twin;
-  if (other_nodes) twin.emplace(*other_nodes, jumps, care, interruption);
+  if (other_nodes) twin.emplace(*other_nodes, jumps, care, interruption, seconds_left);
 
   CheckedFlow result;
   for (const double time : times) {
@@ -214,6 +216,7 @@ CheckedFlow solve_map(const Flow& map, std::span<const double> times,
       const Follower& ended = own.end() != OdeEnd::none || !twin ? own : *twin;
       result.end = ended.end();
       result.end_time = ended.time();
+      result.is_out_of_time = seconds_left < 0;
       result.why_undefined = map.why_undefined();
       break;
     }
@@ -225,6 +228,7 @@ CheckedFlow solve_map(const Flow& map, std::span<const double> times,
     if (!own.is_exact()) sample.relative_error = 3 * care.long_leap * care.long_leap;
     result.samples.push_back(std::move(sample));
   }
+  result.following_seconds = share - seconds_left;
   return result;
 }
 

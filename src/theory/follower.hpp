@@ -9,6 +9,9 @@
 
 namespace learnsweep {
 
+/// What all followers of one point may take together, in seconds of the reference machine.
+inline constexpr double kFollowingSeconds = 120;
+
 /// The drift; or for a map, that of the differential equation whose solution passes through its
 /// states, if they change slowly. `alpha` is kept within `earliest` and `latest`.
 void smooth_drift(const Flow& flow, double alpha, std::span<const double> at,
@@ -28,8 +31,11 @@ class Follower {
     bool weighs_cost = true;
   };
 
-  /// `flow` outlives it. `on_drift` is called for each evaluation. No step passes one of `stops`.
-  Follower(const Flow& flow, std::vector<double> stops, Care care, Interruption on_drift);
+  /// `on_drift` is called for each evaluation. No step passes one of `stops`. It draws on
+  /// `seconds_left`, which others may share, and ends when that is used up. That and `flow` outlive
+  /// it.
+  Follower(const Flow& flow, std::vector<double> stops, Care care, Interruption on_drift,
+           double& seconds_left);
   Follower(const Follower&) = delete;
   Follower& operator=(const Follower&) = delete;
 
@@ -67,7 +73,7 @@ class Follower {
   Interruption on_drift_;
   double stride_;
   double drift_seconds_;
-  double seconds_ = 0;
+  double& seconds_left_;
   OdeEnd end_ = OdeEnd::none;
   bool is_exact_ = true;
 

@@ -20,6 +20,7 @@ std::string_view cause_of_end(const CheckedFlow& flow) {
     case OdeEnd::blown_up:
       return "it blows up";
     case OdeEnd::exhausted:
+      if (flow.is_out_of_time) return "following it further would take too long";
       return "it is too stiff or too rough for the solver's limit of steps";
     case OdeEnd::undefined:
       if (!flow.why_undefined.empty()) return flow.why_undefined;

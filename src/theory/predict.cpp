@@ -15,6 +15,7 @@
 #include "theory/checked_flow.hpp"
 #include "theory/curve_columns.hpp"
 #include "theory/flow_report.hpp"
+#include "theory/follower.hpp"
 #include "theory/note.hpp"
 #include "theory/shared_flow.hpp"
 #include "theory/validity.hpp"
@@ -231,8 +232,10 @@ double seconds_of(const Setup& setup, bool is_solved) {
     const std::size_t rows = process.followed_vectors();
     const auto size = static_cast<double>(parts * rows * (rows + 2 * process.teachers() + 1)) / 2;
     const double leaps = alpha / flow->stride();
-    const double drifts = size > 600 ? leaps : std::min(3 * leaps, 3000 + evaluations * size);
-    return apart_from_flow + std::min(drifts * flow->drift_seconds(), 60.0) + times * measuring;
+    // The map and the two that check it each take every leap.
+    const double drifts = size > 600 ? 3 * leaps : std::min(3 * leaps, 3000 + evaluations * size);
+    return apart_from_flow + std::min(drifts * flow->drift_seconds(), kFollowingSeconds) +
+           times * measuring;
   }
   if (!flow->has_costly_diffusion())
     return apart_from_flow + evaluations * (2 + jacobian / 2) * flow->drift_seconds() +

@@ -125,8 +125,9 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
   const std::vector<double> jumps = flow.jumps(times.back());
   const Follower::Care care =
       flow.drift_seconds() < 1e-4 ? Follower::Care{1e-6, 1e-2} : Follower::Care{2e-5, 3e-2, false};
-  std::array followers{Follower(*sides[0], jumps, care, interruption),
-                       Follower(*sides[1], jumps, care, interruption)};
+  double seconds_left = kFollowingSeconds - solution.following_seconds;
+  std::array followers{Follower(*sides[0], jumps, care, interruption, seconds_left),
+                       Follower(*sides[1], jumps, care, interruption, seconds_left)};
   Withheld found;
   const auto end_at = [&](double time, const char* cause) {
     Withheld ending = departure_at(time, cause);
@@ -159,6 +160,7 @@ Withheld departures(const Process& process, const Flow& flow, const CheckedFlow&
         // With nothing to show that it has come back, a departure lasts.
         if (i > 0 && !found.gaps.empty() && found.gaps.back() == times[i - 1])
           return end_at(time, kLeft);
+        if (seconds_left < 0) return end_at(time, "checking it further would take too long");
         return found;
       }
       const std::vector<double> at = follower.at(time);

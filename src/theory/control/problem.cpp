@@ -90,7 +90,9 @@ Path Problem::solve(const Flow& flow, const RateCurve& curve, bool for_adjoint) 
   std::vector<double> stops;
   std::ranges::set_union(jumps_, curve.times, std::back_inserter(stops));
   stops.insert(std::ranges::upper_bound(stops, horizon_), horizon_);
-  Follower solver(flow, std::move(stops), {1e-5, 3e-2, false}, [&] { spend(1); });
+  double seconds_left = kFollowingSeconds / 2;
+  Follower solver(
+      flow, std::move(stops), {1e-5, 3e-2, false}, [&] { spend(1); }, seconds_left);
   // A rate that needs more is far from the best.
   const std::size_t most_steps = (flow.stride() > 0 ? 20'000 : 4000) + 20 * jumps_.size();
   Path path;

@@ -91,7 +91,9 @@ class PathFinder {
   bool follow_while_tied() {
     const double begin = path_.times.back();
     const TiedFlow tied(flow_, path_.ties, path_.places.back());
-    Follower follower(tied, {}, {1e-7, 1e-2, false}, [] {});
+    double seconds_left = kFollowingSeconds / 2;
+    Follower follower(
+        tied, {}, {1e-7, 1e-2, false}, [] {}, seconds_left);
     while (path_.times.size() < kMostSteps && follower.advance()) {
       Place at = path_.ties.expanded(follower.at(follower.time()));
       if (check_.loosen(path_.ties, at)) return false;
