@@ -144,6 +144,22 @@ bool rounds_as_shared_kernels(const Subject& subject) {
          is_one_of(subject, "learner", {"natural-gradient"}) || rounds_as_one_step(subject);
 }
 
+/// The matrices came to have the same bits on every processor, in place of Eigen's.
+bool rounds_as_own_matrices(const Subject& subject) {
+  const bool solves_offline =
+      is_one_of(subject, "learner", {"batch-map"}) ||
+      (is_one_of(subject, "learner", {"batch-ml"}) && !is_one_of(subject, "task", {"data"})) ||
+      (is_one_of(subject, "learner", {"batch-bayes"}) && is_one_of(subject, "model", {"linear"}));
+  const bool factorises_online =
+      is_one_of(subject, "learner", {"bayes"}) &&
+      (is_one_of(subject, "potential", {"clusters"}) || number_of(subject, "K") > 2);
+  // Only then is Q − R T⁻¹ Rᵀ not diagonal.
+  const Value* overlap = subject.point.find("teacher_overlap");
+  const bool starts_from_root = overlap != nullptr && *overlap != Value(0.0) &&
+                                number_of(subject, "r0") != 0 && number_of(subject, "K") > 1;
+  return solves_offline || factorises_online || starts_from_root;
+}
+
 }  // namespace
 
 void add_revisions(Catalog& catalog) {
@@ -160,6 +176,7 @@ void add_revisions(Catalog& catalog) {
   // The shortest solution, where features are linearly dependent.
   catalog.revise(Point{{"learner", "batch-ml"}, {"task", "data"}});
   catalog.add(Revision{rounds_as_shared_kernels});
+  catalog.add(Revision{rounds_as_own_matrices});
 
   catalog.add(Revision{took_inputs_for_normal,
                        "eg or mean(...) was that of Gaussian inputs, and not of the point's own"});

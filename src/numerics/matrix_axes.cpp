@@ -1,5 +1,5 @@
-// The eigenvalues and axes of a symmetric matrix: Householder's reflections make it tridiagonal, and
-// QR steps make it diagonal.
+// The eigenvalues and axes of a symmetric matrix: Householder's reflections make it tridiagonal,
+// and QR steps make it diagonal.
 #include <algorithm>
 #include <cmath>
 #include <functional>
@@ -137,8 +137,9 @@ void shifted_qr_step(Vector& diagonal, Vector& beside, std::size_t first, std::s
                      Matrix& rows) {
   const double gap = (diagonal[last - 1] - diagonal[last]) / 2;
   const double corner = beside[last - 1];
-  double lead = diagonal[first] - diagonal[last] +
-                corner * corner / (gap + std::copysign(std::sqrt(gap * gap + corner * corner), gap));
+  double lead =
+      diagonal[first] - diagonal[last] +
+      corner * corner / (gap + std::copysign(std::sqrt(gap * gap + corner * corner), gap));
   double bulge = beside[first];
   const std::size_t count = rows.rows();
   for (std::size_t k = first; k < last; ++k) {

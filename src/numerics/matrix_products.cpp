@@ -42,7 +42,12 @@ Corner<const double> read(MatrixView view) {
 void copy_strip(Corner<const double> from, std::size_t rows, std::size_t columns,
                 Corner<double> to) {
   for (std::size_t j = 0; j < columns; ++j) {
-    for (std::size_t i = 0; i < rows; i += kPackSize) store(&to(i, j), load(&from(i, j)));
+    if (rows == kStrip) {
+#pragma GCC unroll 16
+      for (std::size_t i = 0; i < kStrip; i += kPackSize) store(&to(i, j), load(&from(i, j)));
+    } else {
+      for (std::size_t i = 0; i < rows; i += kPackSize) store(&to(i, j), load(&from(i, j)));
+    }
   }
 }
 
@@ -104,9 +109,8 @@ void add_lower(Corner<double> sum, std::size_t rows, std::size_t columns, Corner
         // Lower strips waste less above the diagonal.
         height = std::min(i < j + kColumns ? kHalf : kStrip, rows - i);
         add_product(1, sum.from(i, j).columns(),
-                    {std::min(count, i + height - j), terms, height,
-                     read(factors.view()).columns(), 1,
-                     &strips[(i - i % kStrip) * depth + i % kStrip], kStrip});
+                    {std::min(count, i + height - j), terms, height, read(factors.view()).columns(),
+                     1, &strips[(i - i % kStrip) * depth + i % kStrip], kStrip});
       }
     }
   }
@@ -117,8 +121,9 @@ void divide_by_triangle(Corner<double> x, std::size_t rows, std::size_t columns,
                         Corner<const double> lower, bool has_unit_diagonal) {
   constexpr std::size_t kColumns = 6;
   const auto gather = [&](double keep, std::size_t j, std::size_t count, std::size_t first) {
-    add_product(keep, x.from(0, j).columns(),
-                {count, j - first, rows, {&lower(j, first), 1}, lower.stride, &x(0, first), x.stride});
+    add_product(
+        keep, x.from(0, j).columns(),
+        {count, j - first, rows, {&lower(j, first), 1}, lower.stride, &x(0, first), x.stride});
   };
   for (std::size_t first = 0; first < columns; first += kColumns) {
     const std::size_t count = std::min(kColumns, columns - first);
@@ -147,8 +152,13 @@ bool factorise(Matrix& matrix, std::size_t first, std::size_t count) {
   for (std::size_t j = first; j < first + count; ++j) {
     const std::size_t top = j - j % kRowGroup;
     add_product(-1, entries.from(top, j).columns(),
-                {1, j - first, size - top, {&entries(j, first), 1}, entries.stride,
-                 &entries(top, first), entries.stride});
+                {1,
+                 j - first,
+                 size - top,
+                 {&entries(j, first), 1},
+                 entries.stride,
+                 &entries(top, first),
+                 entries.stride});
     if (!(entries(j, j) < 0)) return false;
     const double pivot = std::sqrt(-entries(j, j));
     scale({&entries(top, j), padded(size) - top}, -1 / pivot);

@@ -107,8 +107,9 @@ TEST(Matrices, AreFactorisedSolvedAndInverted) {
     Matrix matrix = drawn_covariance(size, 2 * size + 3);
     const Cholesky factor(lower_alone(matrix));
     ASSERT_TRUE(factor.positive());
-    EXPECT_LT(matrix_distance(plain_product(factor.factor(), transpose_of(factor.factor())), matrix),
-              1e-14 * matrix.trace());
+    EXPECT_LT(
+        matrix_distance(plain_product(factor.factor(), transpose_of(factor.factor())), matrix),
+        1e-14 * matrix.trace());
     EXPECT_LT(
         matrix_distance(plain_product(factor.inverse(), matrix), Matrix::scaled_identity(size, 1)),
         1e-12);

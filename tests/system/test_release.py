@@ -15,7 +15,7 @@ FIRST = "150285d"
 RELEASES = [FIRST, "cff785e"]
 LONGER = "--set=alpha=[0, 2, 7, 9]"
 ROUNDED = (
-    r"learner=(bayes|batch-bayes|natural-gradient)|constraint=(spherical|projected)|momentum=0\.5"
+    r"learner=(bayes|batch-|natural-gradient)|constraint=(spherical|projected)|momentum=0\.5"
     r"|r0=0\.[1-9]|^(?!K=).*engine=reduced.*start=random"
 )
 REDRAWN = r"inputs=(binary|student-t)|start=\{"

@@ -49,12 +49,12 @@ void add_product(Matrix& matrix, std::size_t first, double keep, double sign,
   }
 }
 
-/// For a large C: a library's matrix products, on its lower triangle.
-class LibraryKernel {
+/// For a large C: matrix products, on its lower triangle.
+class ProductKernel {
  public:
   using Block = ExampleBlock<double, 96>;
 
-  LibraryKernel(Vector& mean, Matrix& covariance, const Forgetting& forgetting)
+  ProductKernel(Vector& mean, Matrix& covariance, const Forgetting& forgetting)
       : mean_(mean), covariance_(covariance), forgetting_(forgetting) {}
 
   [[nodiscard]] const Forgetting& forgetting() const { return forgetting_; }
@@ -175,7 +175,7 @@ std::vector<Vector> Belief::means() const {
 
 std::size_t Belief::batch_size(std::size_t size) {
   if (size < kSmallestBatched) return 1;
-  return size < 400 ? 32 : size < 1500 ? 64 : LibraryKernel::Block::kCapacity;
+  return size < 400 ? 32 : size < 1500 ? 64 : ProductKernel::Block::kCapacity;
 }
 
 void Belief::move_along(Vector& direction, const Gain& gain, const Fading& fading) {
@@ -224,7 +224,7 @@ void Belief::absorb(MatrixView inputs, const Rule& rule, const Forgetting& forge
   if (size_ < kSmallestBatched) return absorb_with<PlainKernel>(inputs, rule, *this, forgetting);
   if (size_ <= EightsKernel::kLargestSize)
     return absorb_with<EightsKernel>(inputs, rule, mean_, covariance_, forgetting);
-  absorb_with<LibraryKernel>(inputs, rule, mean_, covariance_, forgetting);
+  absorb_with<ProductKernel>(inputs, rule, mean_, covariance_, forgetting);
 }
 
 void Belief::check_positive() const {
