@@ -5,6 +5,8 @@
 #include <string_view>
 
 #include "models/data/shelf.hpp"
+#include "models/likelihoods/formula_likelihood.hpp"
+#include "numerics/input_block.hpp"
 
 namespace learnsweep {
 namespace {
@@ -61,6 +63,25 @@ bool tested_on_training_rows(const Subject& subject) {
   return facts && facts->has_equal_rows;
 }
 
+bool missed_typed_bends(const Subject& subject) {
+  if (!is_one_of(subject, "model", {"formula"}) ||
+      !is_one_of(subject, "learner", {"bayes", "bayes-diagonal", "bayes-scalar", "batch-bayes"}))
+    return false;
+  static const Catalog catalog = standard_catalog();
+  try {
+    Keys keys(catalog, subject.point);
+    const FormulaLikelihood of_classes(keys, true);
+    // The other tasks may have either kind of label.
+    const bool is_real = is_one_of(subject, "task", {"linear", "committee"}) ||
+                         sees_only_residual(of_classes.expression());
+    return is_real ? FormulaLikelihood(keys, false).bends_off_centre()
+                   : of_classes.bends_off_centre();
+  } catch (const Refusal&) {
+    // Its formula names the keys of another program.
+    return true;
+  }
+}
+
 /// Its `eg` or its means may come from quasi-random points.
 bool may_be_sampled(const Subject& subject) {
   if (subject.point.find("activation") == nullptr || is_one_of(subject, "task", {"data"}))
@@ -87,6 +108,18 @@ bool is_one_field_bayes(const Subject& subject) {
 bool is_taken_in_eights(const Subject& subject) {
   const double size = number_of(subject, "N");
   return is_one_field_bayes(subject) && size >= 65 && size <= 256;
+}
+
+/// A network whose steps, or whose errors on stored examples, are products of matrices.
+bool is_taken_in_blocks(const Subject& subject) {
+  const auto number = [&](const char* key) { return number_of(subject, key); };
+  const auto count = [&](const char* key) { return static_cast<std::size_t>(number(key)); };
+  const bool is_stored = number("pool") > 0 || is_one_of(subject, "task", {"data"});
+  const bool is_plain = number("batch") <= 1 && number("momentum") == 0 &&
+                        !is_one_of(subject, "constraint", {"projected", "spherical"});
+  return is_one_of(subject, "engine", {"full"}) &&
+         InputBlock::is_worthwhile(count("K"), count("N")) &&
+         (is_stored || is_plain || number("batch") >= 8);
 }
 
 /// The parts of an update that had several copies, which rounded in different ways.
@@ -124,6 +157,22 @@ bool rounds_as_shared_kernels(const Subject& subject) {
          is_one_of(subject, "learner", {"natural-gradient"}) || rounds_as_one_step(subject);
 }
 
+/// The matrices came to have the same bits on every processor, in place of Eigen's.
+bool rounds_as_own_matrices(const Subject& subject) {
+  const bool solves_offline =
+      is_one_of(subject, "learner", {"batch-map"}) ||
+      (is_one_of(subject, "learner", {"batch-ml"}) && !is_one_of(subject, "task", {"data"})) ||
+      (is_one_of(subject, "learner", {"batch-bayes"}) && is_one_of(subject, "model", {"linear"}));
+  const bool factorises_online =
+      is_one_of(subject, "learner", {"bayes"}) &&
+      (is_one_of(subject, "potential", {"clusters"}) || number_of(subject, "K") > 2);
+  // Only then is Q − R T⁻¹ Rᵀ not diagonal.
+  const Value* overlap = subject.point.find("teacher_overlap");
+  const bool starts_from_root = overlap != nullptr && *overlap != Value(0.0) &&
+                                number_of(subject, "r0") != 0 && number_of(subject, "K") > 1;
+  return solves_offline || factorises_online || starts_from_root;
+}
+
 }  // namespace
 
 void add_revisions(Catalog& catalog) {
@@ -132,6 +181,7 @@ void add_revisions(Catalog& catalog) {
   // Faster generators.
   for (const char* law : {"binary", "student-t"}) catalog.revise(Point{{"inputs", law}});
   catalog.add(Revision{is_taken_in_eights});
+  catalog.add(Revision{is_taken_in_blocks});
   // A table in place of a quadrature at each step.
   for (const char* model : {"logistic", "formula"})
     catalog.revise(Point{{"learner", "bayes-scalar"}, {"model", model}});
@@ -140,12 +190,14 @@ void add_revisions(Catalog& catalog) {
   // The shortest solution, where features are linearly dependent.
   catalog.revise(Point{{"learner", "batch-ml"}, {"task", "data"}});
   catalog.add(Revision{rounds_as_shared_kernels});
+  catalog.add(Revision{rounds_as_own_matrices});
 
   catalog.add(Revision{took_inputs_for_normal,
                        "eg or mean(...) was that of Gaussian inputs, and not of the point's own"});
   catalog.add(Revision{took_labels_for_linear, "eg was that of the task linear"});
   catalog.add(Revision{missed_rare_mistakes, "eg missed rare mistakes"});
   catalog.add(Revision{tested_on_training_rows, "eg was tested on rows that equal training rows"});
+  catalog.add(Revision{missed_typed_bends, "the learner missed jumps or kinks of log_likelihood"});
 }
 
 }  // namespace learnsweep
