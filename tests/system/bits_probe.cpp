@@ -6,6 +6,7 @@
 // where a value that is text begins with a quotation mark.
 #include <bit>
 #include <cmath>
+#include <ctime>
 #include <fstream>
 #include <iostream>
 #include <sstream>
@@ -63,12 +64,13 @@ void probe_line(const Catalog& catalog, const std::string& line) {
   double alpha = 0;
   fields >> name >> replicas >> alpha;
   std::cout << "point " << name << ' ';
+  const std::clock_t start = std::clock();
   try {
     print_digests({catalog, {.alpha = {0, alpha / 3, alpha}}, {point_in(fields)}}, replicas);
   } catch (const std::exception& error) {
     std::cout << "refused: " << error.what();
   }
-  std::cout << '\n' << std::flush;
+  std::cout << " microseconds=" << std::clock() - start << '\n' << std::flush;
 }
 
 }  // namespace

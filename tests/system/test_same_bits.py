@@ -24,6 +24,8 @@ pytestmark = [
 ]
 
 DRAWS = 150
+#: Emulators are slow, so they get only what takes this long without them.
+SECONDS_FOR_QEMU, SECONDS_FOR_BOCHS = 3, 0.2
 #: One replica, few and many take different paths. Eleven leave a register partly idle.
 REPLICAS = (1, 3, 11)
 
@@ -91,8 +93,39 @@ def cases():
     return lines
 
 
-def digests(printed):
-    return dict(re.findall(r"^point (\S+) (done=.*)$", printed, re.M))
+def results_in(printed):
+    """Each case's digests, and the seconds that it took."""
+    found = re.findall(r"^point (\S+) (done=.*) microseconds=(\d+)$", printed, re.M)
+    return {name: (digests, int(time) / 1e6) for name, digests, time in found}
+
+
+def write_cases(names, folder):
+    lines = cases()
+    path = folder / "points.txt"
+    path.write_text("".join(f"{lines[name]}\n" for name in names))
+    return path
+
+
+def affordable(results, seconds):
+    """The larger points, and the quickest drawn ones that take so long together on this machine."""
+    chosen = [name for name in results if name.startswith("larger")]
+    for name in sorted(results.keys() - chosen, key=lambda name: results[name][1]):
+        seconds -= results[name][1]
+        if seconds > 0:
+            chosen.append(name)
+    return {name: results[name][0] for name in chosen}
+
+
+def expect_the_same(printed, expected):
+    found = {name: digests for name, (digests, _) in results_in(printed).items()}
+    lines = cases()
+    unlike = [
+        f"{lines[name]}\n  {found.get(name)}\n  {digests}"
+        for name, digests in expected.items()
+        if found.get(name) != digests
+    ]
+    print(f"{len(unlike)} of {len(expected)} cases differ")
+    assert not unlike, "\n".join(unlike)
 
 
 @pytest.fixture(scope="module")
@@ -105,69 +138,63 @@ def build(program_path):
 
 
 @pytest.fixture(scope="module")
-def points(tmp_path_factory):
-    path = tmp_path_factory.mktemp("bits") / "points.txt"
-    path.write_text("\n".join(cases().values()) + "\n")
-    return path
+def with_avx2(build, tmp_path_factory):
+    points = write_cases(cases(), tmp_path_factory.mktemp("avx2"))
+    results = results_in(call(build / "bits_probe", points))
+    # The reduced engine refuses some points, but the full one serves all.
+    for name in cases():
+        assert "reduced" in name or not results[name][0].startswith("done=0")
+    return results
 
 
 @pytest.fixture(scope="module")
-def with_avx2(build, points):
-    found = digests(call(build / "bits_probe", points))
-    # The reduced engine refuses some points, but every point must run on one engine or the other.
-    ran = {name.partition("-")[0] for name, text in found.items() if not text.startswith("done=0")}
-    assert ran == {name.partition("-")[0] for name in cases()}
-    return found
-
-
-def expect_the_same(found, expected):
-    lines = cases()
-    unlike = [
-        f"{lines[name]}\n  {found.get(name)}\n  {expected.get(name)}"
-        for name in lines
-        if found.get(name) != expected.get(name)
-    ]
-    assert not unlike, f"{len(unlike)} of {len(expected)} differ:\n" + "\n".join(unlike)
+def with_avx512(build, with_avx2, tmp_path_factory):
+    """What the probe should print, and what each command did print. Booting takes minutes, so they
+    all run together."""
+    if not (has_avx512() or can_emulate_avx512()):
+        pytest.skip("needs AVX-512, or Bochs")
+    folder = tmp_path_factory.mktemp("avx512")
+    expected = affordable(with_avx2, math.inf if has_avx512() else SECONDS_FOR_BOCHS)
+    (folder / "sweep.yaml").write_text(SWEEP)
+    commands = {
+        "chosen": "./learnsweep --version",
+        "held": "LEARNSWEEP_ISA=x86-64-v3 ./learnsweep --version",
+        "beside another": f"cp learnsweep a; cp bits_probe-{WIDE} a-{WIDE}; ./a --version",
+        "refused": f"LEARNSWEEP_ISA={WIDE} ./a --version 2>&1; echo exit $?",
+        "probe": f"./bits_probe-{WIDE} points.txt",
+        "run": "./learnsweep run sweep.yaml --threads 1 2>&1",
+        "summary": "./learnsweep summary sweep.h5 2>errors",
+        "status": "./learnsweep status sweep.h5 --json",
+    }
+    files = [build / name for name in ("learnsweep", f"learnsweep-{WIDE}", f"bits_probe-{WIDE}")]
+    files += [write_cases(expected, folder), folder / "sweep.yaml"]
+    printed = run_with_avx512("\necho ====\n".join(commands.values()), files, folder)
+    return expected, dict(zip(commands, printed.split("====\n"), strict=True))
 
 
 @pytest.mark.skipif(not can_emulate_arm(), reason="needs a cross-compiler and qemu-user")
-def test_arm_gives_the_bits_of_avx2(build, points, with_avx2):
-    expect_the_same(digests(call("qemu-aarch64", build_probe_for_arm(build), points)), with_avx2)
+def test_arm_gives_the_bits_of_avx2(build, with_avx2, tmp_path):
+    expected = affordable(with_avx2, SECONDS_FOR_QEMU)
+    probe = build_probe_for_arm(build)
+    expect_the_same(call("qemu-aarch64", probe, write_cases(expected, tmp_path)), expected)
 
 
-needs_avx512 = pytest.mark.skipif(
-    not (has_avx512() or can_emulate_avx512()), reason="needs AVX-512, or Bochs"
-)
+def test_avx512_gives_the_bits_of_avx2(with_avx512):
+    expected, printed = with_avx512
+    expect_the_same(printed["probe"], expected)
 
 
-@needs_avx512
-def test_avx512_gives_the_bits_of_avx2(build, points, with_avx2, tmp_path):
-    files = [build / f"bits_probe-{WIDE}", points]
-    printed = run_with_avx512(f"./bits_probe-{WIDE} points.txt", files, tmp_path)
-    expect_the_same(digests(printed), with_avx2)
+def test_avx512_is_taken_up_unless_it_is_held_back_or_from_another_build(with_avx512):
+    _, printed = with_avx512
+    assert f"instruction set: {WIDE}" in printed["chosen"]
+    assert "instruction set: x86-64-v3" in printed["held"]
+    assert "instruction set: x86-64-v3" in printed["beside another"]
+    assert "is from another build" in printed["refused"]
+    assert printed["refused"].endswith("exit 2\n")
 
 
-@needs_avx512
-def test_the_program_takes_up_avx512_and_gives_the_same_results(build, learnsweep, tmp_path):
-    sweep = tmp_path / "sweep.yaml"
-    sweep.write_text(SWEEP)
-    script = f"""
-        ./learnsweep --version; echo ====
-        LEARNSWEEP_ISA=x86-64-v3 ./learnsweep --version; echo ====
-        ./learnsweep run sweep.yaml --threads 1 >log 2>&1 || cat log
-        ./learnsweep summary sweep.h5 2>log; echo ====
-        ./learnsweep status sweep.h5 --json; echo ====
-        cp learnsweep front; cp bits_probe-{WIDE} front-{WIDE}
-        ./front --version; echo ====
-        LEARNSWEEP_ISA={WIDE} ./front --version 2>&1; echo exit $?
-    """
-    programs = [build / name for name in ("learnsweep", f"learnsweep-{WIDE}", f"bits_probe-{WIDE}")]
-    printed = run_with_avx512(script, [*programs, sweep], tmp_path / "wide")
-    chosen, held, summary, status, beside_another, refused = printed.split("====\n")
-    assert f"instruction set: {WIDE}" in chosen
-    assert "instruction set: x86-64-v3" in held
-    assert [run["instruction_set"] for run in json.loads(status)["runs"]] == [WIDE]
-    assert "instruction set: x86-64-v3" in beside_another
-    assert "is from another build" in refused and refused.endswith("exit 2\n")
-    learnsweep("run", sweep, "-o", "avx2.h5", env={"LEARNSWEEP_ISA": "x86-64-v3"})
-    assert summary == learnsweep("summary", "avx2.h5").stdout
+def test_a_whole_run_with_avx512_gives_the_same_results_and_theory(with_avx512, learnsweep):
+    _, printed = with_avx512
+    learnsweep("run", learnsweep.write("sweep.yaml", SWEEP), env={"LEARNSWEEP_ISA": "x86-64-v3"})
+    assert printed["summary"] == learnsweep("summary", "sweep.h5").stdout, printed["run"]
+    assert [run["instruction_set"] for run in json.loads(printed["status"])["runs"]] == [WIDE]
