@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "models/data/shelf.hpp"
+#include "models/likelihoods/formula_likelihood.hpp"
 #include "numerics/input_block.hpp"
 
 namespace learnsweep {
@@ -60,6 +61,25 @@ bool tested_on_training_rows(const Subject& subject) {
   if (checksum == nullptr || number_of(subject, "test_share") == 0) return false;
   const std::optional<DataFacts> facts = shelf::facts_of(to_text(*checksum));
   return facts && facts->has_equal_rows;
+}
+
+bool missed_typed_bends(const Subject& subject) {
+  if (!is_one_of(subject, "model", {"formula"}) ||
+      !is_one_of(subject, "learner", {"bayes", "bayes-diagonal", "bayes-scalar", "batch-bayes"}))
+    return false;
+  static const Catalog catalog = standard_catalog();
+  try {
+    Keys keys(catalog, subject.point);
+    const FormulaLikelihood of_classes(keys, true);
+    // The other tasks may have either kind of label.
+    const bool is_real = is_one_of(subject, "task", {"linear", "committee"}) ||
+                         sees_only_residual(of_classes.expression());
+    return is_real ? FormulaLikelihood(keys, false).bends_off_centre()
+                   : of_classes.bends_off_centre();
+  } catch (const Refusal&) {
+    // Its formula names the keys of another program.
+    return true;
+  }
 }
 
 /// Its `eg` or its means may come from quasi-random points.
@@ -137,6 +157,22 @@ bool rounds_as_shared_kernels(const Subject& subject) {
          is_one_of(subject, "learner", {"natural-gradient"}) || rounds_as_one_step(subject);
 }
 
+/// The matrices came to have the same bits on every processor, in place of Eigen's.
+bool rounds_as_own_matrices(const Subject& subject) {
+  const bool solves_offline =
+      is_one_of(subject, "learner", {"batch-map"}) ||
+      (is_one_of(subject, "learner", {"batch-ml"}) && !is_one_of(subject, "task", {"data"})) ||
+      (is_one_of(subject, "learner", {"batch-bayes"}) && is_one_of(subject, "model", {"linear"}));
+  const bool factorises_online =
+      is_one_of(subject, "learner", {"bayes"}) &&
+      (is_one_of(subject, "potential", {"clusters"}) || number_of(subject, "K") > 2);
+  // Only then is Q − R T⁻¹ Rᵀ not diagonal.
+  const Value* overlap = subject.point.find("teacher_overlap");
+  const bool starts_from_root = overlap != nullptr && *overlap != Value(0.0) &&
+                                number_of(subject, "r0") != 0 && number_of(subject, "K") > 1;
+  return solves_offline || factorises_online || starts_from_root;
+}
+
 }  // namespace
 
 void add_revisions(Catalog& catalog) {
@@ -154,12 +190,14 @@ void add_revisions(Catalog& catalog) {
   // The shortest solution, where features are linearly dependent.
   catalog.revise(Point{{"learner", "batch-ml"}, {"task", "data"}});
   catalog.add(Revision{rounds_as_shared_kernels});
+  catalog.add(Revision{rounds_as_own_matrices});
 
   catalog.add(Revision{took_inputs_for_normal,
                        "eg or mean(...) was that of Gaussian inputs, and not of the point's own"});
   catalog.add(Revision{took_labels_for_linear, "eg was that of the task linear"});
   catalog.add(Revision{missed_rare_mistakes, "eg missed rare mistakes"});
   catalog.add(Revision{tested_on_training_rows, "eg was tested on rows that equal training rows"});
+  catalog.add(Revision{missed_typed_bends, "the learner missed jumps or kinks of log_likelihood"});
 }
 
 }  // namespace learnsweep

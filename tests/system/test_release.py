@@ -15,7 +15,7 @@ FIRST = "150285d"
 RELEASES = [FIRST, "cff785e"]
 LONGER = "--set=alpha=[0, 2, 7, 9]"
 ROUNDED = (
-    r"learner=(bayes|batch-bayes|natural-gradient)|constraint=(spherical|projected)|momentum=0\.5"
+    r"learner=(bayes|batch-|natural-gradient)|constraint=(spherical|projected)|momentum=0\.5"
     r"|r0=0\.[1-9]|^(?!K=).*engine=reduced.*start=random"
 )
 REDRAWN = r"inputs=(binary|student-t)|start=\{"
@@ -30,9 +30,8 @@ sweep: {task: perceptron, learner: [hebb, adatron], engine: [full, reduced], N: 
 def folder(learnsweep, release):
     """A copy of the release's files, for a build that should round as it did."""
     shutil.copytree(FIXTURES / release, learnsweep.folder, dirs_exist_ok=True)
-    [run] = learnsweep.status("finished.h5")["runs"]
-    if f"instruction set: {run['instruction_set']} " not in learnsweep("--version").stdout:
-        pytest.skip("another instruction set has other bits")
+    if learnsweep.level() not in ("x86-64-v3", "x86-64-v4"):
+        pytest.skip("another instruction set, or another processor's C library, has other bits")
     return learnsweep.folder
 
 
