@@ -40,6 +40,8 @@ class Likelihood {
   [[nodiscard]] virtual double width() const { return 1; }
   /// Whether P is a Gaussian in h, so that posteriors are Gaussian too.
   [[nodiscard]] virtual bool is_gaussian() const { return false; }
+  /// Whether ln P is known to be concave in h, so that a posterior has only one peak.
+  [[nodiscard]] virtual bool is_log_concave() const { return is_gaussian(); }
 
   /// Whether P is smooth, and bends only within a few widths of h = 0, or of h = y for real labels.
   /// Opper's asymptotes are computed only then.

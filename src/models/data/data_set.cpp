@@ -1,40 +1,38 @@
 #include "models/data/data_set.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
-#include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
+#include <memory>
 #include <numeric>
 #include <set>
-#include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "hdf5/objects.hpp"
 #include "learnsweep/models/errors.hpp"
+#include "models/data/checksum.hpp"
 #include "models/data/stored_numbers.hpp"
 #include "text/phrases.hpp"
 
 namespace learnsweep {
 namespace {
 
-constexpr std::size_t kNumbersAtOnce = std::size_t{1} << 18U;
-
-std::uint64_t add_to_crc(std::uint64_t before, std::span<const double> values) {
-  return crc32_z(before, reinterpret_cast<const Bytef*>(values.data()), values.size_bytes());
-}
+/// So many stay in the second cache while they are checked.
+constexpr std::size_t kNumbersAtOnce = std::size_t{1} << 15U;
 
 /// A row's hash and its number. With 64 bits, even 10⁸ rows hardly ever have a false match, which
 /// would only keep two more rows together.
-using RowHash = std::pair<std::size_t, std::uint64_t>;
+using RowHash = std::pair<std::uint64_t, std::uint64_t>;
 
-std::size_t hash_of_row(std::span<double> row) {
-  for (double& x : row) x += 0.0;  // −0 equals 0
-  return std::hash<std::string_view>()(
-      {reinterpret_cast<const char*>(row.data()), row.size_bytes()});
+/// They are filled several times faster, and rows in a random order miss fewer addresses.
+void ask_for_huge_pages(void* memory, std::size_t bytes) {
+  constexpr std::size_t kHugePage = std::size_t{1} << 21U;
+  if (std::align(kHugePage, kHugePage, memory, bytes) != nullptr)
+    ::madvise(memory, bytes - bytes % kHugePage, MADV_HUGEPAGE);
 }
 
 /// Empty if all rows differ.
@@ -95,11 +93,19 @@ std::size_t named_classes(const hdf5::File& file) {
 
 DataFacts DataSet::examine(const std::filesystem::path& path) {
   DataSet data;
-  data.read(path, false);
+  data.read(path, false, false);
   return data.facts_;
 }
 
-void DataSet::read(const std::filesystem::path& path, bool keeps_features) {
+DataSet::DataSet(const std::filesystem::path& path, const std::optional<DataFacts>& expected) {
+  const bool knows_rows = expected && !expected->has_equal_rows;
+  read(path, true, knows_rows);
+  if (!knows_rows) return;
+  facts_.largest_squared_length = expected->largest_squared_length;
+  facts_.mean_squared_length = expected->mean_squared_length;
+}
+
+void DataSet::read(const std::filesystem::path& path, bool keeps_features, bool knows_rows) {
   std::error_code ignored;
   if (!std::filesystem::exists(path, ignored))
     throw InputError(fmt::format("the data file {} does not exist", path.string()));
@@ -111,7 +117,7 @@ void DataSet::read(const std::filesystem::path& path, bool keeps_features) {
     facts_.features = x.dataset().shape()[1];
     facts_.bytes = bytes_of(x.dataset());
     read_labels(StoredNumbers(file, "y"), named_classes(file));
-    read_features(x, keeps_features);
+    read_features(x, keeps_features, knows_rows);
   } catch (const hdf5::Error& error) {
     throw InputError(
         fmt::format("cannot read {} as an HDF5 data file: {}", path.string(), error.what()));
@@ -143,23 +149,24 @@ void DataSet::read_labels(const StoredNumbers& y, std::size_t named) {
   }
 }
 
-void DataSet::read_features(const StoredNumbers& x, bool keeps_features) {
-  if (x.dataset().type() == hdf5::Type::float32) features_.emplace<std::vector<float>>();
-  if (x.dataset().type() == hdf5::Type::uint8) features_.emplace<std::vector<std::uint8_t>>();
+void DataSet::read_features(const StoredNumbers& x, bool keeps_features, bool knows_rows) {
+  if (x.dataset().type() == hdf5::Type::float32) features_.emplace<AlignedVector<float>>();
+  if (x.dataset().type() == hdf5::Type::uint8) features_.emplace<AlignedVector<std::uint8_t>>();
   const std::size_t columns = facts_.features;
   std::uint64_t crc = 0;
   std::vector<RowHash> hashes;
   hashes.reserve(facts_.examples);
-  const auto take = [&]<class Number>(std::vector<Number>& kept) {
+  const auto take = [&]<class Number>(AlignedVector<Number>& kept) {
     if (keeps_features) kept.reserve(facts_.examples * columns);
-    std::vector<double> piece;
+    ask_for_huge_pages(kept.data(), kept.capacity() * sizeof(Number));
+    Vector piece;
     for (std::size_t first = 0; first < facts_.examples; first += piece.size() / columns) {
       const std::size_t rows = std::min(kNumbersAtOnce / columns + 1, facts_.examples - first);
       piece.resize(rows * columns);
       x.read(first, piece);
       crc = add_to_crc(crc, piece);
       if (keeps_features) kept.insert(kept.end(), piece.begin(), piece.end());
-      for (std::size_t i = 0; i < rows; ++i) {
+      for (std::size_t i = 0; i < rows && !knows_rows; ++i) {
         const std::span<double> row = std::span(piece).subspan(i * columns, columns);
         const double square = std::transform_reduce(row.begin(), row.end(), row.begin(), 0.0);
         facts_.largest_squared_length = std::max(facts_.largest_squared_length, square);

@@ -3,10 +3,13 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
 #include <vector>
+
+#include "learnsweep/numerics/aligned.hpp"
 
 namespace learnsweep {
 
@@ -33,7 +36,8 @@ class DataSet {
   /// Both throw an InputError that names the file and its fault. This one holds only a piece of
   /// the file at a time.
   static DataFacts examine(const std::filesystem::path& path);
-  explicit DataSet(const std::filesystem::path& path) { read(path, true); }
+  /// `expected` spares it some work. The caller must then see that the checksums agree.
+  explicit DataSet(const std::filesystem::path& path, const std::optional<DataFacts>& expected = {});
 
   [[nodiscard]] const DataFacts& facts() const { return facts_; }
   /// In place if they are held as a padded vector, and otherwise as a copy in that `spare` one.
@@ -45,14 +49,14 @@ class DataSet {
 
  private:
   DataSet() = default;
-  void read(const std::filesystem::path& path, bool keeps_features);
+  void read(const std::filesystem::path& path, bool keeps_features, bool knows_rows);
   /// `named` counts the classes that the file lists.
   void read_labels(const StoredNumbers& y, std::size_t named);
-  void read_features(const StoredNumbers& x, bool keeps_features);
+  void read_features(const StoredNumbers& x, bool keeps_features, bool knows_rows);
 
   DataFacts facts_;
   /// In the file's own type, where that is narrower.
-  std::variant<std::vector<double>, std::vector<float>, std::vector<std::uint8_t>> features_;
+  std::variant<Vector, AlignedVector<float>, AlignedVector<std::uint8_t>> features_;
   std::vector<double> labels_;
   std::vector<std::uint64_t> next_equal_;
 };

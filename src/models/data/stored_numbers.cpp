@@ -65,10 +65,14 @@ void StoredNumbers::check(std::size_t first_row, std::span<const double> values)
     if (const auto at = std::ranges::find(values, marker.value); at != values.end())
       refuse(at, fmt::format(", which its {} marks as missing", marker.source));
   }
-  const auto at = std::ranges::find_if_not(
-      values, [&](double x) { return std::isfinite(x) && x >= least_ && x <= most_; });
-  if (at != values.end())
-    refuse(at, std::isfinite(*at) ? ", which is outside its valid range" : "");
+  const double least = std::max(least_, std::numeric_limits<double>::lowest());
+  const double most = std::min(most_, std::numeric_limits<double>::max());
+  // Counting runs in vectors, and a search does not.
+  std::size_t passed = 0;
+  for (const double x : values) passed += (x >= least ? 1 : 0) + (x <= most ? 1 : 0);
+  if (passed == 2 * values.size()) return;
+  const auto at = std::ranges::find_if_not(values, [&](double x) { return x >= least && x <= most; });
+  refuse(at, std::isfinite(*at) ? ", which is outside its valid range" : "");
 }
 
 }  // namespace learnsweep

@@ -70,6 +70,13 @@ class StoredExamples {
   const Example& training(std::uint64_t number, std::int64_t step);
   const Example& test(std::uint64_t number, std::int64_t step);
 
+  /// Null for a pool.
+  [[nodiscard]] const DataSet* data() const { return data_.get(); }
+  /// Where a training example lies in those data.
+  [[nodiscard]] std::uint64_t training_row(std::uint64_t number) const {
+    return split_ ? split_->training_row(number) : number;
+  }
+
  private:
   /// The number of the training example at a step after the first pass.
   std::uint64_t repeated(std::uint64_t step);

@@ -13,6 +13,7 @@ class NoisySign : public Likelihood {
       : noise_(noise), flip_(flip), rise_(rise) {}
 
   [[nodiscard]] double width() const final { return noise_; }
+  [[nodiscard]] bool is_log_concave() const final { return flip_ == 0; }
 
   /// P(y = 1) as a formula of the field.
   [[nodiscard]] formula::Id chance_of_positive(formula::Graph& graph, formula::Id field) const {

@@ -1,6 +1,9 @@
 #include "models/posterior/example_store.hpp"
 
 #include <algorithm>
+#include <array>
+
+#include "models/data/data_set.hpp"
 
 namespace learnsweep {
 
@@ -25,6 +28,33 @@ ExampleStore::Batch ExampleStore::batch(std::size_t index) const {
     std::ranges::copy(source_->training(numbers_[first + n], 0).x.first(size_), place(n).begin());
   return {inputs_[source_ ? 0 : index].view(0, length), std::span(labels_).subspan(first, length),
           first};
+}
+
+void ExampleStore::scan(const Visitor& visit) const {
+  const DataSet* data = source_ ? source_->data() : nullptr;
+  if (data == nullptr) {
+    for (std::size_t index = 0; index < batches(); ++index) {
+      const auto [inputs, labels, first] = batch(index);
+      for (std::size_t j = 0; j < labels.size(); ++j)
+        visit(first + j, labels[j], inputs.column(j), inputs.column((j + 1) % labels.size()));
+    }
+    return;
+  }
+  if (count() == 0) return;
+  if (by_row_.size() < count()) {
+    for (std::size_t index = by_row_.size(); index < count(); ++index)
+      by_row_.emplace_back(source_->training_row(numbers_[index]), index);
+    std::ranges::sort(by_row_);
+  }
+  std::array spares{Vector(padded(size_)), Vector(padded(size_))};
+  const auto input = [&](std::size_t n) {
+    return data->padded_features(by_row_[n % count()].first, spares.at(n % 2));
+  };
+  std::span<const double> next = input(0);
+  for (std::size_t n = 0; n < count(); ++n) {
+    const std::span<const double> own = std::exchange(next, input(n + 1));
+    visit(by_row_[n].second, labels_[by_row_[n].second], own, next);
+  }
 }
 
 void ExampleStore::archive(Archive& archive) {

@@ -25,7 +25,7 @@ struct NoEstimate {
 };
 
 /// The maximum that Newton's method reaches from the prior's mean, and the shortest one if the
-/// features are linearly dependent.
+/// features are linearly dependent. Where there is only one, gradients may find it instead.
 Vector posterior_mode(const OfflineProblem& problem);
 
 /// The exact posterior for a likelihood that is Gaussian in h.
