@@ -19,6 +19,10 @@ option(LEARNSWEEP_FUZZERS "Build the libFuzzer targets; needs Clang and LEARNSWE
 include(tools/cmake/versions.cmake)
 include(tools/cmake/layers.cmake)
 
+# For checksums. Its older versions have no CMake package.
+find_path(libdeflate_INCLUDE_DIR libdeflate.h REQUIRED)
+find_library(libdeflate_LIBRARY deflate REQUIRED)
+
 # Each layer depends only on those before it.
 set(learnsweep_layers text os hdf5 numerics formula models engines theory sweep store runner cli)
 foreach(layer ${learnsweep_layers})

@@ -11,7 +11,7 @@ dependencies:
   - pkg-config
   - openmpi >=4.1
   - hdf5 >=1.10.2
-  - zlib >=1.2.9
+  - libdeflate
   - yaml-cpp >=0.7
   - fmt >=8.1
   - eigen >=3.4

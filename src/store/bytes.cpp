@@ -1,15 +1,14 @@
 #include "store/bytes.hpp"
 
-#include <zlib.h>
+#include <libdeflate.h>
 
 #include <algorithm>
 
 namespace learnsweep {
 
 std::uint32_t checksum(std::string_view bytes, std::uint32_t before) {
-  if (bytes.empty()) return before;  // zlib starts afresh on a null pointer
-  return static_cast<std::uint32_t>(
-      crc32_z(before, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size()));
+  if (bytes.empty()) return before;  // a null pointer would start it afresh
+  return libdeflate_crc32(before, bytes.data(), bytes.size());
 }
 
 std::string_view ByteReader::take(std::uint64_t count, std::size_t item_bytes) {

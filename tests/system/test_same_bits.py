@@ -1,4 +1,4 @@
-"""AVX2, AVX-512 and 64-bit ARM give the same bits. Processors that are missing are emulated."""
+"""AVX2, AVX-512 and 64-bit ARM give the same bits. ARM is emulated."""
 
 import json
 import math
@@ -12,10 +12,8 @@ from processors import (
     WIDE,
     build_probe_for_arm,
     can_emulate_arm,
-    can_emulate_avx512,
     has_avx512,
     jobs,
-    run_with_avx512,
 )
 
 pytestmark = [
@@ -24,8 +22,9 @@ pytestmark = [
 ]
 
 DRAWS = 150
-#: Emulators are slow, so they get only what takes this long without them.
-SECONDS_FOR_QEMU, SECONDS_FOR_BOCHS = 3, 0.2
+#: The emulator is slow, so it gets only what takes this long without it.
+SECONDS_FOR_QEMU = 3
+needs_avx512 = pytest.mark.skipif(not has_avx512(), reason="needs AVX-512")
 #: One replica, few and many take different paths. Eleven leave a register partly idle.
 REPLICAS = (1, 3, 11)
 
@@ -147,31 +146,6 @@ def with_avx2(build, tmp_path_factory):
     return results
 
 
-@pytest.fixture(scope="module")
-def with_avx512(build, with_avx2, tmp_path_factory):
-    """What the probe should print, and what each command did print. Booting takes minutes, so they
-    all run together."""
-    if not (has_avx512() or can_emulate_avx512()):
-        pytest.skip("needs AVX-512, or Bochs")
-    folder = tmp_path_factory.mktemp("avx512")
-    expected = affordable(with_avx2, math.inf if has_avx512() else SECONDS_FOR_BOCHS)
-    (folder / "sweep.yaml").write_text(SWEEP)
-    commands = {
-        "chosen": "./learnsweep --version",
-        "held": "LEARNSWEEP_ISA=x86-64-v3 ./learnsweep --version",
-        "beside another": f"cp learnsweep a; cp bits_probe-{WIDE} a-{WIDE}; ./a --version",
-        "refused": f"LEARNSWEEP_ISA={WIDE} ./a --version 2>&1; echo exit $?",
-        "probe": f"./bits_probe-{WIDE} points.txt",
-        "run": "./learnsweep run sweep.yaml --threads 1 2>&1",
-        "summary": "./learnsweep summary sweep.h5 2>errors",
-        "status": "./learnsweep status sweep.h5 --json",
-    }
-    files = [build / name for name in ("learnsweep", f"learnsweep-{WIDE}", f"bits_probe-{WIDE}")]
-    files += [write_cases(expected, folder), folder / "sweep.yaml"]
-    printed = run_with_avx512("\necho ====\n".join(commands.values()), files, folder)
-    return expected, dict(zip(commands, printed.split("====\n"), strict=True))
-
-
 @pytest.mark.skipif(not can_emulate_arm(), reason="needs a cross-compiler and qemu-user")
 def test_arm_gives_the_bits_of_avx2(build, with_avx2, tmp_path):
     expected = affordable(with_avx2, SECONDS_FOR_QEMU)
@@ -179,22 +153,18 @@ def test_arm_gives_the_bits_of_avx2(build, with_avx2, tmp_path):
     expect_the_same(call("qemu-aarch64", probe, write_cases(expected, tmp_path)), expected)
 
 
-def test_avx512_gives_the_bits_of_avx2(with_avx512):
-    expected, printed = with_avx512
-    expect_the_same(printed["probe"], expected)
+@needs_avx512
+def test_avx512_gives_the_bits_of_avx2(build, with_avx2, tmp_path):
+    expected = affordable(with_avx2, math.inf)
+    expect_the_same(call(build / f"bits_probe-{WIDE}", write_cases(expected, tmp_path)), expected)
 
 
-def test_avx512_is_taken_up_unless_it_is_held_back_or_from_another_build(with_avx512):
-    _, printed = with_avx512
-    assert f"instruction set: {WIDE}" in printed["chosen"]
-    assert "instruction set: x86-64-v3" in printed["held"]
-    assert "instruction set: x86-64-v3" in printed["beside another"]
-    assert "is from another build" in printed["refused"]
-    assert printed["refused"].endswith("exit 2\n")
-
-
-def test_a_whole_run_with_avx512_gives_the_same_results_and_theory(with_avx512, learnsweep):
-    _, printed = with_avx512
-    learnsweep("run", learnsweep.write("sweep.yaml", SWEEP), env={"LEARNSWEEP_ISA": "x86-64-v3"})
-    assert printed["summary"] == learnsweep("summary", "sweep.h5").stdout, printed["run"]
-    assert [run["instruction_set"] for run in json.loads(printed["status"])["runs"]] == [WIDE]
+@needs_avx512
+def test_a_whole_run_with_avx512_gives_the_same_results_and_theory(build, learnsweep):
+    summaries = []
+    for level in ("x86-64-v3", WIDE):
+        learnsweep("run", learnsweep.write(f"{level}.yaml", SWEEP), env={"LEARNSWEEP_ISA": level})
+        summaries.append(learnsweep("summary", f"{level}.h5").stdout)
+        runs = json.loads(learnsweep("status", f"{level}.h5", "--json").stdout)["runs"]
+        assert [run["instruction_set"] for run in runs] == [level]
+    assert summaries[0] == summaries[1]

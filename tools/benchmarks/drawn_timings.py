@@ -84,9 +84,9 @@ def _time(program: Path, seed: int, drawn: Any, peak: float) -> Timing:
     options = ("--overwrite", "--quiet", "--threads", "1", "--no-theory")
     shell = measure(program, "run", sweep, *options)
     start = time.monotonic()
-    learnsweep.run(sweep, "python.h5", overwrite=True, threads=1, theory=False, program=program).close()
+    learnsweep.run(sweep, "python.h5", overwrite=True, threads=1, no_theory=True, quiet=True).close()
     python_extra = time.monotonic() - start - shell.seconds
-    theory = measure(program, "theory", sweep).cpu_seconds if point["theory_seconds"] else 0
+    theory = measure(program, "theory", sweep).cpu_seconds
     title = f"seed {seed}, {replicas} x {point['engine']}, alpha {drawn.alpha}: {json.dumps(keys)}"
     return Timing(title, operations / peak, shell.cpu_seconds, theory, python_extra)
 
@@ -96,6 +96,7 @@ def drawn_timings(build: Path) -> None:
     generator = importlib.import_module("drawn")
     generator.write_tables(Path())
     program, peak = build / "learnsweep", _peak()
+    os.environ["LEARNSWEEP"] = str(program)
     idle = _write({"task": "linear", "learner": "sgd", "N": 10}, 1, 1)
     start = measure(program, "run", idle, "--quiet", "--threads", "1", "--no-theory").cpu_seconds
     show("the peak, and a run without work", f"{peak / 1e9:.0f} Gflop/s, {1e3 * start:.0f} ms")

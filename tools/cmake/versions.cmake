@@ -11,7 +11,6 @@ set(minimum_nlohmann_json 3.9)
 set(minimum_NLopt 2.6)
 set(minimum_xsimd 8.0.5)
 set(minimum_yaml-cpp 0.7)
-set(minimum_ZLIB 1.2.9) # for crc32_z
 
 # For a package that would turn down its later major versions if find_package named the minimum.
 function(learnsweep_require_minimum name)

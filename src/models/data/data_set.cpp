@@ -1,20 +1,22 @@
 #include "models/data/data_set.hpp"
 
+#include <libdeflate.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <memory>
 #include <numeric>
 #include <set>
+#include <string_view>
 #include <utility>
 
 #include <fmt/format.h>
 
 #include "hdf5/objects.hpp"
 #include "learnsweep/models/errors.hpp"
-#include "models/data/checksum.hpp"
 #include "models/data/stored_numbers.hpp"
 #include "text/phrases.hpp"
 
@@ -24,9 +26,19 @@ namespace {
 /// So many stay in the second cache while they are checked.
 constexpr std::size_t kNumbersAtOnce = std::size_t{1} << 15U;
 
+std::uint32_t add_to_crc(std::uint32_t before, std::span<const double> values) {
+  return libdeflate_crc32(before, values.data(), values.size_bytes());
+}
+
 /// A row's hash and its number. With 64 bits, even 10⁸ rows hardly ever have a false match, which
 /// would only keep two more rows together.
 using RowHash = std::pair<std::uint64_t, std::uint64_t>;
+
+std::uint64_t hash_of_row(std::span<double> row) {
+  for (double& x : row) x += 0.0;  // −0 equals 0
+  return std::hash<std::string_view>()(
+      {reinterpret_cast<const char*>(row.data()), row.size_bytes()});
+}
 
 /// They are filled several times faster, and rows in a random order miss fewer addresses.
 void ask_for_huge_pages(void* memory, std::size_t bytes) {
@@ -153,7 +165,7 @@ void DataSet::read_features(const StoredNumbers& x, bool keeps_features, bool kn
   if (x.dataset().type() == hdf5::Type::float32) features_.emplace<AlignedVector<float>>();
   if (x.dataset().type() == hdf5::Type::uint8) features_.emplace<AlignedVector<std::uint8_t>>();
   const std::size_t columns = facts_.features;
-  std::uint64_t crc = 0;
+  std::uint32_t crc = 0;
   std::vector<RowHash> hashes;
   hashes.reserve(facts_.examples);
   const auto take = [&]<class Number>(AlignedVector<Number>& kept) {

@@ -23,7 +23,8 @@ class ExampleStore {
     std::size_t first;  ///< the number of examples before it
   };
 
-  using Visitor = std::function<void(std::size_t, double, std::span<const double>, std::span<const double>)>;
+  using Visitor =
+      std::function<void(std::size_t, double, std::span<const double>, std::span<const double>)>;
 
   ExampleStore(std::size_t size, std::size_t batch_size) : size_(size), batch_size_(batch_size) {}
 
