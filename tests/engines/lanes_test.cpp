@@ -175,11 +175,10 @@ TEST(BlocksOfExamples, GoOnFromAStateThatWasSavedWithoutOne) {
   Trajectory trajectory;
   Monitor steady;
   simulate(std::vector{Assignment{&first, &trajectory}}, steady, {.keep_full_state = true});
-  // A released state says whether it has diverged, and then has the weights and the outputs.
+  // A released state says whether it has diverged, and then has the weights.
   trajectory.state = values_of(first.observables, trajectory.values, "w", 0);
   std::erase_if(trajectory.state, [](double weight) { return std::isnan(weight); });
   trajectory.state.insert(trajectory.state.begin(), 0);
-  trajectory.state.insert(trajectory.state.end(), 8, 1);
   trajectory.status = Status::pending;
   simulate(std::vector{Assignment{&whole.setup, &trajectory}}, steady);
   ASSERT_EQ(trajectory.status, Status::done) << trajectory.message;

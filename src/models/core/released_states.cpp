@@ -54,7 +54,7 @@ void upgrade_state(const Process& process, Engine engine, std::vector<double>& s
              state.size() == size + outputs) {
     state.resize(size);
   } else if (const std::size_t block = rule->block_size();
-             state.size() + block * (rule->size() + rule->students()) + 2 == size) {
+             block > 0 && state.size() + block * (rule->size() + rule->students()) + 2 == size) {
     state.resize(size);  // examples came one by one, so the block is empty
   }
 }

@@ -18,7 +18,13 @@ Student::Student(const RuleProcess& process, bool is_packed)
       inverse_size_(1 / size_),
       batch_(process.stepping().batch),
       keeps_variance_(process.traits().variance.has_value()),
-      is_typed_(process.is_typed()) {}
+      is_typed_(process.is_typed()) {
+  if (process.target().shape().has_outputs) return;
+  // Output weights of 1 are not part of a saved state.
+  for (std::size_t lane = 0; lane < (is_packed ? 1 : kMaxLanes); ++lane) {
+    for (std::size_t k = 0; k < exchange.output.size(); ++k) exchange.output(k, lane) = 1;
+  }
+}
 
 void Student::set(std::size_t lane, double variance, const Scalars& scalars) {
   exchange.variance[lane] = variance;
