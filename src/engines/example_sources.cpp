@@ -48,10 +48,13 @@ ExampleSource::ExampleSource(const World& world, const InputLaw& law, NoiseNeeds
       teacher_fields_(world.teachers.size()),
       piece_fields_(world.teachers.size()),
       in_pieces_(law.is_standard_normal() && x_.size() > 8 * kPiece),
+      is_signs_(law.is_bit_signs()),
       example_{.x = x_, .teacher_fields = teacher_fields_} {
   // A stream draws its rows of kPadding in pairs, and drops an odd one.
   if (law.is_standard_normal() && x_.size() <= kLongestInBulk)
     bulk_.resize(kInputsInBulk * 2 * padded(x_.size() / 2));
+  with_fields_ =
+      !world.teachers.empty() && bulk_.empty() && (is_signs_ || law.is_standard_normal());
   if (law.reuse() != nullptr) stored_ = std::make_shared<StoredExamples>(world, law, needs);
   if (world.features && !stored_) features_ = std::make_shared<FeatureExamples>(world);
 }
@@ -66,6 +69,7 @@ void ExampleSource::draw_input(std::int64_t step) {
 
 double ExampleSource::draw_next(VectorStream& stream, std::int64_t step) {
   if (in_pieces_) return draw_in_pieces(stream);
+  if (with_fields_) return draw_with_fields(stream);
   if (!bulk_.empty()) {
     draw_in_bulk(stream);
   } else if (const auto length = law_.draw_projected(world_, stream, x_, teacher_fields_.data())) {
@@ -75,6 +79,22 @@ double ExampleSource::draw_next(VectorStream& stream, std::int64_t step) {
     law_.draw(world_, stream, shape, x_);
   }
   return project_with_length(world_.teachers, example_.x, teacher_fields_.data());
+}
+
+// The first teacher, and the student or else the next teacher.
+double ExampleSource::draw_with_fields(VectorStream& stream) {
+  const std::span<const Vector> teachers = world_.teachers;
+  const std::size_t taken = leading_ != nullptr ? 1 : std::min<std::size_t>(teachers.size(), 2);
+  const VectorStream::Along along{teachers[0].data(),
+                                  leading_ != nullptr ? leading_ : teachers[taken - 1].data()};
+  const auto [fields, squared_length] = is_signs_ ? stream.bit_signs(x_, world_.size(), along)
+                                                  : stream.normals(x_, world_.size(), along);
+  teacher_fields_[0] = fields[0];
+  if (taken == 2) teacher_fields_[1] = fields[1];
+  if (taken < teachers.size()) project(teachers.subspan(taken), x_, &teacher_fields_[taken]);
+  example_.projected = leading_;
+  example_.projected_field = fields[1];
+  return squared_length;
 }
 
 void ExampleSource::draw_in_bulk(VectorStream& stream) {

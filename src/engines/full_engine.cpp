@@ -1,4 +1,5 @@
 // The full engine: each input is drawn once, and shown to every learner while it is in the cache.
+#include <algorithm>
 #include <vector>
 
 #include "engines/drifting_teachers.hpp"
@@ -26,6 +27,10 @@ class FullEnsemble final : public Ensemble {
   }
 
   void advance(std::int64_t from, std::int64_t to) override {
+    const auto leader =
+        std::ranges::find_if(members_, [](const auto& own) { return is_pending(own); });
+    if (leader == members_.end()) return;
+    examples_.project_onto(states_[leader - members_.begin()]->leading_vector());
     for (std::int64_t step = from; step < to; ++step) {
       const Example& example = examples_.at(step);
       for (std::size_t i = 0; i < members_.size(); ++i) {

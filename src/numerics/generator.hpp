@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <type_traits>
+#include <utility>
 
 #include "learnsweep/numerics/vector_stream.hpp"
 #include "numerics/box_muller.hpp"
@@ -109,24 +110,63 @@ template <class Batch, class Transform = std::identity>
 
 inline constexpr std::size_t kRowsPerGroup = 2 * kGroupSize;
 
-/// Calls `take(row, normals)` for each of the next `rows`, which are at most kRowsPerGroup.
+/// The first half of the work on a group of normals.
+struct PolarGroup {
+  FloatGroup radius;
+  WordGroup for_angle;
+
+  /// For the next `rows`, or for kRowsPerGroup if there are more.
+  template <std::size_t Count>
+  [[gnu::always_inline]] PolarGroup(Generator<Count>& generator, std::size_t rows) : for_angle(1U) {
+    WordGroup for_radius(1U);
+#pragma GCC unroll 4
+    for (std::size_t n = 0; n < kGroupSize; ++n) {
+      if (2 * n >= rows) break;
+      for_radius.parts[n] = generator.next();
+      for_angle.parts[n] = generator.next();
+    }
+    radius = signed_radius(for_radius);
+  }
+
+  /// Calls `take(row, normals)` for each of those rows.
+  template <class Take>
+  [[gnu::always_inline]] void finish(std::size_t rows, const Take& take) const {
+    const auto pairs = on_circle(radius, for_angle);
+#pragma GCC unroll 4
+    for (std::size_t n = 0; n < kGroupSize; ++n) {
+      if (2 * n < rows) take(2 * n, pairs.first.parts[n]);
+      if (2 * n + 1 < rows) take(2 * n + 1, pairs.second.parts[n]);
+    }
+  }
+};
+
 template <std::size_t Count, class Take>
 [[gnu::always_inline]] inline void draw_group(Generator<Count>& generator, std::size_t rows,
                                               const Take& take) {
-  WordGroup for_radius(1U);
-  WordGroup for_angle(1U);
-#pragma GCC unroll 4
-  for (std::size_t n = 0; n < kGroupSize; ++n) {
-    if (2 * n >= rows) break;
-    for_radius.parts[n] = generator.next();
-    for_angle.parts[n] = generator.next();
+  PolarGroup(generator, rows).finish(rows, take);
+}
+
+/// Calls `take(row, normals, in_last_group)` for any number of rows. Each group is begun before
+/// the one ahead of it is finished, so that the processor never waits for a square root.
+template <std::size_t Count, class Take>
+[[gnu::always_inline]] inline void draw_rows(Generator<Count>& generator, std::size_t rows,
+                                             const Take& take) {
+  std::size_t first = 0;
+  const auto put = [&](std::size_t row, const Floats& normals) __attribute__((always_inline)) {
+    take(first + row, normals, std::false_type());
+  };
+  PolarGroup group(generator, rows);
+  for (; first + 2 * kRowsPerGroup <= rows; first += kRowsPerGroup)
+    std::exchange(group, PolarGroup(generator, kRowsPerGroup)).finish(kRowsPerGroup, put);
+  if (first + kRowsPerGroup < rows) {
+    std::exchange(group, PolarGroup(generator, rows - first - kRowsPerGroup))
+        .finish(kRowsPerGroup, put);
+    first += kRowsPerGroup;
   }
-  const auto pairs = on_circle(signed_radius(for_radius), for_angle);
-#pragma GCC unroll 4
-  for (std::size_t n = 0; n < kGroupSize; ++n) {
-    if (2 * n < rows) take(2 * n, pairs.first.parts[n]);
-    if (2 * n + 1 < rows) take(2 * n + 1, pairs.second.parts[n]);
-  }
+  group.finish(
+      rows - first, [&](std::size_t row, const Floats& normals) __attribute__((always_inline)) {
+        take(first + row, normals, std::true_type());
+      });
 }
 
 }  // namespace learnsweep::generation

@@ -5,6 +5,7 @@
 #include "learnsweep/numerics/aligned.hpp"
 #include "numerics/gamma_proposal.hpp"
 #include "numerics/generator.hpp"
+#include "numerics/partial_sums.hpp"
 
 namespace learnsweep {
 namespace {
@@ -23,13 +24,10 @@ struct Rows {
 template <std::size_t Count>
 void fill_normals(detail::GeneratorStates<Count>& states, std::size_t lane, Rows rows) {
   Generator generator(states, lane);
-  std::size_t first = 0;
-  const auto put = [&](std::size_t row, const Floats& normals) {
-    store_widened(rows[first + row], normals);
-  };
-  for (; first + kRowsPerGroup <= rows.count; first += kRowsPerGroup)
-    draw_group(generator, kRowsPerGroup, put);
-  if (first < rows.count) draw_group(generator, rows.count - first, put);
+  draw_rows(
+      generator, rows.count,
+      [&](std::size_t row, const Floats& normals, bool /*is_last*/)
+          __attribute__((always_inline)) { store_widened(rows[row], normals); });
 }
 
 /// The same for one or two rows, with all registers in one group.
@@ -139,6 +137,38 @@ void VectorStream::normals(std::span<double> out) {
   for (std::size_t lane = 0; lane < kPadding; lane += kWidth) {
     fill_normals(states_, lane, columns_of(out, lane));
   }
+}
+
+VectorStream::Dots VectorStream::normals(std::span<double> out, std::size_t size,
+                                         const Along& along) {
+  static constexpr std::array<double, 8> kPlaces{0, 1, 2, 3, 4, 5, 6, 7};
+  const auto [first, second] = along;
+  double* const to = out.data();
+  std::array<PartialSums, 3> sums;
+#pragma GCC unroll 4
+  for (std::size_t lane = 0; lane < kPadding; lane += kWidth) {
+    Generator generator(states_, lane);
+    const auto take = [&](std::size_t row, const Floats& normals, bool is_last)
+        __attribute__((always_inline)) {
+      const std::array<Pack, 2> halves = widened(normals);
+#pragma GCC unroll 2
+      for (std::size_t half = 0; half < 2; ++half) {
+        const std::size_t pack = lane / kPackSize + half;
+        const std::size_t at = row * kPadding + pack * kPackSize;
+        Pack x = halves[half];
+        if (is_last && at + kPackSize > size) {
+          const double left = static_cast<double>(size) - static_cast<double>(at);
+          x = select(load(kPlaces.data()) < Pack(left), x, Pack(0.0));
+        }
+        store(to + at, x);
+        sums[0].add(pack, load(first + at), x);
+        sums[1].add(pack, load(second + at), x);
+        sums[2].add(pack, x, x);
+      }
+    };
+    draw_rows(generator, out.size() / kPadding, take);
+  }
+  return {{sums[0].total(), sums[1].total()}, sums[2].total()};
 }
 
 void VectorStream::uniforms(std::span<double> out) {

@@ -107,14 +107,24 @@ Point drawn_network(ScalarStream& dice, std::size_t least_units, std::size_t lea
   const auto from = [&](std::size_t least, std::size_t most) {
     return static_cast<double>(least + dice.bits() % (most + 1 - least));
   };
-  Point point{{"task", "committee"}, {"learner", "network"}, {"K", from(least_units, kMaxLanes)},
-              {"M", from(2, 4)}, {"N", from(least_size, least_size + 28)}, {"eta", 0.05}};
-  for (const Point& changes : std::vector<Point>{
-           {{"activation", "relu"}}, {{"activation", "tanh"}, {"rule", "(y - f)/(1 + h^2 + unit)"}},
-           {{"noise", 0.3}}, {{"weight_decay", 0.3}}, {{"schedule", "1/(1 + alpha)"}},
-           {{"eta_output", 0.01}, {"output_weights", "z/K"}}, {{"eta_bias", 0.01}, {"teacher_bias", "unit/3"}},
-           {{"teacher_overlap", 0.2}, {"teacher_lengths", "unit"}}, {{"inputs", "sphere"}},
-           {{"task", "argmax"}, {"output_weights", "z"}}, {{"activation", "linear"}, {"eta", 40.0}}}) {
+  Point point{{"task", "committee"},
+              {"learner", "network"},
+              {"K", from(least_units, kMaxLanes)},
+              {"M", from(2, 4)},
+              {"N", from(least_size, least_size + 28)},
+              {"eta", 0.05}};
+  for (const Point& changes :
+       std::vector<Point>{{{"activation", "relu"}},
+                          {{"activation", "tanh"}, {"rule", "(y - f)/(1 + h^2 + unit)"}},
+                          {{"noise", 0.3}},
+                          {{"weight_decay", 0.3}},
+                          {{"schedule", "1/(1 + alpha)"}},
+                          {{"eta_output", 0.01}, {"output_weights", "z/K"}},
+                          {{"eta_bias", 0.01}, {"teacher_bias", "unit/3"}},
+                          {{"teacher_overlap", 0.2}, {"teacher_lengths", "unit"}},
+                          {{"inputs", "sphere"}},
+                          {{"task", "argmax"}, {"output_weights", "z"}},
+                          {{"activation", "linear"}, {"eta", 40.0}}}) {
     if (dice.uniform() < 0.25) point = changed(point, changes);
   }
   return point;
@@ -125,7 +135,8 @@ TEST(NetworksInLanes, GiveTheSameBitsForAnyNumberOfReplicas) {
   std::size_t diverged = 0;
   for (int trial = 0; trial < 24; ++trial) {
     const bool is_full = trial % 2 == 0;
-    const Point point = drawn_network(dice, 1, is_full ? 4 : 40).with("engine", is_full ? "full" : "reduced");
+    const Point point =
+        drawn_network(dice, 1, is_full ? 4 : 40).with("engine", is_full ? "full" : "reduced");
     const learnsweep::Setup setup(catalog(), {.alpha = {0.3, 7, 20}, .omit = {"eg"}}, {point});
     const Experiment all(setup, 9);
     diverged += all.count(Status::diverged);
@@ -158,7 +169,8 @@ TEST(BlocksOfExamples, GiveTheSameBitsWhateverIsRecordedOrSaved) {
       const learnsweep::Setup setup = setup_for(times);
       parts.status = Status::pending;
       // Only the other run keeps its pool.
-      simulate(std::vector{Assignment{&setup, &parts}}, steady, {.keep_full_state = true, .pool_bytes = 0});
+      simulate(std::vector{Assignment{&setup, &parts}}, steady,
+               {.keep_full_state = true, .pool_bytes = 0});
     }
     const Experiment whole(setup_for({times.back()}), 1);
     ASSERT_EQ(parts.status, whole.trajectories[0].status);
@@ -169,7 +181,8 @@ TEST(BlocksOfExamples, GiveTheSameBitsWhateverIsRecordedOrSaved) {
 }
 
 TEST(BlocksOfExamples, GoOnFromAStateThatWasSavedWithoutOne) {
-  const Point point{{"task", "committee"}, {"learner", "network"}, {"K", 8.0}, {"N", 50.0}, {"engine", "full"}, {"eta", 0.1}};
+  const Point point{{"task", "committee"}, {"learner", "network"}, {"K", 8.0},
+                    {"N", 50.0},           {"engine", "full"},     {"eta", 0.1}};
   const learnsweep::Setup first = setup_of(point, {0.38}, {"weights"});
   const Experiment whole(point, {0.38, 2}, 1, {"weights"});
   Trajectory trajectory;
@@ -182,14 +195,17 @@ TEST(BlocksOfExamples, GoOnFromAStateThatWasSavedWithoutOne) {
   trajectory.status = Status::pending;
   simulate(std::vector{Assignment{&whole.setup, &trajectory}}, steady);
   ASSERT_EQ(trajectory.status, Status::done) << trajectory.message;
-  EXPECT_NEAR(values_of(first.observables, trajectory.values, "eg", 1)[0], whole.sample("eg", 1)[0], 1e-13);
+  EXPECT_NEAR(values_of(first.observables, trajectory.values, "eg", 1)[0], whole.sample("eg", 1)[0],
+              1e-13);
 }
 
 TEST(Pools, GiveTheSameBitsHoweverMuchOfThemIsKept) {
-  for (const Point& changes : std::vector<Point>{
-           {{"noise", 0.4}, {"flip", 0.1}}, {{"order", "random"}, {"N", 7.0}}, {{"task", "mixture"}},
-           {{"learner", "batch-map"}, {"noise", 0.5}}, {{"latent_size", 9.0}, {"feature_map", "relu"}},
-           {{"latent_size", 60.0}}}) {
+  for (const Point& changes : std::vector<Point>{{{"noise", 0.4}, {"flip", 0.1}},
+                                                 {{"order", "random"}, {"N", 7.0}},
+                                                 {{"task", "mixture"}},
+                                                 {{"learner", "batch-map"}, {"noise", 0.5}},
+                                                 {{"latent_size", 9.0}, {"feature_map", "relu"}},
+                                                 {{"latent_size", 60.0}}}) {
     const Point point = changed(changed(kPerceptron, {{"N", 45.0}, {"pool", 1.7}}), changes);
     SCOPED_TRACE(point.describe());
     const Experiment kept(point, {0.5, 3, 9}, 2);

@@ -139,7 +139,8 @@ TEST(Layers, TakeTheStepWrittenOutPlainly) {
     const Point point = changed(base, shape);
     expect_plain_steps(changed(point, {{"batch", 1.0}, {"momentum", 0.0}}));
     for (const double batch : {3, 11, 45})
-    expect_plain_steps(changed(point, {{"batch", batch}, {"momentum", 0.5}, {"averaging", "0.25"}}));
+      expect_plain_steps(
+          changed(point, {{"batch", batch}, {"momentum", 0.5}, {"averaging", "0.25"}}));
   }
 }
 

@@ -268,6 +268,31 @@ TEST(GaussianLearners, BatchEstimatesAreStationary) {
   }
 }
 
+TEST(GaussianLearners, ThePeakOfManyWeightsIsWhereNewtonsMethodRests) {
+  constexpr std::size_t kSize = 90;
+  for (const double condition : {1.0, 1e5}) {
+    for (const double prior_variance : {0.1, 1e4}) {
+      for (const int examples : {20, 130, 2000}) {
+        Pupil pupil(changed(probit("batch-map", kSize), {{"task", "logistic"},
+                                                         {"condition", condition},
+                                                         {"prior_variance", prior_variance}}));
+        pupil.teach(examples);
+        const Numbers w = pupil.observe("w");
+        Numbers gradient(kSize);
+        add(gradient, -double{kSize} / prior_variance, w);
+        Square curvature(kSize, kSize / prior_variance);
+        for (const auto& [x, label] : pupil.lessons()) {
+          const Evidence evidence = pupil.model().at(label, inner(w, x));
+          add(gradient, evidence.g1, x);
+          curvature.add_outer(-evidence.g2, x);
+        }
+        EXPECT_LT(largest_difference(curvature.inverse().times(gradient), Numbers(kSize)), 1e-9)
+            << condition << " " << prior_variance << " " << examples;
+      }
+    }
+  }
+}
+
 TEST(GaussianLearners, AMissingEstimateIsNanAndNoFailure) {
   // Too few examples, then separable ones, then enough.
   const Ensemble ensemble(probit("batch-ml", 20).with("noise", 0.2), {0.5, 1.2, 60}, 8);

@@ -9,6 +9,7 @@
 
 #include "learnsweep/numerics/aligned.hpp"
 #include "learnsweep/numerics/special.hpp"
+#include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
 #include "numerics/box_muller.hpp"
 #include "numerics/student_t.hpp"
@@ -250,7 +251,8 @@ TEST(BitSigns, AreFairAndIndependent) {
   std::vector<double> sums;
   for (std::size_t first = 0; first < sample.size(); first += kLength) {
     const std::span signs = std::span(sample).subspan(first, kLength);
-    const double sum = stream.bit_signs(signs, std::vector<double>(kLength, 1.0));
+    const std::vector<double> ones(kLength, 1.0);
+    const double sum = stream.bit_signs(signs, kLength, {ones.data(), ones.data()}).along[1];
     ASSERT_EQ(sum, std::accumulate(signs.begin(), signs.end(), 0.0));
     sums.push_back(sum / std::sqrt(kLength));
   }
@@ -262,6 +264,29 @@ TEST(BitSigns, AreFairAndIndependent) {
     const double sum =
         std::inner_product(&sample[lag], sample.data() + sample.size(), sample.data(), 0.0);
     EXPECT_TRUE(agrees({sum, std::sqrt(static_cast<double>(sample.size()))}, 0)) << lag;
+  }
+}
+
+TEST(Normals, DrawnWithTheirFieldsHaveTheBitsOfSeparatePasses) {
+  for (std::size_t size = 1; size < 700; size += 1 + size / 9) {
+    VectorStream fused({2, 100, 0}, Purpose::inputs, size);
+    VectorStream plain = fused;
+    const auto next = [size](VectorStream& stream) {
+      Vector values(padded(size));
+      stream.normals(values);
+      std::ranges::fill(std::span(values).subspan(size), 0);
+      return values;
+    };
+    VectorStream others({3, 100, 0}, Purpose::inputs, size);
+    const Vector u = next(others);
+    const Vector v = next(others);
+    for (int step = 0; step < 3; ++step) {
+      Vector x(padded(size), 7.0);
+      const VectorStream::Dots dots = fused.normals(x, size, {u.data(), v.data()});
+      ASSERT_EQ(x, next(plain)) << size;
+      ASSERT_EQ(dots.along, (std::array{dot(u, x), dot(v, x)})) << size;
+      ASSERT_EQ(dots.with_itself, dot(x, x)) << size;
+    }
   }
 }
 

@@ -54,5 +54,3 @@ def build_probe_for_arm(build):
     (folder / "build.ninja").write_text("\n".join(rules) + "\n")
     call("ninja", "-C", folder, "-j", jobs())
     return folder / "bits_probe"
-
-

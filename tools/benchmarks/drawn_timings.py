@@ -84,7 +84,9 @@ def _time(program: Path, seed: int, drawn: Any, peak: float) -> Timing:
     options = ("--overwrite", "--quiet", "--threads", "1", "--no-theory")
     shell = measure(program, "run", sweep, *options)
     start = time.monotonic()
-    learnsweep.run(sweep, "python.h5", overwrite=True, threads=1, no_theory=True, quiet=True).close()
+    learnsweep.run(
+        sweep, "python.h5", overwrite=True, threads=1, no_theory=True, quiet=True
+    ).close()
     python_extra = time.monotonic() - start - shell.seconds
     theory = measure(program, "theory", sweep).cpu_seconds
     title = f"seed {seed}, {replicas} x {point['engine']}, alpha {drawn.alpha}: {json.dumps(keys)}"
@@ -112,6 +114,11 @@ def drawn_timings(build: Path) -> None:
         ("Python over the shell", "s more", lambda timing: timing.python_extra),
     ):
         figures = sorted(map(figure, timings))
-        show(name, f"median {statistics.median(figures):.2f}, nine in ten below {figures[-SWEEPS // 10]:.2f} {unit}")
+        show(
+            name,
+            f"median {statistics.median(figures):.2f}, nine in ten below {figures[-SWEEPS // 10]:.2f} {unit}",
+        )
         for timing in sorted(timings, key=figure)[:-6:-1]:
-            print(f"  {figure(timing):.2f} {unit}; simulated in {timing.simulation:.2f} s; {timing.title}")
+            print(
+                f"  {figure(timing):.2f} {unit}; simulated in {timing.simulation:.2f} s; {timing.title}"
+            )

@@ -139,7 +139,9 @@ def _logistic_regression(build: Path) -> None:
 
     def fit(solver: str, x: Array, y: Array) -> float:
         options = {"solver": solver, "tol": 1e-9, "max_iter": 5000, "fit_intercept": False}
-        return float(LogisticRegression(C=PRIOR_VARIANCE / FEATURES, **options).fit(x, y).coef_[0, 0])
+        return float(
+            LogisticRegression(C=PRIOR_VARIANCE / FEATURES, **options).fit(x, y).coef_[0, 0]
+        )
 
     keys = "task: data, file: table.h5, test_share: 0, learner: batch-map, model: logistic"
     work = Work(f"{keys}, model_noise: 1, prior_variance: {PRIOR_VARIANCE}", FEATURES, 1, ROWS)
@@ -156,6 +158,11 @@ def everyday_work(build: Path) -> None:
     cores = os.sched_getaffinity(0)
     os.sched_setaffinity(0, {max(cores)})
     with threadpool_limits(1):
-        for part in (_networks_on_data, _networks_on_teachers, _pool_and_adam, _logistic_regression):
+        for part in (
+            _networks_on_data,
+            _networks_on_teachers,
+            _pool_and_adam,
+            _logistic_regression,
+        ):
             part(build)
     os.sched_setaffinity(0, cores)

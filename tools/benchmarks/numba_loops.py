@@ -139,10 +139,11 @@ def softmax_loop(rng: Generator, size: int, steps: int, classes: int) -> float:
 def relu_descent(w: Array, v: Array, fields: Array, x: Array, label: float, rate: float) -> None:
     """One step of a two-layer network. It skips the units that are off."""
     error = label
-    for k, unit in enumerate(w):
+    # Iterating over the rows themselves would keep Numba from vectorising.
+    for k in range(v.size):
         field = 0.0
         for j in range(x.size):
-            field += unit[j] * x[j]
+            field += w[k, j] * x[j]
         fields[k] = field
         error -= v[k] * max(field, 0.0)
     for k in range(v.size):

@@ -58,14 +58,17 @@ class ExampleSource {
   /// `world` and `law` must outlive it.
   ExampleSource(const World& world, const InputLaw& law, NoiseNeeds needs);
 
+  /// The next examples may come with the field of this `State::leading_vector`.
+  void project_onto(const double* vector) { leading_ = vector; }
   /// Valid until the next call.
   const Example& at(std::int64_t step);
 
  private:
   void draw_input(std::int64_t step);
-  /// These two return |x|².
+  /// These three return |x|².
   double draw_next(VectorStream& stream, std::int64_t step);
   double draw_in_pieces(VectorStream& stream);
+  double draw_with_fields(VectorStream& stream);
   void draw_in_bulk(VectorStream& stream);
   void draw_noise(std::int64_t epoch);
 
@@ -76,6 +79,9 @@ class ExampleSource {
   Vector x_;
   std::vector<double> teacher_fields_, piece_fields_;
   bool in_pieces_;
+  bool is_signs_;
+  bool with_fields_ = false;
+  const double* leading_ = nullptr;
   Vector bulk_;  ///< several short inputs, or empty
   std::size_t bulk_used_ = 0;
   std::int64_t noise_epoch_ = -1;

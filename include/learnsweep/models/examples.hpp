@@ -69,6 +69,9 @@ struct Example {
   std::uint64_t number = 0;
   bool is_repeat = false;
   double label = 0;  ///< from a data file
+  /// The `State::leading_vector` whose field was found while x was drawn, if there is one.
+  const double* projected = nullptr;
+  double projected_field = 0;
 };
 
 /// The part of each lane's input in one shell, before it is scaled to that shell's variance. Its

@@ -109,6 +109,8 @@ class InputLaw {
   [[nodiscard]] virtual bool reducible() const { return false; }
   /// Whether `draw` is the default one. The engine may then draw long inputs its own, faster way.
   [[nodiscard]] virtual bool is_standard_normal() const { return false; }
+  /// Likewise, whether it is `VectorStream::bit_signs`.
+  [[nodiscard]] virtual bool is_bit_signs() const { return false; }
   /// Whether x is standard normal across the teachers, whatever it is along them.
   [[nodiscard]] virtual bool is_normal_across() const { return is_standard_normal(); }
   /// Turns the lanes' standard normal inputs into this law's. `uniform` is fresh at each step if

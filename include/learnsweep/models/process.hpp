@@ -47,6 +47,9 @@ class State {
   /// Names all that `learn` changes. Checkpoints and extension in time rest on this alone.
   virtual void archive(Archive& archive) = 0;
 
+  /// A padded vector whose field `learn` will need. The example may then come with it.
+  [[nodiscard]] virtual const double* leading_vector() const { return nullptr; }
+
   /// Equation (6), in the order of `Process::order_names`.
   [[nodiscard]] virtual std::vector<double> order_parameters() const { return {}; }
   /// Becomes a state with these order parameters. False if there is none.

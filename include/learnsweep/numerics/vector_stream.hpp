@@ -31,13 +31,22 @@ class VectorStream {
  public:
   VectorStream(const StreamKey& key, Purpose purpose, std::uint64_t epoch);
 
+  /// Two vectors whose `dot` with the variates costs little while those are in registers.
+  using Along = std::array<const double*, 2>;
+  struct Dots {
+    std::array<double, 2> along;
+    double with_itself;
+  };
+
   void normals(std::span<double> out);
+  /// The same, with zeros from `size` on.
+  Dots normals(std::span<double> out, std::size_t size, const Along& along);
   void uniforms(std::span<double> out);
   /// ±1
   void signs(std::span<double> out);
-  /// The same law from one random bit each, which is far faster. Returns their `dot` with `along`,
-  /// which costs nothing beside them.
-  double bit_signs(std::span<double> out, std::span<const double> along);
+  /// The same law from one random bit each, which is far faster. The vectors must have zeros from
+  /// `size` on, and so will `out`.
+  Dots bit_signs(std::span<double> out, std::size_t size, const Along& along);
   /// Student's t with `dof` > 2, scaled to variance 1. Single precision, with tails down to 2⁻⁶³.
   void student_t(double dof, std::span<double> out);
 

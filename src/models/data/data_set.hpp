@@ -37,7 +37,8 @@ class DataSet {
   /// the file at a time.
   static DataFacts examine(const std::filesystem::path& path);
   /// `expected` spares it some work. The caller must then see that the checksums agree.
-  explicit DataSet(const std::filesystem::path& path, const std::optional<DataFacts>& expected = {});
+  explicit DataSet(const std::filesystem::path& path,
+                   const std::optional<DataFacts>& expected = {});
 
   [[nodiscard]] const DataFacts& facts() const { return facts_; }
   /// In place if they are held as a padded vector, and otherwise as a copy in that `spare` one.

@@ -116,7 +116,8 @@ std::shared_ptr<const DataSet> load(const std::string& checksum, const std::stri
     if (auto data = found->second.loaded.lock()) return shelf.latest = data;
   }
   shelf.latest.reset();
-  const auto data = std::make_shared<const DataSet>(path, found != shelf.by_checksum.end() ? found->second.facts : std::nullopt);
+  const auto data = std::make_shared<const DataSet>(
+      path, found != shelf.by_checksum.end() ? found->second.facts : std::nullopt);
   if (data->facts().checksum != checksum)
     throw InputError(fmt::format("the data file {} has changed since the sweep was read", path));
   shelf.by_checksum[checksum] = {path, data->facts(), data};

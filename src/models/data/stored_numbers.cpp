@@ -71,7 +71,8 @@ void StoredNumbers::check(std::size_t first_row, std::span<const double> values)
   std::size_t passed = 0;
   for (const double x : values) passed += (x >= least ? 1 : 0) + (x <= most ? 1 : 0);
   if (passed == 2 * values.size()) return;
-  const auto at = std::ranges::find_if_not(values, [&](double x) { return x >= least && x <= most; });
+  const auto at =
+      std::ranges::find_if_not(values, [&](double x) { return x >= least && x <= most; });
   refuse(at, std::isfinite(*at) ? ", which is outside its valid range" : "");
 }
 

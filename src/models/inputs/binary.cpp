@@ -1,7 +1,4 @@
 // Independent components ±1.
-#include <algorithm>
-
-#include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
 #include "models/inputs/entries.hpp"
 
@@ -16,19 +13,9 @@ class BinaryInputs final : public InputLaw {
 
   void draw(const World& world, VectorStream& stream, ScalarStream& /*shape*/,
             std::span<double> x) const override {
-    stream.bit_signs(x, x);
-    std::ranges::fill(x.subspan(world.size()), 0.0);
+    stream.bit_signs(x, world.size(), {x.data(), x.data()});
   }
-
-  [[nodiscard]] std::optional<double> draw_projected(const World& world, VectorStream& stream,
-                                                     std::span<double> x,
-                                                     double* fields) const override {
-    if (world.teachers.empty()) return std::nullopt;
-    fields[0] = stream.bit_signs(x, world.teachers[0]);
-    std::ranges::fill(x.subspan(world.size()), 0.0);
-    project(std::span(world.teachers).subspan(1), x, fields + 1);
-    return static_cast<double>(world.size());
-  }
+  [[nodiscard]] bool is_bit_signs() const override { return true; }
 };
 
 }  // namespace

@@ -50,7 +50,8 @@ Vector posterior_mode(const OfflineProblem& problem) {
   if (!has_prior && problem.examples.count() < problem.examples.size())
     throw NoEstimate{"there are fewer examples than weights"};
   std::optional<Expansion> at = expand(problem, problem.prior_mean);
-  if (suits_quasi_newton(problem) && climb_by_gradients(problem, *at)) return std::move(at->weights);
+  if (suits_quasi_newton(problem) && climb_by_gradients(problem, *at))
+    return std::move(at->weights);
   NullSpace idle;
   for (int iteration = 0; at && iteration < kMaxIterations; ++iteration) {
     // Then longer weights are always likelier.

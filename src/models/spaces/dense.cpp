@@ -23,14 +23,16 @@ class OneVector final : public TrackedVector {
 
   static bool begin_step() { return true; }
   Exchange& fields() {
-    const double field = dot(own_.weights[0], own_.example->x);
-    repeat(example_length_, own_.example->squared_length);
+    const Example& example = *own_.example;
+    const double field = example.projected == own_.weights[0].data()
+                             ? example.projected_field
+                             : dot(own_.weights[0], example.x);
+    repeat(example_length_, example.squared_length);
     return own_.show({&field, 1});
   }
 
   void end_step() {
-    const double kept = keep(0).get(0);
-    const double gained = gain(0).get(0);
+    const auto [kept, gained] = first_move();
     if (gained != 0 || kept != 1) scale_and_add(kept, own_.weights[0], gained, own_.example->x);
     if (own_.example->step % kStepsPerLengthCheck != 0) return;
     placed();  // the running length loses its digits as w shrinks
@@ -72,6 +74,10 @@ class DenseState final : public State {
     } else {
       step_on(example);
     }
+  }
+
+  [[nodiscard]] const double* leading_vector() const override {
+    return std::is_same_v<OwnSpace, OneVector> ? own_.weights[0].data() : nullptr;
   }
 
   void observe(std::int64_t step, const Recorder& recorder,

@@ -40,7 +40,12 @@ namespace {
   // Even adding 0 could change the sign of a zero.
   const auto stays = gain == Pack(0.0) && keep == Pack(1.0);
   const Lanes* x = input.data();
+  if (all(keep == Pack(1.0))) {
 #pragma GCC unroll 4
+    for (Lanes& row : weights)
+      put(row, i, select(stays, get(row, i), fma(gain, get(*x++, i), get(row, i))));
+    return;
+  }
   for (Lanes& row : weights) {
     const Pack weight = get(row, i);
     put(row, i, select(stays, weight, fma(gain, get(*x++, i), keep * weight)));

@@ -24,16 +24,19 @@ struct ManyFields {
     const double keep = 1 - move.shrinkage;
     const double scale = move.gain * move.scale;
     Lanes* const l = columns + teachers;
-    for (std::size_t j = units; j-- > 0;) {
-      const Pack cosine(gathered.cosines[j][s]);
-      const Pack sine(gathered.sines[j][s]);
-      from_row(j, [&](std::size_t i) {
-        const Pack x = keep * get(l[j], i);
-        const Pack y = get(l[j + 1], i);
-        put(l[j], i, fma(cosine, x, sine * y));
-        put(l[j + 1], i, fms(sine, x, cosine * y));
-      });
-    }
+    from_row(0, [&](std::size_t i) {
+      // The columns beyond have only zeros in these rows.
+      std::size_t j = std::min(i + kPackSize, units);
+      Pack y = get(l[j], i);
+      for (; j > 0; --j) {
+        const Pack cosine(gathered.cosines[j - 1][s]);
+        const Pack sine(gathered.sines[j - 1][s]);
+        const Pack x = keep * get(l[j - 1], i);
+        put(l[j], i, fms(sine, x, cosine * y));
+        y = fma(cosine, x, sine * y);
+      }
+      put(l[0], i, y);
+    });
     std::fill(exchange.force.at(units), exchange.force.at(kMaxLanes), 0.0);
     from_row(0, [&](std::size_t i) {
       const Pack gain = scale * load(exchange.force.at(i));
@@ -41,8 +44,11 @@ struct ManyFields {
         put(columns[m], i, fma(gain, Pack(input[m][s]), keep * get(columns[m], i)));
       put(l[0], i, fma(gain, Pack(gathered.length[s]), get(l[0], i)));
     });
+    // Each rotation waits for this entry from the last, so it does not go by way of memory.
+    Pack leading(l[0][0]);
     for (std::size_t k = 0; k + 1 < units; ++k) {
-      const Clearing turn = Clearing::of(Pack(l[k][k]), Pack(l[k + 1][k]));
+      const Clearing turn = Clearing::of(leading, Pack(l[k + 1][k]));
+      leading = turn.turned(Pack(l[k][k + 1]), Pack(l[k + 1][k + 1])).second;
       from_row(k, [&](std::size_t i) {
         const auto [x, y] = turn.turned(get(l[k], i), get(l[k + 1], i));
         put(l[k], i, x);

@@ -48,6 +48,12 @@ class TrackedVector : public Space {
                   Pack(std::numeric_limits<double>::quiet_NaN()), get(keep_, i));
   }
   [[nodiscard]] Pack gain(std::size_t i) const { return get(gain_, i); }
+  /// Both for the first lane. With a branch, the move need not wait for the length.
+  [[nodiscard]] std::pair<double, double> first_move() const {
+    if (length[0] > kDivergenceThreshold) [[unlikely]]
+      return {keep(0).get(0), gain_[0]};
+    return {keep_[0], gain_[0]};
+  }
 
   /// The factor that lifts a vanishing student, or 1. `length` is that after it.
   double lift(std::size_t lane) {
