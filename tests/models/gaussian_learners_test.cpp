@@ -273,9 +273,9 @@ TEST(GaussianLearners, ThePeakOfManyWeightsIsWhereNewtonsMethodRests) {
   for (const double condition : {1.0, 1e5}) {
     for (const double prior_variance : {0.1, 1e4}) {
       for (const int examples : {20, 130, 2000}) {
-        Pupil pupil(changed(probit("batch-map", kSize), {{"task", "logistic"},
-                                                         {"condition", condition},
-                                                         {"prior_variance", prior_variance}}));
+        Pupil pupil(changed(
+            probit("batch-map", kSize),
+            {{"task", "logistic"}, {"condition", condition}, {"prior_variance", prior_variance}}));
         pupil.teach(examples);
         const Numbers w = pupil.observe("w");
         Numbers gradient(kSize);

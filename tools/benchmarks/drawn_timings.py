@@ -48,8 +48,8 @@ def _peak() -> float:
 def _operations(point: Keys, alpha: float) -> float:
     """Of one trajectory. A random number counts as 30, and a unit's response as 40."""
     n, learner = point["N"], point.get("learner", "")
-    m = point.get("M", 1)
-    k = point.get("K", m if learner == "sgd" else 1)
+    m: float = point.get("M", 1)
+    k: float = point.get("K", m if learner == "sgd" else 1)
     examples = alpha * n
     if point["engine"] == "reduced":
         step = point.get("shells", 1) * (30 * (k + m + 1) + 4 * k * m + 8 * k * k)
@@ -114,11 +114,7 @@ def drawn_timings(build: Path) -> None:
         ("Python over the shell", "s more", lambda timing: timing.python_extra),
     ):
         figures = sorted(map(figure, timings))
-        show(
-            name,
-            f"median {statistics.median(figures):.2f}, nine in ten below {figures[-SWEEPS // 10]:.2f} {unit}",
-        )
+        middle, high = statistics.median(figures), figures[-SWEEPS // 10]
+        show(name, f"median {middle:.2f}, nine in ten below {high:.2f} {unit}")
         for timing in sorted(timings, key=figure)[:-6:-1]:
-            print(
-                f"  {figure(timing):.2f} {unit}; simulated in {timing.simulation:.2f} s; {timing.title}"
-            )
+            print(f"  {figure(timing):.2f}; {timing.simulation:.2f} s to simulate {timing.title}")

@@ -59,9 +59,8 @@ def _numpy_batches(x: Array, y: Array, batches: NDArray[np.int64]) -> float:
 
 
 def _jax_batches(x: Array, y: Array, batches: NDArray[np.int64]) -> Callable[[], float]:
+    os.environ["JAX_ENABLE_X64"] = "1"
     import jax
-
-    jax.config.update("jax_enable_x64", True)
 
     def loss(weights: Any, inputs: Any, labels: Any) -> Any:
         return ((labels - jax.nn.relu(inputs @ weights[0].T) @ weights[1]) ** 2).sum() / 2
