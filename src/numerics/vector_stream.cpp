@@ -142,7 +142,8 @@ void VectorStream::normals(std::span<double> out) {
 VectorStream::Dots VectorStream::normals(std::span<double> out, std::size_t size,
                                          const Along& along) {
   static constexpr std::array<double, 8> kPlaces{0, 1, 2, 3, 4, 5, 6, 7};
-  const auto [first, second] = along;
+  const double* const first = along[0];
+  const double* const second = along[1];
   double* const to = out.data();
   std::array<PartialSums, 3> sums;
 #pragma GCC unroll 4

@@ -24,6 +24,8 @@ UNITS = [
     (["docs/examples", "tests/fuzz", "tests/system", "tools/benchmarks"], 2_000),
 ]
 ENTRY_POINTS = ["main", "LLVMFuzzerTestOneInput"]
+# The build gives it only to some sources.
+BAN_ON_PACKS = "-DLEARNSWEEP_ONE_LEVEL"
 
 
 def compiler_options(build: Path) -> list[str]:
@@ -33,7 +35,7 @@ def compiler_options(build: Path) -> list[str]:
         words = shlex.split(entry["command"].replace(" -isystem ", " -isystem"))
         given = words[1 : words.index("-o")]
         options += [w for w in given if number == 0 or w.startswith(("-D", "-I", "-isystem"))]
-    return list(dict.fromkeys(options))
+    return [option for option in dict.fromkeys(options) if option != BAN_ON_PACKS]
 
 
 def sources_by_folder(only: Path) -> dict[str, list[Path]]:

@@ -50,13 +50,15 @@ void upgrade_state(const Process& process, Engine engine, std::vector<double>& s
     state.insert(state.end() - static_cast<std::ptrdiff_t>(outputs), missing, 0.0);
     rescale_momenta(*rule, engine, state);
     state.push_back(0);
-  } else if (stepping.batch == 1 && stepping.constraint != Constraint::none &&
-             state.size() == size + outputs) {
-    state.resize(size);
-  } else if (const std::size_t block = rule->block_size();
-             block > 0 && state.size() + block * (rule->size() + rule->students()) + 2 == size) {
-    state.resize(size);  // examples came one by one, so the block is empty
+    return;
   }
+  const bool has_idle_sums = stepping.batch == 1 && stepping.constraint != Constraint::none &&
+                             state.size() == size + outputs;
+  // Examples came one by one, so the block begins empty.
+  const std::size_t block = rule->block_size();
+  const bool lacks_block =
+      block > 0 && state.size() + block * (rule->size() + rule->students()) + 2 == size;
+  if (has_idle_sums || lacks_block) state.resize(size);
 }
 
 }  // namespace learnsweep

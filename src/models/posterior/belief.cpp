@@ -33,8 +33,8 @@ void multiply(MatrixView matrix, std::span<const double> x, std::span<double> ou
 /// M ← keep·M + sign·u partᵀ, in the columns from `first` on. With a sign of ±1 both triangles
 /// round alike.
 template <bool Shrinks>
-void add_product(Matrix& matrix, std::size_t first, double keep, double sign,
-                 std::span<const double> u, std::span<const double> part) {
+void add_dyad(Matrix& matrix, std::size_t first, double keep, double sign,
+              std::span<const double> u, std::span<const double> part) {
   for (std::size_t row = 0; row < u.size(); row += kPadding) {
     std::array<Pack, kPacksPerStrip> own;
     for (std::size_t k = 0; k < kPacksPerStrip; ++k) own[k] = sign * load(&u[row + k * kPackSize]);
@@ -186,8 +186,8 @@ void Belief::move_along(Vector& direction, const Gain& gain, const Fading& fadin
   for (std::size_t unit = 0; unit < directions_.size(); ++unit) {
     const auto part = std::span(direction).subspan(unit * padded(size_), size_);
     const double sign = std::copysign(1.0, g2);
-    fades ? add_product<true>(covariance_, unit * size_, fading.covariance, sign, direction, part)
-          : add_product<false>(covariance_, unit * size_, 1, sign, direction, part);
+    fades ? add_dyad<true>(covariance_, unit * size_, fading.covariance, sign, direction, part)
+          : add_dyad<false>(covariance_, unit * size_, 1, sign, direction, part);
   }
   for (std::size_t unit = 0; fades && unit < directions_.size(); ++unit) {
     for (std::size_t i = 0; i < size_; ++i)
