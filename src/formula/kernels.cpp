@@ -28,6 +28,17 @@ template <Pack (*kFunction)(const Pack&)>
   for (std::size_t i = 0; i < count; i += kPackSize) store(out + i, kFunction(load(a + i)));
 }
 
+/// For f(x, e) with e = kFirst(x). The processor overlaps the Packs of two short loops, where one
+/// long chain of operations would fill its window.
+template <Pack (*kFirst)(const Pack&), Pack (*kSecond)(const Pack&, const Pack&)>
+[[gnu::flatten]] void in_two_loops(std::size_t count, double* out, const double* a,
+                                   const double* /*b*/, const double* /*c*/) {
+  std::array<Pack, kMaxLanes / kPackSize> first;
+  for (std::size_t i = 0; i < count; i += kPackSize) first[i / kPackSize] = kFirst(load(a + i));
+  for (std::size_t i = 0; i < count; i += kPackSize)
+    store(out + i, kSecond(load(a + i), first[i / kPackSize]));
+}
+
 /// For functions whose vector forms choose their method by all lanes together.
 template <Op kOp>
 void one_by_one(std::size_t count, double* out, const double* a, const double* b,
@@ -63,18 +74,24 @@ Pack log_one_plus(const Pack& x) {
   return ratio * polynomial(ratio * ratio, kSeries);
 }
 
-Pack logistic(const Pack& x) {
-  const Pack small = exponential(-abs(x));
+Pack decayed(const Pack& x) {
+  return exponential(-abs(x));
+}
+
+Pack logistic(const Pack& x, const Pack& small) {
   return select(x < Pack(0.0), small, Pack(1.0)) / (1.0 + small);
 }
 
-Pack softplus(const Pack& x) {
-  return select(x > Pack(0.0), x, Pack(0.0)) + log_one_plus(exponential(-abs(x)));
+Pack softplus(const Pack& x, const Pack& small) {
+  return select(x > Pack(0.0), x, Pack(0.0)) + log_one_plus(small);
 }
 
-Pack hyperbolic_tangent(const Pack& x) {
+Pack decayed_twice(const Pack& x) {
+  return clamped_exp(-2.0 * abs(x));
+}
+
+Pack hyperbolic_tangent(const Pack& x, const Pack& small) {
   static constexpr std::array kSeries{1.0, -1.0 / 3, 2.0 / 15, -17.0 / 315, 62.0 / 2835};
-  const Pack small = clamped_exp(-2.0 * abs(x));
   const Pack far = ((1.0 - small) / (1.0 + small)) ^ (x & Pack(-0.0));
   return select(abs(x) >= Pack(0.04), far, x * polynomial(x * x, kSeries));
 }
@@ -176,10 +193,10 @@ Kernel kernel_of(Op op) {
     case Op::log10: return {one_by_one<Op::log10>, 8};
     case Op::sin: return {one_by_one<Op::sin>, 14};
     case Op::cos: return {one_by_one<Op::cos>, 14};
-    case Op::tanh: return {looped<hyperbolic_tangent>, 1.7};
+    case Op::tanh: return {in_two_loops<decayed_twice, hyperbolic_tangent>, 1.7};
     case Op::erf: return {error_function, 2};
-    case Op::sigmoid: return {looped<logistic>, 1.5};
-    case Op::softplus: return {looped<softplus>, 3};
+    case Op::sigmoid: return {in_two_loops<decayed, logistic>, 1.5};
+    case Op::softplus: return {in_two_loops<decayed, softplus>, 3};
     case Op::normal_cdf: return {looped<cumulative>, 3};
     case Op::log_normal_cdf: return {looped<log_cumulative>, 9};
   }

@@ -6,7 +6,8 @@
 
 namespace learnsweep {
 
-void InputBlock::project(std::size_t count, std::span<const Vector> vectors, Lanes* fields) {
+void InputBlock::project(std::size_t count, std::span<const Vector> vectors, Lanes* fields,
+                         std::size_t lane) {
   for (std::size_t first = 0; first < count; first += kLine) {
     const double* from = &inputs_[first * stride_];
     double* to = &components_[first];
@@ -15,7 +16,12 @@ void InputBlock::project(std::size_t count, std::span<const Vector> vectors, Lan
       for (std::size_t i = 0; i < kLine; ++i) to[i] = from[i * stride_];
     }
   }
-  add_product(0, {&(*fields)[0], kMaxLanes},
+  project_again(count, vectors, fields, lane);
+}
+
+void InputBlock::project_again(std::size_t count, std::span<const Vector> vectors, Lanes* fields,
+                               std::size_t lane) const {
+  add_product(0, {&(*fields)[lane], kMaxLanes},
               {vectors.size(), size_, count, RowsOf<const double>(vectors), 1, components_.data(),
                capacity_});
 }

@@ -30,9 +30,13 @@ class InputBlock {
   /// Padded.
   std::span<double> operator[](std::size_t i) { return {&inputs_[i * stride_], padded(size_)}; }
 
-  /// fields[k][i] = vectors[k]·x_i, for the first `count` inputs.
-  void project(std::size_t count, std::span<const Vector> vectors, Lanes* fields);
-  /// After that: products[l][i] = x_l·x_i, at least for l < i.
+  /// fields[k][lane + i] = vectors[k]·x_i, for the first `count` inputs.
+  void project(std::size_t count, std::span<const Vector> vectors, Lanes* fields,
+               std::size_t lane = 0);
+  /// The same for further vectors, while the inputs stay.
+  void project_again(std::size_t count, std::span<const Vector> vectors, Lanes* fields,
+                     std::size_t lane) const;
+  /// After `project`: products[l][i] = x_l·x_i, at least for l < i.
   void find_products(std::size_t count, Lanes* products) const;
   /// vectors[k] = keep·vectors[k] + Σ_i gains[i·stride + k]·x_i
   void add_to(std::span<Vector> vectors, double keep, std::size_t count, const double* gains,

@@ -35,12 +35,12 @@ double take_out_unit(Matrix& symmetric) {
 }
 
 /// Turns x, which is 0 before `first`, into the v for which I − v vᵀ takes x to a multiple of that
-/// axis. Returns the multiple.
-double make_reflection(std::span<double> x, std::size_t first) {
+/// axis. Returns the multiple. If the other entries are mere `rounding`, v is 0.
+double make_reflection(std::span<double> x, std::size_t first, double rounding) {
   const std::span tail = x.subspan(block_of(first));
   const double lead = std::exchange(x[first], 0);
   const double others = dot(tail, tail);
-  if (others < 1e-200) {
+  if (others <= std::max(rounding * rounding, 1e-200)) {
     std::ranges::fill(tail, 0.0);
     return lead;
   }
@@ -80,12 +80,16 @@ struct Reflection {
   }
 };
 
-/// Leaves the vector of reflection k in column k.
+/// Leaves the vector of reflection k in column k. A matrix of low rank needs only about that many.
 void tridiagonalise(Matrix& matrix, Vector& diagonal, Vector& beside) {
   const std::size_t size = matrix.rows();
+  double squares = 0;
   for (std::size_t j = 0; j < size; ++j) {
     for (std::size_t i = block_of(j); i < j; ++i) matrix(i, j) = matrix(j, i);
+    const std::span lower = matrix.column(j).subspan(block_of(j));
+    squares += dot(lower, lower);
   }
+  const double rounding = std::numeric_limits<double>::epsilon() * std::sqrt(squares);
   Reflection last{Vector(padded(size)), Vector(padded(size))};
   Vector product(padded(size));
   for (std::size_t k = 0; k < size; ++k) {
@@ -95,7 +99,8 @@ void tridiagonalise(Matrix& matrix, Vector& diagonal, Vector& beside) {
     diagonal[k] = v[k];
     if (k + 1 == size) return;
     std::fill_n(v.begin(), k + 1, 0.0);
-    beside[k] = make_reflection(v, k + 1);
+    beside[k] = make_reflection(v, k + 1, rounding);
+    if (v[k + 1] == 0 && std::ranges::all_of(last.v, [](double x) { return x == 0; })) continue;
     std::ranges::fill(product, 0.0);
     for (std::size_t j = k + 1; j < size; ++j)
       last.apply(matrix.column(j), j, v.data(), product.data());
@@ -118,6 +123,7 @@ Matrix reflected_with_ones(const Matrix& reflections, const Matrix& rows) {
         some(j, n) = first + n < rows.rows() ? rows(first + n, j) : 1;
     }
     for (std::size_t k = 0; k + 2 < size; ++k) {
+      if (reflections(k + 1, k) == 0) continue;
       const std::span v = reflections.column(k).subspan(block_of(k + 1));
       for (std::size_t n = 0; n < count; ++n) {
         const std::span row = some.column(n).subspan(block_of(k + 1));

@@ -143,5 +143,15 @@ TEST(Matrices, HaveOrthogonalAxesAndRootsAtAnyRankAndScale) {
   }
 }
 
+TEST(Matrices, OfLowRankHaveTheEigenvaluesOfTheirSmallTwin) {
+  for (const std::size_t rank : {1, 6, 40}) {
+    const Matrix x = drawn_matrix(300, rank);
+    const Vector large = PrincipalAxes(plain_product(x, transpose_of(x))).variances();
+    const Vector small = PrincipalAxes(plain_product(transpose_of(x), x)).variances();
+    for (std::size_t j = 0; j < large.size(); ++j)
+      ASSERT_NEAR(large[j], j < rank ? small[j] : 0, 1e-14 * small[0]) << rank << " " << j;
+  }
+}
+
 }  // namespace
 }  // namespace learnsweep

@@ -111,6 +111,20 @@ def test_the_sum_over_many_pairs_is_exact(results, keys):
         assert file["eg"][0, 0, 0] == pytest.approx(exact, rel=2e-4)
 
 
+@pytest.mark.parametrize("size", [12, 100, 4200])
+@pytest.mark.parametrize("inputs", ["sphere", "binary", "mixed"])
+def test_a_wide_linear_student_has_the_error_of_its_sum(results, inputs, size):
+    keys = WIDE | {"K": 40, "N": size, "activation": "linear", "inputs": inputs, "q0": 1}
+    keys |= {"task": "linear", "output_weights": "1/sqrt(K)"}
+    if inputs == "mixed":
+        keys["atom"] = "zero"
+    with results(keys, alpha=[0], record=["weights"]) as file:
+        miss = file["w"][0, 0, 0].reshape(40, -1).sum(axis=0) / 40**0.5
+        miss -= file["teacher"][0, 0, :size]
+        exact = miss @ miss / (4 if inputs == "mixed" else 2)
+        assert file["eg"][0, 0, 0] == pytest.approx(exact, rel=0.1 if size > 100 else 0.04)
+
+
 @pytest.mark.parametrize(("classes", "signal"), [(3, 1), (4, 8), (12, 3), (12, 9), (40, 2)])
 def test_the_best_student_of_orthogonal_clusters_has_the_known_error(results, classes, signal):
     keys = {"task": "mixture", "centres": "orthogonal", "M": classes, "signal": signal, "N": 100}

@@ -22,6 +22,7 @@ import learnsweep
 SWEEPS = 200
 RECORDINGS = 20
 MOST_OPERATIONS = 4e9
+MOST_SECONDS = 3
 Keys = dict[str, Any]
 
 
@@ -45,7 +46,7 @@ def _peak() -> float:
     return float(2e9 / np.diff(times).min())
 
 
-def _operations(point: Keys, alpha: float) -> float:
+def _operations(point: Keys, alpha: float, recordings: int) -> float:
     """Of one trajectory. A random number counts as 30, and a unit's response as 40."""
     n, learner = point["N"], point.get("learner", "")
     m: float = point.get("M", 1)
@@ -53,7 +54,7 @@ def _operations(point: Keys, alpha: float) -> float:
     examples = alpha * n
     if point["engine"] == "reduced":
         step = point.get("shells", 1) * (30 * (k + m + 1) + 4 * k * m + 8 * k * k)
-        return float(examples * (step + 40 * k) + RECORDINGS * 100 * (k + m) ** 2)
+        return float(examples * (step + 40 * k) + recordings * 100 * (k + m) ** 2)
     step = n * (32 + 2 * m + 4 * k + 2 * point.get("latent_size", 0)) + 40 * k
     stored = point.get("examples", point.get("pool", 0) * n)
     recording = (n + 100) * (k + m) ** 2 + 2 * stored * n * k
@@ -61,11 +62,11 @@ def _operations(point: Keys, alpha: float) -> float:
         step += 3 * k**3 * n * n
     if learner.startswith("batch-"):
         recording += 5 * (examples / 2 * n * n + n**3 / 3)
-    return float(examples * step + RECORDINGS * recording)
+    return float(examples * step + recordings * recording)
 
 
-def _write(keys: Keys, alpha: float, replicas: int) -> Path:
-    times = [alpha * (n + 1) / RECORDINGS for n in range(RECORDINGS)]
+def _write(keys: Keys, alpha: float, replicas: int, recordings: int) -> Path:
+    times = [alpha * (n + 1) / recordings for n in range(recordings)]
     return write_sweep(json.dumps({"replicas": replicas, "alpha": times, "sweep": keys}))
 
 
@@ -74,13 +75,21 @@ def _time(program: Path, seed: int, drawn: Any, peak: float) -> Timing:
     is_large, replicas = divmod(seed // 6 % 4, 2)
     replicas = 64 if replicas else 1
     keys = drawn.keys | ({"N": drawn.large} if is_large and "N" in drawn.keys else {})
+    recordings = RECORDINGS
     while True:
-        sweep = _write(keys, drawn.alpha, replicas)
-        point = json_from(program, "check", sweep, "--json")["points"][0]
-        operations = replicas * _operations(point, drawn.alpha)
-        if operations < MOST_OPERATIONS or point["N"] < 2 * drawn.keys.get("N", point["N"]):
+        sweep = _write(keys, drawn.alpha, replicas, recordings)
+        forecast = json_from(program, "check", sweep, "--json")
+        point = forecast["points"][0]
+        operations = replicas * _operations(point, drawn.alpha, recordings)
+        is_slow = 3600 * forecast["core_hours"] > MOST_SECONDS
+        if is_slow and operations < MOST_OPERATIONS and recordings > 1:
+            recordings //= 4
+        elif (is_slow or operations > MOST_OPERATIONS) and point["N"] >= 2 * drawn.keys.get(
+            "N", point["N"]
+        ):
+            keys["N"] //= 2
+        else:
             break
-        keys["N"] //= 2
     options = ("--overwrite", "--quiet", "--threads", "1", "--no-theory")
     shell = measure(program, "run", sweep, *options)
     start = time.monotonic()
@@ -89,7 +98,8 @@ def _time(program: Path, seed: int, drawn: Any, peak: float) -> Timing:
     ).close()
     python_extra = time.monotonic() - start - shell.seconds
     theory = measure(program, "theory", sweep).cpu_seconds
-    title = f"seed {seed}, {replicas} x {point['engine']}, alpha {drawn.alpha}: {json.dumps(keys)}"
+    title = f"seed {seed}, {replicas} x {point['engine']}, {recordings} times to {drawn.alpha}: "
+    title += json.dumps(keys)
     return Timing(title, operations / peak, shell.cpu_seconds, theory, python_extra)
 
 
@@ -99,7 +109,7 @@ def drawn_timings(build: Path) -> None:
     generator.write_tables(Path())
     program, peak = build / "learnsweep", _peak()
     os.environ["LEARNSWEEP"] = str(program)
-    idle = _write({"task": "linear", "learner": "sgd", "N": 10}, 1, 1)
+    idle = _write({"task": "linear", "learner": "sgd", "N": 10}, 1, 1, RECORDINGS)
     start = measure(program, "run", idle, "--quiet", "--threads", "1", "--no-theory").cpu_seconds
     show("the peak, and a run without work", f"{peak / 1e9:.0f} Gflop/s, {1e3 * start:.0f} ms")
     first = int(os.environ.get("LEARNSWEEP_FIRST_SEED", 0))

@@ -10,6 +10,7 @@
 
 #include "formula/sampled_mean.hpp"
 #include "learnsweep/numerics/simd.hpp"
+#include "numerics/products.hpp"
 
 namespace learnsweep {
 namespace {
@@ -20,14 +21,6 @@ std::size_t sign_classes(const InputLaw& law, std::size_t latent_size) {
   const bool is_symmetric =
       law.family() == InputLaw::Family::normal || (kind != normal && kind != unknown);
   return is_symmetric ? std::bit_floor(std::clamp<std::size_t>(latent_size / 8, 1, 128)) : 1;
-}
-
-void add_multiple(std::span<Lanes> sums, double factor, std::span<const Lanes> terms) {
-  for (std::size_t p = 0; p < sums.size(); ++p) {
-    for_each_pack(kMaxLanes, [&](std::size_t i) {
-      store(&sums[p][i], fma(Pack(factor), load(&terms[p][i]), load(&sums[p][i])));
-    });
-  }
 }
 
 /// A wrong sign is rare unless the teacher's field is small. So three test inputs in four have that
@@ -57,8 +50,8 @@ class TestFeatures {
         identity_(Matrix::scaled_identity(averaging.fields(), 1)),
         latents_(world_.size()),
         fields_(averaging.fields(), std::vector<Lanes>(classes_)),
-        projections_(classes_),
-        mapped_(classes_),
+        projections_(std::max(kRowsAtOnce, classes_)),
+        mapped_(projections_.size()),
         shifts_(classes_) {}
 
   [[nodiscard]] std::size_t classes() const { return classes_; }
@@ -81,6 +74,8 @@ class TestFeatures {
   }
 
  private:
+  static constexpr std::size_t kRowsAtOnce = 48;
+
   void draw_latents() {
     Vector latent(padded(world_.size()));
     for (std::size_t lane = 0; lane < kMaxLanes; ++lane) {
@@ -89,21 +84,24 @@ class TestFeatures {
     }
   }
 
-  /// The product of each test vector with the one whose components are `component(j)`.
-  template <class Component>
-  void project_on(const Component& component, std::vector<Lanes>& products) const {
+  /// The products of each test vector with `count` vectors, which lie side by side and have their
+  /// components `step` apart.
+  void project_on(const double* vectors, std::size_t count, std::size_t step,
+                  Lanes* products) const {
+    const std::size_t stride = classes_ * kMaxLanes;
     for (std::size_t p = 0; p < classes_; ++p) {
-      auto sums = zero_packs<kMaxLanes / kPackSize>();
-      for (std::size_t j = p; j < latents_.size(); j += classes_) {
-        const Pack factor(component(j));
-        for_each_pack(kMaxLanes, [&](std::size_t i) {
-          sums[i / kPackSize] = fma(factor, load(&latents_[j][i]), sums[i / kPackSize]);
-        });
-      }
-      for_each_pack(kMaxLanes, [&](std::size_t i) { store(&products[p][i], sums[i / kPackSize]); });
+      const std::size_t terms = (latents_.size() - p + classes_ - 1) / classes_;
+      add_product(0, {&products[p][0], stride},
+                  {count,
+                   terms,
+                   kMaxLanes,
+                   {vectors + p * step, 1},
+                   classes_ * step,
+                   &latents_[p][0],
+                   stride});
     }
     for (std::size_t half = 1; half < classes_; half *= 2) {
-      for (std::size_t p = 0; p < classes_; p = (p + half + 1) & ~half) {
+      for (std::size_t p = 0; p < count * classes_; p = (p + half + 1) & ~half) {
         double* const first = &products[p][0];
         double* const second = &products[p + half][0];
         for_each_pack(kMaxLanes, [=](std::size_t i) {
@@ -119,28 +117,36 @@ class TestFeatures {
   void find_fields(const RealInputs& inputs) {
     const std::size_t teachers = world_.teachers.size();
     for (std::size_t m = 0; m < teachers; ++m)
-      project_on([&](std::size_t j) { return world_.teachers[m][j]; }, fields_[m]);
+      project_on(world_.teachers[m].data(), 1, 1, fields_[m].data());
     if (narrowing_ < 1) narrow();
     for (std::size_t k = 0; k < weights_.size(); ++k)
       std::ranges::fill(fields_[teachers + k], Lanes());
-    const Matrix& projection = features_.projection();
-    for (std::size_t i = 0; i < projection.rows(); ++i) {
-      if (i % 256 == 255) inputs.heed();
-      project_on([&](std::size_t j) { return projection(i, j); }, projections_);
-      if (narrowing_ < 1) add_multiple(projections_, along_teacher_[i], shifts_);
-      for (std::size_t p = 0; p < classes_; ++p)
-        features_.map().apply(kMaxLanes, &projections_[p][0], &mapped_[p][0]);
-      for (std::size_t k = 0; k < weights_.size(); ++k)
-        add_multiple(fields_[teachers + k], weights_[k][i], mapped_);
+    const MatrixView projection = features_.projection().view();
+    const std::size_t width = classes_ * kMaxLanes;
+    const std::size_t at_once = projections_.size() / classes_;
+    for (std::size_t i = 0; i < projection.rows; i += at_once) {
+      if (i % 256 >= 256 - at_once) inputs.heed();
+      const std::size_t count = std::min(at_once, projection.rows - i);
+      project_on(projection.data + i, count, padded(projection.rows), projections_.data());
+      if (narrowing_ < 1) {
+        add_product(1, {&projections_[0][0], width},
+                    {count, 1, width, {&along_teacher_[i], 1}, 1, &shifts_[0][0], width});
+      }
+      features_.map().apply(count * width, &projections_[0][0], &mapped_[0][0]);
+      for (std::size_t k = 0; k < weights_.size(); ++k) {
+        add_product(1, {&fields_[teachers + k][0][0], 0},
+                    {1, count, width, {&weights_[k][i], 0}, 1, &mapped_[0][0], width});
+      }
     }
   }
 
   void narrow() {
     for (std::size_t p = 0; p < classes_; ++p) {
-      for (std::size_t i = 0; i < kMaxLanes; ++i)
+      for (std::size_t i = 0; i < kMaxLanes; ++i) {
         shifts_[p][i] = (p + i) % 4 == 0 ? 0 : (narrowing_ - 1) * fields_[0][p][i];
+        fields_[0][p][i] += shifts_[p][i];
+      }
     }
-    add_multiple(fields_[0], 1, shifts_);
   }
 
   /// The true density of the teacher's field, over that of the test inputs.

@@ -48,7 +48,9 @@ class KeptPool {
     example.noise = {own[2], own[3], own[4]};
     return true;
   }
-  std::span<double> input(std::uint64_t number) { return {&numbers_[number * stride_], length_}; }
+  std::span<double> input(std::uint64_t number) {
+    return {extras(number) + stride_ - length_, length_};
+  }
   std::span<double> fields(std::uint64_t number) { return {extras(number) + kExtras, teachers_}; }
   void keep(std::uint64_t number, const Example& example) {
     const auto [normal, uniform, flip] = example.noise;
@@ -63,14 +65,14 @@ class KeptPool {
   }
 
  private:
-  /// After each input: whether it is kept, |x|², and the noise. The teachers' fields follow.
+  /// Before each input: whether it is kept, |x|², and the noise. The teachers' fields follow.
   static constexpr std::size_t kExtras = 5;
   static constexpr std::size_t kLine = 8;
 
   static std::size_t stride_of(std::size_t size, std::size_t teachers) {
     return padded(size) + (kExtras + teachers + kLine - 1) / kLine * kLine;
   }
-  double* extras(std::uint64_t number) { return &numbers_[number * stride_ + length_]; }
+  double* extras(std::uint64_t number) { return &numbers_[number * stride_]; }
 
   std::size_t length_;
   std::size_t teachers_;

@@ -187,14 +187,14 @@ class NetworkInLanes final : public LaneVectors {
   Exchange& fields() {
     Exchange& exchange = student_.exchange;
     const std::size_t lanes = exchange.count;
-    xsimd::batch_bool<double> is_huge(false);
+    Pack largest(0.0);
     for (std::size_t k = 0; k < exchange.field.size(); ++k) {
       Lanes& field = exchange.field[k];
       lane_dot(vector(k), input_->x, lanes, field);
-      for_each_pack(lanes,
-                    [&](std::size_t i) { is_huge = is_huge || abs(get(field, i)) > kHugeField; });
+      for_each_pack(lanes, [&](std::size_t i) { largest = max(abs(get(field, i)), largest); });
     }
-    for (std::size_t lane = 0; xsimd::any(is_huge) && lane < lanes; ++lane) check_length(lane);
+    for (std::size_t lane = 0; xsimd::any(largest > kHugeField) && lane < lanes; ++lane)
+      check_length(lane);
     find_labels(process_.target(), *input_, exchange.label);
     if (reads_squared_length()) {
       const double inverse_size = 1 / static_cast<double>(process_.size());

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "models/update/space.hpp"
-#include "numerics/lane_algebra.hpp"
+#include "numerics/products.hpp"
 
 namespace learnsweep {
 
@@ -21,14 +21,16 @@ const Lanes& StudentAnswers::find() {
   const bool is_direct = student_.kind == StudentForm::Kind::field_for_each_class;
   std::vector<Lanes>& values = is_direct ? scores_ : values_;
   for (std::size_t k = 0; k < fields_.size(); ++k) {
-    Lanes shifted = fields_[k];
-    for (double& field : shifted.value) field += scalars_.bias(k);
+    const Pack bias(scalars_.bias(k));
+    Lanes shifted;
+    for_each_pack(kMaxLanes, [&](std::size_t i) { put(shifted, i, get(fields_[k], i) + bias); });
     student_.activation->apply(kMaxLanes, &shifted[0], &values[k][0]);
   }
-  for (std::size_t c = 0; c < scores_.size() && !is_direct; ++c) {
-    scores_[c] = {};
-    add_combination(std::span(outputs_).subspan(c * fields_.size(), fields_.size()), values_.data(),
-                    scores_[c]);
+  if (!is_direct) {
+    const std::size_t units = fields_.size();
+    add_product(
+        0, {&scores_[0][0], kMaxLanes},
+        {scores_.size(), units, kMaxLanes, {outputs_.data(), units}, 1, &values_[0][0], kMaxLanes});
   }
   if (student_.classes == 0) return scores_[0];
   highest_ = scores_[0];

@@ -7,13 +7,15 @@
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <optional>
 
 #include "learnsweep/numerics/vector_algebra.hpp"
 #include "learnsweep/numerics/vector_stream.hpp"
 #include "models/averages/averaging.hpp"
 #include "models/core/features.hpp"
 #include "models/update/space.hpp"
-#include "numerics/lane_algebra.hpp"
+#include "numerics/input_block.hpp"
+#include "numerics/products.hpp"
 
 namespace learnsweep {
 namespace {
@@ -33,6 +35,7 @@ constexpr double kMostTestExamples = 0x1p20;
 constexpr Bounds kFirstTestDraws{.low = 512, .high = 32768};
 constexpr std::size_t kPointsOnCircle = 16;
 constexpr std::uint64_t kLargestEnumerated = 16;
+constexpr std::uint64_t kLongestInFullBlock = 4096;
 
 /// How the examples of a point are made, and what one costs.
 struct TestPlan {
@@ -46,7 +49,9 @@ struct TestPlan {
     const auto teachers = static_cast<double>(setting.teacher->count());
     const NoiseNeeds& noises = function.noises;
     nanoseconds = StudentAnswers::nanoseconds(setting.student) + function.nanoseconds;
-    draws_inputs = has_weights && !is_normal && (setting.is_wide || !law.reducible());
+    const bool has_own_axes = Overlaps::has_triangle(setting.student.units, setting.size) &&
+                              students + teachers <= static_cast<double>(setting.size);
+    draws_inputs = has_weights && !is_normal && !(has_own_axes && law.reducible());
     if (draws_inputs) {
       takes_all_signs = features == nullptr && law.components().kind == Components::Kind::signs &&
                         setting.size <= kLargestEnumerated && !noises.normal && !noises.uniform &&
@@ -69,15 +74,35 @@ struct TestPlan {
   double nanoseconds = 0;
 };
 
-/// The rows of a matrix, without the zeros at their ends.
-std::vector<std::vector<double>> trimmed_rows(const Matrix& matrix) {
-  std::vector<std::vector<double>> rows(matrix.rows());
-  for (std::size_t k = 0; k < rows.size(); ++k) {
-    for (std::size_t j = 0; j < matrix.columns(); ++j) rows[k].push_back(matrix(k, j));
-    while (!rows[k].empty() && rows[k].back() == 0) rows[k].pop_back();
+/// A matrix that turns rows of lanes into fields. It skips the zeros at the ends of its rows.
+class Loadings {
+ public:
+  Loadings() = default;
+  explicit Loadings(const Matrix& matrix)
+      : entries_(matrix.by_rows()), columns_(matrix.columns()), ends_(matrix.rows()) {
+    for (std::size_t k = 0; k < ends_.size(); ++k) {
+      std::size_t& end = ends_[k] = columns_;
+      while (end > 0 && entries_[k * columns_ + end - 1] == 0) --end;
+    }
   }
-  return rows;
-}
+
+  /// fields ← keep·fields + this·rows
+  void add(double keep, const Lanes* rows, std::vector<Lanes>& fields) const {
+    constexpr std::size_t kRowsAtOnce = 12;
+    fields.resize(ends_.size());
+    for (std::size_t k = 0; k < ends_.size(); k += kRowsAtOnce) {
+      const std::span some = std::span(ends_).subspan(k, std::min(kRowsAtOnce, ends_.size() - k));
+      const RowsOf<const double> own(entries_.data() + k * columns_, columns_);
+      add_product(keep, {&fields[k][0], kMaxLanes},
+                  {some.size(), std::ranges::max(some), kMaxLanes, own, 1, &(*rows)[0], kMaxLanes});
+    }
+  }
+
+ private:
+  std::vector<double> entries_;
+  std::size_t columns_ = 0;
+  std::vector<std::size_t> ends_;
+};
 
 // NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): in the order of their construction
 class TestExamples {
@@ -96,9 +121,12 @@ class TestExamples {
         coordinates_(teachers_ + (plan.draws_inputs ? 0 : state.overlaps.across.columns())),
         example_{
             .step = std::llround(state.alpha * size_), .lanes = kMaxLanes, .along = coordinates_} {
-    if (plan.draws_inputs) return;
-    along_ = trimmed_rows(state.overlaps.along);
-    across_ = trimmed_rows(state.overlaps.across);
+    if (plan.draws_inputs) {
+      block_.emplace(setting.size, setting.size <= kLongestInFullBlock ? kMaxLanes : 8);
+      return;
+    }
+    along_ = Loadings(state.overlaps.along);
+    across_ = Loadings(state.overlaps.across);
   }
 
   /// Independent draws of the function's mean, one in each lane.
@@ -146,15 +174,10 @@ class TestExamples {
   }
 
   void find_across(std::vector<Lanes>& fields) const {
-    fields.assign(across_.size(), {});
-    for (std::size_t k = 0; k < across_.size(); ++k)
-      add_combination(across_[k], coordinates_.data() + teachers_, fields[k]);
+    across_.add(0, coordinates_.data() + teachers_, fields);
   }
 
-  void add_along() {
-    for (std::size_t k = 0; k < along_.size(); ++k)
-      add_combination(along_[k], coordinates_.data(), student_.fields()[k]);
-  }
+  void add_along() { along_.add(1, coordinates_.data(), student_.fields()); }
 
   /// If u and u′ are independent normal vectors, then u cos θ + u′ sin θ has their law.
   void go_round_circle() {
@@ -166,7 +189,7 @@ class TestExamples {
       const double angle = 2 * std::numbers::pi * static_cast<double>(point) / kPointsOnCircle;
       const Pack cosine(std::cos(angle));
       const Pack sine(std::sin(angle));
-      for (std::size_t k = 0; k < across_.size(); ++k) {
+      for (std::size_t k = 0; k < axes_[0].size(); ++k) {
         for_each_pack(kMaxLanes, [&](std::size_t i) {
           put(student_.fields()[k], i,
               fma(cosine, get(axes_[0][k], i), sine * get(axes_[1][k], i)));
@@ -180,20 +203,32 @@ class TestExamples {
 
   void draw_inputs() {
     const World& world = *state_.world;
-    Vector x(padded(world.size()));
-    std::vector<double> fields(std::max(teachers_, state_.weights.size()));
-    for (std::size_t lane = 0; lane < kMaxLanes; ++lane, ++drawn_) {
-      if (plan.takes_all_signs) {
-        for (std::size_t j = 0; j < world.size(); ++j) x[j] = (drawn_ >> j & 1U) != 0 ? 1 : -1;
-        project(world.teachers, x, fields.data());
-      } else if (!law_.draw_projected(world, stream_, x, fields.data())) {
-        law_.draw(world, stream_, shape_, x);
-        project(world.teachers, x, fields.data());
+    InputBlock& block = block_.value();
+    for (std::size_t first = 0; first < kMaxLanes; first += block.capacity()) {
+      if (world.features) {
+        draw_features(*world.features, block, first);
+      } else {
+        for (std::size_t i = 0; i < block.capacity(); ++i) draw_input(world, block[i]);
       }
-      for (std::size_t m = 0; m < teachers_; ++m) coordinates_[m][lane] = fields[m];
-      project(state_.weights, x, fields.data());
-      for (std::size_t k = 0; k < state_.weights.size(); ++k)
-        student_.fields()[k][lane] = fields[k];
+      block.project(block.capacity(), state_.weights, student_.fields().data(), first);
+      if (!world.features)
+        block.project_again(block.capacity(), world.teachers, coordinates_.data(), first);
+    }
+  }
+
+  void draw_input(const World& world, std::span<double> x) {
+    if (!plan.takes_all_signs) return law_.draw(world, stream_, shape_, x);
+    for (std::size_t j = 0; j < world.size(); ++j) x[j] = (drawn_ >> j & 1U) != 0 ? 1 : -1;
+    ++drawn_;
+  }
+
+  void draw_features(const Features& features, InputBlock& block, std::size_t first) {
+    Matrix inputs(state_.world->size(), block.capacity());
+    Matrix fields(teachers_, block.capacity());
+    features.draw(stream_, inputs, fields);
+    for (std::size_t i = 0; i < block.capacity(); ++i) {
+      std::ranges::copy(inputs.column(i), block[i].begin());
+      for (std::size_t m = 0; m < teachers_; ++m) coordinates_[m][first + i] = fields(m, i);
     }
   }
 
@@ -209,7 +244,8 @@ class TestExamples {
   std::vector<Lanes> coordinates_;
   LaneExample example_;
   Lanes sums_;
-  std::vector<std::vector<double>> along_, across_;
+  Loadings along_, across_;
+  std::optional<InputBlock> block_;
   std::array<std::vector<Lanes>, 2> axes_;
   std::uint64_t drawn_ = 0;
 };
