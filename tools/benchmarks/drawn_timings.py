@@ -4,9 +4,11 @@ LEARNSWEEP_FIRST_SEED starts another draw.
 """
 
 import importlib
+import itertools
 import json
 import os
 import statistics
+import subprocess
 import sys
 import time
 from dataclasses import dataclass
@@ -113,7 +115,15 @@ def drawn_timings(build: Path) -> None:
     start = measure(program, "run", idle, "--quiet", "--threads", "1", "--no-theory").cpu_seconds
     show("the peak, and a run without work", f"{peak / 1e9:.0f} Gflop/s, {1e3 * start:.0f} ms")
     first = int(os.environ.get("LEARNSWEEP_FIRST_SEED", 0))
-    timings = [_time(program, n, generator.draw(n), peak) for n in range(first, first + SWEEPS)]
+    timings: list[Timing] = []
+    seeds = itertools.count(first)
+    while len(timings) < SWEEPS:
+        seed = next(seeds)
+        try:
+            timings.append(_time(program, seed, generator.draw(seed), peak))
+        except subprocess.CalledProcessError as error:
+            # A drawn start may be impossible on some replica's features.
+            show(f"seed {seed} is left out", f"exit code {error.returncode}")
 
     def excess(timing: Timing) -> float:
         return timing.simulation / (start + timing.ideal)

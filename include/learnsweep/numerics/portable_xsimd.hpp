@@ -58,6 +58,14 @@ LEARNSWEEP_TERNARY(fnms, double, vfmsq_f64(-z, x, y))
 LEARNSWEEP_UNARY(floor, double, vrndmq_f64(x))
 LEARNSWEEP_UNARY(ceil, double, vrndpq_f64(x))
 LEARNSWEEP_UNARY(trunc, double, vrndq_f64(x))
+
+// It also takes these from the estimates of 32-bit ARM.
+LEARNSWEEP_UNARY(sqrt, float, vsqrtq_f32(x))
+
+template <>
+[[gnu::always_inline]] inline batch<float>& batch<float>::operator/=(const batch& other) noexcept {
+  return *this = vdivq_f32(*this, other);
+}
 #endif
 
 }  // namespace xsimd
