@@ -191,6 +191,8 @@ void add_revisions(Catalog& catalog) {
   catalog.revise(Point{{"learner", "batch-ml"}, {"task", "data"}});
   catalog.add(Revision{rounds_as_shared_kernels});
   catalog.add(Revision{rounds_as_own_matrices});
+  // Boost's erfc in place of the C library's.
+  catalog.revise(Point{{"learner", "bayes"}, {"activation", "relu"}});
 
   catalog.add(Revision{took_inputs_for_normal,
                        "eg or mean(...) was that of Gaussian inputs, and not of the point's own"});

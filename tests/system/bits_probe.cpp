@@ -22,10 +22,12 @@ struct BitDigest {
     for (const double x : numbers) {
       value = (value ^ (std::isnan(x) ? 1 : std::bit_cast<std::uint64_t>(x))) * 0x9e3779b97f4a7c15;
       value ^= value >> 32;
+      if (std::isfinite(x)) size += std::log1p(std::abs(x));
     }
   }
 
   std::uint64_t value = 1;
+  double size = 0;  ///< for comparing to within rounding
 };
 
 Point point_in(std::istream& fields) {
@@ -54,7 +56,8 @@ void print_digests(const Setup& setup, std::size_t replicas) {
     states.add(trajectory.state);
     for (const auto& column : trajectory.values) recordings.add(column);
   }
-  std::cout << "done=" << done << " states=" << states.value << " recordings=" << recordings.value;
+  std::cout << "done=" << done << " states=" << states.value << " recordings=" << recordings.value
+            << " size=" << std::hexfloat << recordings.size;
 }
 
 void probe_line(const Catalog& catalog, const std::string& line) {

@@ -2,6 +2,7 @@
 
 import json
 import math
+import operator
 import platform
 import re
 
@@ -115,13 +116,20 @@ def affordable(results, seconds):
     return {name: results[name][0] for name in chosen}
 
 
-def expect_the_same(printed, expected):
+def alike_but_for_the_c_library(first, second):
+    """Its erfc and hypot, which some recorded errors take, round differently on ARM."""
+    (*states, _, size), (*other_states, _, other_size) = first.split(), second.split()
+    sizes = [float.fromhex(text.removeprefix("size=")) for text in (size, other_size)]
+    return states == other_states and math.isclose(*sizes, rel_tol=1e-13)
+
+
+def expect_the_same(printed, expected, alike=operator.eq):
     found = {name: digests for name, (digests, _) in results_in(printed).items()}
     lines = cases()
     unlike = [
         f"{lines[name]}\n  {found.get(name)}\n  {digests}"
         for name, digests in expected.items()
-        if found.get(name) != digests
+        if name not in found or not alike(found[name], digests)
     ]
     print(f"{len(unlike)} of {len(expected)} cases differ")
     assert not unlike, "\n".join(unlike)
@@ -150,7 +158,8 @@ def with_avx2(build, tmp_path_factory):
 def test_arm_gives_the_bits_of_avx2(build, with_avx2, tmp_path):
     expected = affordable(with_avx2, SECONDS_FOR_QEMU)
     probe = build_probe_for_arm(build)
-    expect_the_same(call("qemu-aarch64", probe, write_cases(expected, tmp_path)), expected)
+    printed = call("qemu-aarch64", probe, write_cases(expected, tmp_path))
+    expect_the_same(printed, expected, alike_but_for_the_c_library)
 
 
 @needs_avx512

@@ -18,6 +18,9 @@ inline double normal_cdf(double x) {
   return 0.5 * std::erfc(-x / std::numbers::sqrt2);
 }
 
+/// The same for a learner's step, since the C library's erfc differs between x86 and ARM.
+double portable_normal_cdf(double x);
+
 /// ln Φ(x), accurate far below the range of Φ itself.
 double log_normal_cdf(double x);
 

@@ -10,6 +10,7 @@
 
 #include "learnsweep/models/catalog.hpp"
 #include "learnsweep/numerics/simd.hpp"
+#include "learnsweep/numerics/special.hpp"
 #include "models/likelihoods/noisy_sign.hpp"
 #include "numerics/four_sums.hpp"
 
@@ -92,7 +93,7 @@ LogisticAverage wide_average(double margin, double deviation) {
   const double u = -margin * inverse;
   const double step = std::exp(-u * u / 2);
   const double density = inverse * std::numbers::inv_sqrtpi / std::numbers::sqrt2;
-  return {std::erfc(u / std::numbers::sqrt2) / 2 + density * value.total(),
+  return {portable_normal_cdf(-u) + density * value.total(),
           density * (step + inverse * first.total()),
           density * inverse * (step * u + inverse * second.total())};
 }

@@ -111,7 +111,7 @@ class Orthant {
       moments.first[axis] = edge + above / below;
       moments.log_scale = -edge * edge / 2 - kLogSqrtTwoPi - std::log(moments.first[axis]);
     } else if (edge > -kFarEdge) {
-      const double mass = normal_cdf(-edge);
+      const double mass = portable_normal_cdf(-edge);
       moments.log_scale = std::log(mass);
       moments.first[axis] = normal_density(edge) / mass;
     }

@@ -49,7 +49,7 @@ class ScalarBayes final : public FieldLearner {
   }
 
   [[nodiscard]] double width(double variance) const override {
-    return std::hypot(std::sqrt(variance), model_->width());
+    return std::sqrt(variance + model_->width() * model_->width());
   }
 
   [[nodiscard]] std::unique_ptr<FieldLearner> with_model(
