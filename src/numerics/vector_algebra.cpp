@@ -80,6 +80,15 @@ void scale_and_add(double keep, std::span<double> w, double gain, std::span<cons
   });
 }
 
+void scale_and_add_fetching(double keep, std::span<double> w, double gain,
+                            std::span<const double> x, const double* upcoming) {
+  constexpr std::size_t kCacheLine = 8;
+  along_vector(w.size(), [=](std::size_t pack, std::size_t at) {
+    if (pack * kPackSize % kCacheLine == 0) __builtin_prefetch(upcoming + at);
+    store(&w[at], fma(Pack(gain), load(&x[at]), Pack(keep) * load(&w[at])));
+  });
+}
+
 void scale(std::span<double> w, double factor) {
   for (double& component : w) component *= factor;
 }

@@ -88,6 +88,13 @@ def against_each_other(build: Path) -> None:
     def race(title: str, slow: Work, fast: Work) -> None:
         compare(title, lambda: slow.nanoseconds(build), lambda: fast.nanoseconds(build))
 
+    for engine, size, steps in (("reduced", 10**6, 8e6), ("full", 1000, 3e4)):
+        task = f"task: perceptron, engine: {engine}, learner: "
+        race(
+            f"a typed rule over the built-in one, {engine}",
+            Work(task + "formula, rule: (y - sign(h))/2", size, 32, steps),
+            Work(task + "perceptron", size, 32, steps),
+        )
     scalar = "learner: bayes-scalar, noise: 0.5"
     probit = Work(f"task: perceptron, {scalar}", 10**5, 32, 1e6)
     logistic = f"task: logistic, {scalar}"

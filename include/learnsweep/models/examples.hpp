@@ -72,6 +72,7 @@ struct Example {
   /// The `State::leading_vector` whose field was found while x was drawn, if there is one.
   const double* projected = nullptr;
   double projected_field = 0;
+  const double* upcoming = nullptr;  ///< the next input, if it already lies in memory
 };
 
 /// The part of each lane's input in one shell, before it is scaled to that shell's variance. Its

@@ -22,6 +22,9 @@ double project_with_length(std::span<const Vector> vectors, std::span<const doub
 
 /// w = keep·w + gain·x
 void scale_and_add(double keep, std::span<double> w, double gain, std::span<const double> x);
+/// The same, while another vector of that length comes from memory.
+void scale_and_add_fetching(double keep, std::span<double> w, double gain,
+                            std::span<const double> x, const double* upcoming);
 
 void scale(std::span<double> w, double factor);
 

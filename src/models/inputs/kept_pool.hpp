@@ -58,10 +58,12 @@ class KeptPool {
                       extras(number));
   }
 
-  /// Empty if it is not there.
-  [[nodiscard]] std::span<const std::byte> bytes_of(std::uint64_t number) const {
-    if (numbers_.size() <= number * stride_) return {};
-    return std::as_bytes(std::span(numbers_).subspan(number * stride_, stride_));
+  /// Asks the processor for the start of an example, and returns its input. Null if it has no place
+  /// yet.
+  const double* expect(std::uint64_t number) {
+    if (numbers_.size() <= number * stride_) return nullptr;
+    __builtin_prefetch(extras(number));
+    return input(number).data();
   }
 
  private:

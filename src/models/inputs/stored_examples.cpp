@@ -16,9 +16,6 @@ namespace learnsweep {
 namespace {
 
 constexpr std::uint64_t kRowsInWord = 64;
-constexpr std::size_t kAheadInData = 8192;
-/// A pool tends to lie in the cache, where more requests only delay the step.
-constexpr std::size_t kAheadInPool = 256;
 
 /// The finaliser of Steele, Lea and Flood's SplitMix.
 std::uint64_t scrambled(std::uint64_t x) {
@@ -28,9 +25,10 @@ std::uint64_t scrambled(std::uint64_t x) {
 }
 
 /// The processor cannot guess which example comes next, but finds the rest of a long one.
-void prefetch(std::span<const std::byte> bytes, std::size_t most) {
+void prefetch(std::span<const std::byte> bytes) {
   constexpr std::size_t kLine = 64;
-  for (std::size_t i = 0; i < std::min(bytes.size(), most); i += kLine)
+  constexpr std::size_t kMost = 8192;
+  for (std::size_t i = 0; i < std::min(bytes.size(), kMost); i += kLine)
     __builtin_prefetch(&bytes[i], 0, 2);
 }
 
@@ -192,10 +190,10 @@ const Example& StoredExamples::presented(std::int64_t step) {
   if (count < planned_from_ || count >= planned_to_) plan(count);
   const std::size_t place = count - planned_from_;
   split_ ? fetch(rows_[place]) : draw(numbers_[place]);
-  if (count + 1 < planned_to_) {
-    if (split_) prefetch(data_->row_bytes(rows_[place + 1]), kAheadInData);
-    if (world_.pool) prefetch(world_.pool->bytes_of(numbers_[place + 1]), kAheadInPool);
-  }
+  const bool knows_next = count + 1 < planned_to_;
+  if (knows_next && split_) prefetch(data_->row_bytes(rows_[place + 1]));
+  example_.upcoming =
+      knows_next && world_.pool ? world_.pool->expect(numbers_[place + 1]) : nullptr;
   numbered(numbers_[place], step);
   example_.is_repeat = count >= reuse_.training;
   return example_;

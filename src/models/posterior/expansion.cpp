@@ -3,7 +3,6 @@
 #include <cmath>
 #include <utility>
 
-#include "learnsweep/numerics/simd.hpp"
 #include "learnsweep/numerics/vector_algebra.hpp"
 
 namespace learnsweep {
@@ -11,17 +10,6 @@ namespace {
 
 constexpr int kMaxBacktracks = 50;
 constexpr std::size_t kExamplesBetweenInterruptions = 128;
-
-/// sum += gain·x, while `next` comes from memory.
-void add_and_prefetch(std::span<double> sum, double gain, std::span<const double> x,
-                      std::span<const double> next) {
-  constexpr std::size_t kCacheLine = 8;
-  for (std::size_t line = 0; line < sum.size(); line += kCacheLine) {
-    __builtin_prefetch(&next[line]);
-    for (std::size_t i = 0; i < kCacheLine; i += kPackSize)
-      store(&sum[line + i], fma(Pack(gain), load(&x[line + i]), load(&sum[line + i])));
-  }
-}
 
 }  // namespace
 
@@ -37,7 +25,7 @@ Expansion expand(const OfflineProblem& problem, Vector weights) {
     const double field = dot(at.weights, input);
     const Evidence evidence = problem.model.at(label, field);
     at.value += evidence.log;
-    add_and_prefetch(at.gradient, evidence.g1, input, next);
+    scale_and_add_fetching(1, at.gradient, evidence.g1, input, next.data());
     at.curvatures[index] = -evidence.g2;
     at.separates = at.separates && label * field > 0;
   });

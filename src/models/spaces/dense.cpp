@@ -33,8 +33,13 @@ class OneVector final : public TrackedVector {
 
   void end_step() {
     const auto [kept, gained] = first_move();
-    if (gained != 0 || kept != 1) scale_and_add(kept, own_.weights[0], gained, own_.example->x);
-    if (own_.example->step % kStepsPerLengthCheck != 0) return;
+    const Example& example = *own_.example;
+    if (gained != 0 || kept != 1) {
+      example.upcoming != nullptr
+          ? scale_and_add_fetching(kept, own_.weights[0], gained, example.x, example.upcoming)
+          : scale_and_add(kept, own_.weights[0], gained, example.x);
+    }
+    if (example.step % kStepsPerLengthCheck != 0) return;
     placed();  // the running length loses its digits as w shrinks
     if (const double factor = lift(0); factor != 1) learnsweep::scale(own_.weights[0], factor);
   }
