@@ -40,6 +40,7 @@ endif()
 find_package(MPI REQUIRED COMPONENTS C)
 add_executable(faulty_learnsweep system/faulty_program.cpp system/freezing.cpp)
 target_link_libraries(faulty_learnsweep PRIVATE learnsweep_cli MPI::MPI_C)
+set_target_properties(faulty_learnsweep PROPERTIES ENABLE_EXPORTS ON) # for its wrappers of MPI
 target_include_directories(faulty_learnsweep PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(faulty_learnsweep PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_compile_options(faulty_learnsweep PRIVATE ${LEARNSWEEP_WARNINGS} $<$<CONFIG:Release>:-Og>)

@@ -6,8 +6,8 @@
 # export SBATCH_PARTITION=long
 # export SBATCH_ACCOUNT=physics
 
-# The modules that learnsweep was built with, and the Python environment for reports.
-# module load gcc openmpi hdf5
+# The site's MPI, any other modules that learnsweep was built with, and the Python environment.
+# module load openmpi
 # source ~/venvs/learnsweep/bin/activate
 
 # mpirun (the default) or srun, with any options. Plain srun uses the site's MpiDefault, or pmix.

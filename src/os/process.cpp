@@ -42,14 +42,31 @@ int width_of_parent() {
   return width;
 }
 
+/// Those after the name, which may itself hold spaces.
+std::vector<std::string> status_fields(const std::string& pid) {
+  const std::string line = first_line(fmt::format("/proc/{}/stat", pid));
+  return split(std::string_view(line).substr(line.rfind(')') + 1), " ");
+}
+
 }  // namespace
 
 ProcessFacts process_facts(const std::string& pid) {
-  constexpr std::size_t kBirth = 19;  // counted after the name, which may itself hold spaces
-  const std::string line = first_line(fmt::format("/proc/{}/stat", pid));
-  const auto fields = split(std::string_view(line).substr(line.rfind(')') + 1), " ");
+  constexpr std::size_t kBirth = 19;
+  const auto fields = status_fields(pid);
   if (fields.size() <= kBirth) return {};
   return {.birth = fields[kBirth], .zombie = fields[0] == "Z" || fields[0] == "X"};
+}
+
+std::vector<std::filesystem::path> ancestors_programs() {
+  constexpr std::size_t kParent = 1;
+  std::vector<std::filesystem::path> programs;
+  for (auto fields = status_fields("self"); fields.size() > kParent;
+       fields = status_fields(fields[kParent])) {
+    std::error_code hidden;
+    auto program = std::filesystem::read_symlink("/proc/" + fields[kParent] + "/exe", hidden);
+    if (!hidden) programs.push_back(std::move(program));
+  }
+  return programs;
 }
 
 std::string own_pid_space() {

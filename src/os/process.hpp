@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <vector>
 
@@ -15,6 +16,8 @@ struct ProcessFacts {
 
 /// `pid` is a number, or "self".
 ProcessFacts process_facts(const std::string& pid);
+/// The files that this process's parent, grandparent and so on run, where they can be seen.
+std::vector<std::filesystem::path> ancestors_programs();
 /// The kernel's boot and the namespace of process ids. Empty if they are unknown.
 std::string own_pid_space();
 

@@ -1,8 +1,15 @@
 find_package(Threads REQUIRED)
-find_package(MPI ${minimum_MPI} REQUIRED COMPONENTS C)
 
 learnsweep_layer(runner
   PUBLIC learnsweep_engines learnsweep_theory learnsweep_sweep learnsweep_store
-  PRIVATE MPI::MPI_C Threads::Threads
+  PRIVATE Threads::Threads ${CMAKE_DL_LIBS}
   SHARES batch_script.hpp reporter.hpp slurm.hpp units.hpp)
-target_compile_definitions(learnsweep_runner PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+
+# MPI is loaded at run time. If the build has one, the program looks in its folder too.
+find_package(MPI ${minimum_MPI} QUIET COMPONENTS C)
+foreach(library ${MPI_C_LIBRARIES})
+  if(library MATCHES "(.*)/libmpi[^/]*$")
+    set_source_files_properties(mpi/library.cpp PROPERTIES
+      COMPILE_DEFINITIONS LEARNSWEEP_MPI_FOLDER="${CMAKE_MATCH_1}")
+  endif()
+endforeach()

@@ -1,7 +1,6 @@
 #include "runner/communicator.hpp"
 
 #include <fmt/format.h>
-#include <mpi.h>
 
 #include <algorithm>
 #include <chrono>
@@ -28,24 +27,14 @@ constexpr std::size_t kMostArrivalsAtOnce = 4;
 constexpr double kStalledSeconds = 1;
 /// A longer gap between two looks at the network is not time spent listening.
 constexpr double kLongestGapSeconds = 0.25;
-constexpr int kHostLength = 64;
+constexpr std::size_t kHostLength = 64;
 
-bool finished(MPI_Request& request) {
-  int flag = 0;
-  MPI_Test(&request, &flag, MPI_STATUS_IGNORE);
-  return flag != 0;
-}
-
-void sleep_until_finished(MPI_Request& request) {
+void sleep_until_finished(World& world, World::Request& request) {
   const double start = now();
-  while (!finished(request)) {
+  while (!world.finished(request)) {
     const double pause = std::clamp((now() - start) / 8, 1e-4, 1e-2);
     std::this_thread::sleep_for(std::chrono::duration<double>(pause));
   }
-}
-
-int piece_size(const std::string& bytes, std::size_t offset) {
-  return static_cast<int>(std::min(kPieceBytes, bytes.size() - offset));
 }
 
 }  // namespace
@@ -54,13 +43,13 @@ struct Communicator::Traffic {
   struct Departure {
     std::shared_ptr<const std::string> bytes;
     std::size_t backlog = 0;  ///< its part of `unsent_bytes`
-    std::vector<MPI_Request> requests;
+    std::vector<World::Request> requests;
   };
   struct Arrival {
     int sender = 0;
     bool last_piece = true;
     std::string bytes;
-    MPI_Request request = MPI_REQUEST_NULL;
+    World::Request request = 0;
     double begun = now();
   };
 
@@ -70,6 +59,7 @@ struct Communicator::Traffic {
   void begin_arrival();
   void finish_arrivals();
 
+  World* world = nullptr;
   std::deque<Envelope> inbox;
   // Lists, since MPI holds pointers into their items.
   std::list<Departure> departures;
@@ -88,13 +78,14 @@ void Communicator::Traffic::depart(int rank, const std::shared_ptr<const std::st
   const std::size_t size = bytes->size();
   for (std::size_t offset = 0; offset < size; offset += kPieceBytes) {
     const int tag = offset + kPieceBytes < size ? kMorePieces : kLastPiece;
-    MPI_Isend(&(*bytes)[offset], piece_size(*bytes, offset), MPI_BYTE, rank, tag, MPI_COMM_WORLD,
-              &departure.requests.emplace_back());
+    const std::string_view piece = std::string_view(*bytes).substr(offset, kPieceBytes);
+    departure.requests.push_back(world->send(piece, rank, tag));
   }
   unsent_bytes += backlog;
 }
 
 void Communicator::Traffic::forget_departed() {
+  const auto finished = [this](World::Request& request) { return world->finished(request); };
   while (!departures.empty() && std::ranges::all_of(departures.front().requests, finished)) {
     unsent_bytes -= departures.front().backlog;
     departures.pop_front();
@@ -109,30 +100,24 @@ bool Communicator::Traffic::has_room() const {
 }
 
 void Communicator::Traffic::begin_arrival() {
-  int found = 0;
-  MPI_Message handle = MPI_MESSAGE_NULL;
-  MPI_Status status;
+  auto offer = world->probe();
   // Open MPI looks for a match before it reads the network, so only a second look sees the news.
-  for (int look = 0; look < 2 && found == 0; ++look) {
-    MPI_Improbe(MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, &found, &handle, &status);
-  }
-  if (found == 0) {
+  if (!offer) offer = world->probe();
+  if (!offer) {
     const double time = now();
     listened += std::min(time - std::exchange(last_empty_look, time), kLongestGapSeconds);
     return;
   }
-  heard_at[static_cast<std::size_t>(status.MPI_SOURCE)] = listened;
-  int size = 0;
-  MPI_Get_count(&status, MPI_BYTE, &size);
-  Arrival& arrival = arrivals.emplace_back(Arrival{status.MPI_SOURCE, status.MPI_TAG == kLastPiece,
-                                                   std::string(static_cast<std::size_t>(size), 0)});
-  MPI_Imrecv(arrival.bytes.data(), size, MPI_BYTE, &handle, &arrival.request);
+  heard_at[static_cast<std::size_t>(offer->sender)] = listened;
+  Arrival& arrival = arrivals.emplace_back(
+      Arrival{offer->sender, offer->tag == kLastPiece, std::string(offer->bytes, 0)});
+  arrival.request = world->receive(*offer, arrival.bytes);
 }
 
 void Communicator::Traffic::finish_arrivals() {
   std::vector<int> held_up;
   for (auto arrival = arrivals.begin(); arrival != arrivals.end();) {
-    if (std::ranges::count(held_up, arrival->sender) > 0 || !finished(arrival->request)) {
+    if (std::ranges::count(held_up, arrival->sender) > 0 || !world->finished(arrival->request)) {
       held_up.push_back(arrival++->sender);
       continue;
     }
@@ -148,24 +133,14 @@ void Communicator::Traffic::finish_arrivals() {
   }
 }
 
-Communicator::Communicator(bool use_mpi)
-    : use_mpi_(use_mpi), traffic_(std::make_unique<Traffic>()) {
+Communicator::Communicator(World* world) : world_(world), traffic_(std::make_unique<Traffic>()) {
   hosts_.resize(kHostLength);
   host_name().copy(hosts_.data(), kHostLength - 1);
-  if (!use_mpi_) return;
-  int provided = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank_);
-  MPI_Comm_size(MPI_COMM_WORLD, &size_);
-  MPI_Comm node = MPI_COMM_NULL;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
-  MPI_Comm_size(node, &ranks_on_node_);
-  MPI_Comm_free(&node);
-  const std::string host = hosts_;
-  hosts_.resize(static_cast<std::size_t>(size_) * kHostLength);
-  MPI_Allgather(host.data(), kHostLength, MPI_CHAR, hosts_.data(), kHostLength, MPI_CHAR,
-                MPI_COMM_WORLD);
-  traffic_->heard_at.resize(static_cast<std::size_t>(size_));
+  if (world_ == nullptr) return;
+  place_ = world_->start();
+  hosts_ = world_->gather(hosts_);
+  traffic_->world = world_;
+  traffic_->heard_at.resize(static_cast<std::size_t>(size()));
 }
 
 std::string Communicator::name_of(int rank) const {
@@ -173,20 +148,20 @@ std::string Communicator::name_of(int rank) const {
 }
 
 double Communicator::silence_of(int rank) const {
-  if (rank == rank_) return 0;
+  if (rank == place_.rank) return 0;
   return traffic_->listened - traffic_->heard_at[static_cast<std::size_t>(rank)];
 }
 
 Communicator::~Communicator() {
-  if (!use_mpi_) return;
+  if (world_ == nullptr) return;
   for (Traffic::Departure& departure : traffic_->departures) {
-    std::ranges::for_each(departure.requests, sleep_until_finished);
+    for (World::Request& request : departure.requests) sleep_until_finished(*world_, request);
   }
-  MPI_Finalize();
+  world_->finish();
 }
 
 void Communicator::send(int rank, Message message) {
-  if (rank == rank_) {
+  if (rank == place_.rank) {
     traffic_->inbox.push_back({rank, std::move(message)});
   } else {
     const auto bytes = std::make_shared<const std::string>(encode(message));
@@ -196,14 +171,14 @@ void Communicator::send(int rank, Message message) {
 
 void Communicator::send_to_others(const Message& message) {
   const auto bytes = std::make_shared<const std::string>(encode(message));
-  for (int rank = 0; rank < size_; ++rank) {
-    if (rank != rank_) traffic_->depart(rank, bytes, 0);
+  for (int rank = 0; rank < place_.size; ++rank) {
+    if (rank != place_.rank) traffic_->depart(rank, bytes, 0);
   }
 }
 
 std::optional<Envelope> Communicator::receive(bool from_others) {
   Traffic& traffic = *traffic_;
-  if (traffic.inbox.empty() && size_ > 1) {
+  if (traffic.inbox.empty() && place_.size > 1) {
     traffic.forget_departed();
     if (from_others && traffic.has_room()) traffic.begin_arrival();
     traffic.finish_arrivals();
@@ -223,16 +198,15 @@ bool Communicator::transferring() const {
 }
 
 double Communicator::minimum(double value) const {
-  if (size_ == 1) return value;
-  MPI_Request request = MPI_REQUEST_NULL;
+  if (place_.size == 1) return value;
   double least = value;
-  MPI_Iallreduce(&value, &least, 1, MPI_DOUBLE, MPI_MIN, MPI_COMM_WORLD, &request);
-  sleep_until_finished(request);
+  World::Request request = world_->minimum(value, least);
+  sleep_until_finished(*world_, request);
   return least;
 }
 
 void Communicator::abort(int exit_code) const {
-  if (use_mpi_) MPI_Abort(MPI_COMM_WORLD, exit_code);
+  if (world_ != nullptr) world_->abort(exit_code);
   std::_Exit(exit_code);
 }
 

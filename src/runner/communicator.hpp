@@ -6,6 +6,7 @@
 #include <string>
 
 #include "runner/messages.hpp"
+#include "runner/mpi/world.hpp"
 
 namespace learnsweep::runner {
 
@@ -18,15 +19,15 @@ struct Envelope {
 /// wait, so nothing here blocks in MPI for long. A rank's messages to itself bypass MPI.
 class Communicator {
  public:
-  /// Without MPI there is just rank 0.
-  explicit Communicator(bool use_mpi);
+  /// Starts and ends `world`, which must outlive it. Without one there is just rank 0.
+  explicit Communicator(World* world);
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;
   ~Communicator();
 
-  [[nodiscard]] int rank() const { return rank_; }
-  [[nodiscard]] int size() const { return size_; }
-  [[nodiscard]] int ranks_on_node() const { return ranks_on_node_; }
+  [[nodiscard]] int rank() const { return place_.rank; }
+  [[nodiscard]] int size() const { return place_.size; }
+  [[nodiscard]] int ranks_on_node() const { return place_.ranks_on_node; }
   /// "rank 3 on node7"
   [[nodiscard]] std::string name_of(int rank) const;
   /// For how many seconds this rank has listened in vain for another. Time in which it was itself
@@ -54,10 +55,8 @@ class Communicator {
  private:
   struct Traffic;
 
-  bool use_mpi_;
-  int rank_ = 0;
-  int size_ = 1;
-  int ranks_on_node_ = 1;
+  World* world_;
+  World::Place place_;
   std::string hosts_;  ///< a name of fixed length for each rank
   std::unique_ptr<Traffic> traffic_;
 };

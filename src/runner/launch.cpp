@@ -40,6 +40,12 @@ bool step_is_inherited(const Environment& environment) {
   return !std::filesystem::is_fifo("/proc/" + std::to_string(*task) + "/fd/0", unseen) && !unseen;
 }
 
+Launch::Manager manager_of(const Environment& environment) {
+  if (environment("OMPI_COMM_WORLD_RANK")) return Launch::Manager::open_mpi;
+  if (environment("MPI_LOCALNRANKS")) return Launch::Manager::hydra;
+  return environment("PMIX_RANK") ? Launch::Manager::pmix : Launch::Manager::pmi;
+}
+
 }  // namespace
 
 int Launch::default_threads() const {
@@ -63,10 +69,13 @@ Launch detect_launch(const Environment& environment) {
   if (mpirun_rank || (managed_rank && !inherited)) {
     launch.kind = Launch::Kind::mpi;
     launch.rank = mpirun_rank ? *mpirun_rank : managed_rank.value_or(0);
-    launch.ranks =
-        first_number(environment, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"})
-            .value_or(std::max({step_tasks, launch.rank + 1,
-                                first_number(environment, {"MPI_LOCALNRANKS"}).value_or(1)}));
+    launch.manager = manager_of(environment);
+    auto size = first_number(environment, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"});
+    if (!size && environment("PMIX_NAMESPACE").value_or("").starts_with("slurm."))
+      size = first_number(environment, {"SLURM_STEP_NUM_TASKS"});
+    launch.is_surely_alone = size == 1;
+    launch.ranks = size.value_or(std::max(
+        {step_tasks, launch.rank + 1, first_number(environment, {"MPI_LOCALNRANKS"}).value_or(1)}));
   } else if (step_tasks > 1 && !inherited) {
     launch.kind = Launch::Kind::copies;
     launch.rank = first_number(environment, {"SLURM_PROCID"}).value_or(0);

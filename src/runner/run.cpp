@@ -9,6 +9,7 @@
 #include <future>
 #include <limits>
 #include <new>
+#include <thread>
 #include <utility>
 
 #include "learnsweep/runner/launch.hpp"
@@ -17,6 +18,7 @@
 #include "runner/doubling.hpp"
 #include "runner/liveness.hpp"
 #include "runner/master.hpp"
+#include "runner/mpi/library.hpp"
 #include "runner/narration.hpp"
 #include "runner/roll_call.hpp"
 #include "runner/slurm.hpp"
@@ -37,7 +39,8 @@ class Run {
         allowance_(find_allowance()),
         watchdog_(launch_.rank, launch_.ranks, allowance_.end(),
                   [this](StopCause cause) { return give_up(cause); }),
-        communicator_(launch_.kind == Launch::Kind::mpi) {}
+        world_(world_of(launch_)),
+        communicator_(world_.get()) {}
 
   int go(const std::function<Job()>& open) {
     if (communicator_.size() == 1 && launch_.ranks > 1) return refuse_copies();
@@ -110,10 +113,16 @@ class Run {
   int refuse_copies() {
     // The launcher would kill the first copy, unheard, if another failed before it.
     if (launch_.rank != 0) return kExitComplete;
+    const std::string remedy =
+        world_ ? fmt::format(
+                     "{} cannot join it. Load the module of the launcher's own MPI, or set "
+                     "LEARNSWEEP_MPI to the path of that library. With srun, choose what your MPI "
+                     "speaks from `srun --mpi=list`, such as `srun --mpi=pmix`",
+                     world_->library())
+               : "Start it with `srun --mpi=pmix`, or with `mpirun`";
     reporter_.error(fmt::format(
-        "this launch starts {} separate one-rank copies, not one run on {} ranks. Start it with "
-        "`srun --mpi=pmix`, or with the `mpirun` of the MPI that learnsweep was built with",
-        launch_.ranks, launch_.ranks));
+        "this launch starts {0} separate one-rank copies, not one run on {0} ranks. {1}",
+        launch_.ranks, remedy));
     return kExitRefused;
   }
 
@@ -362,6 +371,7 @@ class Run {
   std::atomic<int> exit_code_ = kUndecided;
   std::atomic<bool> advanced_ = false;
   Watchdog watchdog_;  ///< before the communicator, whose start and end can hang
+  std::unique_ptr<World> world_;
   Communicator communicator_;
   double memory_ = 0;  ///< of a rank, before its data take their share
   Resources resources_;
@@ -381,7 +391,15 @@ namespace learnsweep {
 
 int run_job(const Catalog& catalog, const RunOptions& options, const std::function<Job()>& open) {
   runner::catch_stop_signals();
-  return runner::Run(catalog, options).go(open);
+  try {
+    return runner::Run(catalog, options).go(open);
+  } catch (const runner::NoUsableMpi& error) {
+    // Nodes may differ, so any rank must be able to speak. Where all fail, the launcher ends the
+    // others once rank 0 has spoken.
+    if (detect_launch().rank != 0) std::this_thread::sleep_for(std::chrono::seconds(5));
+    runner::Reporter(options.quiet, true).error(error.what());
+    return kExitRefused;
+  }
 }
 
 }  // namespace learnsweep

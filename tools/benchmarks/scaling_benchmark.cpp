@@ -191,7 +191,8 @@ void simulate_ranks(std::vector<Demand> demands, const Resources& resources,
 }
 
 int benchmark(std::size_t ranks) {
-  Communicator communicator(detect_launch().has_launcher());
+  const auto world = world_of(detect_launch());
+  Communicator communicator(world.get());
   if (communicator.size() != 2 || ranks == 0) {
     fmt::print(stderr, "usage: mpirun -n 2 scaling_benchmark [SIMULATED_RANKS]\n");
     return 2;

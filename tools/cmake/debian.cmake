@@ -12,7 +12,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS openmpi-bin)
 set(CPACK_DEBIAN_PACKAGE_RECOMMENDS
-  "cmake, g++, libfmt-dev, libhdf5-dev, libnlopt-dev, libopenmpi-dev, libxsimd-dev, \
+  "cmake, g++, libfmt-dev, libhdf5-dev, libnlopt-dev, libxsimd-dev, \
 libyaml-cpp-dev, libdeflate-dev")
 set(CPACK_DEBIAN_PACKAGE_SUGGESTS slurm-client)
 

@@ -17,9 +17,14 @@ struct Launch {
     copies,  ///< by srun without one: many processes that cannot find each other
   };
 
+  /// What tells the ranks of each other. srun offers the last two.
+  enum class Manager : std::uint8_t { open_mpi, hydra, pmix, pmi };
+
   Kind kind = Kind::plain;
-  int rank = 0;  ///< of a copy too, so that only one of them speaks
-  int ranks = 1;
+  Manager manager = Manager::pmi;  ///< of Kind::mpi
+  int rank = 0;                    ///< of a copy too, so that only one of them speaks
+  int ranks = 1;                   ///< at least; some launchers do not tell
+  bool is_surely_alone = false;    ///< the launcher says that it started one rank
 
   std::string slurm_job;        ///< empty outside a SLURM job
   int slurm_tasks = 0;          ///< of the allocation; 0 if unknown

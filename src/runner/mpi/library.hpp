@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <stdexcept>
+#include <string>
+
+#include "learnsweep/runner/launch.hpp"
+
+// The program links no MPI. It loads the library that goes with its launcher.
+
+namespace learnsweep::runner {
+
+/// The binary interface of a library. Intel MPI, MVAPICH and Cray MPICH share MPICH's.
+enum class MpiFamily : std::uint8_t { open_mpi, mpich };
+
+struct MpiLibrary {
+  MpiFamily family;
+  std::string path;
+};
+
+/// Its message says what to load or set.
+class NoUsableMpi : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+/// Makes a library's symbols visible to the whole process, for good. Throws NoUsableMpi.
+MpiLibrary load_mpi_library(const Launch& launch);
+
+}  // namespace learnsweep::runner
