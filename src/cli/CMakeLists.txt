@@ -11,6 +11,8 @@ learnsweep_layer(cli
 set_target_properties(learnsweep_cli PROPERTIES EXPORT_NAME learnsweep)
 add_library(learnsweep::learnsweep ALIAS learnsweep_cli)
 
+include(${PROJECT_SOURCE_DIR}/tools/cmake/shipped_sweeps.cmake)
+
 # Parsing options takes no time, and optimising CLI11 takes much.
 set_source_files_properties(parser.cpp PROPERTIES COMPILE_OPTIONS -O0)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")

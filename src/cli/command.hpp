@@ -14,8 +14,8 @@
 namespace learnsweep::cli {
 
 struct Option {
-  /// One with a value may be given many times. A positional is required.
-  enum class Kind : std::uint8_t { flag, value, positional };
+  /// One with a value may be given many times. A positional is required, unless `optional`.
+  enum class Kind : std::uint8_t { flag, value, positional, optional };
 
   Kind kind;
   std::string name;  ///< "--threads", or "SWEEP" for a positional

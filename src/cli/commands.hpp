@@ -16,5 +16,6 @@ Command stability_command();
 Command optimise_command();
 Command audit_command();
 Command models_command();
+Command example_command();
 
 }  // namespace learnsweep::cli

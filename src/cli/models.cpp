@@ -10,6 +10,7 @@
 #include "cli/table.hpp"
 #include "formula/syntax.hpp"
 #include "sweep/formulas.hpp"
+#include "sweep/top_level.hpp"
 
 namespace learnsweep::cli {
 namespace {
@@ -40,6 +41,10 @@ std::string values_of(const KeySpec& key) {
 }
 
 std::vector<Section> catalog_sections(const Catalog& catalog) {
+  Section top_level{
+      "top_level", "Keys at the top of a sweep file", {{"name", "default", "meaning"}}};
+  for (const auto& [name, fallback, meaning] : sweep_file::kTopLevelKeys)
+    top_level.rows.push_back({std::string(name), std::string(fallback), std::string(meaning)});
   Section keys{"keys", "Keys", {{"name", "default", "meaning"}}};
   for (const KeySpec& key : catalog.keys()) {
     keys.rows.push_back({key.name, default_of(key), key.meaning + ": " + values_of(key)});
@@ -61,6 +66,7 @@ std::vector<Section> catalog_sections(const Catalog& catalog) {
   return {summaries("tasks", "Tasks", catalog.tasks()),
           summaries("learners", "Learners", catalog.learners()),
           summaries("inputs", "Input laws", catalog.input_laws()),
+          top_level,
           keys,
           observables,
           functions,

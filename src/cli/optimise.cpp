@@ -163,7 +163,9 @@ Command optimise_command() {
               "Example:\n  learnsweep optimise sweep.yaml > best.yaml\n  learnsweep run best.yaml",
           .options = sweep_options(
               {{Option::Kind::value, "--knots",
-                "Knots of each schedule; by default, as many as help", "N"},
+                fmt::format("Knots of each schedule, from 2 to {}; by default, as many as help",
+                            kMostKnots),
+                "N"},
                {Option::Kind::value, "--observable",
                 "The observable or measure to minimise; by default eg_sign, or else eg", "NAME"}}),
           .run = print_optimised,

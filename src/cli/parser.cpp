@@ -6,6 +6,7 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <nlohmann/json.hpp>
 
 #include "learnsweep/numerics/build_info.hpp"
 #include "text/phrases.hpp"
@@ -15,8 +16,9 @@ namespace learnsweep::cli {
 namespace {
 
 constexpr const char* kOverviewFooter = R"(A first sweep:
+  {0} example demo > sweep.yaml
   {0} check sweep.yaml          # is it valid, and what will it cost?
-  mpirun {0} run sweep.yaml     # writes sweep.h5; run it again to resume
+  {0} run sweep.yaml            # writes sweep.h5; run it again to resume
   {0} summary sweep.h5          # simulation beside theory, as CSV
 
 Exit codes:
@@ -30,6 +32,25 @@ std::string version_text() {
   const BuildInfo& build = build_info();
   return fmt::format("learnsweep {}\ncommit: {}\ncompiler: {}\ninstruction set: {}\n",
                      build.version, build.commit, build.compiler, instruction_level());
+}
+
+/// The manual's tables are made from this. CLI11's own layout differs between its versions.
+std::string commands_as_json(std::span<const Command> commands) {
+  nlohmann::ordered_json all;
+  for (const Command& command : commands) {
+    nlohmann::ordered_json options;
+    for (const Option& option : command.options) {
+      options.push_back({{"name", option.name},
+                         {"short_name", option.short_name},
+                         {"value", option.value_name},
+                         {"help", option.help}});
+    }
+    all.push_back({{"name", command.name},
+                   {"summary", command.summary},
+                   {"details", command.details},
+                   {"options", options}});
+  }
+  return all.dump(2) + "\n";
 }
 
 void declare(CLI::App& app, const Option& option, Arguments& arguments) {
@@ -72,6 +93,8 @@ std::string complaint_about_extras(CLI::App& app) {
 
 Invocation parse_command_line(const std::string& program, std::vector<std::string> words,
                               std::span<const Command> commands) {
+  if (words == std::vector<std::string>{"help", "--json"})
+    return {.text = commands_as_json(commands)};
   Invocation invocation;
   CLI::App app("Sweeps of on-line learning, with the theory beside them.", program);
   app.require_subcommand(0, 1)->footer(fmt::format(kOverviewFooter, program));

@@ -28,7 +28,7 @@ int dispatch(std::span<const char* const> argv, const Catalog& catalog, int rank
       cli::run_command(),       cli::rerun_command(),    cli::status_command(),
       cli::check_command(),     cli::summary_command(),  cli::theory_command(),
       cli::stability_command(), cli::optimise_command(), cli::audit_command(),
-      cli::submit_command(),    cli::models_command()};
+      cli::submit_command(),    cli::models_command(),   cli::example_command()};
   const std::vector<std::string> words(argv.begin() + 1, argv.end());
   const cli::Invocation invocation =
       cli::parse_command_line(std::filesystem::path(argv[0]).filename().string(), words, commands);

@@ -8,4 +8,4 @@ endif()
 learnsweep_layer(sweep
   PUBLIC learnsweep_engines
   PRIVATE learnsweep_formula learnsweep_os ${yaml_library}
-  SHARES for_theory.hpp formulas.hpp limits.hpp rewriting.hpp values.hpp variation.hpp)
+  SHARES for_theory.hpp formulas.hpp limits.hpp rewriting.hpp top_level.hpp values.hpp variation.hpp)

@@ -8,6 +8,7 @@
 
 #include "models/catalog/rounding.hpp"
 #include "sweep/plain_text.hpp"
+#include "sweep/top_level.hpp"
 #include "text/phrases.hpp"
 #include "text/spelling.hpp"
 #include "text/split.hpp"
@@ -110,9 +111,8 @@ std::vector<std::string> replica_names() {
 }
 
 std::vector<std::string> top_level_names() {
-  std::vector<std::string> names = replica_names();
-  names.insert(names.begin(), "seed");
-  names.insert(names.end(), {"alpha", "record", "omit", "measure", "sweep"});
+  std::vector<std::string> names;
+  for (const TopLevelKey& key : kTopLevelKeys) names.emplace_back(key.name);
   return names;
 }
 
