@@ -1,5 +1,9 @@
 cmake_minimum_required(VERSION 3.20)
-project(learnsweep VERSION 0.1.0 LANGUAGES C CXX
+set(version_file ${CMAKE_CURRENT_SOURCE_DIR}/tools/python/src/learnsweep/_version.py)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${version_file})
+file(STRINGS ${version_file} version REGEX "^__version__")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(learnsweep VERSION ${version} LANGUAGES C CXX
   DESCRIPTION "Sweeps of on-line learning, with the theory beside them")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -16,6 +20,9 @@ option(LEARNSWEEP_BENCHMARKS "Build the benchmarks" OFF)
 option(LEARNSWEEP_UNITY "Compile sources in groups: a faster first build, and slower later ones" ON)
 option(LEARNSWEEP_FUZZERS "Build the libFuzzer targets; needs Clang and LEARNSWEEP_SANITIZE" OFF)
 
+if(SKBUILD)
+  include(tools/cmake/wheel.cmake)
+endif()
 include(tools/cmake/versions.cmake)
 include(tools/cmake/layers.cmake)
 

@@ -92,6 +92,13 @@ install_python() {
   cp tools/python/pyproject.toml "$stamp"
 }
 
+conda_command() {
+  type -P micromamba || type -P mamba || type -P conda || {
+    echo "This needs micromamba, mamba or conda on PATH, for conda-forge's packages." >&2
+    return 1
+  }
+}
+
 # For ranks that are all on this machine. Without "ssh" Open MPI would not start even those.
 use_local_mpi() {
   export OMPI_MCA_plm_rsh_agent=false OMPI_MCA_pml=ob1 OMPI_MCA_btl=self,vader \

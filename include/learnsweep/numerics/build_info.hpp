@@ -6,7 +6,7 @@ namespace learnsweep {
 
 /// What identifies this build, for `--version` and the log in a results file.
 struct BuildInfo {
-  std::string_view version;   ///< "0.1.0"
+  std::string_view version;   ///< "0.2.0"
   std::string_view commit;    ///< ends in "-dirty" after edits; "unknown" without git
   std::string_view compiler;  ///< "GNU 12.2.0"
 };

@@ -4,6 +4,7 @@ Start with `run`, or with `open` for results that exist. The figures are in `lea
 """
 
 from ._types import InputError, ProgramError, Status
+from ._version import __version__
 from .audit import Audit, audit_of, read_audit
 from .committee import EscapeScaling, escape_scaling, escape_times, sorted_overlaps
 from .comparison import Efficiency, efficiency
@@ -52,6 +53,7 @@ __all__ = [
     "Status",
     "StopScaling",
     "StopTime",
+    "__version__",
     "audit_of",
     "best_rates",
     "check",

@@ -22,7 +22,8 @@ from .. import results
 from .._paths import PathLike, expanded
 from .._types import InputError, ProgramError
 from . import program
-from .program import argument, call, find_program, flags, show, words_of
+from .finding import find_program
+from .program import argument, call, flags, show, words_of
 from .stability_table import stability_frame
 from .sweeps import Sweep, as_yaml, checked, from_yaml, name_of, results_in, sweep_file
 from .theory_table import theory_dataset
@@ -237,7 +238,7 @@ def _launch(ranks: int | None, launcher: Words | None, options: dict[str, Any]) 
     words = words_of(launcher or os.environ.get("LEARNSWEEP_LAUNCHER") or usual)
     if not shutil.which(words[0]):
         raise ProgramError(
-            f"the launcher {words[0]} is not on PATH. Install or load the MPI library that the "
-            "program was built with, or leave out ranks to use this machine's cores as threads."
+            f"the launcher {words[0]} is not on PATH. Install or load Open MPI or MPICH, or leave "
+            "out ranks to use this machine's cores as threads."
         )
     return words if ranks is None else [*words, "-n", str(ranks)]

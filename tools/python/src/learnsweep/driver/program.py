@@ -1,10 +1,9 @@
-"""Calling the program: where it is, its arguments and environment, and its failures."""
+"""Calling the program: its arguments and environment, and its failures."""
 
 import datetime
 import os
 import re
 import shlex
-import shutil
 import subprocess
 import sys
 from collections.abc import Collection, Iterable, Mapping, Sequence
@@ -12,6 +11,7 @@ from typing import Any
 
 from .._paths import PathLike, expanded
 from .._types import InputError, ProgramError
+from .finding import find_program
 from .sweeps import TEMPORARY_PREFIX, as_yaml, plain
 
 ERROR_PREFIX = "learnsweep: error: "
@@ -19,11 +19,6 @@ EXIT_ERROR, EXIT_BAD_INPUT, EXIT_SOME_FAILED, EXIT_STOPPED = 1, 2, 3, 75
 #: How mpirun begins a message of its own.
 BANNER = re.compile(r"^-{20,}", re.MULTILINE)
 
-_HOW_TO_GET_IT = (
-    "The Python package does not contain the program. To build it, run tools/demo in learnsweep's "
-    "source folder, or see docs/installing.md there. Then put its folder, build, on PATH, or set "
-    "the environment variable LEARNSWEEP to the path of build/learnsweep."
-)
 _TEMPORARY_PLACE = re.compile(rf"^.*{re.escape(TEMPORARY_PREFIX)}\w+\.yaml(:\d+)*: ", re.MULTILINE)
 _SIGNS_OF_A_LAUNCHER = (
     "OMPI_COMM_WORLD_RANK",
@@ -51,15 +46,6 @@ def environment(*, launched: bool = False) -> dict[str, str]:
     if not launched:
         kept.pop("SLURM_NTASKS", None)  # the other tasks are not idle, as the program would warn
     return kept
-
-
-def find_program() -> str:
-    named = os.environ.get("LEARNSWEEP")
-    if found := shutil.which(os.path.expanduser(named or "learnsweep")):  # noqa: PTH111
-        return found
-    if named:
-        raise ProgramError(f"LEARNSWEEP is {named}, which is not a program. {_HOW_TO_GET_IT}")
-    raise ProgramError(f"the program learnsweep is not on PATH. {_HOW_TO_GET_IT}")
 
 
 def words_of(command: str | Sequence[str]) -> list[str]:
