@@ -1,4 +1,5 @@
-# libFuzzer targets: NAME.cpp gives fuzz_NAME. The preset "fuzz" builds them; see docs/sanitizers.md.
+# libFuzzer targets: NAME.cpp gives fuzz_NAME. The preset "fuzz" builds them; see
+# "Sanitizers and fuzzers" in docs/architecture.md.
 
 # Coverage of the readers guides the search. Counting the branches of the models would only slow it.
 target_compile_options(learnsweep_formula PRIVATE -fsanitize=fuzzer-no-link)

@@ -1,4 +1,8 @@
-"""Whole runs on one core, against Numba's loops and against each other."""
+"""Whole runs on one core, against Numba's loops and against each other.
+
+To hold both sides to AVX2, set LEARNSWEEP_ISA=x86-64-v3, NUMBA_CPU_NAME=znver3 and
+NUMBA_CPU_FEATURES=+avx2,+fma,+bmi,+bmi2,+avx,+sse4.2.
+"""
 
 import statistics
 import time

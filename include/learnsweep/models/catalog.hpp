@@ -63,6 +63,7 @@ struct InputEntry {
 };
 
 /// A distribution P(y|h) of the label given one field. It serves as a `task` and as a `model`.
+/// For a parameter beside `noise` and `flip`, add an entry for each of its values.
 struct LikelihoodEntry {
   std::string name;
   std::string summary;
@@ -98,7 +99,8 @@ struct Model {
 /// Everything that a sweep file can name. The layers above learn of models only from here.
 ///
 /// Each name is used once, though learners for different kinds of task may share one. Keys and
-/// quantities must also differ from each other, since both become datasets.
+/// quantities must also differ from each other, since both become datasets. A key cannot be
+/// `replicas`, `precision`, `max_replicas` or `alpha_max`, which a sweep uses itself.
 class Catalog {
  public:
   /// Holds the keys and quantities that all models share, and no model.

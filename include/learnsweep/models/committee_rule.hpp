@@ -26,7 +26,8 @@ class CommitteeRule {
 
   /// Each example's forces must depend on that example alone.
   virtual void forces(const CommitteeFields& in, std::span<Pack> force) const = 0;
-  /// Whether they have no kink or step, given a smooth activation. The audit then has a flow.
+  /// Whether they have no kink or step, given a smooth activation. The audit then has a flow,
+  /// with which it tests the drift, unless the activation is `relu` or K + M > 6.
   [[nodiscard]] virtual bool smooth() const { return false; }
 };
 

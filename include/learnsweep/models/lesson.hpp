@@ -33,7 +33,8 @@ class Lesson {
 using StateMaker = std::function<std::unique_ptr<State>(const Lesson&)>;
 
 /// For `LearnerEntry::build`: the Process of a learner that is its State and nothing more. It reads
-/// the keys of the task and the start, and runs on the full engine.
+/// the keys of the task and the start, and runs on the full engine. The learner gets `record`,
+/// `measure`, `until` and the best curves.
 std::unique_ptr<Process> make_state_process(Keys& keys, StateMaker make);
 
 }  // namespace learnsweep

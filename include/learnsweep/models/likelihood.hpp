@@ -27,7 +27,8 @@ struct SlopeArrays {
 
 /// P(y|h): the distribution of a label, given one field. A new likelihood needs only `log_density`;
 /// the other functions fall back on numerical derivatives and quadrature, and a closed form may
-/// override any of them.
+/// override any of them. The fallbacks take microseconds a call, so override `averaged` or `slopes`
+/// first. The theory uses a table, except for real labels where P is no function of y − h.
 class Likelihood {
  public:
   virtual ~Likelihood() = default;

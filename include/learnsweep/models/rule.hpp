@@ -17,6 +17,10 @@ namespace learnsweep {
 /// F(h, y) in w += (η/N) F x, computed on whole registers. It may be constructed from `Keys&`, to
 /// read keys of its own. For the theory's quadrature it may state in `width()` over what distance
 /// it changes around h = 0, and in `kinks()` at which other fields it has a kink or a step.
+/// Threads share a rule, so a call must not change it. Its constructor may throw a Refusal.
+///
+/// A Pack has arithmetic, comparisons, select, abs, min, max, sqrt, exp and tanh. For the fast
+/// clamped_exp, normal_density and normal_cdf, include learnsweep/numerics/vector_math.hpp.
 template <class Rule>
 concept OneFieldRule = requires(const Rule& rule, const Pack& field, const Pack& label) {
   { rule(field, label) } -> std::convertible_to<Pack>;
@@ -72,7 +76,9 @@ class RuleLearner final : public FieldLearner {
   RateSchedule schedule_;
 };
 
-/// Adds a learner that follows `Rule`.
+/// Adds a learner that follows `Rule`, with the usual keys for the rate and the start. The kinds
+/// are "classification", "regression" or both. With real labels, the theory allows for a kink or a
+/// step at y = h and at y = 0, and is withheld if a step elsewhere spoils its quadrature.
 template <OneFieldRule Rule>
 void add_rule(Catalog& catalog, std::string name, std::string summary,
               std::vector<std::string> task_kinds = {"classification"}) {
