@@ -11,6 +11,7 @@ namespace learnsweep {
 /// `Likelihood::slopes` to about 10⁻⁸, for a learner that would otherwise need a quadrature at
 /// every step. Its cells are small, so that short series serve. The likelihood must be smooth, and
 /// for real labels depend on y − h alone.
+/// The table can miss a feature that is far narrower than the likelihood's main bend.
 class SlopeTable {
  public:
   /// The time of one element, on the reference machine.

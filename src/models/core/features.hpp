@@ -34,6 +34,7 @@ class Features {
   virtual void draw(VectorStream& stream, Matrix& inputs, Matrix& fields) const = 0;
 
   /// Q = E[h hᵀ] and R = E[h bᵀ], for a normal c.
+  /// A linear map has the same on sphere, binary and student-t inputs, whose covariance is alike.
   [[nodiscard]] virtual Overlaps overlaps(std::span<const Vector> weights) const = 0;
   /// As `Target::inputs_of`, given the loadings that follow from those overlaps.
   [[nodiscard]] virtual std::shared_ptr<const RealInputs> real_inputs(
@@ -76,6 +77,8 @@ class FeatureLaw {
   /// Whether the features and the teachers' fields are drawn as one normal vector, without c.
   [[nodiscard]] virtual bool is_normal() const = 0;
   /// Whether this learner works along their principal axes, where a step costs O(N).
+  /// That changes only the rounding, if the learner turns with its inputs. One that treats each
+  /// weight apart, as adam does, must get the same examples in the features' own basis, at O(N²).
   [[nodiscard]] bool is_diagonal_for(const Process& process) const {
     return is_normal() && process.is_equivariant();
   }

@@ -7,6 +7,8 @@
 // The vectors are D, the optimiser's memories, the average less B, and last B itself. The
 // coordinates are the lower triangle of their products but for B·B, each for all shells in turn.
 // Without shells, each component is one.
+// Up to 300 shells, or 120 with one memory or an average, the solver can glide over any number of
+// steps. Beyond that, its work grows with them.
 #include "models/rules/linear_mean.hpp"
 
 #include <algorithm>

@@ -1,5 +1,6 @@
 // The sum over pairs of ridges, as in mean_square.cpp, for thousands of them. One ridge meets 32
 // others at a time, which are in the lanes.
+// The sum is quadratic in K, but costs only as much as K/2 test inputs, too few for even 1%.
 #include <algorithm>
 #include <cmath>
 #include <numbers>
