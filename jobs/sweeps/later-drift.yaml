@@ -1,4 +1,5 @@
 # A drifting teacher leaves an error at any rate. It is least at the rate for which `ratio` is 1.
+# With the drift d, eg settles at (d/(eta + d) + eta noise^2/2) / (2 - eta).
 seed: 1
 replicas: 64
 alpha: {from: 0, to: 400, step: 4}

@@ -1,5 +1,6 @@
 # The examples needed to find a Hermite target from an overlap of 1/sqrt(N), which is typical of a
 # random start. They grow as N, N ln N and N^2 for the degrees 1, 2 and 3.
+# For degree 2, a small overlap grows as exp(4 eta (1 - eta) alpha).
 seed: 1
 replicas: 512
 alpha: {from: 0.5, to: 4000, points: 241, spacing: log}

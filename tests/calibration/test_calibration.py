@@ -1,6 +1,7 @@
 """Every estimate and verdict is right as often as it claims, and answers where it applies.
 
-`pytest -s -m slow tests/calibration` prints the table of docs/validation.md.
+`pytest -s -m slow tests/calibration` prints the rates of each claim. The section "Calibration" of
+docs/reproduction.md gives the worst of them.
 """
 
 import contextlib

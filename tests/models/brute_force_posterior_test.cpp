@@ -136,7 +136,7 @@ TEST(BruteForcePosterior, PropagationIsCloserThanOnePass) {
   EXPECT_LT(batch.mean, errors_of(point.with("learner", "bayes"), 10, 5).mean / 3);
 }
 
-// The table of docs/bayesian-learning.md.
+// docs/bayesian-learning.md quotes the largest of these errors, with noise and without.
 TEST(SlowBruteForcePosterior, TheErrorOfBatchBayesIsAsDocumented) {
   struct Row {
     Point point;
@@ -156,7 +156,7 @@ TEST(SlowBruteForcePosterior, TheErrorOfBatchBayesIsAsDocumented) {
         Row{labelled("perceptron", 0, 0.1), 20, {0.13, 0.41, 3}}}) {
     SCOPED_TRACE(point.describe() + " t=" + std::to_string(examples));
     const Errors errors = errors_of(point.with("learner", "batch-bayes"), examples, 41);
-    // The table has two digits.
+    // The rows have two digits.
     EXPECT_NEAR(errors.mean, documented.mean, 0.05 * documented.mean);
     EXPECT_NEAR(errors.covariance, documented.covariance, 0.05 * documented.covariance);
     EXPECT_EQ(errors.missing, documented.missing);

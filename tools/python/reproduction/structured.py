@@ -44,7 +44,11 @@ def mean_shares(counts: Floats, powers: Floats) -> Floats:
 
 
 def exact_curve(counts: Floats, gains: Floats, shares: Floats, steps: list[int]) -> Floats:
-    """The mean eg of noise-free linear sgd from 0. A shell's gain is its variance times η/N."""
+    """The mean eg of noise-free linear sgd from 0. A shell's gain is its variance times η/N.
+
+    With γ = η/N, an example takes a weight's mean squared error e_j to
+    (1 − 2γλ_j + 2γ²λ_j²) e_j + γ²λ_j Σ λ_k e_k at any N, and eg is ½ Σ λ_j e_j.
+    """
     step = np.diag(1 - 2 * gains + 2 * gains**2) + (counts * gains**2)[:, None]
     return np.array([(np.linalg.matrix_power(step, t) @ shares).sum() / 2 for t in steps])
 
@@ -69,6 +73,7 @@ def power_law(runs: Runs) -> Iterator[Claim]:
         predicted = curve[steps.index(t)]
         yield equals(f"eg after {t} examples", f"`{sweep}`", predicted, mean(errors[t]))
     a, beta = float(point["a"]), float(point["beta"])
+    # The components up to j ∝ t^(1/a) are learnt by time t, and eg is the sum over the others.
     fall = ratio(errors[10_000], errors[100_000])
     power = Measured(math.log10(fall.value), fall.error / (fall.value * math.log(10)))
     statement = "Power of 1/t in eg is (a + β − 1)/a, t = 10000 to 100000"
@@ -113,6 +118,8 @@ def best_xor_error(signal: float) -> float:
 def xor(runs: Runs) -> Iterator[Claim]:
     sweep = "later-xor"
     point = one(runs.results(sweep))
+    # A constant rate always leaves some excess. The standard error covers only the runs, although
+    # eg is itself a numerical integral here, which is accurate to about 1%.
     errors = settled_error(point) / best_xor_error(float(point["signal"]))
     yield between("Final eg over the best possible", f"`{sweep}`", 1, 1.1, mean(errors))
 
