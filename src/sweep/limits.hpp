@@ -2,7 +2,7 @@
 
 #include <cstddef>
 
-// docs/sweep-file.md states these. Each is checked before the work that it bounds.
+// docs/sweep-file.md states the main ones. Each is checked before the work that it bounds.
 
 namespace learnsweep::sweep_file {
 
