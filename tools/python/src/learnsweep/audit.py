@@ -31,7 +31,10 @@ class Audit:
 
 
 def read_audit(path: PathLike) -> list[Audit]:
-    """Raises InputError if the file is missing or is not an audit."""
+    """The audits in a file that holds the output of `learnsweep audit --json`.
+
+    Raises InputError if the file is missing or is not an audit.
+    """
     try:
         document = json.loads(expanded(path).read_bytes())
         return [_audit(point) for point in document["points"]]

@@ -99,6 +99,8 @@ def sorted_overlaps(source: Source, replicas: int | None = None) -> xr.Dataset:
     the whole history. The theory is sorted likewise. `replicas` limits how many are loaded.
 
     What the point did not store is left out. Vectors that each belong to a class stay as they are.
+    Without `Q`, a spare unit's length is that along the teachers. No sign is changed if the file
+    lacks the point's symmetries, or if one of its formulas is not finite everywhere.
     """
     return in_teachers_order(one_committee(source), BY_UNIT, replicas)
 
@@ -190,6 +192,7 @@ def escape_times(source: Source, threshold: float = 0.5) -> Floats:
     """For each run of one point, the alpha from which its specialisation exceeds the threshold.
 
     It is infinite for a run that diverged or had not escaped by its end; NaN if unfinished.
+    Raises InputError, with the reason, if the point has no time of escape.
     """
     times: Floats = _escapes(one_committee(source), threshold)[0]
     return times

@@ -69,7 +69,10 @@ def bound_column(observable: str, roles: Roles) -> str:
 def efficiency(
     source: Source, observable: str | None = None, alpha: float | None = None
 ) -> list[Efficiency]:
-    """Each learner against its bound, and each on-line learner against each off-line one.
+    """The ratio of its bound, and of each off-line learner's error, to each learner's error.
+
+    Only on-line learners are compared with off-line ones, on the replicas in which both have a
+    value.
 
     For `fisher_error` on a realizable rule, the bound is that of Cramér and Rao. A learner
     whose error is zero to rounding has no ratio.

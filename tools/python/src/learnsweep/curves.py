@@ -85,7 +85,10 @@ class _Line(NamedTuple):
 def power_laws(
     source: Source, observable: str | None = None, window: tuple[float, float] | None = None
 ) -> list[PowerLaw]:
-    """A verdict for each point that has three means above rounding in `window`, a range of alpha.
+    """The law of each point's learning curve: a power, an exponential or neither.
+
+    A point needs three means above rounding in `window`, a range of alpha. If its teacher drifts,
+    the `reason` warns that the law ends at a floor.
 
     The default window runs from a quarter of the point's last time to its end, and takes in at
     least four times. A point whose target changes with time is fitted only in a given window.

@@ -147,6 +147,9 @@ def select(ds: xr.Dataset, **wanted: object) -> xr.Dataset:
 
     Names and numbers may be spelled as in a sweep file. None or "none" asks for a key's absence.
     A number may be given as a formula, such as "10^3" or "sqrt(N)".
+
+    Numbers match to within rounding. A key's formula that is a plain number matches that number,
+    as in `schedule=0.5`. Any other must be given as text.
     """
     names, table = key_names(ds), key_table(ds)
     known = {_key_name(name): name for name in (*Roles(ds).keys_with("optional_on"), *names)}

@@ -198,7 +198,7 @@ Source = xr.Dataset | Point | Sequence[Point]
 
 
 def points(source: Source) -> list[Point]:
-    """The points of a Dataset."""
+    """The points of a Dataset, each as a `Point` with its `keys` and its `samples`."""
     if isinstance(source, Point):
         return [source]
     if isinstance(source, Iterable) and not isinstance(source, xr.Dataset | xr.DataArray | str):

@@ -52,7 +52,7 @@ class Ranking(Finding):
 def rankings(
     source: Source, observable: str | None = None, alpha: float | None = None
 ) -> list[Ranking]:
-    """Compares the points that saw the same examples, replica by replica.
+    """The points that saw the same examples, in order of their error, compared replica by replica.
 
     Such points differ in the learner or its settings. Pairing removes the noise that they share,
     such as the luck of a split into training and test examples.

@@ -37,6 +37,9 @@ def open(path: PathLike | Iterable[PathLike]) -> xr.Dataset:
     `status` is read once, here. A running job marks a trajectory only after its data is on disk,
     so the Dataset is a consistent snapshot. Open the file again to see later work.
 
+    It reads every format version, a complete copy that xarray has saved, and a file to which you
+    have added datasets or attributes. It ignores groups, and does not test the checksums.
+
     Raises InputError if a file is missing, damaged or not a results file, or if the files give
     one name two meanings.
     """

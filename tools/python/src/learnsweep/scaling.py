@@ -101,7 +101,8 @@ class Extrapolation(Finding):
 def self_averaging(
     source: Source, observable: str | None = None, alpha: float | None = None
 ) -> list[SelfAveraging]:
-    """A verdict for each family of points that differ only in N.
+    """For each family of points that differ only in N, the exponent with which the variance falls,
+    and a verdict on whether it vanishes.
 
     `alpha` defaults to the last time that all sizes share. Read `caveat` with the verdict.
     """

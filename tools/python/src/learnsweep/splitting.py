@@ -40,7 +40,10 @@ class Split(Finding):
 def splits(
     source: Source, observable: str | None = None, alpha: float | None = None
 ) -> list[Split]:
-    """The points at which one cut explains over 90% of the variance, by default at the end."""
+    """The points whose replicas fall into two clearly separated groups.
+
+    One cut must explain over 90% of the variance, by default at the last time.
+    """
     found = []
     for point in points_with(source, observable):
         name = chosen([point], observable)

@@ -42,9 +42,26 @@ def _parser() -> argparse.ArgumentParser:
         epilog="Exit codes: 0 written, 1 I/O error, 2 bad input.",
     )
     add = parser.add_argument
-    add("table", type=Path, metavar="TABLE", help="a text, ARFF, xlsx, Parquet or .npz file")
-    add("--label", metavar="COLUMN", help="the column to predict; in a .npz file, y by default")
-    add("-o", "--output", type=Path, metavar="DATA.h5", help="by default, TABLE with .h5")
+    add(
+        "table",
+        type=Path,
+        metavar="TABLE",
+        help="a text, ARFF, xlsx, Parquet or .npz file. Text and ARFF may be compressed as .gz, "
+        ".bz2 or .xz. For LIBSVM's format, the command says how to convert it",
+    )
+    add(
+        "--label",
+        metavar="COLUMN",
+        help="the column to predict, in any letter case; in a .npz file, y by default",
+    )
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="DATA.h5",
+        help="the file to write, by default TABLE with .h5. It replaces an earlier data file, but "
+        "no other kind of file",
+    )
     add("--version", action="version", version=f"%(prog)s {version('learnsweep')}")
 
     def several(group: argparse._ArgumentGroup, flag: str, name: str, text: str) -> None:
@@ -55,11 +72,22 @@ def _parser() -> argparse.ArgumentParser:
 
     group = parser.add_argument_group("labels and features")
     add = group.add_argument
-    add("--classes", action="store_true", help="take the label's numbers for classes, not targets")
+    add(
+        "--classes",
+        action="store_true",
+        help="take the label's numbers for classes, not targets. A nominal attribute of ARFF and a "
+        "categorical of Parquet need no option",
+    )
     several(group, "--positive", "CLASS", "the classes that become +1; the others become -1")
     several(group, "--drop", "COLUMN", "leave these columns out")
     several(group, "--keep", "COLUMN", "keep these columns, though they only count the rows")
-    several(group, "--text", "COLUMN", "take these columns for categories, whatever they hold")
+    several(
+        group,
+        "--text",
+        "COLUMN",
+        "take these columns for categories, whatever they hold. A column of names or remarks, or "
+        "with over 100 categories, needs this or --drop",
+    )
     add(
         "--no-standardise",
         "--no-standardize",
@@ -85,13 +113,35 @@ def _parser() -> argparse.ArgumentParser:
     several(group, "--skip-rows", "ROW", "leave these rows out, such as units or totals")
 
     add = parser.add_argument_group("how the table is written").add_argument
-    add("--header", type=_header, metavar="ROW", help="the row of names; none numbers the columns")
-    add("--row-names", choices=("yes", "no"), help="whether a cell too many is the row's name")
-    add("--separator", type=_mark, metavar="MARK", help="needed for any but , ; | or white space")
+    add(
+        "--header",
+        type=_header,
+        metavar="ROW",
+        help="the row of names, counting from 1. With none, the columns are called 1, 2, ...",
+    )
+    add(
+        "--row-names",
+        choices=("yes", "no"),
+        help="whether rows with one cell more than there are names begin with their own names, as "
+        "R writes them. Needed if an empty column could also be a stray separator",
+    )
+    add(
+        "--separator",
+        type=_mark,
+        metavar="MARK",
+        help="the mark between cells, or the word tab or space. Needed for any but a comma, a "
+        "semicolon, a bar or white space",
+    )
     add("--decimal", choices=(".", ","), metavar="MARK", help="the decimal mark, . or ,")
     add("--thousands", type=_mark, metavar="MARK", help="the mark between thousands")
-    add("--encoding", type=_encoding, default="utf-8-sig", metavar="NAME", help="by default UTF-8")
-    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add(
+        "--encoding",
+        type=_encoding,
+        default="utf-8-sig",
+        metavar="NAME",
+        help="the encoding of text that is not UTF-8, such as cp1252",
+    )
+    add("--sheet", metavar="NAME", help="the sheet of a workbook, if several have the label")
     return parser
 
 

@@ -29,7 +29,7 @@ def write_data(
     positive: ArrayLike | None = None,
     columns: Sequence[str] | None = None,
 ) -> None:
-    """Write a data file for `task: data`.
+    """Writes a data file for `task: data` from the features `x` and the labels `y`.
 
     `x` is examples × features, and is stored as it is: nothing is standardised or appended.
     `columns` names the features, by default as a DataFrame does.
@@ -39,8 +39,11 @@ def write_data(
 
     More than two texts, a pandas categorical and a one-hot matrix are classes, which are printed
     with their counts. Other numbers are a regression's targets, unless `classes` is True, or lists
-    the names of the classes 0, 1, …
+    the names of the classes 0, 1, … False takes numbers for targets even in a categorical, and
+    silences the warning that they look like classes. Whole numbers that come as text, as OpenML's
+    labels do, count as texts.
 
+    A missing or infinite value raises InputError with its index.
     An earlier data file is replaced only once the new one is complete.
     """
     features, values = _array(x, "x"), _array(y, "y")

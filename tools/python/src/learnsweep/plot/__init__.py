@@ -2,6 +2,15 @@
 
 All take the keywords of `View`, for the scales, the limits, the size, the legend and its labels.
 Legends stand beside the axes by default, so give your own figures `layout="constrained"`.
+
+The scales are "linear" or "log", the limits are pairs, and `size` is in inches. `legend` is
+"beside", "inside" or "none". It names each series by the keys that tell it from the others, or by
+your own `labels`, which are printed as they are typed. For the report's fonts, draw inside
+`matplotlib.rc_context(plot.STYLE)`. The series differ in marker as well as in colour.
+
+To draw a theory without a simulation, pass the result of `learnsweep.theory` in place of the
+points, to any plot of points but `histogram` and `stop_times`. To draw only the theory of a
+results file, name an observable such as "theory_eg".
 """
 
 from .committee import biases, output_weights, overlaps

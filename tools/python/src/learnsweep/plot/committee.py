@@ -40,6 +40,10 @@ def overlaps(
 
     Large matrices are shown as their diagonal and the mean of the rest. Of a very large ensemble,
     the first replicas are used.
+
+    If the teachers differ from each other, up to four matched units are shown separately. Spare
+    units get two means of `R`: with the teacher to which each is nearest at the end, and with the
+    others. That choice raises the first mean, even where nothing has been learnt.
     """
     point = one_committee(as_runs(source))
     if matrix not in ("R", "Q"):

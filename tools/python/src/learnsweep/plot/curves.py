@@ -54,11 +54,14 @@ def learning_curves(
     best: Collection[int] = (),
     **view: Unpack[View],
 ) -> Axes:
-    """Each point's mean, with two standard errors, over its theory.
+    """Each point's mean against time, with two standard errors, over its theory.
 
     `x` may also be "step", the number of examples, or "compute", that times the number of weights.
     The theory is interpolated between the recording times. `theory` may be a Dataset of the same
     points at more times, or False. The legend marks the points whose numbers are in `best`.
+
+    A curve that falls towards zero is followed for six decades, so that it does not hide an earlier
+    plateau. Set `ylim` to see more. With C classes, a line marks the error of guessing, 1 − 1/C.
     """
     frame = Frame(**view)
     members, observable = drawable(source, observable)
@@ -117,7 +120,10 @@ def _twin(point: Point, offered: Sequence[Point]) -> Point:
 def efficiency(
     source: Source, observable: str = "fisher_error", ax: Axes | None = None, **view: Unpack[View]
 ) -> Axes:
-    """The bound over each point's mean error: Cramér and Rao's, or for `eg` the best off-line."""
+    """The ratio of a bound to each point's mean error, against time.
+
+    The bound is that of Cramér and Rao, or for `eg` the best off-line learning curve.
+    """
     members, observable = drawable(source, observable)
     frame = Frame(**view)
     ax = time_axis(ax, members, frame)

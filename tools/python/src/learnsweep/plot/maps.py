@@ -52,7 +52,12 @@ def map(
 
     The arguments are those of `against`, but `result` may also be the `verdict` of findings.
     `labels` names the colour bar, or each verdict. Of a table from `stability`, it shows each
-    point's first row.
+    point's first row. Select one value of every other key first.
+
+    A cell without a stable value is grey, and a mark says why. The cells lie at the true values of
+    a key if those are evenly spaced on a linear or logarithmic axis, and are otherwise equally
+    wide. To draw a curve of your own over the map, give `xscale` and `yscale`, which keeps the
+    true values.
     """
     return _draw(ax, Frame(**view), results_over(source, [x, y], result, alpha, statistic))
 

@@ -38,7 +38,11 @@ def against(
 
     For points, `result` is an observable, taken at `alpha` or at the last time that all share, or
     `alpha_stop`. `statistic` is the mean by default, and the median for `alpha_stop`. For a list of
-    findings, such as `best_rates` returns, `result` is the name of one of their numbers.
+    findings, such as `best_rates` returns, `result` is the name of one of their numbers. The
+    source may also be the table of `stability`. Points that lack the key are left out.
+
+    `statistic` may be "mean", "median" or "var". The theory is known only at the swept values, so
+    it is drawn as dashes if there are fewer than five, and where runs blew up.
     """
     frame = Frame(**view)
     results = results_over(source, [key], result, alpha, statistic)

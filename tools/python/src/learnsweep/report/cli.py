@@ -20,7 +20,9 @@ def _parser() -> argparse.ArgumentParser:
         "results file, finished or not, or for several as one. It needs no display.",
         epilog="Exit codes: 0 written, 1 I/O error, 2 bad input.",
     )
-    parser.add_argument("results", type=Path, nargs="+", metavar="RESULTS.h5")
+    parser.add_argument(
+        "results", type=Path, nargs="+", metavar="RESULTS.h5", help="one or several results files"
+    )
     parser.add_argument(
         "-o",
         "--output",
@@ -49,19 +51,39 @@ def _parser() -> argparse.ArgumentParser:
     figures = parser.add_argument_group(
         "figures", "The scales and limits are those of the curves, or of the figure of --against."
     )
-    figures.add_argument("--observable", metavar="NAME", help="draw this in place of eg")
-    figures.add_argument("--against", metavar="KEY", help="draw the last mean against this key")
+    figures.add_argument(
+        "--observable",
+        metavar="NAME",
+        help="use this in the headlines, tables, rankings, best rates and figures, in place of "
+        "eg_sign or else eg. The lowest value counts as the best. alpha_stop changes only the "
+        "figures against keys",
+    )
+    figures.add_argument(
+        "--against",
+        metavar="KEY",
+        help="draw the last mean against this key, in place of those that the report would choose",
+    )
     for axis in "xy":
-        figures.add_argument(f"--{axis}scale", choices=("linear", "log"))
-        figures.add_argument(f"--{axis}lim", type=float, nargs=2, metavar=("LOW", "HIGH"))
+        figures.add_argument(
+            f"--{axis}scale", choices=("linear", "log"), help=f"the scale of the {axis} axis"
+        )
+        figures.add_argument(
+            f"--{axis}lim",
+            type=float,
+            nargs=2,
+            metavar=("LOW", "HIGH"),
+            help=f"the limits of the {axis} axis",
+        )
     figures.add_argument(
         "--size",
         type=float,
         nargs=2,
         metavar=("WIDTH", "HEIGHT"),
-        help="in inches; each panel then has a file of its own",
+        help="give each panel a file of its own, of this size in inches",
     )
-    figures.add_argument("--legend", choices=("beside", "inside", "none"))
+    figures.add_argument(
+        "--legend", choices=("beside", "inside", "none"), help="where the legends stand"
+    )
     parser.add_argument("--version", action="version", version=f"%(prog)s {version('learnsweep')}")
     return parser
 

@@ -210,7 +210,11 @@ def _outcome(point: Point, observable: str) -> Outcome:
 
 
 def json_pieces(findings: Findings, provenance: Provenance, figures: list[str]) -> Iterator[str]:
-    """With one finding to a line. Each is converted in its turn, which saves much memory."""
+    """With one finding to a line. Each is converted in its turn, which saves much memory.
+
+    An entry has the fields of its class, so an estimate is `{value, error, interval}`. Those of
+    `self_averaging` also have the `audit`.
+    """
     document = {"provenance": provenance, **vars(findings), "figures": figures}
     del document["audits"]
     encode = json.JSONEncoder(allow_nan=False).encode
