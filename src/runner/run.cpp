@@ -39,7 +39,7 @@ class Run {
         allowance_(find_allowance()),
         watchdog_(launch_.rank, launch_.ranks, allowance_.end(),
                   [this](StopCause cause) { return give_up(cause); }),
-        world_(world_of(launch_)),
+        world_(load_world()),
         communicator_(world_.get()) {}
 
   int go(const std::function<Job()>& open) {
@@ -80,6 +80,13 @@ class Run {
     return allowance;
   }
 
+  std::unique_ptr<World> load_world() {
+    std::unique_ptr<World> world = world_of(launch_);
+    if (world && launch_.rank == 0 && !world->library().warning.empty())
+      reporter_.warn(world->library().warning);
+    return world;
+  }
+
   /// Only rank 0 has asked SLURM.
   void share_allowance() {
     const double left = communicator_.minimum(allowance_.end() - now());
@@ -118,7 +125,7 @@ class Run {
                      "{} cannot join it. Load the module of the launcher's own MPI, or set "
                      "LEARNSWEEP_MPI to the path of that library. With srun, choose what your MPI "
                      "speaks from `srun --mpi=list`, such as `srun --mpi=pmix`",
-                     world_->library())
+                     world_->library().path)
                : "Start it with `srun --mpi=pmix`, or with `mpirun`";
     reporter_.error(fmt::format(
         "this launch starts {0} separate one-rank copies, not one run on {0} ranks. {1}",

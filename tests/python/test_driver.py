@@ -144,12 +144,27 @@ def test_the_program_is_found_on_the_path_or_its_absence_explained(shell, monkey
         learnsweep.run(SMALL)
     monkeypatch.delenv("LEARNSWEEP")
     monkeypatch.setenv("PATH", str(shell.folder))
-    with pytest.raises(learnsweep.ProgramError, match=r"not on PATH.*tools/demo.*LEARNSWEEP"):
+    with pytest.raises(
+        learnsweep.ProgramError, match=r"not on PATH.*wheel.*tools/demo.*LEARNSWEEP"
+    ):
         learnsweep.check(SMALL)
     Path("learnsweep").symlink_to(shell.path)
     assert learnsweep.check(SMALL)["trajectories"] == 8
     with pytest.raises(learnsweep.ProgramError, match="launcher mpirun is not on PATH"):
         learnsweep.run(SMALL, ranks=2)
+
+
+def test_an_older_program_is_named_and_still_used(shell, monkeypatch):
+    answer = '[ "$1" = --version ] && echo learnsweep 0.1.0 && exit'
+    older = shell.write("older", f'#!/bin/sh\n{answer}\nexec "{shell.path}" "$@"\n')
+    older.chmod(0o755)
+    monkeypatch.setenv("LEARNSWEEP", str(older))
+    with pytest.warns(UserWarning, match=r"older has version 0\.1\.0, which is older"):
+        assert learnsweep.check(SMALL)["trajectories"] == 8
+
+
+def test_the_package_and_the_program_have_one_version(shell):
+    assert shell("--version").stdout.splitlines()[0] == f"learnsweep {learnsweep.__version__}"
 
 
 def test_a_launcher_that_fails_has_its_say():

@@ -56,6 +56,29 @@ TEST(Launch, KnowsHydrasPmiPort) {
   EXPECT_FALSE(detect_launch(with({{"PMI_ID", "1"}})).has_launcher());
 }
 
+TEST(Launch, NamesTheProcessManagerThatTheLibraryMustSuit) {
+  const auto manager = [](std::map<std::string, std::string> variables) {
+    return detect_launch(with(std::move(variables))).manager;
+  };
+  EXPECT_EQ(manager({{"OMPI_COMM_WORLD_RANK", "0"}, {"PMIX_RANK", "0"}}),
+            Launch::Manager::open_mpi);
+  EXPECT_EQ(manager({{"PMI_RANK", "0"}, {"MPI_LOCALNRANKS", "2"}}), Launch::Manager::hydra);
+  EXPECT_EQ(manager({{"PMIX_RANK", "0"}}), Launch::Manager::pmix);
+  EXPECT_EQ(manager({{"PMI_RANK", "0"}}), Launch::Manager::pmi);
+}
+
+TEST(Launch, IsAloneOnlyWhereTheLauncherSaysSo) {
+  const auto is_alone = [](std::map<std::string, std::string> variables) {
+    return detect_launch(with(std::move(variables))).is_surely_alone;
+  };
+  EXPECT_TRUE(is_alone({{"PMI_RANK", "0"}, {"PMI_SIZE", "1"}}));
+  EXPECT_TRUE(is_alone(
+      {{"PMIX_RANK", "0"}, {"PMIX_NAMESPACE", "slurm.pmix.7.0"}, {"SLURM_STEP_NUM_TASKS", "1"}}));
+  // These count the ranks of one node, or a launcher's daemons.
+  EXPECT_FALSE(is_alone({{"PMI_PORT", "localhost:1"}, {"PMI_ID", "0"}, {"MPI_LOCALNRANKS", "1"}}));
+  EXPECT_FALSE(is_alone({{"PMIX_RANK", "0"}, {"SLURM_STEP_NUM_TASKS", "1"}}));
+}
+
 TEST(Launch, TellsTheThreeKindsOfSrunApart) {
   const Launch pmix = detect_launch(
       with({{"SLURM_STEP_NUM_TASKS", "4"}, {"PMIX_RANK", "3"}, {"SLURM_CPUS_PER_TASK", "6"}}));

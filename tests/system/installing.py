@@ -1,7 +1,12 @@
-"""Installs the build under test, and compiles programs against an installed copy."""
+"""Installs copies of the project, uses them, and compiles programs against them."""
 
+import json
+import os
 import re
 import subprocess
+import sys
+
+from conftest import MPI_ENVIRONMENT
 
 
 def call(*command, **options):
@@ -22,3 +27,29 @@ def build_against(prefix, source, folder, original, *targets):
     call("cmake", "-S", source, "-B", folder, f"-DCMAKE_PREFIX_PATH={prefix}", *same)
     assert cached(folder, "learnsweep_DIR").startswith(str(prefix))
     call("cmake", "--build", folder, "--parallel", "2", "--target", *(targets or ["all"]))
+
+
+def make_environment(folder, *requirements):
+    """A virtual environment with these packages. Returns its folder of commands."""
+    call(sys.executable, "-m", "venv", folder)
+    call(folder / "bin/pip", "install", "--quiet", *requirements)
+    return folder / "bin"
+
+
+def run_demo(commands, folder, launcher=(), **settings):
+    """A newcomer's first steps, with only the `commands` and the system's own on PATH."""
+    environment = {"PATH": f"{commands}:{os.defpath}", "HOME": str(folder)} | settings
+    options = {"cwd": folder, "env": environment | MPI_ENVIRONMENT}
+    (folder / "demo.yaml").write_text(call("learnsweep", "example", "demo", **options))
+    ended = subprocess.run(
+        [*launcher, "learnsweep", "run", "demo.yaml", "--overwrite"],
+        capture_output=True,
+        text=True,
+        check=False,
+        **options,
+    )
+    assert ended.returncode == 0, ended.stderr
+    assert not launcher or "on 2 ranks" in ended.stderr
+    status = json.loads(call("learnsweep", "status", "demo.h5", "--json", **options))
+    assert status["done"] > 0 == status["pending"] == status["failed"]
+    return options

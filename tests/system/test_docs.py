@@ -2,6 +2,7 @@
 
 import os
 import re
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -73,7 +74,7 @@ def follow(learnsweep, page, sweep_name):
 
 
 def test_the_tutorial_runs_from_start_to_end(learnsweep):
-    follow(learnsweep, "tutorial.md", "rates.yaml")
+    follow(learnsweep, "index.md", "rates.yaml")
     assert learnsweep.status("rates.h5")["done"] == 12 * 128
     assert (learnsweep.folder / "report" / "index.html").is_file()
     assert (learnsweep.folder / "rates.pdf").is_file()
@@ -103,8 +104,7 @@ def test_the_tutorial_on_the_digits_runs_from_the_table_to_the_figure(learnsweep
     assert (learnsweep.folder / "widths.png").is_file()
 
 
-def test_the_manual_has_every_option_of_learnsweep_data():
-    usage = subprocess.check_output([Path(sys.executable).with_name("learnsweep-data"), "--help"])
-    options = set(re.findall(r"--[a-z-]+", usage.decode().partition("\n\n")[0]))
-    described = set(re.findall(r"`(--[a-z-]+)", prose(ROOT / "docs" / "data.md")))
-    assert options - {"--version"} == described - {"--memory", "--threads"}
+def test_the_reference_tables_are_those_of_the_program(program_path):
+    generator = runpy.run_path(ROOT / "tools/setup/reference.py")
+    for page, text in generator["current_pages"](program_path).items():
+        assert page.read_text(encoding="utf-8") == text, "run tools/manual"

@@ -36,7 +36,9 @@ def main(prefix: Path, folder: Path) -> None:
         shutil.copytree(Path(by_name[name]["link"]["source"], "info/licenses"), folder / name)
     runtime = "libstdcxx-devel_linux-64"
     shutil.copytree(prefix / "share/licenses/libstdc++", folder / runtime)
-    lines = ["{name} {version}: {license}\n".format(**by_name[name]) for name in (*BUNDLED, runtime)]
+    lines = [
+        "{name} {version}: {license}\n".format(**by_name[name]) for name in (*BUNDLED, runtime)
+    ]
     (folder / "README").write_text(HEADING + "".join(lines), encoding="utf-8")
 
 

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <filesystem>
 #include <optional>
 #include <sstream>
@@ -36,6 +37,8 @@ constexpr FamilyFacts kMpich{MpiFamily::mpich,
                              "MPICH",
                              "MPIR_Dup_fn",
                              {"libmpi.so.12", "libmpich.so.12", "libmpi_cray.so.12", "libmpi.so"}};
+
+constexpr std::string_view kLibraryOfBuild = LEARNSWEEP_MPI_LIBRARY;
 
 constexpr const char* kRemedy =
     "Load the module of the MPI that starts the job, as with `module load openmpi`, or set "
@@ -101,9 +104,7 @@ std::vector<fs::path> folders_to_search() {
   std::vector<fs::path> folders;
   const auto launcher = launcher_above();
   add_folders_beside(launcher, folders);
-#ifdef LEARNSWEEP_MPI_FOLDER
-  folders.emplace_back(LEARNSWEEP_MPI_FOLDER);
-#endif
+  if (!kLibraryOfBuild.empty()) folders.push_back(fs::path(kLibraryOfBuild).parent_path());
   std::ranges::move(listed_folders("LD_LIBRARY_PATH"), std::back_inserter(folders));
   if (!launcher) add_folders_beside(launcher_on_path(), folders);
   folders.emplace_back();
@@ -136,14 +137,14 @@ std::optional<MpiLibrary> adopt(void* handle, const std::vector<FamilyFacts>& fa
   std::vector<std::string> names;
   for (const FamilyFacts& facts : families)
     names.push_back(fmt::format("{} ({})", facts.name, facts.files.front()));
-  throw NoUsableMpi(fmt::format("this launch needs the library of {}, but on {} {}. {}",
-                                listed(names), host_name(), problem, kRemedy));
+  throw NoUsableMpi(fmt::format("on {}, this launch needs the library of {}, but {}. {}",
+                                host_name(), listed(names), problem, kRemedy));
 }
 
 MpiLibrary load_named(const std::string& name, const std::vector<FamilyFacts>& families) {
   void* handle = dlopen(name.c_str(), RTLD_LAZY);
   if (handle == nullptr)
-    refuse("what LEARNSWEEP_MPI names cannot be loaded: " + loader_error(), families);
+    refuse("the one in LEARNSWEEP_MPI cannot be loaded: " + loader_error(), families);
   if (auto library = adopt(handle, families)) return *library;
   refuse(fmt::format("LEARNSWEEP_MPI names {}, which is another library", name), families);
 }
@@ -166,10 +167,7 @@ MpiLibrary search(const std::vector<FamilyFacts>& families) {
   refuse("none was found", families);
 }
 
-}  // namespace
-
-MpiLibrary load_mpi_library(const Launch& launch) {
-  const std::vector<FamilyFacts> families = families_for(launch.manager);
+MpiLibrary load_for(const std::vector<FamilyFacts>& families) {
   // A parallel HDF5 or a profiler brings its own, and a process can hold only one.
   if (const auto present = identify(RTLD_DEFAULT, {kOpenMpi, kMpich})) {
     if (identify(RTLD_DEFAULT, families)) return *present;
@@ -178,6 +176,37 @@ MpiLibrary load_mpi_library(const Launch& launch) {
   }
   const std::string named = process_environment("LEARNSWEEP_MPI").value_or("");
   return named.empty() ? search(families) : load_named(named, families);
+}
+
+/// Open MPI's launchers state their version from 5 on. An older library may or may not join them.
+std::string warning_of_age(const MpiLibrary& library) {
+  const std::string launcher = process_environment("OMPI_VERSION").value_or("");
+  const auto describe =
+      reinterpret_cast<int (*)(char*, int*)>(dlsym(RTLD_DEFAULT, "MPI_Get_library_version"));
+  if (launcher.empty() || describe == nullptr) return "";
+  std::array<char, 256> text{};  // Open MPI's MPI_MAX_LIBRARY_VERSION_STRING
+  int length = 0;
+  describe(text.data(), &length);
+  const std::string own(text.data(), std::strcspn(text.data(), ","));
+  if (own.starts_with(fmt::format("Open MPI v{}.", launcher.substr(0, launcher.find('.')))))
+    return "";
+  return fmt::format("the launcher is of Open MPI {}, but {} is {}, and may fail to start. {}",
+                     launcher, library.path, own, kRemedy);
+}
+
+}  // namespace
+
+MpiLibrary load_mpi_library(const Launch& launch) {
+  if constexpr (LEARNSWEEP_OTHER_MPI) {
+    if (dlopen(LEARNSWEEP_MPI_LIBRARY, RTLD_LAZY | RTLD_GLOBAL) != nullptr)
+      return {MpiFamily::other, LEARNSWEEP_MPI_LIBRARY};
+    throw NoUsableMpi(
+        fmt::format("on {}, {}. Load the module of the MPI that learnsweep was built with",
+                    host_name(), loader_error()));
+  }
+  MpiLibrary library = load_for(families_for(launch.manager));
+  if (launch.manager == Launch::Manager::open_mpi) library.warning = warning_of_age(library);
+  return library;
 }
 
 }  // namespace learnsweep::runner

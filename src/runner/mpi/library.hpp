@@ -10,12 +10,14 @@
 
 namespace learnsweep::runner {
 
-/// The binary interface of a library. Intel MPI, MVAPICH and Cray MPICH share MPICH's.
-enum class MpiFamily : std::uint8_t { open_mpi, mpich };
+/// The binary interface of a library. Intel MPI, MVAPICH and Cray MPICH share MPICH's. Any
+/// `other` serves only a program that was built with its mpi.h.
+enum class MpiFamily : std::uint8_t { open_mpi, mpich, other };
 
 struct MpiLibrary {
   MpiFamily family;
   std::string path;
+  std::string warning;  ///< if it may fail to start, since it would then not say why
 };
 
 /// Its message says what to load or set.

@@ -4,9 +4,13 @@
 #include <fmt/format.h>
 
 #include <array>
+#include <bit>
+#include <type_traits>
 #include <utility>
 
-#include "runner/mpi/library.hpp"
+#if LEARNSWEEP_OTHER_MPI
+#include <mpi.h>
+#endif
 
 namespace learnsweep::runner {
 namespace {
@@ -21,11 +25,13 @@ struct Abi {
   Handle no_info;
   int any_source;
   int shared_memory;
-  std::size_t source_in_status;  ///< the tag follows it
+  std::size_t source_in_status;
+  std::size_t tag_in_status = source_in_status + 1;
+  int any_tag = -1;
+  int thread_funneled = 1;
 };
-constexpr int kAnyTag = -1;
-constexpr int kThreadFunneled = 1;
-/// Room for either family's MPI_Status.
+
+/// Room for any library's MPI_Status.
 struct alignas(8) MpiStatus {
   std::array<int, 16> words{};
 };
@@ -61,17 +67,37 @@ constexpr Abi<std::uint32_t> kMpichAbi{.world = 0x44000000,
                                        .shared_memory = 1,
                                        .source_in_status = 2};
 
+#if LEARNSWEEP_OTHER_MPI
+using OtherHandle = std::conditional_t<sizeof(MPI_Comm) == 4, std::uint32_t, std::uintptr_t>;
+static_assert(sizeof(MPI_Request) == sizeof(OtherHandle) &&
+              sizeof(MPI_Status) <= sizeof(MpiStatus));
+
+Abi<OtherHandle> other_abi() {
+  return {.world = std::bit_cast<OtherHandle, MPI_Comm>(MPI_COMM_WORLD),
+          .byte = std::bit_cast<OtherHandle, MPI_Datatype>(MPI_BYTE),
+          .real = std::bit_cast<OtherHandle, MPI_Datatype>(MPI_DOUBLE),
+          .minimum = std::bit_cast<OtherHandle, MPI_Op>(MPI_MIN),
+          .no_info = std::bit_cast<OtherHandle, MPI_Info>(MPI_INFO_NULL),
+          .any_source = MPI_ANY_SOURCE,
+          .shared_memory = MPI_COMM_TYPE_SHARED,
+          .source_in_status = offsetof(MPI_Status, MPI_SOURCE) / sizeof(int),
+          .tag_in_status = offsetof(MPI_Status, MPI_TAG) / sizeof(int),
+          .any_tag = MPI_ANY_TAG,
+          .thread_funneled = MPI_THREAD_FUNNELED};
+}
+#endif
+
 /// The default error handler ends the job, so no call's result needs a check.
 template <class Handle>
 class LoadedWorld final : public World {
  public:
   LoadedWorld(MpiLibrary library, Abi<Handle> abi) : library_(std::move(library)), abi_(abi) {}
 
-  [[nodiscard]] const std::string& library() const override { return library_.path; }
+  [[nodiscard]] const MpiLibrary& library() const override { return library_; }
 
   Place start() override {
     int provided = 0;
-    init_thread_(nullptr, nullptr, kThreadFunneled, &provided);
+    init_thread_(nullptr, nullptr, abi_.thread_funneled, &provided);
     comm_rank_(abi_.world, &place_.rank);
     comm_size_(abi_.world, &place_.size);
     Handle node = 0;
@@ -115,12 +141,12 @@ class LoadedWorld final : public World {
     int found = 0;
     Handle message = 0;
     MpiStatus status;
-    improbe_(abi_.any_source, kAnyTag, abi_.world, &found, &message, &status);
+    improbe_(abi_.any_source, abi_.any_tag, abi_.world, &found, &message, &status);
     if (found == 0) return std::nullopt;
     int bytes = 0;
     get_count_(&status, abi_.byte, &bytes);
     return Offer{.sender = status.words[abi_.source_in_status],
-                 .tag = status.words[abi_.source_in_status + 1],
+                 .tag = status.words[abi_.tag_in_status],
                  .bytes = static_cast<std::size_t>(bytes),
                  .handle = message};
   }
@@ -168,6 +194,10 @@ class LoadedWorld final : public World {
 std::unique_ptr<World> world_of(const Launch& launch) {
   if (launch.kind != Launch::Kind::mpi || launch.is_surely_alone) return nullptr;
   const MpiLibrary library = load_mpi_library(launch);
+#if LEARNSWEEP_OTHER_MPI
+  if (library.family == MpiFamily::other)
+    return std::make_unique<LoadedWorld<OtherHandle>>(library, other_abi());
+#endif
   if (library.family == MpiFamily::mpich)
     return std::make_unique<LoadedWorld<std::uint32_t>>(library, kMpichAbi);
   return std::make_unique<LoadedWorld<std::uintptr_t>>(library, open_mpi_abi(library));

@@ -8,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "learnsweep/runner/launch.hpp"
+#include "runner/mpi/library.hpp"
 
 namespace learnsweep::runner {
 
@@ -31,7 +31,7 @@ class World {
 
   virtual ~World() = default;
 
-  [[nodiscard]] virtual const std::string& library() const = 0;
+  [[nodiscard]] virtual const MpiLibrary& library() const = 0;
   /// These block. `gather` joins all ranks' texts, which have one length.
   virtual Place start() = 0;
   virtual std::string gather(std::string_view own) = 0;

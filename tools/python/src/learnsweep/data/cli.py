@@ -34,7 +34,7 @@ def _encoding(name: str) -> str:
     return name
 
 
-def _parser() -> argparse.ArgumentParser:
+def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="learnsweep-data",
         description="Turn a table into a data file for `task: data`. By default it standardises "
@@ -148,7 +148,7 @@ def _parser() -> argparse.ArgumentParser:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
-    parser = _parser()
+    parser = argument_parser()
     given = vars(parser.parse_args(arguments))
     table, output = given.pop("table"), given.pop("output")
     if not given["label"]:

@@ -47,7 +47,11 @@ def _warn_if_older(program: str, _modified: int) -> None:
     # Under a launcher's variables, only rank 0 would answer.
     alone = {k: v for k, v in os.environ.items() if not k.startswith(("OMPI_", "PMI", "SLURM_"))}
     answer = subprocess.run(
-        [program, "--version"], stdin=subprocess.DEVNULL, capture_output=True, env=alone, check=False
+        [program, "--version"],
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        env=alone,
+        check=False,
     )
     found = re.match(rb"learnsweep (\d+(?:\.\d+)*)", answer.stdout)
     if found and _numbers(version := found[1].decode()) < _numbers(__version__):

@@ -13,7 +13,7 @@ from .._types import InputError
 from .build import write_report
 
 
-def _parser() -> argparse.ArgumentParser:
+def argument_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         prog="learnsweep-report",
         description="Write index.html, its figures as PNG and PDF, and findings.json for a "
@@ -101,7 +101,7 @@ def _choice(text: str) -> tuple[str, list[str]]:
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    options = vars(_parser().parse_intermixed_args(arguments))
+    options = vars(argument_parser().parse_intermixed_args(arguments))
     paths = options.pop("results")
     folder = options.pop("output") or Path(f"{'+'.join(path.stem for path in paths[:3])}-report")
     where: dict[str, list[str]] = {}
