@@ -178,6 +178,15 @@ void print_totals(const Sweep& sweep, const Forecast& forecast,
                            estimates_of(*greatest)));
 }
 
+/// Only a warning, since a run may name another results file.
+void warn_of_default_output(const Arguments& arguments, Sweep& sweep) {
+  try {
+    results_path(arguments.value("SWEEP").value_or(""), sweep, arguments);
+  } catch (const InputError& refusal) {
+    sweep.warnings.emplace_back(refusal.what());
+  }
+}
+
 int check_sweep(const Catalog& catalog, const Arguments& arguments) {
   Sweep sweep = sweep_from(catalog, arguments);
   const bool keep_state = arguments.has("--keep-state");
@@ -185,6 +194,7 @@ int check_sweep(const Catalog& catalog, const Arguments& arguments) {
   const Forecast forecast = forecast_of(catalog, sweep, keep_state, cores);
   const std::optional<Forecast> greatest = greatest_forecast_of(catalog, sweep, keep_state, cores);
   warn_of_memory(forecast, read_memory(arguments), sweep);
+  warn_of_default_output(arguments, sweep);
   if (arguments.has("--json")) {
     print_check_json(catalog, sweep, forecast, greatest ? *greatest : forecast);
   } else {

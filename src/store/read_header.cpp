@@ -276,7 +276,7 @@ void check_format(const hdf5::File& file, const std::filesystem::path& path) {
   }
   if (!ours) {
     refuse_if_saved_again(file, path);
-    refuse_as_foreign(path, "it is an HDF5 file that another program wrote");
+    refuse_as_foreign(path, "it is a data file, or an HDF5 file that another program wrote");
   }
   const std::uint64_t version = file.count_attribute("format_version");
   if (version == 0 || version > kFormatVersion) {

@@ -407,3 +407,4 @@ def test_results_never_replace_the_data_file(learnsweep, options):
     message = learnsweep("run", sweep, *options, expect=2).stderr
     assert (learnsweep.folder / "d.h5").read_bytes() == before
     assert "data file" in message
+    assert "is this sweep's data file" in learnsweep("check", sweep).stderr

@@ -16,6 +16,7 @@ from everyday import everyday_work
 from measuring import MIB, json_from, measure, show, write_sweep
 from peers import against_each_other, against_numba
 from students import wide_students
+from wheel_speed import wheel_speed
 
 import learnsweep
 
@@ -307,6 +308,7 @@ PARTS: dict[str, Callable[[Path], None]] = {
     "large-file": large_file,
     "master": master,
     "data": data_memory,
+    "wheel": wheel_speed,
 }
 
 

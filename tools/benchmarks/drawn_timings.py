@@ -122,7 +122,9 @@ def drawn_timings(build: Path) -> None:
         try:
             timings.append(_time(program, seed, generator.draw(seed), peak))
         except subprocess.CalledProcessError as error:
-            # A drawn start may be impossible on some replica's features.
+            # A drawn start may be impossible on some replica's features, or a point refused.
+            if error.returncode not in (2, 3):
+                raise
             show(f"seed {seed} is left out", f"exit code {error.returncode}")
 
     def excess(timing: Timing) -> float:

@@ -14,7 +14,6 @@ BUNDLED = (
     "libaec",
     "libboost-headers",
     "libdeflate",
-    "libzlib",
     "nlohmann_json",
     "nlopt",
     "xsimd",
@@ -31,9 +30,11 @@ learnsweep.libs, which you may replace.
 def main(prefix: Path, folder: Path) -> None:
     records = [json.loads(path.read_bytes()) for path in prefix.glob("conda-meta/*.json")]
     by_name = {record["name"]: record for record in records}
+    texts = {name: Path(one["link"]["source"], "info/licenses") for name, one in by_name.items()}
     shutil.rmtree(folder, ignore_errors=True)
     for name in BUNDLED:
-        shutil.copytree(Path(by_name[name]["link"]["source"], "info/licenses"), folder / name)
+        shutil.copytree(texts[name], folder / name)
+    shutil.copy(texts["keyutils"] / "LICENCE.LGPL", folder / "nlopt")
     runtime = "libstdcxx-devel_linux-64"
     shutil.copytree(prefix / "share/licenses/libstdc++", folder / runtime)
     lines = [

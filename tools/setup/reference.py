@@ -47,12 +47,20 @@ def _ask(program: Path, command: str) -> Any:
     return json.loads(subprocess.check_output([program, command, "--json"]))
 
 
+def _merged(learners: list[dict[str, str]]) -> list[list[str]]:
+    """A learner has an entry for each kind of task."""
+    summaries: dict[str, dict[str, None]] = {}
+    for learner in learners:
+        summaries.setdefault(learner["name"], {})[learner["summary"]] = None
+    return [[name, ". On other tasks: ".join(own)] for name, own in summaries.items()]
+
+
 def _catalog(program: Path) -> Iterable[str]:
     catalog = _ask(program, "models")
     for name, heading in CATALOG.items():
         entries = catalog[name]
         yield f"## {heading}"
-        rows = dict.fromkeys(tuple(entry.values()) for entry in entries)
+        rows = _merged(entries) if name == "learners" else [[*one.values()] for one in entries]
         yield _table([column.capitalize() for column in entries[0]], rows)
     yield "## Learners of each task"
     learners: dict[str, list[str]] = {}
@@ -107,7 +115,8 @@ def _api(module: ModuleType) -> Iterable[str]:
         if inspect.isfunction(member) and member.__name__ == name:
             functions.append((_call_of(name, member), summary))
         elif inspect.isclass(member):
-            fields = [field for field in inspect.get_annotations(member) if field[0] != "_"]
+            declared = (inspect.get_annotations(owner) for owner in member.__mro__)
+            fields = [field for own in declared for field in own if field[0] != "_"]
             classes.append((name, summary, ", ".join(f"`{field}`" for field in fields)))
     yield f"## {module.__name__}"
     yield _table(["Function", "What it does"], functions)

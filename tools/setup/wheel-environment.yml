@@ -13,6 +13,7 @@ dependencies:
   - libaec
   - yaml-cpp-static
   - nlopt 2.7.0.*  # later builds need a newer libstdc++ than manylinux_2_28 has
+  - keyutils  # for its copy of the LGPL, to which NLopt's licence only refers
   - libdeflate
   - fmt
   - eigen 3.4.*

@@ -78,7 +78,8 @@ void add_start_keys(Catalog& catalog) {
       .fallback = "exact",
       .choices = {"exact", "random"},
       .matrices = {"Q", "R"},
-      .fallback_note = "exact; random for committee and formula",
+      .fallback_note =
+          "exact on a task with one field, unless the student is wide; otherwise random",
       .roles = roles});
   catalog.add(KeySpec{.name = "q0",
                       .meaning = "squared length of the student at the start",

@@ -303,7 +303,7 @@ void add_network_learner(Catalog& catalog) {
   catalog.add(KeySpec{.name = "eta_output",
                       .meaning = "learning rate of the output weights",
                       .bounds = kMagnitude,
-                      .fallback_note = "0"});
+                      .fallback_note = "none, which acts as 0"});
   catalog.add(KeySpec{.name = "eta_bias",
                       .meaning = "learning rate of the biases",
                       .fallback = 0.0,

@@ -62,7 +62,7 @@ def escape(runs: Runs) -> Iterator[Claim]:
     times = [_escape_time(ds, size) for size in sizes]
     growth = runs.stability("committee-escape")["growth"][0]
     apart = plateau.eigenvalues(float(ds["eta"][0]))[0]
-    yield exact("`stability` gives the plateau's growth λ", "RU (11)", growth - apart, 1e-6)
+    yield exact("`stability`'s growth minus the plateau's λ", "RU (11)", growth - apart, 1e-6)
     predicted = 1 / (2 * growth)
     # A curve could have the right slope on average, but not in both halves of the range.
     middle = len(sizes) // 2

@@ -13,10 +13,10 @@ from .runs import Runs
 def critical_rates(runs: Runs) -> Iterator[Claim]:
     rows = runs.stability("later-critical-rates", critical="eta")
     laws = {
-        "`linear` is 2": 2,
-        "one `erf` unit is π√(5/3)": math.pi * math.sqrt(5 / 3),
-        "K = M = 2 is 2.3068": optimize.brentq(plateau.growth_when_perfect, 2, 3),
-        "phase retrieval is 1/6": 1 / 6,
+        "`linear`, minus 2": 2,
+        "one `erf` unit, minus π√(5/3)": math.pi * math.sqrt(5 / 3),
+        "K = M = 2, minus 2.3068": optimize.brentq(plateau.growth_when_perfect, 2, 3),
+        "phase retrieval, minus 1/6": 1 / 6,
     }
     perfect = rows[rows["growth"] < 0]
     for (name, law), found in zip(laws.items(), perfect["critical"], strict=True):

@@ -52,7 +52,7 @@ class StopTime(Finding):
 
 @dataclass(frozen=True, repr=False, kw_only=True)
 class StopScaling(Growth):
-    """Of the median of `alpha_stop`."""
+    """How the median of `alpha_stop` grows with N."""
 
     keys: Keys
     sizes: list[StopTime] = field(repr=False)
