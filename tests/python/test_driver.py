@@ -167,6 +167,15 @@ def test_the_package_and_the_program_have_one_version(shell):
     assert shell("--version").stdout.splitlines()[0] == f"learnsweep {learnsweep.__version__}"
 
 
+def test_a_run_needs_no_terminal(monkeypatch, capsys):
+    def refuse():
+        raise OSError("out of terminals")
+
+    monkeypatch.setattr(os, "openpty", refuse)
+    assert learnsweep.status(learnsweep.run(SMALL, progress=True))["done"] == 8
+    assert "8 of 8 trajectories done" in capsys.readouterr().err
+
+
 def test_a_launcher_that_fails_has_its_say():
     with pytest.raises(learnsweep.ProgramError, match="no-such-option"):
         learnsweep.run(SMALL, launcher="mpirun --no-such-option", ranks=2)

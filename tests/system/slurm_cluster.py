@@ -25,8 +25,8 @@ class Cluster(NamedTuple):
     entrance: list  # the words that run a command in its network
 
 
-@pytest.fixture(scope="module")
-def cluster():
+def running_cluster():
+    """The body of a fixture."""
     if os.geteuid() != 0 or not shutil.which("slurmctld", path=f"{os.defpath}:/usr/sbin"):
         pytest.skip("needs root, and the packages slurmctld, slurmd, slurm-client and munge")
     if subprocess.run(["unshare", "--net", "--pid", "--fork", "true"], check=False).returncode != 0:

@@ -8,10 +8,14 @@ import h5py
 import pytest
 from conftest import ROOT
 from runs import DAWDLING, MIXED, checkpoints, mock_commands
-from slurm_cluster import LoginNode
+from slurm_cluster import LoginNode, running_cluster
 
-pytest_plugins = ["slurm_cluster"]
 pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    yield from running_cluster()
 
 
 @pytest.fixture

@@ -11,6 +11,8 @@ ROUNDS = 7
 PERCEPTRON = "task: perceptron, learner: perceptron"
 LOGISTIC = "task: logistic, noise: 0.5"
 COMMITTEE = "task: committee, learner: network"
+GRADED = "teacher_lengths: sqrt(unit), start: exact, r0: 0.1"
+NOISES = "{from: 0.1, to: 1, points: 100}"
 #: The command, replicas, last time and grid of about two seconds' work.
 WORK = {
     "reduced": ("run", 64, 100, f"{PERCEPTRON}, N: 1e5"),
@@ -24,12 +26,12 @@ WORK = {
     "wide student": ("run", 4, 300, f"{COMMITTEE}, K: 500, eta: 0.01, activation: relu, N: 100"),
     "adam": ("run", 8, 60, "task: linear, learner: sgd, optimiser: adam, eta: 0.1, N: 1000"),
     "sampled error": ("run", 16, 1, f"{COMMITTEE}, K: 3, activation: tanh, inputs: binary, N: 50"),
-    "flow of a network": ("theory", 1, 100, f"{COMMITTEE}, K: 4, M: 4, activation: tanh, N: 1000"),
+    "flows": ("theory", 1, 300, f"{COMMITTEE}, K: 4, M: 4, activation: tanh, {GRADED}, N: 1000"),
     "curves of bayes": (
         "theory",
         1,
-        1e5,
-        "task: logistic, learner: bayes, N: 100, noise: [.1, .2, .4, .8]",
+        1000,
+        f"task: logistic, learner: bayes, N: 1e6, noise: {NOISES}",
     ),
 }
 

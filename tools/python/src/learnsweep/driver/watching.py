@@ -74,8 +74,12 @@ class _Terminal:
         import struct
         import termios
 
-        self._ours, self._theirs = os.openpty()
-        fcntl.ioctl(self._theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, _COLUMNS, 0, 0))
+        try:
+            self._ours, self._theirs = os.openpty()
+        except OSError:  # Some containers have no terminals. Progress then comes as in a log.
+            self._ours, self._theirs = os.pipe()
+        else:
+            fcntl.ioctl(self._theirs, termios.TIOCSWINSZ, struct.pack("4H", 24, _COLUMNS, 0, 0))
         self._decoder = codecs.getincrementaldecoder("utf-8")(errors="replace")
         self._unread = ""
 
@@ -85,9 +89,17 @@ class _Terminal:
         By opening the terminal, the shell makes it that session's. If Python dies, the run then
         gets a hang-up, and saves its work and ends.
         """
+        if os.isatty(self._theirs):
+            command = [
+                "/bin/sh",
+                "-c",
+                'exec "$@" 1<>"$0" 2>&1',
+                os.ttyname(self._theirs),
+                *command,
+            ]
         try:
             return subprocess.Popen(
-                ["/bin/sh", "-c", 'exec "$@" 1<>"$0" 2>&1', os.ttyname(self._theirs), *command],
+                command,
                 stdin=subprocess.DEVNULL,
                 stdout=self._theirs,
                 stderr=self._theirs,
