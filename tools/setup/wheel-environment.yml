@@ -4,6 +4,7 @@ channels:
   - nodefaults
 dependencies:
   - gxx_impl_linux-64 12.*  # the compiler for which the kernels are tuned
+  - xsimd 8.*  # likewise; with version 14 it inlines less, and some kernels lose 5%
   - sysroot_linux-64 2.28.*
   - cmake
   - ninja
@@ -18,7 +19,6 @@ dependencies:
   - fmt
   - eigen 3.4.*
   - libboost-devel
-  - xsimd
   - cli11
   - nlohmann_json
   - python
