@@ -23,7 +23,7 @@ WORK = {
     "batch-map": ("run", 16, 30, f"{LOGISTIC}, learner: batch-map, N: 200"),
     "batch-bayes": ("run", 8, 20, f"{LOGISTIC}, learner: batch-bayes, N: 100"),
     "committee": ("run", 32, 500, f"{COMMITTEE}, K: 4, M: 4, N: 1000"),
-    "wide student": ("run", 4, 300, f"{COMMITTEE}, K: 500, eta: 0.01, activation: relu, N: 100"),
+    "wide student": ("run", 4, 300, f"{COMMITTEE}, K: 500, eta: 0.001, activation: relu, N: 100"),
     "adam": ("run", 8, 60, "task: linear, learner: sgd, optimiser: adam, eta: 0.1, N: 1000"),
     "sampled error": ("run", 16, 1, f"{COMMITTEE}, K: 3, activation: tanh, inputs: binary, N: 50"),
     "flows": ("theory", 1, 300, f"{COMMITTEE}, K: 4, M: 4, activation: tanh, {GRADED}, N: 1000"),
