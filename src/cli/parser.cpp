@@ -53,6 +53,12 @@ std::string commands_as_json(std::span<const Command> commands) {
   return all.dump(2) + "\n";
 }
 
+/// Later versions of CLI11 would reflow the examples and tables with which a help ends.
+void keep_footers_as_written(auto& formatter) {
+  if constexpr (requires { formatter.enable_footer_formatting(false); })
+    formatter.enable_footer_formatting(false);
+}
+
 void declare(CLI::App& app, const Option& option, Arguments& arguments) {
   const std::string names =
       option.short_name.empty() ? option.name : option.short_name + "," + option.name;
@@ -97,6 +103,7 @@ Invocation parse_command_line(const std::string& program, std::vector<std::strin
     return {.text = commands_as_json(commands)};
   Invocation invocation;
   CLI::App app("Sweeps of on-line learning, with the theory beside them.", program);
+  keep_footers_as_written(*app.get_formatter());
   app.require_subcommand(0, 1)->footer(fmt::format(kOverviewFooter, program));
   app.set_version_flag("--version", version_text(),
                        "Print the version, commit, compiler and instruction set");

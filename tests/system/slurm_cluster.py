@@ -58,7 +58,7 @@ class LoginNode:
             timeout=300,
             check=False,
         )
-        assert result.returncode == expect, result.stdout + result.stderr
+        assert expect in (None, result.returncode), result.stdout + result.stderr
         return result
 
     def submit(self, *arguments):

@@ -52,7 +52,7 @@ def test_bad_input_is_reported_once_and_writes_nothing(learnsweep, command, rank
 @pytest.mark.parametrize(
     ("arguments", "hint"),
     [
-        ([], "Usage"),
+        ([], "[OPTIONS]"),
         (["chekc"], "Did you mean check?"),
         (["check"], "SWEEP"),
         (["check", "s.yaml", "--jsno"], "--json"),

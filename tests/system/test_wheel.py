@@ -85,6 +85,10 @@ def test_the_wheels_hold_what_they_should(wheel):
     assert sources == {name for name in pure.namelist() if ".dist-info" not in name}
 
 
+def test_its_help_keeps_the_layout_of_examples(installed):
+    assert "\n  learnsweep submit sweep.yaml -- " in installed("submit", "--help").stdout
+
+
 def test_it_has_the_level_and_the_trajectories_of_a_build_from_source(installed, learnsweep):
     assert installed.level() == learnsweep.level()
     sweep = installed.write("sweep.yaml", SWEEP)
@@ -181,3 +185,19 @@ def test_the_job_uses_the_mpi_of_the_sites_modules(cluster, installed, launchers
     assert login.finish(job) == "COMPLETED"
     assert "on 2 ranks" in login.log(job)
     login.assert_whole(sweep)
+
+
+@pytest.mark.parametrize("manager", ["pmi2", "pmix"])
+@pytest.mark.parametrize("mpi", ["system", "openmpi", "mpich"])
+def test_srun_gives_one_run_or_none_with_any_library(cluster, installed, launchers, mpi, manager):
+    sweep = installed.write("sweep.yaml", SWEEP)
+    path = f"PATH={os.path.dirname(launchers[mpi][0])}:{os.defpath}"  # noqa: PTH120
+    start = ["env", path, "srun", f"--mpi={manager}", "--kill-on-bad-exit", "-N2", "-n2"]
+    result = LoginNode(cluster, installed)(*start, installed.path, "run", sweep, expect=None)
+    print(result.stderr)
+    if result.returncode == 0:
+        assert result.stderr.count("trajectories to compute") == 1
+        assert "on 2 ranks" in result.stderr
+    else:
+        assert "--mpi=" in result.stderr or "--with-pmi" in result.stderr
+        assert not (installed.folder / "sweep.h5").exists()
