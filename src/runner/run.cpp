@@ -82,8 +82,8 @@ class Run {
 
   std::unique_ptr<World> load_world() {
     std::unique_ptr<World> world = world_of(launch_);
-    if (world && launch_.rank == 0 && !world->library().warning.empty())
-      reporter_.warn(world->library().warning);
+    if (world && launch_.rank == 0 && !world->library().doubt.empty())
+      reporter_.note(world->library().doubt);
     return world;
   }
 

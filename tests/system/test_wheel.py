@@ -133,7 +133,7 @@ def test_two_ranks_give_the_bits_of_one_process(installed, launchers, mpi, write
     sweep = installed.write("sweep.yaml", SWEEP)
     said = installed("run", sweep, "--writers", writers).stderr
     assert "on 2 ranks" in said
-    assert "warning" not in said
+    assert "fail to start" not in said
     alone("run", sweep, "-o", "alone.h5")
     Results(installed.folder / "sweep.h5").assert_equals(Results(installed.folder / "alone.h5"))
 
@@ -194,10 +194,9 @@ def test_srun_gives_one_run_or_none_with_any_library(cluster, installed, launche
     path = f"PATH={os.path.dirname(launchers[mpi][0])}:{os.defpath}"  # noqa: PTH120
     start = ["env", path, "srun", f"--mpi={manager}", "--kill-on-bad-exit", "-N2", "-n2"]
     result = LoginNode(cluster, installed)(*start, installed.path, "run", sweep, expect=None)
-    print(result.stderr)
     if result.returncode == 0:
         assert result.stderr.count("trajectories to compute") == 1
         assert "on 2 ranks" in result.stderr
     else:
-        assert "--mpi=" in result.stderr or "--with-pmi" in result.stderr
+        assert "`srun --mpi=pmi" in result.stderr
         assert not (installed.folder / "sweep.h5").exists()

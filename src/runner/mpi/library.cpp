@@ -179,7 +179,7 @@ MpiLibrary load_for(const std::vector<FamilyFacts>& families) {
 }
 
 /// Open MPI's launchers state their version from 5 on. An older library may or may not join them.
-std::string warning_of_age(const MpiLibrary& library) {
+std::string doubt_of_age(const MpiLibrary& library) {
   const std::string launcher = process_environment("OMPI_VERSION").value_or("");
   const auto describe =
       reinterpret_cast<int (*)(char*, int*)>(dlsym(RTLD_DEFAULT, "MPI_Get_library_version"));
@@ -204,8 +204,14 @@ MpiLibrary load_mpi_library(const Launch& launch) {
         fmt::format("on {}, {}. Load the module of the MPI that learnsweep was built with",
                     host_name(), loader_error()));
   }
-  MpiLibrary library = load_for(families_for(launch.manager));
-  if (launch.manager == Launch::Manager::open_mpi) library.warning = warning_of_age(library);
+  const std::vector<FamilyFacts> families = families_for(launch.manager);
+  MpiLibrary library = load_for(families);
+  if (launch.manager == Launch::Manager::open_mpi) library.doubt = doubt_of_age(library);
+  if (library.family != families.front().family) {
+    library.doubt = fmt::format(
+        "using {}. If it fails to start, try `srun --mpi={}`, or load the module of another MPI",
+        library.path, library.family == MpiFamily::mpich ? "pmi2" : "pmix");
+  }
   return library;
 }
 

@@ -17,7 +17,8 @@ enum class MpiFamily : std::uint8_t { open_mpi, mpich, other };
 struct MpiLibrary {
   MpiFamily family;
   std::string path;
-  std::string warning;  ///< if it may fail to start, since it would then not say why
+  /// Advice for a library that may fail to start. If it does fail, it ends the process at once.
+  std::string doubt;
 };
 
 /// Its message says what to load or set.
