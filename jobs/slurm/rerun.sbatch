@@ -15,7 +15,7 @@
 trap '' USR1
 
 if [[ -n $SLURM_STEP_ID ]]; then
-  unset "${!SLURM_STEP@}" "${!SLURM_PTY_@}" "${!SLURM_CPU_BIND@}" PMIX_RANK PMI_RANK
+  unset "${!SLURM_STEP@}" "${!SLURM_PTY_@}" "${!SLURM_CPU_BIND@}" PMIX_RANK PMI_RANK PMI_SIZE
   if [[ $SLURM_MPI_TYPE == none ]]; then unset SLURM_MPI_TYPE; fi
 fi
 if [[ -n $SLURM_MEM_PER_CPU && -n $SLURM_MEM_PER_NODE ]]; then unset "${!SLURM_MEM_PER_@}"; fi

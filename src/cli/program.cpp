@@ -57,6 +57,7 @@ int run_program(int argc, const char* const* argv, const Catalog& catalog) {
   // Nodes may differ, so each rank answers for itself.
   if (const auto problem = cli::unmet_level()) {
     cli::print_error(where + *problem);
+    end_other_ranks(kExitRefused);
     return kExitRefused;
   }
   try {

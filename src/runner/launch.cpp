@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <charconv>
+#include <chrono>
+#include <cstdio>
 #include <filesystem>
 #include <initializer_list>
+#include <thread>
 
 #include "os/machine.hpp"
 
@@ -40,10 +43,38 @@ bool step_is_inherited(const Environment& environment) {
   return !std::filesystem::is_fifo("/proc/" + std::to_string(*task) + "/fd/0", unseen) && !unseen;
 }
 
-Launch::Manager manager_of(const Environment& environment) {
-  if (environment("OMPI_COMM_WORLD_RANK")) return Launch::Manager::open_mpi;
-  if (environment("MPI_LOCALNRANKS")) return Launch::Manager::hydra;
-  return environment("PMIX_RANK") ? Launch::Manager::pmix : Launch::Manager::pmi;
+/// What a process manager tells a rank.
+struct Membership {
+  Launch::Manager manager;
+  int rank;
+  std::optional<int> size;
+  int least_size = 1;
+};
+
+/// Another manager's variables may be left from the shell or job in which this launch was made, so
+/// rank and size must come from the same one. mpirun's count first: its daemons run in a step.
+std::optional<Membership> membership_of(const Environment& environment, bool inherited) {
+  using enum Launch::Manager;
+  const auto number = [&](const char* name) { return first_number(environment, {name}); };
+  if (const auto rank = number("OMPI_COMM_WORLD_RANK"))
+    return Membership{open_mpi, *rank, number("OMPI_COMM_WORLD_SIZE")};
+  const auto on_node = number("MPI_LOCALNRANKS");
+  // Hydra's -pmi-port tells only how many ranks this node has.
+  if (const auto rank = number("PMI_ID"); rank && environment("PMI_PORT"))
+    return Membership{on_node ? hydra : pmi, *rank, std::nullopt, on_node.value_or(1)};
+  const auto pmi_rank = number("PMI_RANK");
+  if (pmi_rank && on_node) return Membership{hydra, *pmi_rank, number("PMI_SIZE"), *on_node};
+  if (inherited) return std::nullopt;
+
+  const auto tasks = number("SLURM_STEP_NUM_TASKS");
+  const std::string name_space = environment("PMIX_NAMESPACE").value_or("");
+  const bool is_slurms = name_space.starts_with("slurm.");
+  const auto step = environment("SLURM_STEP_ID");
+  const bool is_stale = pmi_rank && is_slurms && step && !name_space.ends_with("." + *step);
+  if (const auto rank = number("PMIX_RANK"); rank && !is_stale)
+    return Membership{pmix, *rank, is_slurms ? tasks : std::nullopt, tasks.value_or(1)};
+  if (pmi_rank) return Membership{pmi, *pmi_rank, number("PMI_SIZE"), tasks.value_or(1)};
+  return std::nullopt;
 }
 
 }  // namespace
@@ -61,27 +92,26 @@ Launch detect_launch(const Environment& environment) {
 
   const int step_tasks = first_number(environment, {"SLURM_STEP_NUM_TASKS"}).value_or(1);
   const bool inherited = step_is_inherited(environment);
-  const auto mpirun_rank = first_number(environment, {"OMPI_COMM_WORLD_RANK"});
-  auto managed_rank = first_number(environment, {"PMIX_RANK", "PMI_RANK"});
-  // Hydra's -pmi-port, which tells only how many ranks this node has.
-  if (!managed_rank && environment("PMI_PORT"))
-    managed_rank = first_number(environment, {"PMI_ID"});
-  if (mpirun_rank || (managed_rank && !inherited)) {
+  if (const auto member = membership_of(environment, inherited)) {
     launch.kind = Launch::Kind::mpi;
-    launch.rank = mpirun_rank ? *mpirun_rank : managed_rank.value_or(0);
-    launch.manager = manager_of(environment);
-    auto size = first_number(environment, {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE"});
-    if (!size && environment("PMIX_NAMESPACE").value_or("").starts_with("slurm."))
-      size = first_number(environment, {"SLURM_STEP_NUM_TASKS"});
-    launch.is_surely_alone = size == 1;
-    launch.ranks = size.value_or(std::max(
-        {step_tasks, launch.rank + 1, first_number(environment, {"MPI_LOCALNRANKS"}).value_or(1)}));
+    launch.manager = member->manager;
+    launch.rank = member->rank;
+    launch.ranks = std::max({member->size.value_or(1), member->least_size, member->rank + 1});
+    launch.is_surely_alone = member->size && launch.ranks == 1;
   } else if (step_tasks > 1 && !inherited) {
     launch.kind = Launch::Kind::copies;
     launch.rank = first_number(environment, {"SLURM_PROCID"}).value_or(0);
     launch.ranks = step_tasks;
   }
   return launch;
+}
+
+void end_other_ranks(int exit_code) {
+  const auto channel = first_number(process_environment, {"PMI_FD"});
+  if (!channel || detect_launch().manager != Launch::Manager::hydra) return;
+  // Hydra drops what it has not yet read of this rank's output.
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  dprintf(*channel, "cmd=abort exitcode=%d\n", exit_code);
 }
 
 int allowed_cores() {

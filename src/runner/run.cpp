@@ -405,6 +405,7 @@ int run_job(const Catalog& catalog, const RunOptions& options, const std::functi
     // others once rank 0 has spoken.
     if (detect_launch().rank != 0) std::this_thread::sleep_for(std::chrono::seconds(5));
     runner::Reporter(options.quiet, true).error(error.what());
+    end_other_ranks(kExitRefused);
     return kExitRefused;
   }
 }

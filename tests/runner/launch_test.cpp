@@ -79,6 +79,38 @@ TEST(Launch, IsAloneOnlyWhereTheLauncherSaysSo) {
   EXPECT_FALSE(is_alone({{"PMIX_RANK", "0"}, {"SLURM_STEP_NUM_TASKS", "1"}}));
 }
 
+TEST(Launch, IgnoresWhatAnotherManagerLeftInTheShell) {
+  const Launch pmix = detect_launch(with({{"PMI_RANK", "0"},
+                                          {"PMI_SIZE", "1"},
+                                          {"PMIX_RANK", "0"},
+                                          {"PMIX_NAMESPACE", "slurm.pmix.7.1"},
+                                          {"SLURM_STEP_ID", "1"},
+                                          {"SLURM_STEP_NUM_TASKS", "2"}}));
+  EXPECT_EQ(pmix.manager, Launch::Manager::pmix);
+  EXPECT_EQ(pmix.ranks, 2);
+  EXPECT_FALSE(pmix.is_surely_alone);
+  const Launch pmi2 = detect_launch(with({{"PMIX_RANK", "0"},
+                                          {"PMIX_NAMESPACE", "slurm.pmix.7.0"},
+                                          {"PMI_RANK", "1"},
+                                          {"PMI_SIZE", "2"},
+                                          {"SLURM_STEP_ID", "10"}}));
+  EXPECT_EQ(pmi2.manager, Launch::Manager::pmi);
+  EXPECT_EQ(pmi2.rank, 1);
+  const Launch port = detect_launch(with({{"PMI_RANK", "0"},
+                                          {"PMI_SIZE", "1"},
+                                          {"PMI_PORT", "localhost:1"},
+                                          {"PMI_ID", "0"},
+                                          {"MPI_LOCALNRANKS", "1"}}));
+  EXPECT_FALSE(port.is_surely_alone);
+  const Launch none =
+      detect_launch(with({{"PMI_RANK", "0"}, {"PMI_SIZE", "1"}, {"SLURM_STEP_NUM_TASKS", "2"}}));
+  EXPECT_EQ(none.ranks, 2);
+  const Launch hydra = detect_launch(with(
+      {{"SLURM_PTY_PORT", "1"}, {"PMI_RANK", "1"}, {"PMI_SIZE", "2"}, {"MPI_LOCALNRANKS", "2"}}));
+  EXPECT_EQ(hydra.kind, Launch::Kind::mpi);
+  EXPECT_EQ(hydra.rank, 1);
+}
+
 TEST(Launch, TellsTheThreeKindsOfSrunApart) {
   const Launch pmix = detect_launch(
       with({{"SLURM_STEP_NUM_TASKS", "4"}, {"PMIX_RANK", "3"}, {"SLURM_CPUS_PER_TASK", "6"}}));

@@ -164,6 +164,27 @@ def test_a_wrong_library_is_named_and_writes_nothing(installed, launchers, mpi, 
     assert not (installed.folder / "sweep.h5").exists()
 
 
+@pytest.mark.parametrize("mpi", ["system", "openmpi", "mpich"])
+@pytest.mark.parametrize("rank", [0, 1])
+def test_one_rank_without_a_library_ends_the_job(commands, installed, launchers, mpi, rank):
+    breaking = f'[ "${{OMPI_COMM_WORLD_RANK:-$PMI_RANK}}" = {rank} ] && export LEARNSWEEP_MPI=/gone'
+    text = f"#!/bin/sh\n{breaking}\nexec '{commands}/learnsweep' \"$@\"\n"
+    installed.path = installed.write("start", text)
+    installed.path.chmod(0o755)
+    under(launchers[mpi], installed)
+    result = installed("run", installed.write("sweep.yaml", SWEEP), expect=2, timeout=120)
+    assert "/gone" in result.stderr
+
+
+def test_launches_from_an_interactive_shell_make_one_run(cluster, installed, launchers):
+    login = LoginNode(cluster, installed)
+    sweep = installed.write("sweep.yaml", SWEEP)
+    starts = ["srun --overlap --mpi=pmix -N2 -n2", f"{launchers['mpich'][0]} -launcher fork -n 2"]
+    lines = [f"{start} {login.line('run', sweep, '--overwrite')} 2>>said" for start in starts]
+    login.interactively('salloc -N2 -n2 srun -N1 -n1 --mpi=pmi2 --pty "$SHELL"', *lines)
+    assert (installed.folder / "said").read_text().count("on 2 ranks") == 2
+
+
 @pytest.mark.parametrize("launcher", ["mpirun", "srun"])
 def test_submit_runs_the_wheels_program_on_two_nodes(cluster, installed, launcher):
     login = LoginNode(cluster, installed)

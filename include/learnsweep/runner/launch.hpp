@@ -37,6 +37,10 @@ struct Launch {
 
 Launch detect_launch(const Environment& environment = process_environment);
 
+/// For a rank that fails before MPI has started. Other launchers end the job on seeing its exit
+/// code, but Hydra must be told.
+void end_other_ranks(int exit_code);
+
 /// The cores that this process may use: its affinity mask, cut to its cgroup's CPU quota.
 int allowed_cores();
 

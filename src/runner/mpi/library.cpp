@@ -41,7 +41,7 @@ constexpr FamilyFacts kMpich{MpiFamily::mpich,
 constexpr std::string_view kLibraryOfBuild = LEARNSWEEP_MPI_LIBRARY;
 
 constexpr const char* kRemedy =
-    "Load the module of the MPI that starts the job, as with `module load openmpi`, or set "
+    "Load the module of the MPI that starts the job, with `module load`, or set "
     "LEARNSWEEP_MPI to the path of its library. Without a launcher, learnsweep needs no MPI and "
     "uses all cores of one machine";
 

@@ -13,8 +13,9 @@ from .._types import ProgramError
 from .._version import __version__
 
 _HOW_TO_GET_IT = (
-    "This copy of the package is the one for analysis alone. Install the wheel that holds the "
-    "program, or run tools/demo in learnsweep's source folder and put its folder build on PATH. "
+    "This copy of the package is the one for analysis alone. Uninstall it and install the wheel "
+    "that holds the program, or run tools/demo in learnsweep's source folder and put its folder "
+    "build on PATH. "
 )
 _WHERE_TO_READ = "The variable LEARNSWEEP can name the program's file. See docs/installing.md."
 
