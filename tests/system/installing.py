@@ -1,12 +1,8 @@
-"""Installs copies of the project, uses them, and compiles programs against them."""
+"""Installs copies of the project, and compiles programs against them."""
 
-import json
-import os
 import re
 import subprocess
 import sys
-
-from conftest import MPI_ENVIRONMENT
 
 
 def call(*command, **options):
@@ -34,22 +30,3 @@ def make_environment(folder, *requirements):
     call(sys.executable, "-m", "venv", folder)
     call(folder / "bin/pip", "install", "--quiet", *requirements)
     return folder / "bin"
-
-
-def run_demo(commands, folder, launcher=(), **settings):
-    """A newcomer's first steps, with only the `commands` and the system's own on PATH."""
-    environment = {"PATH": f"{commands}:{os.defpath}", "HOME": str(folder)} | settings
-    options = {"cwd": folder, "env": environment | MPI_ENVIRONMENT}
-    (folder / "demo.yaml").write_text(call("learnsweep", "example", "demo", **options))
-    ended = subprocess.run(
-        [*launcher, "learnsweep", "run", "demo.yaml", "--overwrite"],
-        capture_output=True,
-        text=True,
-        check=False,
-        **options,
-    )
-    assert ended.returncode == 0, ended.stderr
-    assert not launcher or "on 2 ranks" in ended.stderr
-    status = json.loads(call("learnsweep", "status", "demo.h5", "--json", **options))
-    assert status["done"] > 0 == status["pending"] == status["failed"]
-    return options

@@ -1,16 +1,37 @@
 """The ways to build from source that docs/installing.md gives, each used away from the checkout."""
 
+import json
 import os
 import re
 import shutil
+import subprocess
 
 import pytest
-from conftest import ROOT
-from installing import call, make_environment, run_demo
+from conftest import MPI_ENVIRONMENT, ROOT
+from installing import call, make_environment
 
 PROJECT_FILES = (ROOT / "pyproject.toml", ROOT / "tools/python/pyproject.toml")
 CONDA = next(filter(None, map(shutil.which, ("micromamba", "mamba", "conda"))), None)
 JOBS = {"CMAKE_BUILD_PARALLEL_LEVEL": "2"}
+
+
+def run_demo(commands, folder, launcher=(), **settings):
+    """A newcomer's first steps, with only the `commands` and the system's own on PATH."""
+    environment = {"PATH": f"{commands}:{os.defpath}", "HOME": str(folder)} | settings
+    options = {"cwd": folder, "env": environment | MPI_ENVIRONMENT}
+    (folder / "demo.yaml").write_text(call("learnsweep", "example", "demo", **options))
+    ended = subprocess.run(
+        [*launcher, "learnsweep", "run", "demo.yaml", "--overwrite"],
+        capture_output=True,
+        text=True,
+        check=False,
+        **options,
+    )
+    assert ended.returncode == 0, ended.stderr
+    assert not launcher or "on 2 ranks" in ended.stderr
+    status = json.loads(call("learnsweep", "status", "demo.h5", "--json", **options))
+    assert status["done"] > 0 == status["pending"] == status["failed"]
+    return options
 
 
 def test_both_distributions_have_the_same_requirements():
@@ -22,7 +43,7 @@ def test_both_distributions_have_the_same_requirements():
 
 @pytest.mark.slow
 def test_pip_builds_everything_from_a_git_url(tmp_path, monkeypatch):
-    monkeypatch.setenv(*next(iter(JOBS.items())))
+    monkeypatch.setenv("CMAKE_BUILD_PARALLEL_LEVEL", "2")
     commands = make_environment(tmp_path / "venv", f"git+file://{ROOT}")
     options = run_demo(commands, tmp_path, ["mpirun", "--oversubscribe", "-n", "2"])
     call("python", "-c", "import learnsweep; learnsweep.run('demo.yaml', 'again.h5')", **options)
