@@ -112,6 +112,7 @@ std::vector<std::string> replica_names() {
 
 std::vector<std::string> top_level_names() {
   std::vector<std::string> names;
+  names.reserve(kTopLevelKeys.size());
   for (const TopLevelKey& key : kTopLevelKeys) names.emplace_back(key.name);
   return names;
 }

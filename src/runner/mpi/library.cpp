@@ -135,6 +135,7 @@ std::optional<MpiLibrary> adopt(void* handle, const std::vector<FamilyFacts>& fa
 
 [[noreturn]] void refuse(const std::string& problem, const std::vector<FamilyFacts>& families) {
   std::vector<std::string> names;
+  names.reserve(families.size());
   for (const FamilyFacts& facts : families)
     names.push_back(fmt::format("{} ({})", facts.name, facts.files.front()));
   throw NoUsableMpi(fmt::format("on {}, this launch needs the library of {}, but {}. {}",
